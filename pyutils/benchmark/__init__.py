@@ -1,0 +1,1 @@
+"""Does a representation predict a target?"""

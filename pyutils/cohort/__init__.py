@@ -1,0 +1,1 @@
+"""Who is in the study: matching patients across inputs, targets and folds."""

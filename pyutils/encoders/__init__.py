@@ -1,0 +1,1 @@
+"""From tiles to embeddings: recipes, weights, inference, and features made elsewhere."""

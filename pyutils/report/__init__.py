@@ -1,0 +1,1 @@
+"""The page. This is the only package that draws."""

@@ -1,0 +1,24 @@
+"""TCGA barcodes: TCGA-<site>-<participant>[-<sample type>...]. Any other id is taken as it is."""
+
+import re
+
+# R turns the hyphens of column names into dots.
+BARCODE = re.compile(r"TCGA[-._]([A-Z0-9]{2})[-._]([A-Z0-9]{4})(?:[-._](\d\d)?.*)?", re.IGNORECASE)
+# Sample types from this one on are normal tissue, controls and cell lines.
+FIRST_NON_TUMOUR = 10
+
+
+def patient_of(identifier: str) -> str:
+    match = BARCODE.fullmatch(identifier)
+    return f"TCGA-{match[1]}-{match[2]}".upper() if match else identifier
+
+
+def site_of(identifier: str) -> str | None:
+    match = BARCODE.fullmatch(identifier)
+    return match[1].upper() if match else None
+
+
+def sample_type_of(identifier: str) -> int:
+    """1 for a primary tumour, 6 for a metastasis, 11 for normal tissue. An id that does not say counts as 1."""
+    match = BARCODE.fullmatch(identifier)
+    return int(match[3]) if match and match[3] else 1

@@ -1,0 +1,137 @@
+"""The one reader for delimited text, as people save it. Every cell stays text until a caller asks for a number."""
+
+import csv
+import gzip
+import re
+import zlib
+from collections import Counter
+from collections.abc import Iterable, Iterator, Sequence
+from dataclasses import dataclass
+from itertools import chain, islice
+from pathlib import Path
+
+import charset_normalizer
+
+from pyutils.task.errors import InputError, examples
+
+DELIMITERS = "\t;,|"
+# The header is looked for among this many leading rows.
+HEAD_ROWS = 40
+
+
+@dataclass(frozen=True)
+class Row:
+    line: int
+    cells: list[str]
+
+
+@dataclass(frozen=True)
+class Sheet:
+    """A table being read. `rows` runs once, skips blank rows, and gives each the header's width."""
+
+    name: str
+    header: list[str]
+    rows: Iterator[Row]
+
+    def column(self, *names: str) -> int | None:
+        """The position of the first of `names` that the header has, in any letter case or spacing."""
+        keys = [column_key(cell) for cell in self.header]
+        for name in names:
+            if keys.count(name) > 1:
+                raise InputError(f"{self.name}: the header has '{name}' more than once. Remove or rename one of them.")
+            if name in keys:
+                return keys.index(name)
+        return None
+
+
+def column_key(cell: str) -> str:
+    return re.sub(r"[\s_.-]+", "_", cell.strip("# ").casefold())
+
+
+def read_lines(path: Path) -> list[str]:
+    """The lines of a text file, or of a gzipped one if its name ends in `.gz`."""
+    try:
+        data = gzip.decompress(path.read_bytes()) if path.suffix.lower() == ".gz" else path.read_bytes()
+    except (OSError, EOFError, zlib.error) as error:
+        raise InputError(f"{path.name}: the file cannot be read ({error}). Copy or download it again.") from None
+    match = charset_normalizer.from_bytes(data, cp_isolation=["utf_8", "utf_16", "cp1252"], threshold=1).best()
+    text = "\0" if match is None else str(match)
+    if "\0" in text:
+        raise InputError(f"{path.name}: this is not a text file. Save it as CSV or TSV, in UTF-8.")
+    return re.findall(r"[^\r\n]*(?:\r\n?|\n)|[^\r\n]+", text.removeprefix("\ufeff"))
+
+
+def open_sheet(path: Path, *, keys: Sequence[str] = ()) -> Sheet:
+    """Find the delimiter and the header, passing over titles and `#` lines above it.
+
+    The header is the first row that has one of the column names in `keys`; without keys, the first full row.
+    """
+    lines = read_lines(path)
+    delimiter = max(DELIMITERS, key=lambda candidate: _regularity(lines, candidate))
+    rows = split_rows(path.name, lines, delimiter)
+    head = list(islice(rows, HEAD_ROWS))
+    if not head:
+        raise InputError(f"{path.name}: the file is empty. Give a table with a header row.")
+    start = _keyed_header(path.name, head, keys) if keys else _full_header(head)
+    header, body = head[start].cells, head[start + 1 :]
+    if not body:
+        raise InputError(f"{path.name}: there are no rows below the header on line {head[start].line}. Add them.")
+    # R's write.table leaves out the cell above the row names.
+    if not keys and all(len(row.cells) == len(header) + 1 for row in body) and any(row.cells[-1] for row in body):
+        header = ["", *header]
+    while len(header) > 1 and not header[-1]:
+        header = header[:-1]
+    margin = 0
+    while not any(cell for cells in (header, *(row.cells for row in body)) for cell in cells[margin : margin + 1]):
+        margin += 1
+    return Sheet(path.name, header[margin:], _aligned(path.name, chain(body, rows), header, margin, pad=bool(keys)))
+
+
+def split_rows(name: str, lines: Iterable[str], delimiter: str) -> Iterator[Row]:
+    """The rows that are not blank, with their cells trimmed."""
+    reader = csv.reader(lines, delimiter=delimiter, skipinitialspace=True)
+    line = 1
+    try:
+        for raw in reader:
+            if reader.line_num > line and sum(cell.count(delimiter) for cell in raw) >= len(raw):
+                raise csv.Error("a quoted cell swallows the rows below it")
+            cells = [cell.strip() for cell in raw]
+            if any(cells):
+                yield Row(line, cells)
+            line = reader.line_num + 1
+    except csv.Error as error:
+        raise InputError(f"{name}, line {line}: {error}. Look for a quotation mark that is not closed.") from None
+
+
+def _regularity(lines: list[str], delimiter: str) -> tuple[int, int]:
+    """How many leading lines split into the same number of cells, and that number."""
+    sample = [line for line in islice((line for line in lines if line.strip()), HEAD_ROWS) if delimiter in line]
+    widths = Counter(re.sub(r'"[^"]*"', "", line).count(delimiter) for line in sample)
+    return max(((count, width) for width, count in widths.items() if width), default=(0, 0))
+
+
+def _keyed_header(name: str, head: list[Row], keys: Sequence[str]) -> int:
+    # A row that starts with '#' is the header only if no other row is: cBioPortal's comment rows name columns too.
+    for start, row in sorted(enumerate(head), key=lambda pair: pair[1].cells[0].startswith("#")):
+        if any(column_key(cell) in keys for cell in row.cells):
+            return start
+    found = examples(head[_full_header(head)].cells, 6)
+    raise InputError(f"{name}: there is no '{keys[0]}' column; the header has {found}. Add or rename that column.")
+
+
+def _full_header(head: list[Row]) -> int:
+    filled = [0 if row.cells[0].startswith("#") else sum(map(bool, row.cells)) for row in head]
+    return next(start for start, count in enumerate(filled) if count >= min(max(filled), max(2, max(filled) * 0.6)))
+
+
+def _aligned(name: str, rows: Iterable[Row], header: list[str], margin: int, *, pad: bool) -> Iterator[Row]:
+    width = len(header)
+    for row in rows:
+        if row.cells[:width] == header or (row.cells[0].startswith("#") and not any(row.cells[1:])):
+            continue
+        if any(row.cells[width:]) or any(row.cells[:margin]) or (len(row.cells) < width and not pad):
+            raise InputError(
+                f"{name}, line {row.line}: this row has {len(row.cells)} cells and the header {width}. "
+                "Look for a stray separator, a note among the rows, or a file that was cut short."
+            )
+        yield Row(row.line, (row.cells + [""] * (width - len(row.cells)))[margin:width])

@@ -1,0 +1,79 @@
+"""Tile grids and tile features. These are kept apart from the other schemas: a change here encodes slides again."""
+
+from collections.abc import Iterator
+from contextlib import contextmanager
+from pathlib import Path
+
+import numpy as np
+import pyarrow as pa
+import pyarrow.parquet as pq
+
+from pyutils.tables.parquet import Kind, Provenance, as_lists, as_matrix
+from pyutils.task.files import written_whole
+
+GRID = Kind("tile_grid", pa.schema({"x": pa.int64(), "y": pa.int64(), "tissue": pa.float32()}))
+FEATURES = Kind("tile_features", pa.schema({"x": pa.int64(), "y": pa.int64(), "embedding": pa.list_(pa.float32())}))
+
+# One row for each slide in each step that handled it: tile, encode or import.
+STEPS = Kind(
+    "slide_steps",
+    pa.schema(
+        {
+            "slide_id": pa.string(),
+            "step": pa.string(),
+            "encoder": pa.string(),
+            "status": pa.string(),
+            "reason": pa.string(),
+            "warning": pa.string(),
+            "mpp": pa.float64(),
+            "mpp_source": pa.string(),
+            "tile_um": pa.float64(),
+            "n_tiles": pa.int64(),
+            "n_dropped": pa.int64(),
+            "read_s": pa.float64(),
+            "wait_s": pa.float64(),
+            "model_s": pa.float64(),
+        }
+    ),
+)
+
+ROW_GROUP_BYTES = 4 << 20
+
+
+class FeatureWriter:
+    """Appends tiles to a feature file, holding at most one row group in memory."""
+
+    def __init__(self, writer: pq.ParquetWriter) -> None:
+        self._writer = writer
+        self._pending: list[pa.Table] = []
+
+    def append(self, embeddings: np.ndarray, corners: np.ndarray | None) -> None:
+        """Add `(tiles, dimensions)` embeddings at `(tiles, 2)` level-0 corners, or at unknown places."""
+        x, y = [pa.nulls(len(embeddings), pa.int64())] * 2 if corners is None else corners.T
+        lists = as_lists(embeddings.astype(np.float32, copy=False))
+        self._pending.append(pa.table([x, y, lists], schema=FEATURES.schema))
+        if sum(table.nbytes for table in self._pending) >= ROW_GROUP_BYTES:
+            self.flush()
+
+    def flush(self) -> None:
+        if self._pending:
+            self._writer.write_table(pa.concat_tables(self._pending))
+            self._pending.clear()
+
+
+@contextmanager
+def feature_writer(path: Path, provenance: Provenance) -> Iterator[FeatureWriter]:
+    """Stream one slide's features to `path`, which exists only once the block has ended without an error."""
+    # Embeddings are close to random bits: dictionaries and compression cost time and save almost nothing.
+    options = {"compression": "none", "use_dictionary": False, "write_statistics": False}
+    with written_whole(path) as partial, pq.ParquetWriter(partial, FEATURES.stamped(provenance), **options) as file:
+        writer = FeatureWriter(file)
+        yield writer
+        writer.flush()
+
+
+def embedding_blocks(path: Path) -> Iterator[np.ndarray]:
+    """A slide's embeddings in file order, as `(tiles, dimensions)` blocks of bounded size."""
+    with pq.ParquetFile(path) as file:
+        for batch in file.iter_batches(batch_size=4096, columns=["embedding"]):
+            yield as_matrix(batch.column(0))

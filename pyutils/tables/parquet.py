@@ -1,0 +1,68 @@
+"""Parquet files that say what they are: a kind, a format version and the provenance of their content."""
+
+import json
+from collections.abc import Mapping
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+import pyarrow as pa
+import pyarrow.parquet as pq
+
+from pyutils.task.errors import InputError
+from pyutils.task.files import written_whole
+
+FORMAT_VERSION = 1
+METADATA_KEY = b"histosignal"
+
+Provenance = Mapping[str, Any]
+
+
+@dataclass(frozen=True)
+class Kind:
+    """One of the tables that histosignal writes."""
+
+    name: str
+    schema: pa.Schema
+
+    def stamped(self, provenance: Provenance) -> pa.Schema:
+        stamp = {**provenance, "kind": self.name, "format_version": FORMAT_VERSION}
+        return self.schema.with_metadata({METADATA_KEY: json.dumps(stamp, sort_keys=True)})
+
+    def write(self, path: Path, columns: Any, provenance: Provenance | None = None) -> None:
+        """Write a data frame, a mapping of columns or a list of rows. NaN is stored as null."""
+        if isinstance(columns, list):
+            columns = {name: [row.get(name) for row in columns] for name in self.schema.names}
+        arrays = [pa.array(columns[field.name], field.type, from_pandas=True) for field in self.schema]
+        with written_whole(path) as partial:
+            pq.write_table(pa.table(arrays, schema=self.stamped(provenance or {})), partial, compression="zstd")
+
+    def provenance(self, path: Path) -> dict[str, Any]:
+        """What the file says of itself. Refuses another kind of file, or one from a newer release."""
+        stamp: dict[str, Any] = json.loads((pq.read_schema(path).metadata or {}).get(METADATA_KEY, "{}"))
+        if stamp.get("kind") != self.name:
+            raise InputError(f"{path.name}: this is not a histosignal '{self.name}' file. Check the path.")
+        if stamp["format_version"] > FORMAT_VERSION:
+            raise InputError(
+                f"{path.name}: format version {stamp['format_version']} is from a newer histosignal. Upgrade to read it."
+            )
+        return stamp
+
+    def read(self, path: Path) -> pa.Table:
+        self.provenance(path)
+        with pq.ParquetFile(path) as file:
+            return file.read()
+
+
+def as_lists(matrix: np.ndarray) -> pa.Array:
+    """A matrix as one list per row, without a copy."""
+    rows, width = matrix.shape
+    return pa.ListArray.from_arrays(np.arange(rows + 1, dtype=np.int32) * width, np.ascontiguousarray(matrix).ravel())
+
+
+def as_matrix(lists: pa.Array | pa.ChunkedArray) -> np.ndarray:
+    """The inverse of `as_lists`, for at least one row."""
+    if isinstance(lists, pa.ChunkedArray):
+        lists = lists.combine_chunks()
+    return np.asarray(lists.flatten()).reshape(len(lists), -1)

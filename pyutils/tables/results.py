@@ -1,0 +1,93 @@
+"""The tables that describe the cohort and its results. `docs/outputs.md` explains each column."""
+
+from pathlib import Path
+
+import pandas as pd
+import pyarrow as pa
+
+from pyutils.tables.parquet import Kind, Provenance
+from pyutils.task.files import write_text
+
+TEXT, COUNT, REAL, FLAG = pa.string(), pa.int64(), pa.float64(), pa.bool_()
+
+SLIDES = Kind("slides", pa.schema({"slide_id": TEXT, "patient_id": TEXT, "site": TEXT}))
+EXPRESSION = Kind("expression", pa.schema({"patient_id": TEXT, "values": pa.list_(REAL)}))
+CLINICAL = Kind("clinical", pa.schema({"patient_id": TEXT, "values": pa.list_(TEXT)}))
+STATUS = Kind(
+    "slide_status",
+    pa.schema(
+        {
+            "slide_id": TEXT,
+            "status": TEXT,
+            "reason": TEXT,
+            "mpp": REAL,
+            "n_tiles": COUNT,
+            "patient_id": TEXT,
+            "site": TEXT,
+            "mpp_source": TEXT,
+            "n_dropped": COUNT,
+            "warning": TEXT,
+        }
+    ),
+)
+PATIENTS = Kind(
+    "patients",
+    pa.schema(
+        {
+            "patient_id": TEXT,
+            "included": FLAG,
+            "reason": TEXT,
+            "site": TEXT,
+            "n_slides": COUNT,
+            "has_expression": FLAG,
+            "has_clinical": FLAG,
+            "fold": COUNT,
+        }
+    ),
+)
+TARGETS = Kind("targets", pa.schema({"patient_id": TEXT, "target": TEXT, "value": REAL}))
+PROGRAMMES = Kind(
+    "programmes",
+    pa.schema(
+        {"target": TEXT, "included": FLAG, "reason": TEXT, "found": pa.list_(TEXT), "missing": pa.list_(TEXT)},
+    ),
+)
+EXCLUSIONS = Kind("exclusions", pa.schema({"kind": TEXT, "id": TEXT, "scope": TEXT, "reason": TEXT}))
+REPRESENTATION = Kind("representation", pa.schema({"patient_id": TEXT, "fold": COUNT, "embedding": pa.list_(REAL)}))
+
+CELL = {"target": TEXT, "features": TEXT, "pooling": TEXT, "model": TEXT, "split": TEXT}
+SCORES = Kind(
+    "scores",
+    pa.schema(
+        {
+            **CELL,
+            "n": COUNT,
+            "rho": REAL,
+            "ci_low": REAL,
+            "ci_high": REAL,
+            "p": REAL,
+            "p_holm": REAL,
+            "p_at_floor": FLAG,
+            "permutations": COUNT,
+            "null_mean": REAL,
+            "null_q95": REAL,
+            "reason": TEXT,
+        }
+    ),
+)
+NULLS = Kind("nulls", pa.schema({**CELL, "rho": pa.list_(REAL)}))
+
+
+def write_with_tsv(kind: Kind, path: Path, rows: object, provenance: Provenance | None = None) -> None:
+    """Write a table that people open by hand: Parquet, and a TSV beside it."""
+    kind.write(path, rows, provenance)
+    cells = [[_tsv_cell(value) for value in row.values()] for row in kind.read(path).to_pylist()]
+    table = pd.DataFrame(cells, columns=kind.schema.names, dtype=object)
+    write_text(path.with_suffix(".tsv"), table.to_csv(sep="\t", index=False, lineterminator="\n"))
+
+
+def _tsv_cell(value: object) -> object:
+    if isinstance(value, list):
+        value = ",".join(value)
+    # A spreadsheet would run such text as a formula.
+    return f"'{value}" if isinstance(value, str) and value.startswith(("=", "+", "-", "@", "\t", "\r")) else value

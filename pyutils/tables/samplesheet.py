@@ -1,0 +1,115 @@
+"""The samplesheet: one row for each slide, or for each slide's features from one encoder."""
+
+import math
+import re
+from collections.abc import Iterator
+from dataclasses import dataclass
+from pathlib import Path
+
+from pyutils.tables.barcodes import patient_of, site_of
+from pyutils.tables.delimited import open_sheet
+from pyutils.tables.numbers import NumberReader, is_missing
+from pyutils.task.errors import InputError, abridged
+
+COLUMNS = ("slide_id", "patient_id", "slide", "features", "encoder", "mpp", "site", "simulated")
+# Slide ids and encoder names become file names.
+SAFE_NAME = re.compile(r"[A-Za-z0-9][A-Za-z0-9._-]{0,199}")
+NAME_RULE = "Use at most 200 letters, digits, '.', '_' and '-', starting with a letter or digit."
+
+
+@dataclass(frozen=True)
+class SlideRow:
+    """Paths are as written: the workflow resolves them, because a task sees only what is staged for it."""
+
+    line: int
+    slide_id: str
+    patient_id: str
+    slide: str | None
+    features: str | None
+    encoder: str | None
+    mpp: float | None
+    site: str | None
+    simulated: bool
+
+
+def read_samplesheet(path: Path) -> tuple[list[SlideRow], list[str]]:
+    """Every row, and the problems found among them. Raises only if the file is no samplesheet at all."""
+    sheet = open_sheet(path, keys=("slide_id", "patient_id"))
+    at = {name: position for name in COLUMNS if (position := sheet.column(name)) is not None}
+    absent = [f"'{name}'" for name in ("slide_id", "patient_id") if name not in at]
+    if "slide" not in at and "features" not in at:
+        absent.append("'slide' or 'features'")
+    if absent:
+        header = ", ".join(sheet.header)
+        raise InputError(*(f"{sheet.name}: there is no {name} column; the header has {header}. Add it." for name in absent))
+
+    rows, problems = [], []
+    numbers = NumberReader(sheet.name)
+    for row in sheet.rows:
+        cell = {name: row.cells[at[name]] if name in at else "" for name in COLUMNS}
+        given = {name: None if is_missing(text) else text for name, text in cell.items()}
+        try:
+            mpp = float(numbers.read([cell["mpp"]], line=row.line, columns=["mpp"])[0])
+        except InputError as error:
+            problems += error.problems
+            mpp = math.nan
+        rows.append(
+            SlideRow(
+                line=row.line,
+                slide_id=cell["slide_id"],
+                patient_id=patient_of(given["patient_id"] or ""),
+                slide=given["slide"],
+                features=given["features"],
+                encoder=given["encoder"],
+                mpp=None if math.isnan(mpp) else mpp,
+                site=given["site"] or site_of(cell["patient_id"]),
+                simulated=cell["simulated"].casefold() in ("true", "yes", "1"),
+            )
+        )
+    try:
+        numbers.finish()
+    except InputError as error:
+        problems += error.problems
+    found = [(row.line, problem) for row in rows for problem in _row_problems(row)] + list(_conflicts(rows))
+    problems += [f"{sheet.name}, line {line}: {problem}" for line, problem in sorted(found)]
+    return rows, abridged(problems, sheet.name)
+
+
+def _row_problems(row: SlideRow) -> Iterator[str]:
+    if not SAFE_NAME.fullmatch(row.slide_id):
+        yield f"slide_id '{row.slide_id}' cannot be a file name. {NAME_RULE}"
+    if not row.patient_id:
+        yield "patient_id is empty. Fill it in, or remove the row."
+    if not row.slide and not row.features:
+        yield "there is neither a slide nor a features file. Give one, or remove the row."
+    if row.features and not row.encoder:
+        yield "features need an 'encoder' column that names the model that made them. Fill it in."
+    if row.features and row.encoder and not SAFE_NAME.fullmatch(row.encoder):
+        yield f"encoder '{row.encoder}' cannot be a folder name. {NAME_RULE}"
+    if row.mpp is not None and not 0.02 <= row.mpp <= 20:
+        yield f"mpp is {row.mpp:g}. Give microns per pixel, from 0.02 to 20: about 0.25 at 40× and 0.5 at 20×."
+
+
+def _conflicts(rows: list[SlideRow]) -> Iterator[tuple[int, str]]:
+    """A slide may have several rows, but one source for each encoder, one patient and one site."""
+    sources: dict[tuple[str, str], SlideRow] = {}
+    slides: dict[str, SlideRow] = {}
+    sites: dict[str, SlideRow] = {}
+    encoders: dict[str, SlideRow] = {}
+    for row in rows:
+        # Some file systems ignore letter case.
+        key, encoder = row.slide_id.casefold(), (row.encoder or "").casefold()
+        uses = ["/slide"] * bool(row.slide) + [encoder] * bool(row.features)
+        rivals = [other for use in uses if (other := sources.setdefault((key, use), row)) is not row]
+        first = slides.setdefault(key, row)
+        if rivals or (first.slide_id, first.patient_id) != (row.slide_id, row.patient_id):
+            line = (rivals or [first])[0].line
+            yield row.line, f"duplicate slide_id '{row.slide_id}', also on line {line}. Give each slide its own id."
+        if row.site and row.patient_id and (other := sites.setdefault(row.patient_id, row)).site != row.site:
+            yield (
+                row.line,
+                f"patient '{row.patient_id}' is at site '{row.site}' here and '{other.site}' on line {other.line}. "
+                "Give each patient one site.",
+            )
+        if row.features and (other := encoders.setdefault(encoder, row)).encoder != row.encoder:
+            yield row.line, f"encoder '{row.encoder}' is '{other.encoder}' on line {other.line}. Spell it one way."

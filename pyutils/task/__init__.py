@@ -1,0 +1,1 @@
+"""What every worker needs to run as a Nextflow task."""

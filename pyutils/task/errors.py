@@ -1,0 +1,29 @@
+"""The two ways in which input can be wrong."""
+
+from collections.abc import Sequence
+
+MAX_LISTED = 20
+
+
+class InputError(Exception):
+    """Problems that stop the run. Each is a sentence that names the file, the place and the remedy."""
+
+    def __init__(self, *problems: str) -> None:
+        super().__init__("\n".join(problems))
+        self.problems = list(problems)
+
+
+class SlideError(Exception):
+    """One slide cannot be used. It gets a `failed` row with this reason, and the cohort goes on."""
+
+
+def examples(items: Sequence[object], limit: int = 3) -> str:
+    """The first few items as running text, with a count of the rest."""
+    rest = f" and {len(items) - limit} more" if len(items) > limit else ""
+    return ", ".join(str(item) for item in items[:limit]) + rest
+
+
+def abridged(problems: Sequence[str], source: str) -> list[str]:
+    """Keep a long list of one file's problems readable."""
+    rest = [f"{source}: and {len(problems) - MAX_LISTED} more problems."] if len(problems) > MAX_LISTED else []
+    return [*problems[:MAX_LISTED], *rest]
