@@ -35,7 +35,9 @@ def main(permutations: int, sample: int, threads: int) -> None:
     with threadpool_limits(threads):
         for _ in range(3):
             start = time.perf_counter()
-            null = null_spearman(CrossValidatedRidge(features, folds).predict, target, permutations=permutations, seed=0)
+            null = null_spearman(
+                CrossValidatedRidge(features, folds).predict, target, permutations=permutations, seed=0
+            )
             ours.append(time.perf_counter() - start)
             start = time.perf_counter()
             slow = [spearmanr(y, cross_val_predict(model, features, y, cv=PredefinedSplit(folds)))[0] for y in shuffled]
@@ -43,7 +45,9 @@ def main(permutations: int, sample: int, threads: int) -> None:
 
     ratio = np.median(loop) / np.median(ours)
     peak_mb = resource.getrusage(resource.RUSAGE_SELF).ru_maxrss / 1024
-    click.echo(f"batched {np.median(ours):.2f} s, loop {np.median(loop):.0f} s (timed on {len(slow)}), {threads} thread(s)")
+    click.echo(
+        f"batched {np.median(ours):.2f} s, loop {np.median(loop):.0f} s (timed on {len(slow)}), {threads} thread(s)"
+    )
     click.echo(f"ratio {ratio:.0f} (target {TARGET_RATIO}), peak memory {peak_mb:.0f} MB (target {TARGET_MB})")
     click.echo(f"largest difference in ρ: {np.abs(null[: len(slow)] - slow).max():.1e}")
     if ratio < TARGET_RATIO or peak_mb > TARGET_MB:

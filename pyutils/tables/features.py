@@ -40,6 +40,10 @@ STEPS = Kind(
 ROW_GROUP_BYTES = 4 << 20
 
 
+def failed_step(slide_id: str, step: str, reason: str) -> dict[str, object]:
+    return {"slide_id": slide_id, "step": step, "status": "failed", "reason": reason, "n_tiles": 0}
+
+
 class FeatureWriter:
     """Appends tiles to a feature file, holding at most one row group in memory."""
 

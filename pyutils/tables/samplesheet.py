@@ -11,7 +11,7 @@ from pyutils.tables.delimited import open_sheet
 from pyutils.tables.numbers import NumberReader, is_missing
 from pyutils.task.errors import InputError, abridged
 
-COLUMNS = ("slide_id", "patient_id", "slide", "features", "encoder", "mpp", "site", "simulated")
+COLUMNS = ("slide_id", "patient_id", "slide", "features", "encoder", "mpp", "mask", "site", "simulated")
 # Slide ids and encoder names become file names.
 SAFE_NAME = re.compile(r"[A-Za-z0-9][A-Za-z0-9._-]{0,199}")
 NAME_RULE = "Use at most 200 letters, digits, '.', '_' and '-', starting with a letter or digit."
@@ -28,6 +28,7 @@ class SlideRow:
     features: str | None
     encoder: str | None
     mpp: float | None
+    mask: str | None
     site: str | None
     simulated: bool
 
@@ -41,7 +42,9 @@ def read_samplesheet(path: Path) -> tuple[list[SlideRow], list[str]]:
         absent.append("'slide' or 'features'")
     if absent:
         header = ", ".join(sheet.header)
-        raise InputError(*(f"{sheet.name}: there is no {name} column; the header has {header}. Add it." for name in absent))
+        raise InputError(
+            *(f"{sheet.name}: there is no {name} column; the header has {header}. Add it." for name in absent)
+        )
 
     rows, problems = [], []
     numbers = NumberReader(sheet.name)
@@ -62,6 +65,7 @@ def read_samplesheet(path: Path) -> tuple[list[SlideRow], list[str]]:
                 features=given["features"],
                 encoder=given["encoder"],
                 mpp=None if math.isnan(mpp) else mpp,
+                mask=given["mask"],
                 site=given["site"] or site_of(cell["patient_id"]),
                 simulated=cell["simulated"].casefold() in ("true", "yes", "1"),
             )
@@ -82,6 +86,8 @@ def _row_problems(row: SlideRow) -> Iterator[str]:
         yield "patient_id is empty. Fill it in, or remove the row."
     if not row.slide and not row.features:
         yield "there is neither a slide nor a features file. Give one, or remove the row."
+    if row.mask and not row.slide:
+        yield "a mask needs a slide to tile, and features cannot be masked. Give the slide, or remove the mask."
     if row.features and not row.encoder:
         yield "features need an 'encoder' column that names the model that made them. Fill it in."
     if row.features and row.encoder and not SAFE_NAME.fullmatch(row.encoder):

@@ -1,0 +1,56 @@
+#!/usr/bin/env python3
+"""Encode the tiles of a batch of slides, with encoders that share a tile geometry."""
+
+import time
+from collections.abc import Iterator, Sequence
+from functools import partial
+from pathlib import Path
+from typing import Any
+
+import click
+
+from pyutils.encoders.recipe import read_encoders
+from pyutils.tables.features import STEPS, failed_step
+from pyutils.task.batch import StagedSlide, read_batch, staged_file
+from pyutils.task.command import EXISTING, NEW, Worker
+from pyutils.task.isolation import run_isolated
+
+
+def encode(
+    slides: Sequence[StagedSlide], *, encoders: Path, weights: Path, threads: int, precision: str, **options: Any
+) -> Iterator[list[dict[str, Any]]]:
+    # Only the child process needs torch.
+    from pyutils.encoders.encoding import Encoding, encode_slides, start_engine
+
+    records = read_encoders(encoders)
+    folders = {encoder.name: staged_file(weights, number) for number, encoder in enumerate(records, 1)}
+    engine = start_engine(records, folders, threads=threads, mixed=precision == "auto")
+    return encode_slides(slides, engine, Encoding(**options))
+
+
+@click.command(cls=Worker, help=__doc__)
+@click.option("--batch", type=EXISTING, required=True)
+@click.option("--staged", type=EXISTING, required=True)
+@click.option(
+    "--grids", type=NEW, required=True, help="A slide with no grid here failed at tiling, and is passed over."
+)
+@click.option("--encoders", type=EXISTING, required=True, help="JSON: resolved records.")
+@click.option("--weights", type=EXISTING, required=True, help="Holds the nth encoder's weights in <n>/.")
+@click.option("--precision", type=click.Choice(["auto", "float32"]), default="auto")
+@click.option("--apply-icc", type=bool, default=False)
+@click.option("--max-dropped", default=0.1)
+@click.option("--threads", default=1)
+@click.option("--out", type=NEW, required=True)
+def main(batch: Path, staged: Path, **options: Any) -> None:
+    start = time.perf_counter()
+    slides = [slide for slide in read_batch(batch, staged) if (options["grids"] / f"{slide.slide_id}.parquet").exists()]
+    rows = run_isolated(
+        partial(encode, **options), slides, crashed=lambda slide, why: [failed_step(slide.slide_id, "encode", why)]
+    )
+    STEPS.write(options["out"] / "steps.parquet", [row for slide in rows for row in slide])
+    tiles, seconds = sum(slide[0]["n_tiles"] for slide in rows), time.perf_counter() - start
+    click.echo(f"{len(rows)} slides, {tiles:,} tiles, {tiles / seconds:.1f} tiles/s including start-up")
+
+
+if __name__ == "__main__":
+    main()

@@ -1,0 +1,30 @@
+#!/usr/bin/env python3
+"""Give each slide one status. If too many failed, the reasons go into problems.json for the workflow to stop on."""
+
+from pathlib import Path
+
+import click
+
+from pyutils.cohort.status import over_limit, slide_status
+from pyutils.tables.features import STEPS
+from pyutils.tables.results import SLIDES, STATUS, write_with_tsv
+from pyutils.task.command import EXISTING, NEW, Worker
+from pyutils.task.files import write_json
+
+
+@click.command(cls=Worker, help=__doc__)
+@click.option("--slides", type=EXISTING, required=True)
+@click.option("--steps", type=EXISTING, required=True, help="Holds each task's table in a folder of its own.")
+@click.option("--max-failed", type=float, required=True)
+@click.option("--out", type=NEW, required=True)
+def main(slides: Path, steps: Path, max_failed: float, out: Path) -> None:
+    rows = [row for path in steps.glob("*/steps.parquet") for row in STEPS.read(path).to_pylist()]
+    rows.sort(key=lambda row: (row["slide_id"], row["step"] != "tile", row["encoder"] or "", row["tile_um"] or 0))
+    status = slide_status(SLIDES.read(slides).to_pylist(), rows)
+    write_with_tsv(STATUS, out / "status.parquet", status, SLIDES.provenance(slides))
+    write_with_tsv(STEPS, out / "steps.parquet", rows, SLIDES.provenance(slides))
+    write_json(out / "problems.json", over_limit(status, max_failed=max_failed))
+
+
+if __name__ == "__main__":
+    main()

@@ -1,0 +1,33 @@
+#!/usr/bin/env python3
+"""Write the report, each slide's overlay, and the record of the run."""
+
+import json
+import platform
+from importlib import metadata
+from pathlib import Path
+
+import click
+
+from pyutils.report.page import write_report
+from pyutils.task.command import EXISTING, NEW, Worker
+from pyutils.task.files import write_json
+
+
+@click.command(cls=Worker, help=__doc__)
+@click.option("--run", type=EXISTING, required=True, help="JSON: parameters, encoders, warnings and versions.")
+@click.option("--tables", type=EXISTING, required=True)
+@click.option("--tilings", type=NEW, required=True, help="Holds each tiling task's output in a folder of its own.")
+@click.option("--out", type=NEW, required=True)
+def main(run: Path, tables: Path, tilings: Path, out: Path) -> None:
+    record = json.loads(run.read_bytes())
+    write_report(run=record, tables=tables, tilings=sorted(tilings.glob("*/*")), out=out)
+    packages = dict(sorted((package.name, package.version) for package in metadata.distributions()))
+    write_json(
+        out / "pipeline_info" / "versions.json", record["versions"] | {"python": platform.python_version()} | packages
+    )
+    write_json(out / "pipeline_info" / "parameters.json", record["parameters"])
+    write_json(out / "pipeline_info" / "inputs.json", {"tables": record["inputs"], "encoders": record["encoders"]})
+
+
+if __name__ == "__main__":
+    main()

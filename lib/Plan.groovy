@@ -1,0 +1,98 @@
+import java.nio.file.Files
+import java.nio.file.Path
+
+/**
+ * The checked inputs, joined to the files that they name. A task sees only what is staged for it, so paths
+ * are resolved and checked here.
+ */
+class Plan {
+
+    /** A map of slides and imports (their batch entries), encoders, warnings and the checks' other findings. */
+    static Map read(Path json, Path samplesheet, Map options, Path launchDir) {
+        Map plan = Staging.read(json)
+        def missing = []
+        def entries = { String column ->
+            plan.rows.findAll { it[column] }.collect { entry(it, column, samplesheet, missing) }.sort { it.slide_id }
+        }
+        def (slides, imports) = [entries('slide'), entries('features')]
+        def problems = plan.problems + missing.take(20)
+        if (missing.size() > 20)
+            problems << "${samplesheet.name}: and ${missing.size() - 20} more files that cannot be used."
+
+        def encoders = slides ? plan.encoders : []
+        def imported = imports*.encoder.findAll().unique().sort()
+        encoders.each { encoder ->
+            def problem = encoder.local ? Locations.problemWith(Locations.resolve(encoder.local, launchDir)) : null
+            if (problem)
+                problems << "--encoders: '${encoder.local}' ${problem}"
+            if (imported.any { it.equalsIgnoreCase(encoder.name) })
+                problems << "${samplesheet.name}: '${encoder.name}' names both imported features and one of --encoders, " +
+                    'and the two cannot be mixed. Give the imported ones another name.'
+        }
+        Problems.stopOn(problems)
+
+        def warnings = plan.warnings + sharedFiles(slides + imports)
+        warnings += permutationWarning(plan.targets.size() * (encoders.size() + imported.size()), options.permutations)
+        plan.subMap('inputs', 'expression_scale') +
+            [slides: slides, imports: imports, encoders: encoders, imported: imported, warnings: warnings*.toString()]
+    }
+
+    /**
+     * [name, manifest, files] for each batch. A slide's batch depends only on its id, so adding or removing
+     * one slide leaves the other batches as they were.
+     */
+    static List batches(List<Map> entries, int count, Path workDir) {
+        entries.groupBy { Math.floorMod(it.slide_id.md5().hashCode(), count) }.sort().collect { number, members ->
+            def manifest = members.collect { it.findAll { key, _ -> key != 'staged' } }
+            ["batch ${number + 1}".toString(), Staging.json(workDir, 'batch.json', manifest), members.collectMany { it.staged }]
+        }
+    }
+
+    private static Map entry(Map row, String column, Path samplesheet, List problems) {
+        def locate = { String key ->
+            def path = Locations.resolve(row[key], samplesheet.parent)
+            def problem = key == 'slide' ? Locations.problemWith(path) : Locations.problemWithFile(path)
+            def parts = problem ? [] : key == 'slide' ? parts(path) : [path]
+            problem = problem ?: (parts ? parts.findResult { Locations.problemWith(it) } : 'is an empty folder. Correct the path.')
+            if (problem)
+                problems << "${samplesheet.name}, line ${row.line}: ${key} '${row[key]}' ${problem}"
+            [path, parts]
+        }
+        def (path, files) = locate(column)
+        def mask = column == 'slide' && row.mask ? locate('mask')[0] : null
+        row.subMap('slide_id', 'mpp', 'simulated') + [
+            encoder: column == 'features' ? row.encoder : null,
+            name: path.name,
+            files: files.collect { it == path ? path.name : "${it.parent == path.parent ? '' : it.parent.name + '/'}${it.name}".toString() },
+            // Nextflow hashes a list of files in any order, and so would not notice two slides changing places.
+            source: path.toUriString(),
+            mask: mask?.toUriString(),
+            staged: files + (mask ? [mask] : []),
+        ]
+    }
+
+    /** Every file that a slide is made of. */
+    private static List<Path> parts(Path slide) {
+        def filesIn = { Path folder -> Files.isDirectory(folder) ? folder.listFiles().findAll { Files.isRegularFile(it) }.sort() : [] }
+        if (Files.isDirectory(slide))
+            return filesIn(slide)
+        switch (slide.extension.toLowerCase()) {
+            case 'mrxs': return [slide] + filesIn(slide.resolveSibling(slide.baseName))
+            case 'dcm': return filesIn(slide.parent).findAll { it.extension.equalsIgnoreCase('dcm') }
+            case ['vms', 'vmu']: return filesIn(slide.parent).findAll { it.name.startsWith(slide.baseName) }
+            default: return [slide]
+        }
+    }
+
+    private static List sharedFiles(List<Map> entries) {
+        def shared = entries.groupBy { [it.source, it.mask] }.values().collect { it*.slide_id.unique() }.findAll { it.size() > 1 }
+        shared ? ["${shared.size()} files are each given for several slides, such as ${shared[0].take(2).join(' and ')}. " +
+            'If those belong to different patients, scores will be too high.'] : []
+    }
+
+    private static List permutationWarning(int cells, int permutations) {
+        def needed = 20 * cells - 1
+        permutations < needed ? ["With ${permutations} permutations none of the ${cells} scores can reach 0.05 after " +
+            "Holm's correction. Set --permutations to ${needed} or more."] : []
+    }
+}

@@ -1,0 +1,18 @@
+import java.nio.file.Path
+
+/** What the report says of the run. It holds no time or run name, so an unchanged run leaves the report cached. */
+class RunRecord {
+
+    static Path of(workflow, Map options, Map plan, List encoders) {
+        Staging.json(workflow.workDir, 'run.json', plan.subMap('warnings', 'inputs', 'imported', 'expression_scale') + [
+            parameters: options.findAll { name, _ -> !(name in ['help', 'version']) },
+            skipped: Parameters.skippedAnalyses(options),
+            encoders: encoders.collect { record, _ -> record },
+            versions: [
+                histosignal: workflow.manifest.version,
+                commit: workflow.commitId,
+                nextflow: workflow.nextflow.version.toString(),
+            ],
+        ])
+    }
+}

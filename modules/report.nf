@@ -1,0 +1,19 @@
+process REPORT {
+    label 'process_single'
+
+    input:
+    path 'run.json'
+    path 'tables/*'
+    path 'tilings/?/*'
+    path 'pyutils.zip'
+
+    output:
+    path 'report.html', emit: page
+    path 'slides/overlays', optional: true
+    path 'pipeline_info/*'
+
+    script:
+    """
+    MPLCONFIGDIR=.matplotlib write_report.py --run run.json --tables tables --tilings tilings --out .
+    """
+}

@@ -1,0 +1,18 @@
+process TILE {
+    tag "${batch}, ${geometry}"
+    label 'process_single'
+
+    input:
+    tuple val(batch), path('batch.json'), path('staged/?/*'), val(geometry), path('tiling.json')
+    path 'pyutils.zip'
+
+    output:
+    tuple val(batch), val(geometry), path('tiling'), emit: tiling
+    path 'steps.parquet', emit: steps
+
+    script:
+    """
+    tile_slides.py --batch batch.json --staged staged --tiling tiling.json --threads ${task.cpus} --out tiling
+    cp tiling/steps.parquet .
+    """
+}

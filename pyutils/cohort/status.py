@@ -1,0 +1,50 @@
+"""One status for each slide, from what every step said of it."""
+
+from collections import defaultdict
+from collections.abc import Sequence
+from typing import Any
+
+from pyutils.task.errors import abridged
+
+Row = dict[str, Any]
+
+
+def slide_status(slides: Sequence[Row], steps: Sequence[Row]) -> list[Row]:
+    """A slide that failed anywhere has failed for every encoder, so that encoders are compared on the same slides.
+
+    Tile counts are those of the last step of the slide's first encoder by name.
+    """
+    by_slide = defaultdict(list)
+    for step in sorted(steps, key=lambda step: (step["step"], step["encoder"] or "", step["tile_um"] or 0)):
+        by_slide[step["slide_id"]].append(step)
+    return [_status(slide, by_slide[slide["slide_id"]]) for slide in sorted(slides, key=lambda row: row["slide_id"])]
+
+
+def _status(slide: Row, steps: list[Row]) -> Row:
+    def said(column: str) -> list[Any]:
+        return list(dict.fromkeys(step[column] for step in steps if step[column] is not None))
+
+    failed = "failed" in said("status")
+    return {
+        **slide,
+        **{column: next(iter(said(column)), None) for column in ("mpp", "mpp_source")},
+        "status": "failed" if failed else "ok",
+        "reason": " ".join(said("reason")) or None,
+        "warning": " ".join(said("warning")) or None,
+        "n_tiles": 0 if failed else next(iter(said("n_tiles")), 0),
+        "n_dropped": max(said("n_dropped"), default=0),
+    }
+
+
+def over_limit(status: Sequence[Row], *, max_failed: float) -> list[str]:
+    """The message that stops the run if too large a share of slides failed, or all of them; else nothing."""
+    failed = [f"{row['slide_id']}: {row['reason']}" for row in status if row["status"] == "failed"]
+    if len(failed) == len(status):
+        return ["No slide can be used. slides/status.tsv has every reason.", *abridged(failed, "slides")]
+    if len(failed) / len(status) > max_failed:
+        return [
+            f"{len(failed)} of {len(status)} slides failed, more than the limit of {max_failed:.0%}. Mend or remove "
+            "them, or raise --max_failed_slides, and run again with -resume. slides/status.tsv has every reason.",
+            *abridged(failed, "slides"),
+        ]
+    return []

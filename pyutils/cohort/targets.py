@@ -1,0 +1,83 @@
+"""Programme scores: the mean of a programme's gene z-scores across patients."""
+
+import re
+from collections import defaultdict
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
+
+import numpy as np
+import pandas as pd
+
+from pyutils.cohort.samples import Exclusion
+
+MIN_PATIENTS = 10
+ENTREZ_SUFFIX = re.compile(r"[_|]\d+$")
+
+
+@dataclass(frozen=True)
+class Programme:
+    """What became of one gene set. `reason` says why it is no target, and is None if it is one."""
+
+    target: str
+    found: list[str]
+    missing: list[str]
+    reason: str | None
+
+
+@dataclass(frozen=True)
+class Targets:
+    scores: pd.DataFrame  # (patients, targets), NaN where a patient has too few of the genes
+    programmes: list[Programme]
+    exclusions: list[Exclusion]
+
+
+def programme_scores(expression: pd.DataFrame, gene_sets: Mapping[str, Sequence[str]]) -> Targets:
+    """Score `(patients, genes)` log expression. A programme, and each patient in it, needs half of its genes."""
+    values = expression.to_numpy()
+    columns = _gene_columns(list(expression.columns))
+    scores, programmes, exclusions = {}, [], []
+    for target, genes in sorted(gene_sets.items()):
+        standardised = {}
+        for gene in sorted(genes):
+            candidates = [values[:, at] for at in columns.get(gene.upper(), [])]
+            usable = [column for column in candidates if len(np.unique(column[~np.isnan(column)])) > 1]
+            if not usable:
+                reason = "does not vary among the patients" if candidates else "not in the expression table"
+                exclusions.append(Exclusion("gene", gene, target, reason))
+                continue
+            if len(usable) > 1:
+                reason = f"measured {len(usable)} times; all but the most highly expressed are left out"
+                exclusions.append(Exclusion("gene", gene, target, reason))
+            column = max(usable, key=lambda column: (np.nanmean(column), np.nanstd(column)))
+            standardised[gene] = (column - np.nanmean(column)) / np.nanstd(column)
+
+        z = pd.DataFrame(standardised, index=expression.index)
+        score = z.mean(axis=1).where(2 * z.count(axis=1) >= len(genes))
+        refusal = _refusal(score, found=len(standardised), wanted=len(genes))
+        programmes.append(Programme(target, list(standardised), sorted(set(genes) - set(standardised)), refusal))
+        if refusal:
+            exclusions.append(Exclusion("programme", target, "benchmark", refusal))
+            continue
+        scores[target] = score
+        reason = "under half of the programme's genes have a value"
+        exclusions += [Exclusion("patient", patient, target, reason) for patient in score.index[score.isna()]]
+    return Targets(pd.DataFrame(scores, index=expression.index), programmes, exclusions)
+
+
+def _gene_columns(names: list[str]) -> dict[str, list[int]]:
+    """Columns by upper-case name, and by symbol for `ESR1_2099` and `ESR1|2099` where no column has that very name."""
+    exact, symbols = defaultdict(list), defaultdict(list)
+    for at, name in enumerate(names):
+        exact[name.upper()].append(at)
+        symbols[ENTREZ_SUFFIX.sub("", name).upper()].append(at)
+    return {**symbols, **exact}
+
+
+def _refusal(score: pd.Series, *, found: int, wanted: int) -> str | None:
+    if 2 * found < wanted:
+        return f"only {found} of its {wanted} genes are in the expression table and vary; half are needed"
+    if score.count() < MIN_PATIENTS:
+        return f"only {score.count()} patients have a score; {MIN_PATIENTS} are needed"
+    if score.std() < 1e-9:
+        return "its score is the same in every patient"
+    return None

@@ -1,0 +1,31 @@
+"""Read weights without running anything from the file."""
+
+import re
+from pathlib import Path
+
+import torch
+from safetensors.torch import load_file
+
+from pyutils.encoders.recipe import Encoder
+from pyutils.encoders.weights import weight_paths
+
+State = dict[str, torch.Tensor]
+
+
+def read_state(encoder: Encoder, weights: Path) -> State:
+    state: State = {}
+    for path in weight_paths(encoder, weights):
+        if path.suffix == ".safetensors":
+            state |= load_file(path)
+        elif path.suffix != ".json":
+            saved = torch.load(path, map_location="cpu", weights_only=True)
+            state |= saved.get("model", saved.get("state_dict", saved))
+    return {key.removeprefix("module."): value for key, value in state.items()}
+
+
+def under(state: State, prefix: str) -> State:
+    return {key.removeprefix(prefix): value for key, value in state.items() if key.startswith(prefix)}
+
+
+def count_blocks(state: State, prefix: str) -> int:
+    return len({match[0] for key in under(state, prefix) if (match := re.match(r"\d+", key))})

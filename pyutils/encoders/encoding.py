@@ -1,0 +1,164 @@
+"""The encoding step: from slides and their grids to feature files, with each model loaded once."""
+
+import logging
+import time
+from collections import deque
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
+from contextlib import ExitStack
+from dataclasses import dataclass
+from functools import partial
+from itertools import groupby
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+import torch
+
+from pyutils.encoders.embedder import Embedder
+from pyutils.encoders.engines import CpuEngine, CudaEngine, Embedded, Engine
+from pyutils.encoders.networks import load_network
+from pyutils.encoders.recipe import Encoder
+from pyutils.encoders.stream import Arrival, read_ahead
+from pyutils.slides.grid import TileGrid
+from pyutils.slides.opening import damage_reported, open_slide
+from pyutils.slides.reader import TileReader
+from pyutils.tables.features import GRID, failed_step, feature_writer
+from pyutils.task.batch import StagedSlide
+from pyutils.task.errors import SlideError
+
+log = logging.getLogger(__name__)
+
+PROGRESS_SECONDS = 15
+IDENTITY = ("source", "revision", "weights_sha256", "pooling", "mean", "std")
+
+Row = dict[str, Any]
+Work = tuple[Arrival, Callable[[], Embedded] | None]
+
+
+@dataclass(frozen=True)
+class Encoding:
+    grids: Path
+    out: Path
+    apply_icc: bool = False
+    max_dropped: float = 0.1
+
+
+def start_engine(
+    encoders: Sequence[Encoder], weights: Mapping[str, Path], *, threads: int, mixed: bool = True
+) -> Engine:
+    """Load encoders that share a tile size, on the GPU if there is one. A CPU always works in float32."""
+    cuda = torch.cuda.is_available()
+    device = torch.device("cuda" if cuda else "cpu")
+    torch.set_num_threads(threads)
+    embedders = [Embedder(e, load_network(e, weights[e.name]), device, mixed=mixed and cuda) for e in encoders]
+    torch.set_num_threads(1)
+    log.info("Encoding on %s with %d threads", torch.cuda.get_device_name() if cuda else "the CPU", threads)
+    return (CudaEngine if cuda else CpuEngine)(embedders, threads=threads)
+
+
+def encode_slides(slides: Sequence[StagedSlide], engine: Engine, encoding: Encoding) -> Iterator[list[Row]]:
+    """Write `features/<encoder>/<slide>.parquet`, and yield each slide's rows of the steps table."""
+    openers = [partial(_open_reader, slide, engine, encoding) for slide in slides]
+    arrivals = _with_progress(read_ahead(openers, threads=engine.readers, allocate=engine.allocate), len(slides))
+    for position, work in groupby(_submitted(arrivals, engine), key=lambda item: item[0].slide):
+        try:
+            yield _write_slide(slides[position], work, engine, encoding)
+        except SlideError as error:
+            yield [failed_step(slides[position].slide_id, "encode", str(error))]
+
+
+def _open_reader(staged: StagedSlide, engine: Engine, encoding: Encoding) -> TileReader:
+    path = encoding.grids / f"{staged.slide_id}.parquet"
+    table, about = GRID.read(path), GRID.provenance(path)
+    grid = TileGrid(np.column_stack([table["x"], table["y"]]), about["slide"]["tile_level0_px"])
+    with damage_reported(staged.path):
+        return TileReader(
+            open_slide(staged.path),
+            grid,
+            tile_px=about["recipe"]["tile_px"],
+            block_tiles=engine.block_tiles,
+            apply_icc=encoding.apply_icc,
+        )
+
+
+def _submitted(arrivals: Iterable[Arrival], engine: Engine) -> Iterator[Work]:
+    """Hand blocks to the engine a few ahead of the one whose result is wanted."""
+    in_flight: deque[Work] = deque()
+    for arrival in arrivals:
+        in_flight.append(
+            (arrival, None if isinstance(arrival.block, SlideError) else engine.submit(arrival.block.pixels))
+        )
+        if len(in_flight) > engine.in_flight:
+            yield in_flight.popleft()
+    yield from in_flight
+
+
+def _with_progress(arrivals: Iterable[Arrival], slides: int) -> Iterator[Arrival]:
+    since, tiles = time.perf_counter(), 0
+    for arrival in arrivals:
+        tiles += 0 if isinstance(arrival.block, SlideError) else len(arrival.block.corners)
+        if (elapsed := time.perf_counter() - since) > PROGRESS_SECONDS:
+            log.info("Slide %d of %d: %.1f tiles/s", arrival.slide + 1, slides, tiles / elapsed)
+            since, tiles = since + elapsed, 0
+        yield arrival
+
+
+def _write_slide(staged: StagedSlide, work: Iterable[Work], engine: Engine, encoding: Encoding) -> list[Row]:
+    grid = GRID.provenance(encoding.grids / f"{staged.slide_id}.parquet")
+    tiles = dropped = 0
+    read_s = wait_s = 0.0
+    model_s = np.zeros(len(engine.embedders))
+    with ExitStack() as files:
+        writers = []
+        for embedder in engine.embedders:
+            path = encoding.out / "features" / embedder.encoder.name / f"{staged.slide_id}.parquet"
+            recipe = grid["recipe"] | _recipe(embedder) | {"resampling": "area", "apply_icc": encoding.apply_icc}
+            writers.append(files.enter_context(feature_writer(path, grid | {"recipe": recipe})))
+        for arrival, wait in work:
+            if isinstance(arrival.block, SlideError):
+                raise arrival.block
+            assert wait is not None
+            block, done = arrival.block, wait()
+            if not all(np.isfinite(embeddings).all() for embeddings in done.embeddings):
+                raise SlideError("A model's output for it is not finite, even in float32. Check the model's weights.")
+            for writer, embeddings in zip(writers, done.embeddings, strict=True):
+                writer.append(embeddings, block.corners)
+            tiles, dropped = tiles + len(block.corners), dropped + block.dropped
+            read_s, wait_s, model_s = read_s + block.seconds, wait_s + arrival.waited, model_s + done.seconds
+        if not tiles or dropped / (tiles + dropped) > encoding.max_dropped:
+            raise SlideError(
+                f"{dropped} of its {tiles + dropped} tiles are corrupt. Copy or scan it again, or raise --max_dropped_tiles."
+            )
+    log.info(
+        "%s: %d tiles; reading %.1f s, waiting %.1f s, model %.1f s",
+        staged.slide_id,
+        tiles,
+        read_s,
+        wait_s,
+        model_s.sum(),
+    )
+    row = {
+        "slide_id": staged.slide_id,
+        "step": "encode",
+        "status": "ok",
+        "warning": f"{dropped} corrupt tiles were dropped." if dropped else None,
+        "tile_um": grid["recipe"]["tile_um"],
+        "n_tiles": tiles,
+        "n_dropped": dropped,
+        "read_s": read_s,
+        "wait_s": wait_s,
+    }
+    return [
+        row | {"encoder": e.encoder.name, "model_s": s} for e, s in zip(engine.embedders, model_s.tolist(), strict=True)
+    ]
+
+
+def _recipe(embedder: Embedder) -> Row:
+    """What, besides the tiles, decides the values of the features."""
+    encoder = embedder.encoder
+    return {
+        **{key: getattr(encoder, key) for key in IDENTITY},
+        "encoder": encoder.name,
+        "precision": embedder.precision,
+        "dimensions": embedder.dimensions,
+    }

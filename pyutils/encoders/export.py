@@ -1,0 +1,40 @@
+"""Features as HDF5, for TRIDENT and CLAM."""
+
+from pathlib import Path
+
+import h5py
+import numpy as np
+import pyarrow.parquet as pq
+
+from pyutils.tables.features import FEATURES, embedding_blocks
+from pyutils.task.files import written_whole
+
+
+def export_h5(features: Path, path: Path) -> None:
+    """`features` (tiles, dimensions) and level-0 `coords` (tiles, 2) of a slide that was tiled here."""
+    about = FEATURES.provenance(features)
+    recipe, slide = about["recipe"], about["slide"]
+    with pq.ParquetFile(features) as source:
+        corners = np.column_stack(source.read(columns=["x", "y"]).columns)
+    with written_whole(path) as partial, h5py.File(partial, "w") as file:
+        values = file.create_dataset("features", (len(corners), recipe["dimensions"]), np.float32)
+        start = 0
+        for block in embedding_blocks(features):
+            values[start : start + len(block)] = block
+            start += len(block)
+        values.attrs.update(name=slide["slide_id"], encoder=recipe["encoder"], simulated=about["simulated"])
+        # CLAM reads `patch_size` pixels at `patch_level`, and TRIDENT `patch_size` pixels at `target_magnification`.
+        # Only level 0 means the same square to both. Its magnification is the one at which the tile has its nominal size.
+        magnification = slide["tile_level0_px"] * 10 / recipe["tile_um"]
+        file.create_dataset("coords", data=corners).attrs.update(
+            name=slide["slide_id"],
+            patch_size=slide["tile_level0_px"],
+            patch_size_level0=slide["tile_level0_px"],
+            patch_level=0,
+            level0_magnification=magnification,
+            target_magnification=magnification,
+            overlap=0,
+            level0_width=slide["width"],
+            level0_height=slide["height"],
+            mpp=slide["mpp"],
+        )

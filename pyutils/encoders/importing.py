@@ -1,0 +1,160 @@
+"""Features made elsewhere: TRIDENT, CLAM and STAMP `.h5`, `.pt`, `.npy`, and histosignal's own Parquet."""
+
+import pickle
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass, field
+from pathlib import Path
+from typing import Any
+
+import h5py
+import numpy as np
+
+from pyutils.tables.features import FEATURES, failed_step, feature_writer
+from pyutils.tables.parquet import as_matrix
+from pyutils.task.batch import StagedSlide
+from pyutils.task.errors import InputError, SlideError
+
+
+@dataclass(frozen=True)
+class Imported:
+    embeddings: np.ndarray
+    corners: np.ndarray | None = None  # level-0 pixels
+    recipe: dict[str, Any] = field(default_factory=dict)
+    slide: dict[str, Any] = field(default_factory=dict)
+    warning: str | None = None
+    simulated: bool = False
+
+
+def import_slides(slides: Sequence[StagedSlide], *, out: Path) -> Iterator[dict[str, Any]]:
+    """Write `features/<encoder>/<slide>.parquet`, and yield each file's row of the steps table."""
+    for staged in slides:
+        try:
+            found = read_features(staged.path, mpp=staged.mpp)
+        except SlideError as error:
+            yield failed_step(staged.slide_id, "import", f"{staged.path.name}: {error}") | {"encoder": staged.encoder}
+            continue
+        about = {"mpp": staged.mpp, **found.slide, "slide_id": staged.slide_id}
+        recipe = {**found.recipe, "encoder": staged.encoder, "dimensions": found.embeddings.shape[1]}
+        provenance = {"recipe": recipe, "slide": about, "simulated": staged.simulated or found.simulated}
+        with feature_writer(
+            out / "features" / str(staged.encoder) / f"{staged.slide_id}.parquet", provenance
+        ) as writer:
+            for start in range(0, len(found.embeddings), 4096):
+                rows = slice(start, start + 4096)
+                writer.append(found.embeddings[rows], None if found.corners is None else found.corners[rows])
+        yield {
+            "slide_id": staged.slide_id,
+            "step": "import",
+            "encoder": staged.encoder,
+            "status": "ok",
+            "warning": found.warning,
+            "mpp": about["mpp"],
+            "n_tiles": len(found.embeddings),
+        }
+
+
+def read_features(path: Path, *, mpp: float | None = None) -> Imported:
+    """`(tiles, dimensions)` finite features, with what the file records of them. Raises `SlideError`."""
+    reader = READERS.get(path.suffix.lower())
+    if reader is None:
+        raise SlideError(f"this kind of file is not supported. Give one of {', '.join(READERS)}.")
+    try:
+        found = reader(path, mpp)
+    except (SlideError, MemoryError):
+        raise
+    except Exception as error:
+        detail = str(error).replace(str(path), path.name).partition("\n")[0][:200] or type(error).__name__
+        raise SlideError(f"it cannot be read ({detail}). Copy it again, or save it again as a plain array.") from error
+
+    embeddings, corners = found.embeddings, found.corners
+    if embeddings.dtype.kind != "f":
+        raise SlideError(f"it holds {embeddings.dtype} values. Save floating-point features.")
+    if embeddings.ndim == 1 or (embeddings.ndim == 3 and len(embeddings) == 1):
+        embeddings = embeddings[None] if embeddings.ndim == 1 else embeddings[0]
+    if embeddings.ndim != 2:
+        raise SlideError(f"its shape is {embeddings.shape}. Save features as (tiles, dimensions).")
+    if not embeddings.size:
+        raise SlideError("it holds no tiles. Extract the slide's features again, or remove its row.")
+    with np.errstate(over="ignore"):
+        embeddings = embeddings.astype(np.float32, copy=False)
+    if broken := np.count_nonzero(~np.isfinite(embeddings).all(axis=1)):
+        raise SlideError(f"{broken} of its {len(embeddings)} tiles are not finite. Extract them again in float32.")
+    if corners is not None and (corners.shape != (len(embeddings), 2) or not np.isfinite(corners).all()):
+        raise SlideError(f"its coordinates {corners.shape} do not fit its {len(embeddings)} tiles. Extract it again.")
+    corners = None if corners is None else np.round(corners).astype(np.int64)
+    return Imported(embeddings, corners, found.recipe, found.slide, found.warning, found.simulated)
+
+
+def _tensor(path: Path, mpp: float | None) -> Imported:
+    import torch
+
+    try:
+        tensor = torch.load(path, map_location="cpu", weights_only=True)
+    except pickle.UnpicklingError:
+        raise SlideError(
+            "it is damaged, or holds Python objects, which are never loaded because they can run code. "
+            "Save a plain tensor, or use the .h5 file of the tool that made it."
+        ) from None
+    if not isinstance(tensor, torch.Tensor):
+        raise SlideError(f"it holds a {type(tensor).__name__}. Save one tensor of (tiles, dimensions).")
+    return Imported((tensor.float() if tensor.is_floating_point() else tensor).numpy(force=True))
+
+
+def _array(path: Path, mpp: float | None) -> Imported:
+    return Imported(np.asarray(np.load(path, allow_pickle=False)))
+
+
+def _parquet(path: Path, mpp: float | None) -> Imported:
+    try:
+        table, about = FEATURES.read(path), FEATURES.provenance(path)
+    except InputError as error:
+        raise SlideError(str(error).removeprefix(f"{path.name}: ")) from None
+    corners = None if table["x"].null_count else np.column_stack([table["x"], table["y"]])
+    return Imported(
+        as_matrix(table["embedding"]), corners, about["recipe"], about["slide"], simulated=about["simulated"]
+    )
+
+
+def _hdf5(path: Path, mpp: float | None) -> Imported:
+    with h5py.File(path, "r") as file:
+        name = next((name for name in ("feats", "patch_embeddings", "features") if name in file), None)
+        if name is None:
+            raise SlideError(
+                f"it has no features, only {', '.join(file) or 'nothing'}. Give the file of the feature step."
+            )
+        embeddings = file[name][()]
+        # A slide-level vector may keep the coordinates of the tiles that it was pooled from.
+        corners = file["coords"][()] if "coords" in file and embeddings.ndim > 1 else None
+        if name != "features":
+            return _stamp(embeddings, corners, _attributes(file), mpp)
+        about = _attributes(file["coords"]) if "coords" in file else {}
+        made_by = _attributes(file[name]).get("encoder")
+    size, power = about.get("patch_size"), about.get("target_magnification")
+    # TRIDENT records only a nominal magnification, where 20× stands for 0.5 µm/px.
+    recipe = {"made_by": made_by, "tile_um": round(size * 10 / power, 3) if size and power else None}
+    return Imported(embeddings, corners, recipe, {"tile_level0_px": about.get("patch_size_level0")})
+
+
+def _stamp(embeddings: np.ndarray, microns: np.ndarray | None, about: dict[str, Any], mpp: float | None) -> Imported:
+    """STAMP stores positions in microns, and not the slide's scale."""
+    tile_um = about.get("tile_size_um", about.get("tile_size"))
+    recipe = {"made_by": about.get("extractor", about.get("encoder")), "tile_um": tile_um}
+    if microns is None:
+        return Imported(embeddings, None, recipe)
+    if about.get("unit") != "um":
+        return Imported(embeddings, None, recipe, warning="Its tile positions have no unit and are left out.")
+    if mpp is None:
+        return Imported(embeddings, None, recipe, warning="Its tile positions are in microns; give 'mpp' to keep them.")
+    return Imported(
+        embeddings, microns.astype(float) / mpp, recipe, {"tile_level0_px": tile_um and round(tile_um / mpp)}
+    )
+
+
+def _attributes(node: h5py.HLObject) -> dict[str, Any]:
+    scalars = {key: np.asarray(value).item() for key, value in node.attrs.items() if np.ndim(value) == 0}
+    return {
+        key: value.decode() if isinstance(value, bytes) else value for key, value in scalars.items() if value != "None"
+    }
+
+
+READERS = {".h5": _hdf5, ".hdf5": _hdf5, ".pt": _tensor, ".pth": _tensor, ".npy": _array, ".parquet": _parquet}

@@ -1,0 +1,35 @@
+"""What an encoder is: a record of where its weights are, how it is fed and how its output is pooled."""
+
+import json
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field
+from pathlib import Path
+from typing import Any
+
+
+@dataclass(frozen=True)
+class Encoder:
+    """Size and colour statistics that are None are read from the model's own files."""
+
+    name: str
+    library: str  # a key of `networks.LOADERS`
+    source: str | None  # a Hugging Face id, or None if there is no public copy
+    revision: str = "main"
+    local: str | None = None  # the user's own folder or file, in place of a download
+    architecture: str | None = None
+    arguments: Mapping[str, Any] = field(default_factory=dict)
+    tile_px: int | None = None
+    tile_mpp: float = 0.5
+    mean: Sequence[float] | None = None
+    std: Sequence[float] | None = None
+    pooling: str = "output"  # `cls`, `cls+mean` (of the patch tokens), or the model's own `output`
+    half: str = "float16"  # the mixed precision on a GPU
+    licence: str = "not known; see its model card"
+    gated: bool = False
+    pretrained_on_tcga: bool | None = None
+    run_with_real_weights: bool = False
+    weights_sha256: str | None = None
+
+
+def read_encoders(path: Path) -> list[Encoder]:
+    return [Encoder(**record) for record in json.loads(path.read_text(encoding="utf-8"))]

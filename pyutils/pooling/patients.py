@@ -1,0 +1,38 @@
+"""From slides to patients."""
+
+from collections import defaultdict
+from collections.abc import Callable, Mapping
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+from pyutils.tables.features import FEATURES
+from pyutils.task.errors import InputError
+
+
+def shared_recipe(files: Mapping[str, Path]) -> dict[str, Any]:
+    """The recipe of these slides' features. What an imported file does not record (null) conflicts with nothing."""
+    recipe: dict[str, Any] = {}
+    witness: dict[str, str] = {}
+    for slide, path in sorted(files.items()):
+        for key, value in FEATURES.provenance(path)["recipe"].items():
+            if recipe.get(key) is None:
+                recipe[key], witness[key] = value, slide
+            elif value is not None and value != recipe[key]:
+                raise InputError(
+                    f"These features cannot be pooled together: {key} is {recipe[key]} for slide {witness[key]} and "
+                    f"{value} for slide {slide}. Make them the same way, or give each kind its own encoder name."
+                )
+    return recipe
+
+
+def pool_patients(
+    files: Mapping[str, Path], patient_of: Mapping[str, str], method: Callable[[Path], np.ndarray]
+) -> tuple[list[str], np.ndarray]:
+    """Sorted patient ids and their `(patients, dimensions)` embeddings. A patient's slides count equally."""
+    slides = defaultdict(list)
+    for slide, path in sorted(files.items()):
+        slides[patient_of[slide]].append(path)
+    patients = sorted(slides)
+    return patients, np.array([np.mean([method(path) for path in slides[patient]], axis=0) for patient in patients])

@@ -1,0 +1,47 @@
+"""The report's charts, as SVG."""
+
+import io
+from collections.abc import Mapping, Sequence
+from typing import Any
+
+import matplotlib
+import numpy as np
+from matplotlib.figure import Figure
+
+# Okabe and Ito's colours, which stay apart under colour blindness.
+BLUE, ORANGE, GREY = "#0072b2", "#d55e00", "#b4bac2"
+STYLE: dict[Any, Any] = {
+    "font.size": 10,
+    "axes.spines.top": False,
+    "axes.spines.right": False,
+    "svg.hashsalt": "histosignal",
+    # Names from users' files may hold dollar signs.
+    "text.parse_math": False,
+}
+
+
+def null_figure(cells: Sequence[Mapping[str, Any]], *, simulated: bool) -> bytes:
+    """One target: each representation's ρ and interval over the histogram of its permuted scores, `null`."""
+    with matplotlib.rc_context(STYLE):
+        figure = Figure(figsize=(5.4, 1.05 + 0.62 * len(cells)), layout="constrained")
+        axes = figure.subplots()
+        for row, cell in enumerate(cells):
+            counts, edges = np.histogram(cell["null"], bins=np.linspace(-1, 1, 81))
+            axes.stairs(
+                row + 0.3 - 0.75 * counts / counts.max(), edges, baseline=row + 0.3, fill=True, color=GREY, lw=0
+            )
+            axes.plot([cell["ci_low"], cell["ci_high"]], [row, row], color=BLUE, lw=2)
+            axes.plot(cell["rho"], row, "o", color=BLUE, mfc=BLUE if cell["p_holm"] <= 0.05 else "white", ms=7)
+        lowest = min(min(cell["ci_low"], np.quantile(cell["null"], 0.001)) for cell in cells)
+        axes.axvline(0, color="black", lw=0.6)
+        axes.set(xlim=(min(-0.5, lowest - 0.03), 1), ylim=(len(cells) - 0.55, -0.55))
+        axes.set_xlabel("Spearman ρ, predicted against " + ("simulated" if simulated else "measured"))
+        axes.set_yticks(range(len(cells)), [cell["features"] for cell in cells])
+        axes.set_title(cells[0]["target"], loc="left", fontweight="bold")
+        return _svg(figure)
+
+
+def _svg(figure: Figure) -> bytes:
+    buffer = io.BytesIO()
+    figure.savefig(buffer, format="svg", metadata={"Date": None})
+    return buffer.getvalue()

@@ -1,0 +1,45 @@
+"""A slide's thumbnail with its tiles drawn on, from their stored coordinates."""
+
+import io
+from pathlib import Path
+
+import numpy as np
+from PIL import Image, ImageDraw
+
+from pyutils.tables.features import GRID
+
+OUTLINE = (0, 90, 60)
+SMALLEST_PX = 480
+
+
+def overlay(thumbnail: Path, grid: Path | None) -> Image.Image:
+    with Image.open(thumbnail) as stored:
+        zoom = max(1, SMALLEST_PX / max(stored.size))
+        image = stored.resize((round(stored.width * zoom), round(stored.height * zoom)))
+    if grid is None:
+        return image
+    table, slide = GRID.read(grid), GRID.provenance(grid)["slide"]
+    bounds = slide["bounds"]
+    scale = np.array([image.width / bounds["width"], image.height / bounds["height"]])
+    starts = (np.column_stack([table["x"], table["y"]]) - (bounds["x"], bounds["y"])) * scale
+    side = slide["tile_level0_px"] * scale
+    boxes = np.hstack([starts, starts + side]).round().tolist()
+    lines = Image.new("L", image.size)
+    draw = ImageDraw.Draw(lines)
+    for box in boxes:
+        # Outlines of tiles a few pixels wide would hide the tissue, so those are tinted.
+        if side[0] < 8:
+            draw.rectangle(box, fill=90)
+        else:
+            draw.rectangle(box, outline=220)
+    image.paste(OUTLINE, mask=lines)
+    return image
+
+
+def as_jpeg(image: Image.Image, *, longest_px: int | None = None) -> bytes:
+    if longest_px:
+        image = image.copy()
+        image.thumbnail((longest_px, longest_px))
+    buffer = io.BytesIO()
+    image.save(buffer, "JPEG", quality=80)
+    return buffer.getvalue()

@@ -1,0 +1,111 @@
+"""Assemble the page from the run's tables."""
+
+import base64
+from collections import Counter, defaultdict
+from importlib import resources
+from pathlib import Path
+from typing import Any
+
+import jinja2
+
+from pyutils.report.figures import null_figure
+from pyutils.report.overlays import as_jpeg, overlay
+from pyutils.tables.features import GRID, STEPS
+from pyutils.tables.parquet import Kind
+from pyutils.tables.results import CELL, EXCLUSIONS, NULLS, PATIENTS, PROGRAMMES, SCORES, STATUS
+from pyutils.task.errors import examples
+from pyutils.task.files import write_text, written_whole
+
+# Keeps the page small; every slide's overlay is written as a file.
+MAX_PICTURES, PICTURE_PX = 120, 480
+
+Row = dict[str, Any]
+
+
+def write_report(*, run: Row, tables: Path, tilings: list[Path], out: Path) -> None:
+    """`tables` holds the Parquet files under their published names; `tilings` the output folders of the tiling step."""
+
+    def rows(kind: Kind, name: str) -> list[Row]:
+        path = tables / f"{name}.parquet"
+        return kind.read(path).to_pylist() if path.exists() else []
+
+    status, patients, scores = rows(STATUS, "status"), rows(PATIENTS, "patients"), rows(SCORES, "scores")
+    simulated = STATUS.provenance(tables / "status.parquet")["simulated"]
+    included = [patient for patient in patients if patient["included"]]
+    left_out = [
+        {"kind": "patient", "id": patient["patient_id"], "scope": "cohort", "reason": patient["reason"]}
+        for patient in patients
+        if not patient["included"]
+    ]
+    environment = jinja2.Environment(
+        loader=jinja2.FunctionLoader(lambda name: (resources.files("pyutils.report") / name).read_text("utf-8")),
+        autoescape=True,
+        undefined=jinja2.StrictUndefined,
+        trim_blocks=True,
+        lstrip_blocks=True,
+    )
+    environment.filters |= {"examples": examples, "rho": _rho, "p": _p}
+    page = environment.get_template("page.html").render(
+        run=run,
+        simulated=simulated,
+        status=status,
+        patients=patients,
+        included=included,
+        sites=Counter(patient["site"] for patient in included if patient["site"]).most_common(),
+        exclusions=_grouped(left_out + rows(EXCLUSIONS, "exclusions")),
+        programmes=rows(PROGRAMMES, "programmes"),
+        scores=scores,
+        figures=_null_figures(scores, rows(NULLS, "nulls"), simulated=simulated),
+        steps=rows(STEPS, "steps"),
+        pictures=_pictures(status, tilings, out / "slides" / "overlays"),
+    )
+    write_text(out / "report.html", page)
+
+
+def _grouped(exclusions: list[Row]) -> list[Row]:
+    ids = defaultdict(list)
+    for row in exclusions:
+        ids[row["kind"], row["scope"], row["reason"]].append(row["id"])
+    return [{"kind": kind, "scope": scope, "reason": why, "ids": found} for (kind, scope, why), found in ids.items()]
+
+
+def _null_figures(scores: list[Row], nulls: list[Row], *, simulated: bool) -> dict[str, str]:
+    null_of = {tuple(row[key] for key in CELL): row["rho"] for row in nulls}
+    cells = defaultdict(list)
+    for score in scores:
+        if score["rho"] is not None:
+            cells[score["target"]].append(score | {"null": null_of[tuple(score[key] for key in CELL)]})
+    return {target: _uri(null_figure(found, simulated=simulated), "image/svg+xml") for target, found in cells.items()}
+
+
+def _pictures(status: list[Row], tilings: list[Path], overlays: Path) -> list[Row]:
+    """Draw every slide with its smallest tiles. The page gets those that need a look first."""
+    thumbnails = {path.stem: path for folder in tilings for path in folder.glob("thumbnails/*.jpg")}
+    grids = defaultdict(list)
+    for folder in tilings:
+        for path in folder.glob("grids/*.parquet"):
+            grids[path.stem].append(path)
+    pictures: list[Row] = []
+    for slide in sorted(status, key=lambda row: (row["status"] == "ok", not row["warning"], row["slide_id"])):
+        if thumbnail := thumbnails.get(slide["slide_id"]):
+            grid = min(
+                grids[slide["slide_id"]], key=lambda path: GRID.provenance(path)["recipe"]["tile_um"], default=None
+            )
+            image = overlay(thumbnail, grid)
+            with written_whole(overlays / thumbnail.name) as partial:
+                partial.write_bytes(as_jpeg(image))
+            if len(pictures) < MAX_PICTURES:
+                pictures.append(slide | {"uri": _uri(as_jpeg(image, longest_px=PICTURE_PX), "image/jpeg")})
+    return pictures
+
+
+def _uri(data: bytes, media_type: str) -> str:
+    return f"data:{media_type};base64,{base64.b64encode(data).decode()}"
+
+
+def _rho(value: float) -> str:
+    return f"{value:z.2f}".replace("-", "\N{MINUS SIGN}")
+
+
+def _p(value: float, at_floor: bool = False, equals: str = "") -> str:
+    return f"{'≤ ' if at_floor else equals}{value:.2g}"

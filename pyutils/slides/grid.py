@@ -1,0 +1,47 @@
+"""Where the tiles lie."""
+
+import zlib
+from dataclasses import dataclass, replace
+
+import cv2
+import numpy as np
+
+from pyutils.slides.slide import Box
+
+
+@dataclass(frozen=True)
+class TileGrid:
+    """Square tiles in level-0 pixels, row by row."""
+
+    corners: np.ndarray  # (tiles, 2): x and y of the top left
+    side: int
+
+    def __len__(self) -> int:
+        return len(self.corners)
+
+    def take(self, which: np.ndarray) -> "TileGrid":
+        return replace(self, corners=self.corners[which])
+
+
+def tile_grid(bounds: Box, *, tile_um: float, mpp: float) -> TileGrid:
+    """Every whole tile of the scanned area, without overlap, from its top left corner."""
+    side = round(tile_um / mpp)
+    x, y = np.meshgrid(np.arange(bounds.width // side), np.arange(bounds.height // side))
+    return TileGrid(np.column_stack([x.ravel(), y.ravel()]) * side + (bounds.x, bounds.y), side)
+
+
+def coverage(grid: TileGrid, mask: np.ndarray, bounds: Box) -> np.ndarray:
+    """The share of each tile that a `(height, width)` bool mask of `bounds` covers."""
+    size = np.array(mask.shape[::-1])
+    scale = size / (bounds.width, bounds.height)
+    start = np.minimum(np.round((grid.corners - (bounds.x, bounds.y)) * scale).astype(int), size - 1)
+    end = np.clip(np.round((grid.corners - (bounds.x, bounds.y) + grid.side) * scale).astype(int), start + 1, size)
+    (left, top), (right, bottom) = start.T, end.T
+    total = cv2.integral(mask.astype(np.uint8))
+    covered = total[bottom, right] - total[top, right] - total[bottom, left] + total[top, left]
+    return np.asarray(covered / (end - start).prod(axis=1))
+
+
+def seeded_sample(tiles: int, *, size: int, seed: int, slide_id: str) -> np.ndarray:
+    """The sorted positions of at most `size` tiles. A larger sample contains the smaller ones."""
+    return np.sort(np.random.default_rng([seed, zlib.crc32(slide_id.encode())]).permutation(tiles)[:size])

@@ -1,0 +1,94 @@
+"""Read a grid's tiles at the size that a model takes, in blocks that threads can share out."""
+
+import io
+import time
+from collections.abc import Callable
+from contextlib import suppress
+from dataclasses import dataclass
+from functools import partial
+
+import numpy as np
+from PIL import Image, ImageCms
+
+from pyutils.slides.grid import TileGrid
+from pyutils.slides.resample import best_level, resize_into
+from pyutils.slides.slide import Box, Slide, UnreadableRegion
+
+# Neighbours in a row are read as one strip, of at most this many pixels: a longer one falls out of the cache.
+STRIP_PIXELS = 2_000_000
+
+Allocate = Callable[[tuple[int, ...]], np.ndarray]
+
+
+@dataclass(frozen=True)
+class TileBlock:
+    pixels: np.ndarray  # (tiles, tile_px, tile_px, 3) uint8 RGB
+    corners: np.ndarray  # (tiles, 2)
+    dropped: int  # corrupt tiles, which are in neither array
+    seconds: float
+
+
+class TileReader:
+    """Blocks follow the grid's order. Each may be read once, on any thread."""
+
+    def __init__(
+        self, slide: Slide, grid: TileGrid, *, tile_px: int, block_tiles: int, apply_icc: bool = False
+    ) -> None:
+        self._grid, self._tile_px, self._block_tiles = grid, tile_px, block_tiles
+        level = best_level(slide.header.levels, grid.side / tile_px)
+        self._pixels = slide.pixels(level)
+        downsample = slide.header.levels[level].downsample
+        corners, side = np.round(grid.corners / downsample).astype(int), round(grid.side / downsample)
+        # Shrinking in the decoder is a box filter too, provided that its pixels line up with the tile's.
+        self._reduction = max(
+            factor
+            for factor in self._pixels.reductions
+            if factor == 1 or (side % (factor * tile_px) == 0 and not (corners % factor).any())
+        )
+        self._corners, self._side = corners // self._reduction, side // self._reduction
+        self._pixels.expect((box for block in range(len(self)) for _, box in self._strips(block)), self._reduction)
+        profile = slide.header.icc_profile if apply_icc else None
+        self._to_srgb = profile and ImageCms.buildTransform(
+            ImageCms.ImageCmsProfile(io.BytesIO(profile)), ImageCms.createProfile("sRGB"), "RGB", "RGB"
+        )
+
+    def __len__(self) -> int:
+        return -(-len(self._grid) // self._block_tiles)
+
+    def read(self, block: int, allocate: Allocate = partial(np.empty, dtype=np.uint8)) -> TileBlock:
+        start, side = time.perf_counter(), self._side
+        strips = self._strips(block)
+        pixels = allocate((sum(len(tiles) for tiles, _ in strips), self._tile_px, self._tile_px, 3))
+        kept: list[int] = []
+        for tiles, box in strips:
+            strip = None
+            with suppress(UnreadableRegion):
+                strip = self._pixels.read(box, self._reduction)
+            for tile in tiles:
+                x, y = self._corners[tile].tolist()
+                with suppress(UnreadableRegion):
+                    source = (
+                        self._pixels.read(Box(x, y, side, side), self._reduction)
+                        if strip is None
+                        else strip[:, x - box.x : x - box.x + side]
+                    )
+                    resize_into(pixels[len(kept)], source)
+                    kept.append(tile)
+        if self._to_srgb:
+            for image in pixels[: len(kept)]:
+                image[:] = np.asarray(self._to_srgb.apply(Image.fromarray(image)))
+        seconds = time.perf_counter() - start
+        return TileBlock(pixels[: len(kept)], self._grid.corners[kept], len(pixels) - len(kept), seconds)
+
+    def _strips(self, block: int) -> list[tuple[range, Box]]:
+        """The block's runs of neighbouring tiles, each with the box around it."""
+        first, side = block * self._block_tiles, self._side
+        corners = self._corners[first : first + self._block_tiles].tolist()
+        strips, start = [], 0
+        for end in range(1, len(corners) + 1):
+            (x, y), last = corners[start], corners[end - 1][0]
+            joins = end < len(corners) and corners[end][1] == y and 0 < corners[end][0] - last <= side + 1
+            if not joins or (end + 1 - start) * side * side > STRIP_PIXELS:
+                strips.append((range(first + start, first + end), Box(x, y, last + side - x, side)))
+                start = end
+        return strips

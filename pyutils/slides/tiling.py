@@ -1,0 +1,146 @@
+"""The tiling step: from a slide to its grid, its thumbnail and its status."""
+
+import hashlib
+from collections.abc import Iterator, Sequence
+from concurrent.futures import ThreadPoolExecutor
+from dataclasses import asdict, dataclass
+from pathlib import Path
+from typing import Any
+
+import cv2
+import numpy as np
+from PIL import Image
+
+from pyutils.slides.grid import TileGrid, coverage, seeded_sample, tile_grid
+from pyutils.slides.opening import damage_reported, open_slide
+from pyutils.slides.overview import Overview, read_overview
+from pyutils.slides.reader import TileReader
+from pyutils.slides.regions import read_regions
+from pyutils.slides.scale import slide_scale
+from pyutils.slides.slide import Slide
+from pyutils.slides.tissue import find_tissue
+from pyutils.tables.features import GRID, failed_step
+from pyutils.task.batch import StagedSlide
+from pyutils.task.errors import SlideError
+from pyutils.task.files import written_whole
+
+THUMBNAIL_PX = 1024
+MAX_ENLARGEMENT = 1.2
+MAX_INK = 0.1
+PAPER_GREY, PAPER_SHARE, PAPER_TILE_PX = 0.85, 0.7, 224
+
+
+@dataclass(frozen=True)
+class Tiling:
+    tile_px: int
+    tile_mpp: float
+    tissue_mask: str = "stain"
+    min_tissue: float = 0.5
+    max_tiles: int | None = None
+    seed: int | None = None
+
+    @property
+    def tile_um(self) -> float:
+        return self.tile_px * self.tile_mpp
+
+
+def tile_slides(slides: Sequence[StagedSlide], *, tiling: Tiling, out: Path, threads: int) -> Iterator[dict[str, Any]]:
+    """Write `grids/<slide>.parquet` and `thumbnails/<slide>.jpg`, and yield each slide's row of the steps table."""
+    for staged in slides:
+        row: dict[str, Any] = {"slide_id": staged.slide_id, "step": "tile", "status": "ok", "tile_um": tiling.tile_um}
+        try:
+            with damage_reported(staged.path):
+                _tile_slide(staged, tiling, out, threads, row)
+        except SlideError as error:
+            row |= failed_step(staged.slide_id, "tile", str(error))
+        yield row
+
+
+def _tile_slide(staged: StagedSlide, tiling: Tiling, out: Path, threads: int, row: dict[str, Any]) -> None:
+    """What is learned goes into `row` at once, so that a slide which fails later still shows its scale."""
+    slide = open_slide(staged.path)
+    scale = slide_scale(slide.header, given=staged.mpp)
+    row |= {"mpp": scale.mpp, "mpp_source": scale.source, "warning": scale.warning}
+    if scale.mpp > tiling.tile_mpp * MAX_ENLARGEMENT:
+        raise SlideError(
+            f"At {scale.mpp:.3g} µm/px it is too coarse for tiles at {tiling.tile_mpp:g} µm/px. "
+            "Use a finer scan, correct its 'mpp', or raise --tile_mpp."
+        )
+    bounds = slide.header.bounds
+    grid = tile_grid(bounds, tile_um=tiling.tile_um, mpp=scale.mpp)
+    if not len(grid):
+        raise SlideError(
+            f"At {bounds.width * scale.mpp:.0f} × {bounds.height * scale.mpp:.0f} µm it is smaller than one tile of "
+            f"{tiling.tile_um:g} µm. Check its 'mpp', or use a larger scan."
+        )
+    overview = read_overview(slide, mpp=scale.mpp)
+    _write_thumbnail(overview, out / "thumbnails" / f"{staged.slide_id}.jpg")
+
+    grid, tissue = _tissue_tiles(slide, staged.mask, overview, grid, tiling, threads)
+    available = len(grid)
+    if tiling.max_tiles:
+        sample = seeded_sample(available, size=tiling.max_tiles, seed=tiling.seed or 0, slide_id=staged.slide_id)
+        grid, tissue = grid.take(sample), tissue[sample]
+    about = {
+        "slide_id": staged.slide_id,
+        "mpp": scale.mpp,
+        "tile_level0_px": grid.side,
+        "width": slide.header.levels[0].width,
+        "height": slide.header.levels[0].height,
+        "bounds": bounds._asdict(),
+        "tissue_tiles": available,
+        "mask_sha256": hashlib.sha256(staged.mask.read_bytes()).hexdigest() if staged.mask else None,
+    }
+    provenance = {
+        "recipe": {**asdict(tiling), "tile_um": tiling.tile_um},
+        "slide": about,
+        "simulated": staged.simulated,
+    }
+    columns = {"x": grid.corners[:, 0], "y": grid.corners[:, 1], "tissue": tissue.astype(np.float32)}
+    GRID.write(out / "grids" / f"{staged.slide_id}.parquet", columns, provenance)
+    row["n_tiles"] = len(grid)
+
+
+def _tissue_tiles(
+    slide: Slide, regions: Path | None, overview: Overview, grid: TileGrid, tiling: Tiling, threads: int
+) -> tuple[TileGrid, np.ndarray]:
+    """The tiles to keep, and the share of each that is tissue. The user's regions replace the search for tissue."""
+    if regions:
+        tissue = coverage(grid, read_regions(regions, overview, whole=slide.header.levels[0]), overview.bounds)
+        keep = (tissue >= tiling.min_tissue) & (tissue > 0)
+        remedy = f"No tile lies inside its mask {regions.name}. Check that the mask is this slide's, in level-0 pixels."
+    elif tiling.tissue_mask == "paper":
+        tissue = _dark_share(slide, grid, threads)
+        keep = ~(tissue < PAPER_SHARE)
+        remedy = "No tile is dark enough for --tissue_mask paper. Use the default, which keeps faint tissue."
+    else:
+        mask = find_tissue(overview)
+        tissue = coverage(grid, mask.tissue, overview.bounds)
+        keep = (tissue >= tiling.min_tissue) & (tissue > 0) & (coverage(grid, mask.ink, overview.bounds) <= MAX_INK)
+        remedy = (
+            "No tissue was found. Look at its overlay; then lower --min_tissue, or give regions in a 'mask' column."
+        )
+    if not keep.any():
+        raise SlideError(remedy)
+    return grid.take(keep), tissue[keep]
+
+
+def _dark_share(slide: Slide, grid: TileGrid, threads: int) -> np.ndarray:
+    """The paper's measure of tissue, on each tile's own pixels. NaN for a corrupt tile."""
+    reader = TileReader(slide, grid, tile_px=PAPER_TILE_PX, block_tiles=16)
+
+    def measure(index: int) -> dict[tuple[int, ...], float]:
+        block = reader.read(index)
+        shares = [np.mean(cv2.cvtColor(tile, cv2.COLOR_RGB2GRAY) < PAPER_GREY * 255) for tile in block.pixels]
+        return dict(zip(map(tuple, block.corners.tolist()), shares, strict=True))
+
+    with ThreadPoolExecutor(threads) as pool:
+        shares = {corner: share for block in pool.map(measure, range(len(reader))) for corner, share in block.items()}
+    return np.array([shares.get(tuple(corner), np.nan) for corner in grid.corners.tolist()])
+
+
+def _write_thumbnail(overview: Overview, path: Path) -> None:
+    image = Image.fromarray(overview.image)
+    image.thumbnail((THUMBNAIL_PX, THUMBNAIL_PX))
+    with written_whole(path) as partial:
+        image.save(partial, "JPEG", quality=90)

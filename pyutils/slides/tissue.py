@@ -1,0 +1,81 @@
+"""Find the tissue in an overview: whatever has colour against this slide's glass, and is not ink."""
+
+from dataclasses import dataclass
+
+import cv2
+import numpy as np
+
+from pyutils.slides.overview import Overview
+from pyutils.task.errors import SlideError
+
+# Optical density, log10(glass / pixel). Stain absorbs the colours unequally; shadows and dust absorb them alike.
+MIN_COLOUR = 0.012
+# Fat cells look like glass inside a thin net of membranes. Gaps up to their size count as tissue.
+GAP_UM = 150
+MIN_AREA_MM2 = 0.005
+INK_MARGIN_UM = 30
+
+
+@dataclass(frozen=True)
+class TissueMask:
+    """Both are `(height, width)` bool over the overview."""
+
+    tissue: np.ndarray
+    ink: np.ndarray
+
+
+def find_tissue(overview: Overview) -> TissueMask:
+    image = overview.image
+    if np.mean(cv2.cvtColor(image, cv2.COLOR_RGB2GRAY) < 60) > 0.9:
+        raise SlideError("It is nearly black, like a fluorescence scan. Only brightfield H&E slides can be used.")
+    density = np.log10(glass_colour(image) / np.arange(1, 257)[:, None]).clip(0).astype(np.float32)
+    stained, ink = np.empty((2, *image.shape[:2]), np.uint8)
+    for top in range(0, len(image), 128):
+        rows = slice(top, top + 128)
+        stained[rows], ink[rows] = _classify(*cv2.split(cv2.LUT(image[rows], density[:, None])))
+
+    # A stroke is wider than a nucleus or a capillary, which can have the colour of ink.
+    ink = _large(cv2.morphologyEx(ink, cv2.MORPH_OPEN, _disc(40, overview.mpp)), 0.02, overview.mpp)
+    ink = cv2.dilate(ink, _disc(2 * INK_MARGIN_UM, overview.mpp))
+    tissue = _large(stained & ~ink, MIN_AREA_MM2 / 5, overview.mpp)
+    gap = _disc(GAP_UM, overview.mpp)
+    # Without the margin, tissue near the picture's edge would be joined to it.
+    padded = cv2.morphologyEx(np.pad(tissue, len(gap)), cv2.MORPH_CLOSE, gap)
+    tissue = _large(padded[len(gap) : -len(gap), len(gap) : -len(gap)] & ~ink, MIN_AREA_MM2, overview.mpp)
+    # What could not be read is tiled too: its tiles are then dropped and counted, not quietly taken for glass.
+    return TissueMask(tissue.view(bool) | overview.unreadable, ink.view(bool))
+
+
+def glass_colour(image: np.ndarray) -> np.ndarray:
+    """The median RGB of the smooth, bright, nearly grey pixels; white if there are too few to tell."""
+    grey = cv2.cvtColor(image, cv2.COLOR_RGB2GRAY)
+    smooth = cv2.morphologyEx(grey, cv2.MORPH_GRADIENT, np.ones((5, 5), np.uint8)) <= 4
+    # Pure white is what an unscanned area was painted, and says nothing of the glass.
+    candidates = image[smooth & (grey > 170) & (grey < 255)]
+    sample = candidates[:: max(1, len(candidates) // 50_000)]
+    neutral = sample[np.ptp(sample, axis=1) <= 24]
+    enough = len(neutral) * max(1, len(candidates) // 50_000) >= 0.005 * grey.size
+    return np.median(neutral, axis=0) + 1 if enough and len(neutral) else np.full(3, 256.0)
+
+
+def _classify(red: np.ndarray, green: np.ndarray, blue: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    """Stained pixels and ink pixels, from optical densities. Haematoxylin and eosin both absorb green most."""
+    most, least = np.maximum(np.maximum(red, green), blue), np.minimum(np.minimum(red, green), blue)
+    blue_or_green = (red > 1.25 * green) & (red > 0.15)
+    black = (least > 0.3) & (most - least < 0.15 * most)
+    red_ink = (blue > 0.85 * green) & (green > 0.35) & (red < 0.3 * green)
+    ink = blue_or_green | black | red_ink
+    return (most - least > MIN_COLOUR + 0.1 * most) & (green > 0.6 * most), ink
+
+
+def _disc(diameter_um: float, mpp: float) -> np.ndarray:
+    side = 2 * round(diameter_um / mpp / 2) + 1
+    return np.asarray(cv2.getStructuringElement(cv2.MORPH_ELLIPSE, (side, side)))
+
+
+def _large(mask: np.ndarray, area_mm2: float, mpp: float) -> np.ndarray:
+    """The connected parts of a 0/1 mask that have at least this area."""
+    _, labels, stats, _ = cv2.connectedComponentsWithStats(mask)
+    keep = (stats[:, cv2.CC_STAT_AREA] * mpp**2 >= area_mm2 * 1e6).astype(np.uint8)
+    keep[0] = 0
+    return np.asarray(keep[labels])

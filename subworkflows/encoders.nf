@@ -1,0 +1,37 @@
+include { FETCH_WEIGHTS } from '../modules/fetch_weights'
+include { RESOLVE_ENCODER } from '../modules/resolve_encoder'
+
+// Weights are fetched once, and every encoder is ready before the first slide is tiled.
+workflow ENCODERS {
+    take:
+    plan
+    options
+
+    main:
+    def store = options.model_dir ? Locations.resolve(options.model_dir, workflow.launchDir) : workflow.workDir.resolve('models')
+    def records = plan.flatMap { found -> found.encoders }
+    records.subscribe { encoder -> log.info("Encoder ${encoder.name}. Licence: ${encoder.licence}") }
+    def files = records.map { encoder -> [encoder.name, Staging.json(workflow.workDir, 'encoder.json', [encoder])] }
+    def located = records.map { encoder ->
+        [encoder.name, encoder.local ? Locations.resolve(encoder.local, workflow.launchDir) : store.resolve(encoder.name)]
+    }
+    def places = located.branch { _name, path ->
+        present: path.exists()
+        absent: true
+    }
+
+    FETCH_WEIGHTS(places.absent.map { name, _path -> [name] }.join(files), store.toUriString(), Bundle.of(workflow, 'fetch_weights.py'))
+    def weights = places.present.mix(FETCH_WEIGHTS.out.weights)
+    RESOLVE_ENCODER(
+        files.join(weights).map { name, json, path -> [name, json, path, Staging.fingerprint(path)] },
+        options.tile_mpp ?: 0,
+        Bundle.of(workflow, 'resolve_encoder.py'),
+    )
+    encoders = RESOLVE_ENCODER.out.encoder
+        .join(weights)
+        .map { _name, json, path -> [Staging.read(json), path] }
+        .toSortedList { a, b -> a[0].name <=> b[0].name }
+
+    emit:
+    encoders // value: [record, weights] for each encoder, by name
+}

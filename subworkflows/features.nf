@@ -1,0 +1,77 @@
+include { TILE } from '../modules/tile'
+include { ENCODE } from '../modules/encode'
+include { IMPORT_FEATURES } from '../modules/import_features'
+include { EXPORT_FEATURES } from '../modules/export_features'
+include { SLIDE_STATUS as EARLY_STATUS ; SLIDE_STATUS } from '../modules/slide_status'
+
+workflow FEATURES {
+    take:
+    plan
+    tables
+    encoders
+    options
+
+    main:
+    def work = workflow.workDir
+    def batches = plan.flatMap { found -> Plan.batches(found.slides, options.slide_batches, work) }
+    // Encoders that share a geometry share its grid and each read of its tiles.
+    def geometries = encoders.flatMap { all ->
+        all
+            .groupBy { record, _weights -> record.subMap('tile_px', 'tile_mpp') }
+            .collect { geometry, members -> ["${geometry.tile_px} px at ${geometry.tile_mpp} mpp".toString(), geometry, members] }
+    }
+    // The seed is left out unless it matters, so that changing it encodes nothing again.
+    def rules = options.subMap('tissue_mask', 'min_tissue', 'max_tiles') + [seed: options.max_tiles ? options.seed : null]
+    TILE(
+        batches.combine(geometries.map { name, geometry, _members -> [name, Staging.json(work, 'tiling.json', geometry + rules)] }),
+        Bundle.of(workflow, 'tile_slides.py'),
+    )
+    // Importing is quick, so its batches are larger.
+    IMPORT_FEATURES(
+        plan.flatMap { found -> Plan.batches(found.imports, (options.slide_batches + 3).intdiv(4), work) },
+        Bundle.of(workflow, 'import_features.py'),
+    )
+
+    // Most failures are known before the expensive step, and too many of them stop the run there.
+    def status_code = Bundle.of(workflow, 'slide_status.py')
+    def early_steps = TILE.out.steps.mix(IMPORT_FEATURES.out.steps)
+    EARLY_STATUS(tables, early_steps.collect(), options.max_failed_slides, status_code)
+    def may_encode = EARLY_STATUS.out.status.map { _status, _steps, problems -> Staging.read(problems) }.filter { problems -> !problems }
+
+    def models = geometries.map { name, _geometry, members ->
+        [name, Staging.json(work, 'encoders.json', members.collect { member -> member[0] }), members.collect { member -> member[1] }]
+    }
+    ENCODE(
+        TILE.out.tiling
+            .combine(batches, by: 0)
+            .map { batch, geometry, tiling, manifest, files -> [geometry, batch, tiling, manifest, files] }
+            .combine(models, by: 0)
+            .combine(may_encode)
+            .map { geometry, batch, tiling, manifest, files, records, weights -> [batch, geometry, tiling, manifest, files, records, weights] },
+        [options.precision, options.apply_icc, options.max_dropped_tiles],
+        Bundle.of(workflow, 'encode_slides.py'),
+    )
+    ENCODE.out.summary.subscribe { batch, geometry, summary -> log.info("Encoded ${batch}, ${geometry}: ${summary.text.trim()}") }
+
+    SLIDE_STATUS(tables, early_steps.mix(ENCODE.out.steps).collect(), options.max_failed_slides, status_code)
+    status = SLIDE_STATUS.out.status.map { table, steps, problems ->
+        Problems.stopOn(Staging.read(problems))
+        [table, steps]
+    }
+
+    def encoded = byEncoder(ENCODE.out.features)
+    if (options.export_h5) {
+        EXPORT_FEATURES(encoded, Bundle.of(workflow, 'export_features.py'))
+    }
+    features = encoded.mix(byEncoder(IMPORT_FEATURES.out.features))
+    tilings = TILE.out.tiling.map { _batch, _geometry, folder -> folder }
+
+    emit:
+    features // [encoder, files]
+    status // value: [status, steps]
+    tilings // folders of grids and thumbnails
+}
+
+def byEncoder(files) {
+    files.flatten().map { path -> [path.parent.name, path] }.groupTuple()
+}
