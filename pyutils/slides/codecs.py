@@ -4,7 +4,6 @@ from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from functools import partial
 
-import av
 import cv2
 import numpy as np
 import simplejpeg
@@ -51,6 +50,9 @@ def _decode_jpeg(prefix: bytes, height: int, width: int, data: bytes, _: int, re
 
 
 def _decode_jpeg2000(ycbcr: bool, data: bytes, _: int, reduction: int) -> np.ndarray:
+    # FFmpeg's is the one decoder at hand that both skips resolutions and lets other threads run.
+    import av
+
     decoder = av.CodecContext.create("jpeg2000", "r")
     decoder.thread_count = 1
     decoder.options = {"lowres": str(reduction.bit_length() - 1), "strict": "strict"}

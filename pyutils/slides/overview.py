@@ -54,7 +54,7 @@ def read_overview(slide: Slide, *, mpp: float) -> Overview:
                         continue
                     unreadable[top:bottom, left:right] = True
                     failures += 1
-                    if failures > MAX_UNREADABLE or unreadable.all():
+                    if failures > MAX_UNREADABLE or np.count_nonzero(unreadable) > unreadable.size / 2:
                         raise SlideError(f"Much of it is corrupt ({error}). Copy or scan it again.") from None
                     continue
         if right - left > bottom - top:

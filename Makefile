@@ -1,0 +1,53 @@
+PYTHON ?= python3
+VENV := .venv
+export PATH := $(CURDIR)/$(VENV)/bin:$(PATH)
+
+.PHONY: setup demo test test-platforms test-gpu gpu-wheels lint perf lock
+
+setup: $(VENV)/.python $(VENV)/.nextflow
+
+$(VENV)/.python: requirements.lock
+	@$(PYTHON) -c 'import sys; sys.exit(sys.version_info < (3, 11) and "histosignal needs Python 3.11 or newer: make PYTHON=python3.12")'
+	test -x $(VENV)/bin/python || $(PYTHON) -m venv $(VENV)
+	$(VENV)/bin/python -m pip install --quiet uv
+	UV_HTTP_TIMEOUT=600 $(VENV)/bin/uv pip install --quiet --python $(VENV)/bin/python --compile-bytecode -r requirements.lock
+	touch $@
+
+$(VENV)/.nextflow: tools/install_nextflow.sh tools/nextflow-pom.xml | $(VENV)/.python
+	tools/install_nextflow.sh $(VENV)
+	touch $@
+
+demo: setup
+	$(VENV)/bin/nextflow run . -profile demo --outdir results -resume
+
+test: setup
+	$(VENV)/bin/pytest
+
+test-platforms: setup
+	$(VENV)/bin/pytest -m platform tests/platforms
+
+# Uses $(PYTHON) as it is, so that it runs on a GPU machine with no network: see docs/performance.md.
+test-gpu:
+	test ! -d .cache/wheels || $(PYTHON) -m pip install --quiet --no-index --no-deps --upgrade --target .cache/gpu .cache/wheels/*.whl
+	PYTHONPATH=.cache/gpu $(PYTHON) -m pytest -m cuda tests/cuda
+	PYTHONPATH=.cache/gpu $(PYTHON) -m perf.gpu
+
+GPU_PYTHON_VERSION ?= 3.12
+gpu-wheels: setup
+	$(VENV)/bin/python -m pip download --quiet --no-deps --only-binary :all: --python-version $(GPU_PYTHON_VERSION) \
+		--dest .cache/wheels $$(grep -E '^(imagecodecs|openslide-.*|simplejpeg)==' requirements.lock)
+
+lint: setup
+	$(VENV)/bin/ruff check .
+	$(VENV)/bin/ruff format --check .
+	$(VENV)/bin/mypy
+	$(VENV)/bin/lint-imports
+
+perf: setup
+	$(VENV)/bin/python -m perf.permutations
+	$(VENV)/bin/python -m perf.reading
+	$(VENV)/bin/python -m perf.encoding
+	$(VENV)/bin/python -m perf.memory
+
+lock: setup
+	tools/lock.sh

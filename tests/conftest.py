@@ -1,0 +1,45 @@
+import os
+from pathlib import Path
+
+import pytest
+
+PROJECT = Path(__file__).parent.parent
+# Downloads are kept between runs.
+MODELS = PROJECT / ".cache" / "models"
+
+
+@pytest.fixture(scope="session")
+def public_data():
+    """The folder of public slides and tables, which may not be redistributed with the project."""
+    folder = Path(os.environ.get("HISTOSIGNAL_TEST_DATA", PROJECT.parent / "shared" / "data")).resolve()
+    if not folder.is_dir():
+        required = os.environ.get("HISTOSIGNAL_REQUIRE_TEST_DATA")
+        (pytest.fail if required else pytest.skip)(f"no public test data in {folder}; set HISTOSIGNAL_TEST_DATA")
+    return folder
+
+
+@pytest.fixture(scope="session")
+def real_model():
+    """A function from an --encoders entry to its resolved record and its folder of real weights."""
+    from pyutils.encoders.catalogue import parse_encoders
+    from pyutils.encoders.download import download
+    from pyutils.encoders.weights import resolve
+
+    def fetch(spec):
+        (encoder,) = parse_encoders(spec)
+        folder = MODELS / encoder.name
+        if not folder.exists():
+            download(encoder, folder)
+        return resolve(encoder, folder), folder
+
+    return fetch
+
+
+@pytest.fixture
+def write(tmp_path):
+    def write_file(name, content, encoding="utf-8"):
+        path = tmp_path / name
+        path.write_bytes(content if isinstance(content, bytes) else content.encode(encoding))
+        return path
+
+    return write_file

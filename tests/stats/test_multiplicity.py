@@ -1,0 +1,7 @@
+import numpy as np
+
+from pyutils.stats.multiplicity import holm
+
+
+def test_holm_steps_down_and_does_not_count_tests_that_were_not_run():
+    np.testing.assert_allclose(holm(np.array([0.04, np.nan, 0.01, 0.03])), [0.06, np.nan, 0.03, 0.06])

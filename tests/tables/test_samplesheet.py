@@ -1,0 +1,45 @@
+import pytest
+
+from pyutils.tables.samplesheet import read_samplesheet
+from pyutils.task.errors import InputError
+
+
+def test_ids_stay_text_and_barcodes_give_patient_and_site(write):
+    text = "Slide ID;PATIENT_ID;slide;mpp\n007;012;a b.svs;0,25\nx.1.2;tcga-a7-a13e-01Z-00-DX1;c.svs;\n"
+    (first, second), problems = read_samplesheet(write("s.csv", text))
+    assert not problems
+    assert (first.slide_id, first.patient_id, first.slide, first.mpp, first.site) == ("007", "012", "a b.svs", 0.25, None)
+    assert (second.slide_id, second.patient_id, second.mpp, second.site) == ("x.1.2", "TCGA-A7-A13E", None, "A7")
+
+
+def test_one_slide_may_bring_features_from_several_encoders(write):
+    text = "slide_id,patient_id,features,encoder\na,p,1.pt,uni\na,p,2.pt,conch\n"
+    assert read_samplesheet(write("s.csv", text))[1] == []
+
+
+@pytest.mark.parametrize(
+    ("row", "message"),
+    [
+        ("a,p1,b.svs,,,,", "duplicate slide_id 'a', also on line 2"),
+        ("A,p2,b.svs,,,,", "duplicate slide_id 'A'"),
+        ("a,p2,,a.pt,uni,,", "duplicate slide_id 'a'"),
+        ("$(rm x),p2,b.svs,,,,", "cannot be a file name"),
+        ("b,,b.svs,,,,", "patient_id is empty"),
+        ("b,p2,,,,,", "neither a slide nor a features file"),
+        ("b,p2,,b.pt,,,", "need an 'encoder'"),
+        ("b,p2,,b.pt,../up,,", "cannot be a folder name"),
+        ("b,p2,b.svs,,,40,", "mpp is 40"),
+        ("b,p2,b.svs,,,20x,", "'20x' is not a finite number"),
+        ("b,p1,b.svs,,,,south", "Give each patient one site"),
+    ],
+)
+def test_a_bad_row_is_named_by_its_line(write, row, message):
+    text = f"slide_id,patient_id,slide,features,encoder,mpp,site\na,p1,a.svs,,,,north\n{row}\n"
+    (problem,) = read_samplesheet(write("s.csv", text))[1]
+    assert problem.startswith("s.csv, line 3")
+    assert message in problem
+
+
+def test_a_missing_column_is_named(write):
+    with pytest.raises(InputError, match="no 'slide' or 'features' column; the header has slide_id, patient_id, path"):
+        read_samplesheet(write("s.csv", "slide_id,patient_id,path\na,p,a.svs\n"))
