@@ -15,7 +15,7 @@ class Locations {
     /** Why this cannot be staged, as the end of a sentence, or null. */
     static String problemWith(Path path) {
         if (!Files.exists(path))
-            return "does not exist (looked for ${path.toUriString()}). Correct the path."
+            return "does not exist. Correct the path, which was read as ${path.toUriString()}"
         if (!Files.isReadable(path))
             return 'cannot be read. Change its permissions.'
         // Nextflow writes the paths of inputs into shell scripts and does not escape these.

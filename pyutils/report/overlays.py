@@ -9,13 +9,11 @@ from PIL import Image, ImageDraw
 from pyutils.tables.features import GRID
 
 OUTLINE = (0, 90, 60)
-SMALLEST_PX = 480
 
 
 def overlay(thumbnail: Path, grid: Path | None) -> Image.Image:
     with Image.open(thumbnail) as stored:
-        zoom = max(1, SMALLEST_PX / max(stored.size))
-        image = stored.resize((round(stored.width * zoom), round(stored.height * zoom)))
+        image = stored.copy()
     if grid is None:
         return image
     table, slide = GRID.read(grid), GRID.provenance(grid)["slide"]
@@ -31,7 +29,7 @@ def overlay(thumbnail: Path, grid: Path | None) -> Image.Image:
         if side[0] < 8:
             draw.rectangle(box, fill=90)
         else:
-            draw.rectangle(box, outline=220)
+            draw.rectangle(box, outline=255)
     image.paste(OUTLINE, mask=lines)
     return image
 

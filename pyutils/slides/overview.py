@@ -26,9 +26,10 @@ class Overview:
     mpp: float
 
 
-def read_overview(slide: Slide, *, mpp: float) -> Overview:
+def read_overview(slide: Slide, *, mpp: float, finest_mpp: float = OVERVIEW_MPP) -> Overview:
+    """At `finest_mpp`, or coarser if that would take more than `MAX_PIXELS`."""
     bounds, levels = slide.header.bounds, slide.header.levels
-    downsample = max(OVERVIEW_MPP / mpp, math.sqrt(bounds.width * bounds.height / MAX_PIXELS), 1)
+    downsample = max(finest_mpp / mpp, math.sqrt(bounds.width * bounds.height / MAX_PIXELS), 1)
     width, height = (max(1, round(side / downsample)) for side in (bounds.width, bounds.height))
     image, unreadable = np.full((height, width, 3), 255, np.uint8), np.zeros((height, width), bool)
     pixels = cache(slide.pixels)

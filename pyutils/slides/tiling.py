@@ -24,9 +24,10 @@ from pyutils.task.batch import StagedSlide
 from pyutils.task.errors import SlideError
 from pyutils.task.files import written_whole
 
-THUMBNAIL_PX = 1024
+SMALLEST_THUMBNAIL_PX, THUMBNAIL_PX = 480, 1024
 MAX_ENLARGEMENT = 1.2
-MAX_INK = 0.1
+# The share of a tile that may be ink, and the ratio of inked to kept tiles past which the user is told.
+MAX_INK, MUCH_INK = 0.1, 0.25
 PAPER_GREY, PAPER_SHARE, PAPER_TILE_PX = 0.85, 0.7, 224
 
 
@@ -74,9 +75,15 @@ def _tile_slide(staged: StagedSlide, tiling: Tiling, out: Path, threads: int, ro
             f"{tiling.tile_um:g} µm. Check its 'mpp', or use a larger scan."
         )
     overview = read_overview(slide, mpp=scale.mpp)
-    _write_thumbnail(overview, out / "thumbnails" / f"{staged.slide_id}.jpg")
+    # A biopsy's overview is too small to look at.
+    finer = max(bounds.width, bounds.height) * scale.mpp / SMALLEST_THUMBNAIL_PX
+    picture = read_overview(slide, mpp=scale.mpp, finest_mpp=finer) if finer < overview.mpp else overview
+    _write_thumbnail(picture, out / "thumbnails" / f"{staged.slide_id}.jpg")
 
-    grid, tissue = _tissue_tiles(slide, staged.mask, overview, grid, tiling, threads)
+    grid, tissue, inked = _tissue_tiles(slide, staged.mask, overview, grid, tiling, threads)
+    if inked > MUCH_INK * len(grid):
+        note = f"{inked} tiles look like pen ink and were left out; check its overlay."
+        row["warning"] = f"{scale.warning} {note}" if scale.warning else note
     available = len(grid)
     if tiling.max_tiles:
         sample = seeded_sample(available, size=tiling.max_tiles, seed=tiling.seed or 0, slide_id=staged.slide_id)
@@ -89,6 +96,7 @@ def _tile_slide(staged: StagedSlide, tiling: Tiling, out: Path, threads: int, ro
         "height": slide.header.levels[0].height,
         "bounds": bounds._asdict(),
         "tissue_tiles": available,
+        "inked_tiles": inked,
         "mask_sha256": hashlib.sha256(staged.mask.read_bytes()).hexdigest() if staged.mask else None,
     }
     provenance = {
@@ -103,8 +111,12 @@ def _tile_slide(staged: StagedSlide, tiling: Tiling, out: Path, threads: int, ro
 
 def _tissue_tiles(
     slide: Slide, regions: Path | None, overview: Overview, grid: TileGrid, tiling: Tiling, threads: int
-) -> tuple[TileGrid, np.ndarray]:
-    """The tiles to keep, and the share of each that is tissue. The user's regions replace the search for tissue."""
+) -> tuple[TileGrid, np.ndarray, int]:
+    """The tiles to keep, the share of each that is tissue, and the number left out for ink.
+
+    The user's regions replace the search for tissue.
+    """
+    inked = np.zeros(len(grid), bool)
     if regions:
         tissue = coverage(grid, read_regions(regions, overview, whole=slide.header.levels[0]), overview.bounds)
         keep = (tissue >= tiling.min_tissue) & (tissue > 0)
@@ -116,13 +128,14 @@ def _tissue_tiles(
     else:
         mask = find_tissue(overview)
         tissue = coverage(grid, mask.tissue, overview.bounds)
-        keep = (tissue >= tiling.min_tissue) & (tissue > 0) & (coverage(grid, mask.ink, overview.bounds) <= MAX_INK)
+        inked = coverage(grid, mask.ink, overview.bounds) > MAX_INK
+        keep = (tissue >= tiling.min_tissue) & (tissue > 0) & ~inked
         remedy = (
-            "No tissue was found. Look at its overlay; then lower --min_tissue, or give regions in a 'mask' column."
+            "No tissue was found. Check that it is an H&E slide, lower --min_tissue, or give regions in a 'mask' column."
         )
     if not keep.any():
         raise SlideError(remedy)
-    return grid.take(keep), tissue[keep]
+    return grid.take(keep), tissue[keep], int(inked.sum())
 
 
 def _dark_share(slide: Slide, grid: TileGrid, threads: int) -> np.ndarray:

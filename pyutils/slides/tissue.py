@@ -10,10 +10,14 @@ from pyutils.task.errors import SlideError
 
 # Optical density, log10(glass / pixel). Stain absorbs the colours unequally; shadows and dust absorb them alike.
 MIN_COLOUR = 0.012
+# Below this density, colour alone may be a haze of stain on the glass. Tissue also has texture: over five pixels
+# its green varies by more than MIN_TEXTURE of 255.
+PALE, MIN_TEXTURE = 0.06, 8
 # Fat cells look like glass inside a thin net of membranes. Gaps up to their size count as tissue.
 GAP_UM = 150
 MIN_AREA_MM2 = 0.005
 INK_MARGIN_UM = 30
+NEIGHBOURS = np.ones((5, 5), np.uint8)
 
 
 @dataclass(frozen=True)
@@ -29,10 +33,11 @@ def find_tissue(overview: Overview) -> TissueMask:
     if np.mean(cv2.cvtColor(image, cv2.COLOR_RGB2GRAY) < 60) > 0.9:
         raise SlideError("It is nearly black, like a fluorescence scan. Only brightfield H&E slides can be used.")
     density = np.log10(glass_colour(image) / np.arange(1, 257)[:, None]).clip(0).astype(np.float32)
+    textured = cv2.morphologyEx(cv2.extractChannel(image, 1), cv2.MORPH_GRADIENT, NEIGHBOURS) > MIN_TEXTURE
     stained, ink = np.empty((2, *image.shape[:2]), np.uint8)
     for top in range(0, len(image), 128):
         rows = slice(top, top + 128)
-        stained[rows], ink[rows] = _classify(*cv2.split(cv2.LUT(image[rows], density[:, None])))
+        stained[rows], ink[rows] = _classify(*cv2.split(cv2.LUT(image[rows], density[:, None])), textured[rows])
 
     # A stroke is wider than a nucleus or a capillary, which can have the colour of ink.
     ink = _large(cv2.morphologyEx(ink, cv2.MORPH_OPEN, _disc(40, overview.mpp)), 0.02, overview.mpp)
@@ -49,7 +54,7 @@ def find_tissue(overview: Overview) -> TissueMask:
 def glass_colour(image: np.ndarray) -> np.ndarray:
     """The median RGB of the smooth, bright, nearly grey pixels; white if there are too few to tell."""
     grey = cv2.cvtColor(image, cv2.COLOR_RGB2GRAY)
-    smooth = cv2.morphologyEx(grey, cv2.MORPH_GRADIENT, np.ones((5, 5), np.uint8)) <= 4
+    smooth = cv2.morphologyEx(grey, cv2.MORPH_GRADIENT, NEIGHBOURS) <= 4
     # Pure white is what an unscanned area was painted, and says nothing of the glass.
     candidates = image[smooth & (grey > 170) & (grey < 255)]
     sample = candidates[:: max(1, len(candidates) // 50_000)]
@@ -58,14 +63,15 @@ def glass_colour(image: np.ndarray) -> np.ndarray:
     return np.median(neutral, axis=0) + 1 if enough and len(neutral) else np.full(3, 256.0)
 
 
-def _classify(red: np.ndarray, green: np.ndarray, blue: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+def _classify(red: np.ndarray, green: np.ndarray, blue: np.ndarray, textured: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
     """Stained pixels and ink pixels, from optical densities. Haematoxylin and eosin both absorb green most."""
     most, least = np.maximum(np.maximum(red, green), blue), np.minimum(np.minimum(red, green), blue)
-    blue_or_green = (red > 1.25 * green) & (red > 0.15)
+    blue_or_green = (red > 1.4 * green) & (red > 0.15)
     black = (least > 0.3) & (most - least < 0.15 * most)
     red_ink = (blue > 0.85 * green) & (green > 0.35) & (red < 0.3 * green)
     ink = blue_or_green | black | red_ink
-    return (most - least > MIN_COLOUR + 0.1 * most) & (green > 0.6 * most), ink
+    coloured = (most - least > MIN_COLOUR + 0.1 * most) & (green > 0.6 * most)
+    return coloured & (textured | (most > PALE)), ink
 
 
 def _disc(diameter_um: float, mpp: float) -> np.ndarray:

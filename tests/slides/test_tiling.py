@@ -84,6 +84,12 @@ def test_tissue_is_judged_against_the_slides_own_glass(tmp_path, tint):
     assert tile(write_slide(tmp_path / "s.tif", (section() * tint).astype(np.uint8)))[1].tolist() == TISSUE
 
 
+def test_a_smooth_haze_of_stain_on_the_glass_is_not_tissue(tmp_path):
+    image = section().astype(float)
+    image[:300, :, 1] *= np.linspace(0.92, 1, 300)[:, None]
+    assert tile(write_slide(tmp_path / "s.tif", image.astype(np.uint8)))[1].tolist() == TISSUE
+
+
 def test_a_picture_with_no_glass_is_all_tissue(tmp_path):
     assert tile(write_slide(tmp_path / "s.tif", section()[224:896, 224:896]))[0]["n_tiles"] == 9
 
@@ -92,7 +98,9 @@ def test_a_picture_with_no_glass_is_all_tissue(tmp_path):
 def test_pen_is_dropped_on_glass_and_on_tissue(tmp_path, ink):
     image = section(16).copy()
     image[:, :150] = image[960:1100] = ink
-    assert tile(write_slide(tmp_path / "s.tif", image))[1].tolist() == lattice(range(1, 5), range(1, 4))
+    row, corners = tile(write_slide(tmp_path / "s.tif", image))
+    assert corners.tolist() == lattice(range(1, 5), range(1, 4))
+    assert "look like pen ink" in row["warning"]
 
 
 def test_dust_and_shadows_are_not_tissue(tmp_path):
