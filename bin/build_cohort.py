@@ -44,7 +44,7 @@ def main(inputs: Path, status: Path, steps: Path, folds: int, seed: int, out: Pa
         targets = programme_scores(expression.loc[included], about["gene_sets"])
         if targets.scores.columns.empty:
             raise InputError(
-                f"Without the patients whose slides failed, no programme can be scored: {targets.programmes[0].reason}. "
+                f"Without the patients whose slides failed no programme can be scored: {targets.programmes[0].reason}. "
                 "slides/status.tsv says why they failed. Mend them, or set --analyses none."
             )
         exclusions += targets.exclusions

@@ -47,7 +47,7 @@ def score_targets(
     for target in targets:
         groups[tuple(sorted(patients.intersection(targets[target].dropna().index)))].append(target)
 
-    scores = {}
+    scores: dict[str, Score] = {}
     with ThreadPoolExecutor(threads) as pool:
         for group, names in groups.items():
             members = list(group)

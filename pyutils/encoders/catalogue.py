@@ -28,14 +28,14 @@ _virchow = partial(_gated, architecture="vit_huge_patch14_224", pooling="cls+mea
 _optimus = partial(_gated, architecture="vit_giant_patch14_reg4_dinov2", **OPTIMUS)
 
 ENCODERS = (
-    _dinov2("dinov2_small", source="facebook/dinov2-small", revision="ed25f3a31f01632728cabb09d1542f84ab7b0056"),
-    _dinov2("dinov2_base", source="facebook/dinov2-base", revision="f9e44c814b77203eaa57a6bdbbd535f21ede1415"),
-    _dinov2("dinov2_large", source="facebook/dinov2-large", revision="47b73eefe95e8d44ec3623f8890bd894b6ea2d6c"),
-    _phikon("phikon", source="owkin/phikon"),
-    _phikon("phikon_v2", source="owkin/phikon-v2"),
-    _gated("uni", source="MahmoodLab/UNI", architecture="vit_large_patch16_224", arguments={"init_values": 1e-5}),
+    _dinov2(name="dinov2_small", source="facebook/dinov2-small", revision="ed25f3a31f01632728cabb09d1542f84ab7b0056"),
+    _dinov2(name="dinov2_base", source="facebook/dinov2-base", revision="f9e44c814b77203eaa57a6bdbbd535f21ede1415"),
+    _dinov2(name="dinov2_large", source="facebook/dinov2-large", revision="47b73eefe95e8d44ec3623f8890bd894b6ea2d6c"),
+    _phikon(name="phikon", source="owkin/phikon"),
+    _phikon(name="phikon_v2", source="owkin/phikon-v2"),
+    _gated(name="uni", source="MahmoodLab/UNI", architecture="vit_large_patch16_224", arguments={"init_values": 1e-5}),
     _gated(
-        "uni2_h",
+        name="uni2_h",
         source="MahmoodLab/UNI2-h",
         architecture="vit_giant_patch14_224",
         arguments={
@@ -48,10 +48,12 @@ ENCODERS = (
         },
         half="bfloat16",
     ),
-    _virchow("virchow", source="paige-ai/Virchow", arguments=VIRCHOW, licence="Apache-2.0"),
-    _virchow("virchow2", source="paige-ai/Virchow2", arguments={**VIRCHOW, "reg_tokens": 4}),
-    _gated("conch", library="conch", source="MahmoodLab/conch", tile_px=448, **CLIP),
-    _gated("conch_v1_5", library="conch_v1_5", source="MahmoodLab/conchv1_5", tile_px=448, pretrained_on_tcga=None),
+    _virchow(name="virchow", source="paige-ai/Virchow", arguments=VIRCHOW, licence="Apache-2.0"),
+    _virchow(name="virchow2", source="paige-ai/Virchow2", arguments={**VIRCHOW, "reg_tokens": 4}),
+    _gated(name="conch", library="conch", source="MahmoodLab/conch", tile_px=448, **CLIP),
+    _gated(
+        name="conch_v1_5", library="conch_v1_5", source="MahmoodLab/conchv1_5", tile_px=448, pretrained_on_tcga=None
+    ),
     Encoder(
         "chief",
         library="ctranspath",
@@ -63,15 +65,17 @@ ENCODERS = (
         **IMAGENET,
     ),
     _gated(
-        "prov_gigapath",
+        name="prov_gigapath",
         source="prov-gigapath/prov-gigapath",
         architecture="vit_giant_patch14_dinov2",
         arguments={"patch_size": 16, "mlp_ratio": 5.33334},
         licence="Apache-2.0, with conditions of use",
     ),
-    _optimus("h_optimus_0", source="bioptimus/H-optimus-0", licence="Apache-2.0"),
-    _optimus("h_optimus_1", source="bioptimus/H-optimus-1"),
-    _vit("midnight", source="kaiko-ai/midnight", pooling="cls+mean", licence="MIT", pretrained_on_tcga=True, **HALF),
+    _optimus(name="h_optimus_0", source="bioptimus/H-optimus-0", licence="Apache-2.0"),
+    _optimus(name="h_optimus_1", source="bioptimus/H-optimus-1"),
+    _vit(
+        name="midnight", source="kaiko-ai/midnight", pooling="cls+mean", licence="MIT", pretrained_on_tcga=True, **HALF
+    ),
     Encoder("plip", "transformers", "vinid/plip", licence="non-commercial; see its model card"),
     Encoder("quiltnet", "open_clip", "wisdomik/QuiltNet-B-32", licence="MIT"),
     Encoder("quiltnet_b16", "open_clip", "wisdomik/QuiltNet-B-16", licence="MIT"),

@@ -127,7 +127,8 @@ def _write_slide(staged: StagedSlide, work: Iterable[Work], engine: Engine, enco
             read_s, wait_s, model_s = read_s + block.seconds, wait_s + arrival.waited, model_s + done.seconds
         if not tiles or dropped / (tiles + dropped) > encoding.max_dropped:
             raise SlideError(
-                f"{dropped} of its {tiles + dropped} tiles are corrupt. Copy or scan it again, or raise --max_dropped_tiles."
+                f"{dropped} of its {tiles + dropped} tiles are corrupt. "
+                "Copy or scan it again, or raise --max_dropped_tiles."
             )
     log.info(
         "%s: %d tiles; reading %.1f s, waiting %.1f s, model %.1f s",

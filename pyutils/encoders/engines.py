@@ -4,6 +4,7 @@ import time
 from collections.abc import Callable, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass
+from itertools import pairwise
 from typing import Protocol
 
 import numpy as np
@@ -93,7 +94,7 @@ class CudaEngine:
             marks[-1].synchronize()
             return Embedded(
                 [e.repaired(on_device, out).numpy().copy() for e, out in zip(self.embedders, on_host, strict=True)],
-                [start.elapsed_time(end) / 1000 for start, end in zip(marks, marks[1:], strict=False)],
+                [start.elapsed_time(end) / 1000 for start, end in pairwise(marks)],
             )
 
         return wait

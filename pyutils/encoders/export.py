@@ -24,7 +24,7 @@ def export_h5(features: Path, path: Path) -> None:
             start += len(block)
         values.attrs.update(name=slide["slide_id"], encoder=recipe["encoder"], simulated=about["simulated"])
         # CLAM reads `patch_size` pixels at `patch_level`, and TRIDENT `patch_size` pixels at `target_magnification`.
-        # Only level 0 means the same square to both. Its magnification is the one at which the tile has its nominal size.
+        # Only level 0 means the same square to both. Its magnification follows from the tile's nominal size.
         magnification = slide["tile_level0_px"] * 10 / recipe["tile_um"]
         file.create_dataset("coords", data=corners).attrs.update(
             name=slide["slide_id"],

@@ -59,8 +59,8 @@ def resolve(encoder: Encoder, weights: Path, *, tile_mpp: float | None = None) -
         pinned_elsewhere = len(encoder.revision) == len(revision) and encoder.revision != revision
         if encoder.source and (origin["source"] != encoder.source or pinned_elsewhere):
             raise InputError(
-                f"Encoder '{encoder.name}': its folder holds {origin['source']} at {revision[:8]}, not {encoder.source} "
-                f"at {encoder.revision[:8]}. Delete that folder from --model_dir, or give the encoder another name."
+                f"Encoder '{encoder.name}': its folder holds {origin['source']} at {revision[:8]}, not "
+                f"{encoder.source} at {encoder.revision[:8]}. Delete it from --model_dir, or rename the encoder."
             )
     settings = _input_settings(encoder, weights) if encoder.tile_px is None else {}
     return replace(

@@ -61,9 +61,9 @@ def draw_tissue(tissue: Tissue, staining: Staining, *, tiles: int, rng: np.rando
     haematoxylin = nuclei * np.float32(1 / 255) * (0.8 + 0.13 * grain) + np.float32(0.11) * tumour
     eosin = tumour * (0.2 + 0.02 * grain) + stroma * (0.26 + 0.07 * fibres) + np.float32(0.17) * fat
     eosin *= 1 - vacuoles * np.float32(1 / 255) * fat
-    mixing = (STAINS * np.float32([[staining.haematoxylin], [staining.eosin]])).T
+    mixing = (STAINS * np.array([[staining.haematoxylin], [staining.eosin]], np.float32)).T
     density = cv2.transform(cv2.GaussianBlur(cv2.merge([haematoxylin, eosin]), (0, 0), staining.blur_px), mixing)
-    light = cv2.exp(density * np.float32(-math.log(10))) * np.float32(staining.glass)
+    light = cv2.exp(density * np.float32(-math.log(10))) * np.array(staining.glass, np.float32)
     return np.asarray(light.clip(0, 255).astype(np.uint8))
 
 

@@ -3,6 +3,7 @@
 import math
 from collections.abc import Iterable, Mapping
 from pathlib import Path
+from typing import Any
 
 import numpy as np
 import openslide
@@ -28,13 +29,13 @@ class OpenSlideFile:
     def __init__(self, path: Path) -> None:
         self._path = path
         self._handle = handle = openslide.OpenSlide(path)
-        properties = dict(handle.properties)
+        properties: dict[str, Any] = dict(handle.properties)
         self._vendor = properties["openslide.vendor"]
         self._background = "#" + properties.get("openslide.background-color", "ffffff")
         whole = Box(0, 0, *handle.dimensions)
         self.header = Header(
             [Level(*size, down) for size, down in zip(handle.level_dimensions, handle.level_downsamples, strict=True)],
-            Box(*(int(properties.get(f"openslide.bounds-{name}", value)) for name, value in whole._asdict().items())),
+            Box(*(int(properties.get(f"openslide.bounds-{name}") or value) for name, value in whole._asdict().items())),
             *stated_scale(properties),
             objective=_positive(properties.get("openslide.objective-power")),
             icc_profile=handle.color_profile.tobytes() if handle.color_profile else None,

@@ -5,7 +5,6 @@ import time
 from collections.abc import Callable
 from contextlib import suppress
 from dataclasses import dataclass
-from functools import partial
 
 import numpy as np
 from PIL import Image, ImageCms
@@ -18,6 +17,10 @@ from pyutils.slides.slide import Box, Slide, UnreadableRegion
 STRIP_PIXELS = 2_000_000
 
 Allocate = Callable[[tuple[int, ...]], np.ndarray]
+
+
+def plain_buffer(shape: tuple[int, ...]) -> np.ndarray:
+    return np.empty(shape, np.uint8)
 
 
 @dataclass(frozen=True)
@@ -55,7 +58,7 @@ class TileReader:
     def __len__(self) -> int:
         return -(-len(self._grid) // self._block_tiles)
 
-    def read(self, block: int, allocate: Allocate = partial(np.empty, dtype=np.uint8)) -> TileBlock:
+    def read(self, block: int, allocate: Allocate = plain_buffer) -> TileBlock:
         start, side = time.perf_counter(), self._side
         strips = self._strips(block)
         pixels = allocate((sum(len(tiles) for tiles, _ in strips), self._tile_px, self._tile_px, 3))

@@ -24,8 +24,9 @@ def read_regions(path: Path, overview: Overview, *, whole: Level) -> np.ndarray:
             return _rasterise(json.loads(path.read_bytes()), overview)
         return _mask_image(path, overview, whole)
     except (ValueError, KeyError, TypeError, OSError) as error:
+        detail = str(error).replace(str(path), path.name)
         raise SlideError(
-            f"Its mask {path.name} cannot be read ({type(error).__name__}: {str(error).replace(str(path), path.name)}). "
+            f"Its mask {path.name} cannot be read ({type(error).__name__}: {detail}). "
             "Give a PNG or TIFF that is 0 outside the regions, or GeoJSON polygons in level-0 pixels."
         ) from None
 
@@ -40,19 +41,19 @@ def _mask_image(path: Path, overview: Overview, whole: Level) -> np.ndarray:
                 f"Its mask {path.name} is {image.width} × {image.height}, another shape than the slide's "
                 f"{whole.width} × {whole.height}. Give a mask of the whole slide, at any resolution."
             )
-        values = np.asarray(image.convert("RGBA") if len(image.getbands()) > 1 else image)
+        values: np.ndarray = np.asarray(image.convert("RGBA") if len(image.getbands()) > 1 else image)
     inside = values != 0 if values.ndim == 2 else values[..., :3].any(axis=2) & (values[..., 3] > 0)
     height, width = overview.unreadable.shape
     x, y, across, down = overview.bounds
     columns = ((x + (np.arange(width) + 0.5) * across / width) * x_scale).astype(int)
     rows = ((y + (np.arange(height) + 0.5) * down / height) * y_scale).astype(int)
-    return np.asarray(inside[np.ix_(rows.clip(0, inside.shape[0] - 1), columns.clip(0, inside.shape[1] - 1))])
+    return np.asarray(inside.take(rows, axis=0, mode="clip").take(columns, axis=1, mode="clip"))
 
 
 def _rasterise(document: Any, overview: Overview) -> np.ndarray:
     mask = np.zeros(overview.unreadable.shape, np.uint8)
     x, y, across, down = overview.bounds
-    scale = np.array([mask.shape[1] / across, mask.shape[0] / down])
+    scale = np.array(mask.shape[::-1]) / (across, down)
     polygons = list(_polygons(document))
     if not polygons:
         raise ValueError("there is no polygon")

@@ -89,7 +89,7 @@ class StoredTiles:
             self._expected[box, reduction] -= 1
             claimed = []
             for index, _, _ in overlaps:
-                claimed.append(self._shared.pop(index, None) or _Shared())
+                claimed.append(self._shared.pop(index, _Shared()))
                 self._uses[index] -= 1
                 if self._uses[index]:
                     self._shared[index] = claimed[-1]

@@ -130,9 +130,7 @@ def _tissue_tiles(
         tissue = coverage(grid, mask.tissue, overview.bounds)
         inked = coverage(grid, mask.ink, overview.bounds) > MAX_INK
         keep = (tissue >= tiling.min_tissue) & (tissue > 0) & ~inked
-        remedy = (
-            "No tissue was found. Check that it is an H&E slide, lower --min_tissue, or give regions in a 'mask' column."
-        )
+        remedy = "No tissue was found. If it has some, lower --min_tissue or give regions in a 'mask' column."
     if not keep.any():
         raise SlideError(remedy)
     return grid.take(keep), tissue[keep], int(inked.sum())

@@ -37,7 +37,8 @@ def find_tissue(overview: Overview) -> TissueMask:
     stained, ink = np.empty((2, *image.shape[:2]), np.uint8)
     for top in range(0, len(image), 128):
         rows = slice(top, top + 128)
-        stained[rows], ink[rows] = _classify(*cv2.split(cv2.LUT(image[rows], density[:, None])), textured[rows])
+        red, green, blue = cv2.split(cv2.LUT(image[rows], density[:, None]))
+        stained[rows], ink[rows] = _classify(red, green, blue, textured[rows])
 
     # A stroke is wider than a nucleus or a capillary, which can have the colour of ink.
     ink = _large(cv2.morphologyEx(ink, cv2.MORPH_OPEN, _disc(40, overview.mpp)), 0.02, overview.mpp)
@@ -63,7 +64,9 @@ def glass_colour(image: np.ndarray) -> np.ndarray:
     return np.median(neutral, axis=0) + 1 if enough and len(neutral) else np.full(3, 256.0)
 
 
-def _classify(red: np.ndarray, green: np.ndarray, blue: np.ndarray, textured: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+def _classify(
+    red: np.ndarray, green: np.ndarray, blue: np.ndarray, textured: np.ndarray
+) -> tuple[np.ndarray, np.ndarray]:
     """Stained pixels and ink pixels, from optical densities. Haematoxylin and eosin both absorb green most."""
     most, least = np.maximum(np.maximum(red, green), blue), np.minimum(np.minimum(red, green), blue)
     blue_or_green = (red > 1.4 * green) & (red > 0.15)

@@ -56,7 +56,7 @@ def ridge_fold(train: np.ndarray, test: np.ndarray, *, components: int | None = 
     else:
         basis, singular, _ = np.linalg.svd(train, full_matrices=False)
         eigenvalues = singular**2
-    rank = np.count_nonzero(eigenvalues > eigenvalues.max(initial=0) * patients * np.finfo(float).eps)
+    rank = int(np.sum(eigenvalues > eigenvalues.max(initial=0) * patients * np.finfo(float).eps))
     rank = min(rank, patients - 1, components or rank)
     eigenvalues, basis = eigenvalues[:rank], np.ascontiguousarray(basis[:, :rank])
     leverage = 1 / patients + (eigenvalues / (eigenvalues + PENALTIES[:, None])) @ np.square(basis).T

@@ -45,7 +45,7 @@ class Kind:
             raise InputError(f"{path.name}: this is not a histosignal '{self.name}' file. Check the path.")
         if stamp["format_version"] > FORMAT_VERSION:
             raise InputError(
-                f"{path.name}: format version {stamp['format_version']} is from a newer histosignal. Upgrade to read it."
+                f"{path.name}: format version {stamp['format_version']} is from a newer histosignal. Upgrade."
             )
         return stamp
 

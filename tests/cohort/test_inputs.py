@@ -7,7 +7,9 @@ from pyutils.cohort.inputs import read_inputs
 def read(write):
     def read_tables(patients=12, gmt="a\t\tG1\n", clinical="patient_id,age\np1,50\n"):
         return read_inputs(
-            samplesheet=write("s.csv", "slide_id,patient_id,slide\n" + "".join(f"s{n},p{n},{n}.svs\n" for n in range(12))),
+            samplesheet=write(
+                "s.csv", "slide_id,patient_id,slide\n" + "".join(f"s{n},p{n},{n}.svs\n" for n in range(12))
+            ),
             expression=write("e.csv", "id,G1,G2\n" + "".join(f"p{n},{n},1\n" for n in range(patients))),
             clinical=write("c.csv", clinical),
             programmes=write("p.gmt", gmt),

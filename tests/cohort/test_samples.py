@@ -7,9 +7,19 @@ from pyutils.task.errors import InputError
 
 
 def test_normal_tissue_and_metastases_are_never_averaged_into_a_primary_tumour():
-    ids = ["TCGA-AA-0001-01A", "TCGA.AA.0001.01B", "TCGA-AA-0001-11A", "TCGA-AA-0001-06", "TCGA-AA-0002-06", "TCGA-AA-0003-11"]
+    ids = [
+        "TCGA-AA-0001-01A",
+        "TCGA.AA.0001.01B",
+        "TCGA-AA-0001-11A",
+        "TCGA-AA-0001-06",
+        "TCGA-AA-0002-06",
+        "TCGA-AA-0003-11",
+    ]
     samples, excluded = tumour_samples(pd.DataFrame({"g": [1.0, 3, 40, 30, 5, 7]}, ids), scope="expression")
-    assert patient_expression(samples, scale="auto", name="e")[0]["g"].to_dict() == {"TCGA-AA-0001": 2, "TCGA-AA-0002": 5}
+    assert patient_expression(samples, scale="auto", name="e")[0]["g"].to_dict() == {
+        "TCGA-AA-0001": 2,
+        "TCGA-AA-0002": 5,
+    }
     assert [row.id for row in excluded] == [ids[2], ids[3], ids[5]]
 
 
@@ -22,7 +32,11 @@ def test_counts_lose_their_sequencing_depth():
 
 @pytest.mark.parametrize(
     ("values", "given", "found", "expected"),
-    [([0, 12.5], "auto", "log", [0, 12.5]), ([0.5, 127], "auto", "tpm", [np.log2(1.5), 7]), ([1, 3], "tpm", "tpm", [1, 2])],
+    [
+        ([0, 12.5], "auto", "log", [0, 12.5]),
+        ([0.5, 127], "auto", "tpm", [np.log2(1.5), 7]),
+        ([1, 3], "tpm", "tpm", [1, 2]),
+    ],
 )
 def test_the_scale_is_recognised_or_given(values, given, found, expected):
     logged, scale = patient_expression(pd.DataFrame([values], ["a"], dtype=float), scale=given, name="e")

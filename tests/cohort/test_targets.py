@@ -36,4 +36,6 @@ def test_a_patient_with_under_half_of_the_genes_has_no_score(expression):
 def test_of_a_gene_measured_twice_the_higher_is_used_in_either_order(expression):
     expression["ESR1_1"] = expression["NKX2-1"] - 5
     for table in (expression, expression.iloc[:, ::-1]):
-        np.testing.assert_allclose(programme_scores(table, {"a": ["ESR1"]}).scores["a"], zscore(expression["ESR1_2099"]))
+        np.testing.assert_allclose(
+            programme_scores(table, {"a": ["ESR1"]}).scores["a"], zscore(expression["ESR1_2099"])
+        )

@@ -51,7 +51,8 @@ def hub(monkeypatch, tmp_path):
 
 
 @pytest.mark.parametrize(
-    ("token", "message"), [("", "there is no token"), ("hf_stale", "token was rejected"), ("hf_waiting", "has no access")]
+    ("token", "message"),
+    [("", "there is no token"), ("hf_stale", "token was rejected"), ("hf_waiting", "has no access")],
 )
 def test_a_gated_model_tells_no_token_from_no_access(tmp_path, monkeypatch, token, message):
     monkeypatch.setenv("HF_TOKEN", token)
@@ -64,7 +65,11 @@ def test_a_gated_model_tells_no_token_from_no_access(tmp_path, monkeypatch, toke
 def test_with_access_one_copy_of_the_weights_arrives_with_its_revision_and_no_code(tmp_path, monkeypatch):
     monkeypatch.setenv("HF_TOKEN", "hf_approved")
     module.download(CATALOGUE["uni"], tmp_path / "uni")
-    assert sorted(file.name for file in (tmp_path / "uni").iterdir()) == ["config.json", "model.safetensors", "origin.json"]
+    assert sorted(file.name for file in (tmp_path / "uni").iterdir()) == [
+        "config.json",
+        "model.safetensors",
+        "origin.json",
+    ]
     assert resolve(CATALOGUE["uni"], tmp_path / "uni").revision == COMMIT
     with pytest.raises(InputError, match="its folder holds MahmoodLab/UNI"):
         resolve(CATALOGUE["uni2_h"], tmp_path / "uni")

@@ -45,7 +45,9 @@ def test_the_next_slide_is_opened_while_this_one_is_still_in_the_model(slides, m
     second_opened, open_slide = threading.Event(), encoding.open_slide
     engine = CpuEngine([embedder(MeanColour())], threads=1)
     seen, run = [], engine._run
-    monkeypatch.setattr(encoding, "open_slide", lambda path: (path == slides[1] and second_opened.set()) or open_slide(path))
+    monkeypatch.setattr(
+        encoding, "open_slide", lambda path: (path == slides[1] and second_opened.set()) or open_slide(path)
+    )
     monkeypatch.setattr(engine, "_run", lambda tiles: seen.append(second_opened.wait(20)) or run(tiles))
     encode(slides[:2], engine)
     assert seen[0]
@@ -59,7 +61,10 @@ def test_corrupt_tiles_are_counted_and_a_ruined_slide_leaves_the_rest_of_its_bat
     assert (damaged["status"], damaged["n_tiles"], damaged["n_dropped"]) == ("ok", 8, 1)
     assert [672, 672] not in stored(slides[1])[0].tolist()
     assert sound["n_tiles"] == 9
-    assert sorted(path.name for path in (slides[0].parent / "features" / "stand_in").iterdir()) == ["s1.parquet", "s2.parquet"]
+    assert sorted(path.name for path in (slides[0].parent / "features" / "stand_in").iterdir()) == [
+        "s1.parquet",
+        "s2.parquet",
+    ]
 
 
 def test_a_slide_that_no_longer_opens_fails_alone(slides):
@@ -75,11 +80,16 @@ def test_output_that_is_not_finite_is_never_stored(slides):
     assert "not finite" in row["reason"]
 
 
-def test_the_same_tissue_at_20x_and_40x_gives_the_same_grid_and_nearly_the_same_embeddings(tmp_path, public_data, real_model):
+def test_the_same_tissue_at_20x_and_40x_gives_the_same_grid_and_nearly_the_same_embeddings(
+    tmp_path, public_data, real_model
+):
     encoder, weights = real_model("dinov2_small")
     fine = cv2.imread(str(public_data / "tiles" / "TCGA-A7-A13E-01Z-00-DX1.jpg"))[:896, :896, ::-1].copy()
     coarse = cv2.resize(fine, (448, 448), interpolation=cv2.INTER_AREA)
-    paths = [write_slide(tmp_path / "x40.tif", fine, 0.25, codec="rgb"), write_slide(tmp_path / "x20.tif", coarse, codec="rgb")]
+    paths = [
+        write_slide(tmp_path / "x40.tif", fine, 0.25, codec="rgb"),
+        write_slide(tmp_path / "x20.tif", coarse, codec="rgb"),
+    ]
     for path in paths:
         tile(path)
     encode(paths, encoding.start_engine([encoder], {encoder.name: weights}, threads=2))
@@ -96,7 +106,13 @@ def test_a_feature_file_holds_its_whole_recipe(tmp_path, real_model):
     tile(path)
     encode([path], encoding.start_engine([encoder], {encoder.name: weights}, threads=1, mixed=False))
     about = FEATURES.provenance(tmp_path / "features" / "dinov2_small" / "s.parquet")
-    expected = {"source": "facebook/dinov2-small", "pooling": "cls", "tile_um": 112, "precision": "float32", "dimensions": 384}
+    expected = {
+        "source": "facebook/dinov2-small",
+        "pooling": "cls",
+        "tile_um": 112,
+        "precision": "float32",
+        "dimensions": 384,
+    }
     assert expected.items() <= about["recipe"].items()
     assert (len(about["recipe"]["revision"]), len(about["recipe"]["weights_sha256"])) == (40, 64)
     assert (about["slide"]["tile_level0_px"], about["format_version"]) == (448, 1)

@@ -24,14 +24,28 @@ def hdf5(path, attributes=(), **datasets):
             file.create_dataset(name, data=data).attrs.update(own)
 
 
-TRIDENT = {"patch_size": 256, "patch_size_level0": 512.0, "target_magnification": 20, "level_dim": (9, 9), "overlap": "None"}
+TRIDENT = {
+    "patch_size": 256,
+    "patch_size_level0": 512.0,
+    "target_magnification": 20,
+    "level_dim": (9, 9),
+    "overlap": "None",
+}
 STAMP = {"extractor": "uni", "unit": "um", "tile_size_um": 128.0}
 WRITERS = {
     "tensor.pt": (lambda path: torch.save(torch.tensor(VALUES, dtype=torch.bfloat16), path), False, None),
     "array.npy": (lambda path: np.save(path, VALUES.astype(float)), False, None),
     "clam.h5": (lambda path: hdf5(path, features=(VALUES, {}), coords=(CORNERS.astype(np.int32), {})), True, None),
-    "trident.h5": (lambda path: hdf5(path, features=(VALUES, {"encoder": "uni"}), coords=(CORNERS, TRIDENT)), True, 128),
-    "stamp.h5": (lambda path: hdf5(path, STAMP, feats=(np.float16(VALUES), {}), coords=(np.float32(CORNERS / 4), {})), True, 128),
+    "trident.h5": (
+        lambda path: hdf5(path, features=(VALUES, {"encoder": "uni"}), coords=(CORNERS, TRIDENT)),
+        True,
+        128,
+    ),
+    "stamp.h5": (
+        lambda path: hdf5(path, STAMP, feats=(np.float16(VALUES), {}), coords=(np.float32(CORNERS / 4), {})),
+        True,
+        128,
+    ),
 }
 
 

@@ -21,7 +21,9 @@ GIANT = {"embed_dim": 1536, "num_heads": 24, "mlp_ratio": 2.66667 * 2}
 dinov2 = partial(published.transformers_vit, kind="dinov2", patch_size=14, image_size=518)
 large_dinov2 = partial(dinov2, hidden_size=1024, num_attention_heads=16)
 binary = partial(published.timm_vit, file="pytorch_model.bin")
-virchow = partial(published.timm_vit, file="model.safetensors", patch_size=14, embed_dim=1280, num_heads=16, mlp_ratio=5.3375)
+virchow = partial(
+    published.timm_vit, file="model.safetensors", patch_size=14, embed_dim=1280, num_heads=16, mlp_ratio=5.3375
+)
 optimus = partial(binary, patch_size=14, reg_tokens=4, no_embed_class=True, **GIANT)
 midnight = partial(dinov2, hidden_size=1536, num_attention_heads=24, use_swiglu_ffn=True, with_mean=True)
 
@@ -92,7 +94,9 @@ def test_any_timm_model_by_hub_id(real_model):
 def test_any_transformers_model_from_a_folder(tmp_path):
     model = transformers.ConvNextModel(transformers.ConvNextConfig(hidden_sizes=[8] * 4, depths=[1] * 4)).eval()
     model.save_pretrained(tmp_path)
-    transformers.ConvNextImageProcessor(size={"shortest_edge": 96}, image_mean=[0.4] * 3, image_std=[0.2] * 3).save_pretrained(tmp_path)
+    transformers.ConvNextImageProcessor(
+        size={"shortest_edge": 96}, image_mean=[0.4] * 3, image_std=[0.2] * 3
+    ).save_pretrained(tmp_path)
     encoder = resolve(parse_encoders(f"mine=transformers:{tmp_path}")[0], tmp_path)
     check(encoder, tmp_path, lambda images: model(images).pooler_output, {"mean": [0.4] * 3, "std": [0.2] * 3}, 96, 8)
 

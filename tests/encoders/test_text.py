@@ -47,7 +47,9 @@ def test_conch_text_is_read_at_its_class_token_and_tiles_are_projected_to_meet_i
     mask = torch.full((4, 4), -torch.inf).triu(1)
     mask[3, 3] = -torch.inf
     last = blocks((hidden + text["positional_embedding"][[0, 1, 2, 127]])[None], attn_mask=mask)[:, -1]
-    expected = normalize(layer_norm(last, [768], text["ln_final.weight"], text["ln_final.bias"]) @ text["text_projection"])
+    expected = normalize(
+        layer_norm(last, [768], text["ln_final.weight"], text["ln_final.bias"]) @ text["text_projection"]
+    )
     np.testing.assert_allclose(found.vectors[:1], expected.detach(), atol=1e-5)
     tiles = torch.randn(3, 512)
     cosines = normalize(tiles @ state["visual.proj_contrast"]) @ expected.detach().T

@@ -9,8 +9,15 @@ from pyutils.simulate.tissue import Staining, Tissue, draw_tissue
 
 def test_each_programme_follows_its_own_cause_and_no_other():
     truth = simulate_truth(2000, seed=0)
-    causes = {"glands": truth["glands"], "tumour": truth["tumour"], "site": truth.groupby("site")["hospital"].transform("mean")}
-    found = [[truth[name].corr(cause) for cause in causes.values()] for name in ("morphology", "composition", "hospital", "noise")]
+    causes = {
+        "glands": truth["glands"],
+        "tumour": truth["tumour"],
+        "site": truth.groupby("site")["hospital"].transform("mean"),
+    }
+    found = [
+        [truth[name].corr(cause) for cause in causes.values()]
+        for name in ("morphology", "composition", "hospital", "noise")
+    ]
     np.testing.assert_allclose(found, 0.93 * np.eye(4, 3), atol=0.07)
     assert truth["site"].nunique() == 5
 

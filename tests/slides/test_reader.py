@@ -70,7 +70,8 @@ def test_the_fast_reader_agrees_with_openslide_on_real_tissue(tmp_path, public_d
 
 
 @pytest.mark.parametrize(
-    ("name", "mpp"), [("CMU-1-Small-Region.svs", 0.499), ("CMU-1-Small-Region.svs", 0.25), ("TCGA-CR-7395-01A-01-TS1.svs", 0.5)]
+    ("name", "mpp"),
+    [("CMU-1-Small-Region.svs", 0.499), ("CMU-1-Small-Region.svs", 0.25), ("TCGA-CR-7395-01A-01-TS1.svs", 0.5)],
 )
 def test_the_fast_reader_agrees_with_openslide_on_scanners_own_files(public_data, name, mpp):
     path = public_data / "slides" / name

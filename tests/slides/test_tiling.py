@@ -116,7 +116,9 @@ def test_a_hole_is_not_tiled_and_each_tile_records_its_share_of_tissue(tmp_path)
     image[672:1120, 672:1120] = GLASS
     corners = tile(write_slide(tmp_path / "s.tif", image))[1].tolist()
     assert not any(corner in corners for corner in lattice((3, 4), (3, 4)))
-    shares = dict(zip(map(tuple, corners), GRID.read(tmp_path / "grids" / "s.parquet")["tissue"].to_pylist(), strict=True))
+    shares = dict(
+        zip(map(tuple, corners), GRID.read(tmp_path / "grids" / "s.parquet")["tissue"].to_pylist(), strict=True)
+    )
     assert shares[448, 448] == 1
     assert min(shares.values()) >= 0.5
 
@@ -151,7 +153,9 @@ def test_geojson_regions_with_holes_and_overlaps_in_level_0_pixels(tmp_path, wri
     shifted = lambda *edges: (np.array(square(*edges)) + np.array([768, 512])).tolist()  # noqa: E731
     ring = {"type": "Polygon", "coordinates": [shifted(0, 0, 672, 672), shifted(224, 224, 448, 448)]}
     overlap = {"type": "MultiPolygon", "coordinates": [[shifted(448, 0, 896, 224)]]}
-    features = [{"type": "Feature", "geometry": shape} for shape in (ring, overlap, {"type": "Point", "coordinates": [1, 1]})]
+    features = [
+        {"type": "Feature", "geometry": shape} for shape in (ring, overlap, {"type": "Point", "coordinates": [1, 1]})
+    ]
     mask = write("m.geojson", json.dumps({"type": "FeatureCollection", "features": features}))
     corners = tile(write_mrxs(tmp_path / "s.mrxs", section()), mask=mask)[1] - (768, 512)
     assert corners.tolist() == lattice(range(4), [0]) + lattice((0, 2), [1]) + lattice(range(3), [2])

@@ -5,7 +5,9 @@ from pyutils.task.errors import InputError
 
 
 def test_cbioportals_layout(write):
-    text = "#Patient ID\tStatus\n#STRING\tSTRING\n#1\t1\nPATIENT_ID\tOS_STATUS\n01\t1:DECEASED\n02\t[Not Available]\n03\n"
+    text = (
+        "#Patient ID\tStatus\n#STRING\tSTRING\n#1\t1\nPATIENT_ID\tOS_STATUS\n01\t1:DECEASED\n02\t[Not Available]\n03\n"
+    )
     assert read_clinical(write("c.txt", text)).to_dict() == {"OS_STATUS": {"01": "1:DECEASED", "02": None, "03": None}}
 
 

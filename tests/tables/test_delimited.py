@@ -30,7 +30,9 @@ def contents(path, **options):
 
 @pytest.mark.parametrize("variant", VARIANTS)
 def test_a_table_as_people_save_it_reads_like_the_clean_one(write, variant):
-    assert contents(write("t.csv", VARIANTS[variant]), keys=["patient_id"]) == [line.split(",") for line in CLEAN.split()]
+    assert contents(write("t.csv", VARIANTS[variant]), keys=["patient_id"]) == [
+        line.split(",") for line in CLEAN.split()
+    ]
 
 
 def test_gzip_and_windows_1252_are_read(write):

@@ -8,7 +8,13 @@ def test_ids_stay_text_and_barcodes_give_patient_and_site(write):
     text = "Slide ID;PATIENT_ID;slide;mpp\n007;012;a b.svs;0,25\nx.1.2;tcga-a7-a13e-01Z-00-DX1;c.svs;\n"
     (first, second), problems = read_samplesheet(write("s.csv", text))
     assert not problems
-    assert (first.slide_id, first.patient_id, first.slide, first.mpp, first.site) == ("007", "012", "a b.svs", 0.25, None)
+    assert (first.slide_id, first.patient_id, first.slide, first.mpp, first.site) == (
+        "007",
+        "012",
+        "a b.svs",
+        0.25,
+        None,
+    )
     assert (second.slide_id, second.patient_id, second.mpp, second.site) == ("x.1.2", "TCGA-A7-A13E", None, "A7")
 
 

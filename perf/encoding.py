@@ -1,0 +1,69 @@
+"""Slide to embeddings on the CPU, against the bare forward pass of the same model, by CPU time."""
+
+import tempfile
+import time
+from pathlib import Path
+from statistics import median
+
+import click
+import torch
+import transformers
+
+from perf.mosaic import THREADS, real_fields, tiled, write_mosaic
+from pyutils.encoders.catalogue import CATALOGUE
+from pyutils.encoders.download import download
+from pyutils.encoders.encoding import Encoding, encode_slides, start_engine
+from pyutils.encoders.weights import resolve
+from pyutils.task.batch import StagedSlide
+
+TARGET = 0.95
+WEIGHTS = Path(".cache/models/dinov2_small")
+
+
+def bare(model: torch.nn.Module, *, threads: int, batch: int) -> float:
+    """Tiles per CPU second, on tensors that are ready."""
+    torch.set_num_threads(threads)
+    images = torch.randn(batch, 3, 224, 224)
+    with torch.inference_mode():
+        model(images[:1])
+        start = time.process_time()
+        tiles = sum(len(model(images).pooler_output) for _ in range(32 // batch))
+    torch.set_num_threads(1)
+    return tiles / (time.process_time() - start)
+
+
+@click.command(help=__doc__)
+@click.option("--side", default=6, help="Fields along a side of the slide; each is about 4.6 tiles.")
+@click.option("--repeats", default=3)
+def main(side: int, repeats: int) -> None:
+    if not WEIGHTS.exists():
+        download(CATALOGUE["dinov2_small"], WEIGHTS)
+    encoder = resolve(CATALOGUE["dinov2_small"], WEIGHTS)
+    engine = start_engine([encoder], {encoder.name: WEIGHTS}, threads=THREADS)
+    model = transformers.AutoModel.from_pretrained(WEIGHTS)
+    settings = [(1, 1), (1, 4), (THREADS, 32)]
+    ours, walls, plain = [], [], []
+    with tempfile.TemporaryDirectory() as name:
+        folder = Path(name)
+        path = write_mosaic(folder / "mosaic.svs", real_fields(), side=side)
+        for _ in range(repeats):
+            start, wall = time.process_time(), time.perf_counter()
+            tiles = len(tiled(path))
+            list(encode_slides([StagedSlide(path.stem, path)], engine, Encoding(folder / "grids", folder)))
+            ours.append(tiles / (time.process_time() - start))
+            walls.append(tiles / (time.perf_counter() - wall))
+            plain.append([bare(model, threads=threads, batch=batch) for threads, batch in settings])
+
+    rates = [median(column) for column in zip(*plain, strict=True)]
+    for (threads, batch), rate in zip(settings, rates, strict=True):
+        click.echo(f"bare model, {threads} thread(s), batches of {batch}: {rate:.2f} tiles per CPU second")
+    click.echo(
+        f"masking, reading, encoding and writing {tiles} tiles: {median(ours):.2f}, or {median(walls):.1f} tiles/s"
+    )
+    click.echo(f"ratio to the best bare setting {median(ours) / max(rates):.2f} (target {TARGET})")
+    if median(ours) < TARGET * max(rates):
+        raise click.ClickException("a target was missed")
+
+
+if __name__ == "__main__":
+    main()

@@ -1,0 +1,42 @@
+import pandas as pd
+import pytest
+
+from tests.fixtures.nextflow import nextflow
+
+pytestmark = pytest.mark.pipeline
+
+# From plain scikit-learn on the same files, as the mean over eight draws of five patient folds.
+REFERENCE = {"er": 0.563, "proliferation": 0.566, "basal": 0.401, "immune": 0.554}
+
+
+@pytest.fixture(scope="module")
+def run(tmp_path_factory, public_data):
+    folder, data = tmp_path_factory.mktemp("tcga"), public_data / "tcga_brca"
+    rows = [(path.stem, path.stem[:12], path, "hipt") for path in (data / "hipt").glob("*.pt")]
+    pd.DataFrame(rows, columns=["slide_id", "patient_id", "features", "encoder"]).to_csv(
+        folder / "sheet.csv", index=False
+    )
+    tables = {
+        "expression": "rna_log2_6000genes.csv.gz",
+        "clinical": "data_clinical_patient.txt",
+        "programmes": "programmes.gmt",
+    }
+    arguments = [part for name, file in tables.items() for part in (f"--{name}", data / file)]
+    # Under the parser that Nextflow has by default before 26.04.
+    return nextflow(folder, "--input", "sheet.csv", *arguments, strict=False).succeeded()
+
+
+def test_the_scores_are_the_references(run):
+    scores = run.table("benchmark/scores").set_index("target")
+    assert scores["rho"].to_dict() == pytest.approx(REFERENCE, abs=0.04)
+    assert set(scores["n"]) == {699}
+    assert set(scores["p"]) == {1 / 10_001}
+
+
+def test_every_patient_is_accounted_for(run):
+    patients = run.table("cohort/patients")
+    assert patients["included"].sum() == 699
+    assert (patients["reason"] == "no tumour expression").sum() == 994 - 699
+    assert (patients["included"] == patients["reason"].isna()).all()
+    assert patients["site"][patients["included"]].nunique() == 38
+    assert run.table("slides/status")["status"].tolist() == ["ok"] * 1038

@@ -1,0 +1,108 @@
+"""One run of the test profile, in a copy of the pipeline, serves every test here. They run in order."""
+
+import json
+import re
+import zipfile
+
+import grimp
+import numpy as np
+import pytest
+
+from tests.conftest import PROJECT
+from tests.fixtures.nextflow import copy_of_the_pipeline, nextflow
+
+pytestmark = pytest.mark.pipeline
+
+
+@pytest.fixture(scope="module")
+def project(tmp_path_factory):
+    return copy_of_the_pipeline(tmp_path_factory.mktemp("pipeline"))
+
+
+@pytest.fixture(scope="module")
+def launch(tmp_path_factory, project):
+    folder = tmp_path_factory.mktemp("launch folder")
+    # With no --model_dir, so that the download is part of the run.
+    return lambda *arguments: nextflow(folder, "-profile", "test", *arguments, project=project, models=None).succeeded()
+
+
+@pytest.fixture(scope="module")
+def first(launch):
+    return launch()
+
+
+def test_every_slide_and_patient_reaches_the_outputs(first):
+    status, patients = first.table("slides/status"), first.table("cohort/patients")
+    assert (len(status), set(status["status"]), set(status["mpp"].round(2))) == (24, {"ok"}, {0.25, 0.46, 0.5})
+    assert patients["included"].tolist() == [True] * 24
+    for slide in status.itertuples():
+        features = first.table(f"features/dinov2_small/{slide.slide_id}")
+        assert list(features) == ["x", "y", "embedding"]
+        assert np.stack(features["embedding"]).shape == (slide.n_tiles, 384)
+    assert first.executed.count("FETCH_WEIGHTS") == 1
+    assert first.executed.count("ENCODE") == 2
+
+
+def test_the_planted_signals_are_found_and_the_noise_is_not(first):
+    scores = first.table("benchmark/scores").set_index("target")
+    assert set(scores[["features", "pooling", "model", "split", "n"]].itertuples(index=False, name=None)) == {
+        ("dinov2_small", "mean", "ridge", "patient", 24)
+    }
+    assert (scores.loc[["composition", "hospital"], "p_holm"] <= 0.05).all()
+    assert scores.loc["noise", "p"] > 0.05
+    assert scores["p_holm"].min() == pytest.approx(4 * scores["p"].min())
+
+
+def test_the_report_stands_alone_and_says_simulated(first):
+    page = (first.results / "report.html").read_text()
+    assert "This cohort is simulated" in page
+    assert (page.count("data:image/jpeg"), page.count("data:image/svg")) == (24, 4)
+    assert not re.search(r'(src|href)="(?!data:|#)', page)
+    assert "Apache-2.0" in page
+    assert "Apache-2.0" in first.log
+    assert json.loads((first.results / "pipeline_info" / "parameters.json").read_text())["permutations"] == 199
+    assert {"trace.txt", "timeline.html", "versions.json"} <= {
+        file.name for file in (first.results / "pipeline_info").iterdir()
+    }
+
+
+def test_each_task_is_given_all_of_the_code_that_it_imports_and_no_other(first):
+    graph, checked = grimp.build_graph("pyutils", cache_dir=None), set()
+    for command in (first.results.parent / "work").glob("*/*/.command.sh"):
+        script = re.search(r"\w+\.py", command.read_text())[0]
+        direct = set(re.findall(r"from (pyutils\S+) import", (PROJECT / "bin" / script).read_text()))
+        needed = direct.union(*(graph.find_upstream_modules(module) for module in direct))
+        with zipfile.ZipFile(command.with_name("pyutils.zip")) as bundle:
+            names = [name for name in bundle.namelist() if name.endswith(".py") and "__init__" not in name]
+        assert {name[:-3].replace("/", ".") for name in names} == needed
+        checked.add(script)
+    assert "encode_slides.py" in checked
+
+
+def test_resuming_executes_nothing_even_after_files_are_touched(first, launch, project):
+    for file in (project / "pyutils").rglob("*.py"):
+        file.touch()
+    assert launch("-resume").executed == []
+
+
+def test_new_statistics_and_report_code_encode_nothing(first, launch, project):
+    with (project / "pyutils" / "report" / "page.css").open("a") as file:
+        file.write("/* edited */\n")
+    run = launch("-resume", "--permutations", "19", "--seed", "3")
+    assert not {"SIMULATE", "TILE", "ENCODE", "POOL"} & set(run.executed)
+    assert set(run.table("benchmark/scores")["permutations"]) == {19}
+    assert "Set --permutations to 79 or more" in run.log
+
+    back = launch("-resume")
+    assert back.executed == ["REPORT"]
+    assert set(back.table("benchmark/scores")["permutations"]) == {199}
+    assert "/* edited */" in (back.results / "report.html").read_text()
+
+
+def test_new_encoding_code_encodes_again(first, launch, project):
+    before = first.table("features/dinov2_small/SIM-0001-1")["embedding"][0]
+    source = project / "pyutils" / "encoders" / "encoding.py"
+    source.write_text(source.read_text().replace("writer.append(embeddings,", "writer.append(-embeddings,"))
+    run = launch("-resume")
+    assert (run.executed.count("ENCODE"), run.executed.count("TILE")) == (2, 0)
+    np.testing.assert_array_equal(run.table("features/dinov2_small/SIM-0001-1")["embedding"][0], -before)
