@@ -14,7 +14,7 @@ from pyutils.slides.resample import best_level, resize_into
 from pyutils.slides.slide import Box, Slide, UnreadableRegion
 
 # Neighbours in a row are read as one strip, of at most this many pixels: a longer one falls out of the cache.
-STRIP_PIXELS = 2_000_000
+STRIP_PIXELS = 800_000
 
 Allocate = Callable[[tuple[int, ...]], np.ndarray]
 

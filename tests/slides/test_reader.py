@@ -62,10 +62,10 @@ def test_the_fast_reader_agrees_with_openslide(tmp_path, layout, mpp):
 
 
 @pytest.mark.parametrize("mpp", [0.25, 0.2527, 0.2325, 0.125, 0.46])
-@pytest.mark.parametrize("codec", ["ycbcr", "rgb"])
-def test_the_fast_reader_agrees_with_openslide_on_real_tissue(tmp_path, public_data, codec, mpp):
+@pytest.mark.parametrize("layout", ["ycbcr, shared tables", "rgb", "aperio jpeg 2000 rgb"])
+def test_the_fast_reader_agrees_with_openslide_on_real_tissue(tmp_path, public_data, layout, mpp):
     image = np.asarray(Image.open(public_data / "tiles" / "TCGA-A7-A13E-01Z-00-DX1.jpg"))
-    path = write_slide(tmp_path / "s.tif", image, mpp, downsamples=[1], codec=codec, shared_tables=True)
+    path = write_slide(tmp_path / "s.tif", image, mpp, downsamples=[1], **LAYOUTS[layout])
     assert worst_difference(path, *read_all(path, mpp)) <= 2
 
 
