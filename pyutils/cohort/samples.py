@@ -8,7 +8,7 @@ import pandas as pd
 from pyutils.tables.barcodes import FIRST_NON_TUMOUR, patient_of, sample_type_of
 from pyutils.task.errors import InputError, examples
 
-# No log2 expression value is this large, and every linear table has some that are.
+# No log2 expression value is this large, and nearly every sample of a linear table has one that is.
 LARGEST_LOG = 50
 SCALE_NOTES = {
     "log": "log values, used as given",
@@ -49,7 +49,7 @@ def patient_expression(samples: pd.DataFrame, *, scale: str, name: str) -> tuple
     if not measured.size:
         raise InputError(f"{name}: no tumour sample has a value. Give a table of numbers for tumour samples.")
     if scale == "auto":
-        linear = measured.min() >= 0 and measured.max() > LARGEST_LOG
+        linear = measured.min() >= 0 and np.median(np.fmax.reduce(values, axis=1, initial=0)) > LARGEST_LOG
         scale = "log" if not linear else "counts" if (measured == measured.round()).all() else "tpm"
     if scale != "log":
         if measured.min() < 0:

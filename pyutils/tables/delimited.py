@@ -10,7 +10,7 @@ from dataclasses import dataclass
 from itertools import chain, islice
 from pathlib import Path
 
-import charset_normalizer
+from bs4 import UnicodeDammit
 
 from pyutils.task.errors import InputError, examples
 
@@ -54,11 +54,10 @@ def read_lines(path: Path) -> list[str]:
         data = gzip.decompress(path.read_bytes()) if path.suffix.lower() == ".gz" else path.read_bytes()
     except (OSError, EOFError, zlib.error) as error:
         raise InputError(f"{path.name}: the file cannot be read ({error}). Copy or download it again.") from None
-    match = charset_normalizer.from_bytes(data, cp_isolation=["utf_8", "utf_16", "cp1252"], threshold=1).best()
-    text = "\0" if match is None else str(match)
+    text = UnicodeDammit(data, user_encodings=["utf-8", "cp1252"]).unicode_markup or ""
     if "\0" in text:
         raise InputError(f"{path.name}: this is not a text file. Save it as CSV or TSV, in UTF-8.")
-    return re.findall(r"[^\r\n]*(?:\r\n?|\n)|[^\r\n]+", text.removeprefix("\ufeff"))
+    return re.findall(r"[^\r\n]*(?:\r\n?|\n)|[^\r\n]+", text)
 
 
 def open_sheet(path: Path, *, keys: Sequence[str] = ()) -> Sheet:

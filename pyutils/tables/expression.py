@@ -8,6 +8,7 @@ import numpy as np
 import pandas as pd
 
 from pyutils.tables.barcodes import patient_of
+from pyutils.tables.clinical import ID_COLUMNS
 from pyutils.tables.delimited import Row, Sheet, column_key, open_sheet
 from pyutils.tables.numbers import NumberReader
 from pyutils.task.errors import InputError, examples
@@ -19,12 +20,13 @@ ANNOTATIONS = {"entrez_gene_id", "hugo_symbol", "gene_name", "gene_symbol", "gen
 def read_expression(path: Path, *, patients: Collection[str]) -> pd.DataFrame:
     """A `(samples, genes)` frame labelled as in the file. The axis that holds `patients` is the samples."""
     sheet = open_sheet(path)
-    columns = [at for at, name in enumerate(sheet.header) if at and column_key(name) not in ANNOTATIONS]
+    key = sheet.column(*ID_COLUMNS) or 0
+    columns = [at for at, name in enumerate(sheet.header) if at != key and column_key(name) not in ANNOTATIONS]
     names = [sheet.header[at] for at in columns]
     numbers = NumberReader(sheet.name)
     labels, values = [], []
     for row in sheet.rows:
-        labels.append(Row(row.line, row.cells[:1]))
+        labels.append(Row(row.line, [row.cells[key]]))
         values.append(numbers.read([row.cells[at] for at in columns], line=row.line, columns=names))
     numbers.finish()
     matrix = pd.DataFrame(np.array(values).reshape(len(labels), len(names)), [row.cells[0] for row in labels], names)

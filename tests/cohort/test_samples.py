@@ -44,6 +44,11 @@ def test_the_scale_is_recognised_or_given(values, given, found, expected):
     np.testing.assert_allclose(logged.loc["a"], expected)
 
 
+def test_a_row_of_totals_does_not_make_log_values_look_linear():
+    table = pd.DataFrame([[30.0, 1], [25, 2], [55, 3]], ["a", "b", "Total"])
+    assert patient_expression(table, scale="auto", name="e")[1] == "log"
+
+
 def test_negative_values_cannot_be_counts():
     with pytest.raises(InputError, match="negative values"):
         patient_expression(pd.DataFrame([[-1.0, 2]], ["a"]), scale="counts", name="e")

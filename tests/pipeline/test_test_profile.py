@@ -99,6 +99,15 @@ def test_new_statistics_and_report_code_encode_nothing(first, launch, project):
     assert "/* edited */" in (back.results / "report.html").read_text()
 
 
+def test_another_outdir_gets_everything_from_the_cache(first, launch):
+    run = launch("-resume", "--outdir", "other place")
+    files = [
+        sorted(p.relative_to(top) for p in top.rglob("*"))
+        for top in (run.results, run.results.with_name("other place"))
+    ]
+    assert (run.executed, files[1]) == (["REPORT"], files[0])
+
+
 def test_new_encoding_code_encodes_again(first, launch, project):
     before = first.table("features/dinov2_small/SIM-0001-1")["embedding"][0]
     source = project / "pyutils" / "encoders" / "encoding.py"
