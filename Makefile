@@ -2,7 +2,7 @@ PYTHON ?= python3
 VENV := .venv
 export PATH := $(CURDIR)/$(VENV)/bin:$(PATH)
 
-.PHONY: setup demo test test-platforms test-gpu gpu-wheels lint perf lock
+.PHONY: setup demo test test-simulations test-platforms test-gpu gpu-wheels lint perf lock
 
 setup: $(VENV)/.python $(VENV)/.nextflow
 
@@ -22,6 +22,9 @@ demo: setup
 
 test: setup
 	$(VENV)/bin/pytest
+
+test-simulations: setup
+	$(VENV)/bin/pytest -m simulation -s tests/benchmark
 
 test-platforms: setup
 	$(VENV)/bin/pytest -m platform tests/platforms
@@ -45,6 +48,7 @@ lint: setup
 
 perf: setup
 	$(VENV)/bin/python -m perf.permutations
+	$(VENV)/bin/python -m perf.grid
 	$(VENV)/bin/python -m perf.reading
 	$(VENV)/bin/python -m perf.encoding
 	$(VENV)/bin/python -m perf.memory

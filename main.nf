@@ -5,7 +5,6 @@ include { ENCODERS } from './subworkflows/encoders'
 include { FEATURES } from './subworkflows/features'
 include { BENCHMARK } from './subworkflows/benchmark'
 include { BUILD_COHORT } from './modules/build_cohort'
-include { POOL } from './modules/pool'
 include { REPORT } from './modules/report'
 
 workflow HISTOSIGNAL {
@@ -16,12 +15,17 @@ workflow HISTOSIGNAL {
     INPUTS(options)
     ENCODERS(INPUTS.out.plan, options)
     FEATURES(INPUTS.out.plan, INPUTS.out.tables, ENCODERS.out.encoders, options)
-    BUILD_COHORT(INPUTS.out.tables, FEATURES.out.status, options.folds, options.seed, Bundle.of(workflow, 'build_cohort.py'))
-    POOL(FEATURES.out.features.combine(FEATURES.out.status.map { status, _steps -> status }), Bundle.of(workflow, 'pool_features.py'))
-    BENCHMARK(POOL.out.representation, BUILD_COHORT.out.patients, BUILD_COHORT.out.targets, options)
+    BUILD_COHORT(
+        INPUTS.out.tables,
+        FEATURES.out.status,
+        FEATURES.out.measurements,
+        [options.benchmark, options.folds, options.seed],
+        Bundle.of(workflow, 'build_cohort.py'),
+    )
+    BENCHMARK(FEATURES.out.features, FEATURES.out.status.map { status, _steps -> status }, BUILD_COHORT.out.cohort, options)
     REPORT(
         INPUTS.out.plan.concat(ENCODERS.out.encoders).toList().map { plan, encoders -> RunRecord.of(workflow, options, plan, encoders) },
-        FEATURES.out.status.mix(BUILD_COHORT.out.patients, BUILD_COHORT.out.records, BENCHMARK.out.tables).flatten().collect(),
+        FEATURES.out.status.mix(BUILD_COHORT.out.cohort, BENCHMARK.out.tables).flatten().collect(),
         FEATURES.out.tilings.toList(),
         Bundle.of(workflow, 'write_report.py'),
     )

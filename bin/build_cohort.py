@@ -1,63 +1,76 @@
 #!/usr/bin/env python3
-"""Settle who is in the study, their folds and their targets."""
+"""Settle who is in the study, their folds, their targets and their controls."""
 
 from dataclasses import asdict
 from pathlib import Path
 
 import click
+import pandas as pd
 
-from pyutils.cohort.patients import match_patients, without_features
-from pyutils.cohort.stored import stored_clinical, stored_expression
-from pyutils.cohort.targets import programme_scores
+from pyutils.cohort.controls import patient_controls
+from pyutils.cohort.patients import match_patients, without_controls, without_features
+from pyutils.cohort.stored import stored_inputs
+from pyutils.cohort.targets import cohort_targets
 from pyutils.tables.features import STEPS
-from pyutils.tables.results import EXCLUSIONS, EXPRESSION, PATIENTS, PROGRAMMES, STATUS, TARGETS, write_with_tsv
+from pyutils.tables.results import (
+    CONTROLS,
+    EXCLUSIONS,
+    MEASUREMENTS,
+    PATIENTS,
+    PROGRAMMES,
+    STATUS,
+    TARGETS,
+    write_with_tsv,
+)
 from pyutils.task.command import EXISTING, NEW, Worker
 from pyutils.task.errors import InputError
 
 
 @click.command(cls=Worker, help=__doc__)
-@click.option("--inputs", type=EXISTING, required=True, help="The folder of checked tables.")
-@click.option("--status", type=EXISTING, required=True)
-@click.option("--steps", type=EXISTING, required=True)
+@click.option("--tables", type=EXISTING, required=True, help="The folder of checked tables.")
+@click.option("--slides", type=EXISTING, required=True, help="Holds status.parquet and steps.parquet.")
+@click.option("--measurements", type=NEW, required=True, help="Holds each task's table in a folder of its own.")
+@click.option("--benchmark", type=bool, required=True, help="Whether a patient needs a target to be included.")
 @click.option("--folds", default=5)
 @click.option("--seed", default=0)
 @click.option("--out", type=NEW, required=True)
-def main(inputs: Path, status: Path, steps: Path, folds: int, seed: int, out: Path) -> None:
-    expression_file, clinical_file = inputs / "expression.parquet", inputs / "clinical.parquet"
-    expression = stored_expression(expression_file) if expression_file.exists() else None
-    about = EXPRESSION.provenance(expression_file) if expression_file.exists() else {}
-    slides = STATUS.read(status).to_pandas()
-    patients = match_patients(
-        slides,
-        expression=None if expression is None else expression.index,
-        clinical=stored_clinical(clinical_file).index if clinical_file.exists() else None,
-        needs_expression=bool(about.get("gene_sets")),
-        folds=folds,
-        seed=seed,
+def main(tables: Path, slides: Path, measurements: Path, benchmark: bool, folds: int, seed: int, out: Path) -> None:
+    inputs, status = stored_inputs(tables), STATUS.read(slides / "status.parquet").to_pandas()
+    patients = match_patients(inputs, status, needs_target=benchmark, folds=folds, seed=seed)
+    included = patients["patient_id"][patients["included"]].tolist()
+    targets = cohort_targets(included, inputs.expression, inputs.gene_sets, inputs.columns)
+    if benchmark and targets.scores.columns.empty:
+        raise InputError(
+            f"Without the patients whose slides failed no target can be scored: {targets.programmes[0].reason}. "
+            "slides/status.tsv says why they failed. Mend them, or set --analyses none."
+        )
+    measured = [row for path in sorted(measurements.glob("*/*")) for row in MEASUREMENTS.read(path).to_pylist()]
+    controls = patient_controls(
+        patients,
+        given=inputs.covariates,
+        measured=pd.DataFrame(measured, columns=MEASUREMENTS.schema.names),
+        usable=status[status["status"] == "ok"].set_index("slide_id")["patient_id"].to_dict(),
     )
-    provenance = {"simulated": STATUS.provenance(status)["simulated"], "seed": seed, "inputs": about.get("inputs")}
-    write_with_tsv(PATIENTS, out / "patients.parquet", patients, provenance)
+    exclusions = inputs.exclusions + targets.exclusions + without_controls(included, controls)
+    exclusions += without_features(included, status, STEPS.read(slides / "steps.parquet").to_pandas())
 
-    included = patients["patient_id"][patients["included"]]
-    exclusions = without_features(included, slides, STEPS.read(steps).to_pandas())
-    if expression is not None and about["gene_sets"]:
-        targets = programme_scores(expression.loc[included], about["gene_sets"])
-        if targets.scores.columns.empty:
-            raise InputError(
-                f"Without the patients whose slides failed no programme can be scored: {targets.programmes[0].reason}. "
-                "slides/status.tsv says why they failed. Mend them, or set --analyses none."
-            )
-        exclusions += targets.exclusions
-        scores = [
-            {"patient_id": patient, "target": target, "value": value}
-            for target, column in targets.scores.items()
-            for patient, value in column.items()
-        ]
-        write_with_tsv(TARGETS, out / "targets.parquet", scores, provenance)
-        programmes = [asdict(programme) | {"included": not programme.reason} for programme in targets.programmes]
-        write_with_tsv(PROGRAMMES, out / "programmes.parquet", programmes, provenance)
-    earlier = EXCLUSIONS.read(inputs / "exclusions.parquet").to_pylist()
-    write_with_tsv(EXCLUSIONS, out / "exclusions.parquet", earlier + [asdict(row) for row in exclusions], provenance)
+    about = {
+        "simulated": STATUS.provenance(slides / "status.parquet")["simulated"],
+        "seed": seed,
+        "inputs": inputs.digests,
+    }
+    meaning = {"genes": {row.target: row.found for row in targets.programmes if row.found}, "classes": inputs.classes}
+    values = [
+        {"patient_id": patient, "target": target, "value": value}
+        for target, column in targets.scores.items()
+        for patient, value in column.items()
+    ]
+    programmes = [asdict(row) | {"included": not row.reason} for row in targets.programmes]
+    write_with_tsv(PATIENTS, out / "patients.parquet", patients, about)
+    write_with_tsv(TARGETS, out / "targets.parquet", values, about | meaning)
+    write_with_tsv(PROGRAMMES, out / "programmes.parquet", programmes, about | meaning)
+    write_with_tsv(CONTROLS, out / "controls.parquet", controls.to_dict("records"), about)
+    write_with_tsv(EXCLUSIONS, out / "exclusions.parquet", [asdict(row) for row in exclusions], about)
 
 
 if __name__ == "__main__":

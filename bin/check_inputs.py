@@ -10,20 +10,19 @@ import click
 from pyutils.cohort.inputs import read_inputs
 from pyutils.cohort.stored import store_inputs
 from pyutils.encoders.catalogue import parse_encoders
+from pyutils.task.batch import staged_file
 from pyutils.task.command import EXISTING, NEW, Worker
 from pyutils.task.files import write_json
 
 
 @click.command(cls=Worker, help=__doc__)
-@click.option("--samplesheet", type=EXISTING, required=True)
-@click.option("--expression", type=EXISTING)
-@click.option("--clinical", type=EXISTING)
-@click.option("--programmes", type=EXISTING, help="Given only if the benchmark is to run.")
-@click.option("--settings", type=EXISTING, required=True, help="JSON: encoders, expression_scale.")
+@click.option("--staged", type=EXISTING, required=True, help="Holds the nth table in <n>/.")
+@click.option("--settings", type=EXISTING, required=True, help="JSON: tables (their names), encoders, targets, scale.")
 @click.option("--out", type=NEW, required=True)
-def main(settings: Path, out: Path, **tables: Path) -> None:
+def main(staged: Path, settings: Path, out: Path) -> None:
     options = json.loads(settings.read_bytes())
-    inputs = read_inputs(**tables, expression_scale=options["expression_scale"])
+    files = {name: staged_file(staged, number) for number, name in enumerate(options["tables"], 1)}
+    inputs = read_inputs(files, expression_scale=options["expression_scale"], targets=options["targets"])
     encoders = []
     with inputs.checking():
         encoders = parse_encoders(options["encoders"])

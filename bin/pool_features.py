@@ -5,8 +5,8 @@ from pathlib import Path
 
 import click
 
-from pyutils.pooling.methods import METHODS
-from pyutils.pooling.patients import pool_patients, shared_recipe
+from pyutils.pooling.methods import METHODS, NoPositions, read_tiles
+from pyutils.pooling.patients import pool_patients, shared_recipe, usable_features
 from pyutils.tables.results import REPRESENTATION, STATUS
 from pyutils.task.command import EXISTING, NEW, Worker
 
@@ -16,16 +16,18 @@ from pyutils.task.command import EXISTING, NEW, Worker
 @click.option("--status", type=EXISTING, required=True)
 @click.option("--name", required=True)
 @click.option("--pooling", type=click.Choice(list(METHODS)), default="mean")
+@click.option("--seed", default=0)
 @click.option("--out", type=NEW, required=True)
-def main(features: Path, status: Path, name: str, pooling: str, out: Path) -> None:
-    patient_of = {
-        row["slide_id"]: row["patient_id"] for row in STATUS.read(status).to_pylist() if row["status"] == "ok"
-    }
-    files = {path.stem: path for path in features.glob("*.parquet") if path.stem in patient_of}
-    provenance = {"features": name, "pooling": pooling, "recipe": shared_recipe(files)}
-    patients, embeddings = pool_patients(files, patient_of, METHODS[pooling])
-    columns = {"patient_id": patients, "fold": [None] * len(patients), "embedding": list(embeddings)}
-    REPRESENTATION.write(out, columns, provenance | {"simulated": STATUS.provenance(status)["simulated"]})
+def main(features: Path, status: Path, name: str, pooling: str, seed: int, out: Path) -> None:
+    files, patient_of = usable_features(features, status)
+    about = {"features": name, "pooling": pooling, "seed": seed, "recipe": shared_recipe(files)}
+    about["simulated"] = STATUS.provenance(status)["simulated"]
+    try:
+        pooled = pool_patients(files, patient_of, lambda path: METHODS[pooling](read_tiles(path), seed))
+    except NoPositions:
+        REPRESENTATION.write(out, [], about | {"skipped": "it needs tile positions, and these features have none"})
+        return
+    REPRESENTATION.write(out, [{"patient_id": p, "embedding": row} for p, row in zip(*pooled, strict=True)], about)
 
 
 if __name__ == "__main__":

@@ -14,13 +14,18 @@ from pyutils.task.files import write_json
 
 @click.command(cls=Worker, help=__doc__)
 @click.option("--slides", type=EXISTING, required=True)
-@click.option("--steps", type=EXISTING, required=True, help="Holds each task's table in a folder of its own.")
+@click.option("--steps", type=NEW, required=True, help="Holds each task's table in a folder of its own.")
+@click.option("--optional", type=NEW, required=True, help="The same, for tasks whose failures do not fail a slide.")
 @click.option("--max-failed", type=float, required=True)
 @click.option("--out", type=NEW, required=True)
-def main(slides: Path, steps: Path, max_failed: float, out: Path) -> None:
-    rows = [row for path in steps.glob("*/steps.parquet") for row in STEPS.read(path).to_pylist()]
-    rows.sort(key=lambda row: (row["slide_id"], row["step"] != "tile", row["encoder"] or "", row["tile_um"] or 0))
+def main(slides: Path, steps: Path, optional: Path, max_failed: float, out: Path) -> None:
+    rows, others = (
+        [row for path in folder.glob("*/steps.parquet") for row in STEPS.read(path).to_pylist()]
+        for folder in (steps, optional)
+    )
     status = slide_status(SLIDES.read(slides).to_pylist(), rows)
+    rows += others
+    rows.sort(key=lambda row: (row["slide_id"], row["step"] != "tile", row["encoder"] or "", row["tile_um"] or 0))
     write_with_tsv(STATUS, out / "status.parquet", status, SLIDES.provenance(slides))
     write_with_tsv(STEPS, out / "steps.parquet", rows, SLIDES.provenance(slides))
     write_json(out / "problems.json", over_limit(status, max_failed=max_failed))

@@ -26,7 +26,10 @@ def main(run: Path, tables: Path, tilings: Path, out: Path) -> None:
         out / "pipeline_info" / "versions.json", record["versions"] | {"python": platform.python_version()} | packages
     )
     write_json(out / "pipeline_info" / "parameters.json", record["parameters"])
-    write_json(out / "pipeline_info" / "inputs.json", {"tables": record["inputs"], "encoders": record["encoders"]})
+    write_json(
+        out / "pipeline_info" / "inputs.json",
+        {"tables": record["inputs"], "encoders": record["encoders"], "imported": record["imported"]},
+    )
 
 
 if __name__ == "__main__":

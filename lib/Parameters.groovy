@@ -21,7 +21,7 @@ class Parameters {
         lines.join('\n')
     }
 
-    /** Every parameter with its proper type: on the command line they are all text. Stops if any is wrong. */
+    /** Every parameter with its proper type: on the command line they are all text. Adds whether the benchmark runs. */
     static Map checked(workflow, Map params) {
         def specs = groups(workflow).collectEntries { it['properties'] }
         def problems = (params.keySet() - specs.keySet()).collect { name ->
@@ -37,28 +37,48 @@ class Parameters {
                 return [name, params[name]]
             }
         }
-        Problems.stopOn(problems + conflicts(values))
-        values
+        def given = params.keySet().findAll { params[it] != null }
+        if (values.apply && !problems)
+            values += FinishedRun.inherited(values, given, workflow.launchDir, problems)
+        Problems.stopOn(problems + conflicts(values, given))
+
+        def items = { name -> values[name]?.tokenize(',')*.trim()?.findAll()?.unique() ?: [] }
+        def whyNot = whyNoBenchmark(values)
+        values + [
+            targets: items('targets'),
+            pooling: (['mean'] + (values.pooling == 'all' ? specs.pooling.pattern.findAll(/[a-z_]+/) - 'all' : items('pooling'))).unique(),
+            magnifications: items('magnifications')*.toInteger().sort().reverse(),
+            tile_budgets: items('tile_budgets')*.toInteger(),
+            benchmark: !whyNot,
+            why_no_benchmark: whyNot,
+        ]
     }
 
-    /** The analyses to run, and why each of the others is not. */
-    static Map skippedAnalyses(Map options) {
-        if (options.analyses && !('benchmark' in options.analyses.tokenize(', ')))
-            return [benchmark: "--analyses is ${options.analyses}".toString()]
-        options.expression || options.simulate_patients ? [:] : [benchmark: 'it needs --expression']
+    private static String whyNoBenchmark(Map options) {
+        if (options.apply)
+            return "--apply uses a finished run's models"
+        if (options.analyses == 'none')
+            return '--analyses is none'
+        options.expression || options.targets || options.simulate_patients ? null : 'it needs --expression or --targets'
     }
 
-    private static List conflicts(Map options) {
+    private static List conflicts(Map options, Collection given) {
         def problems = []
-        if (options.simulate_patients) {
-            ['input', 'expression', 'clinical', 'programmes'].findAll { options[it] }.each {
-                problems << "--${it}: a simulated cohort brings its own. Leave out either this or the test or demo profile."
-            }
-        }
-        else if (!options.input)
-            problems << '--input is required: give a samplesheet, or try -profile demo. --help lists the parameters.'
-        else if (options.analyses?.toString()?.contains('benchmark') && !options.expression)
-            problems << '--analyses benchmark needs --expression. Give it, or set --analyses none.'
+        def refuse = { List names, String why -> names.findAll { it in given && options[it] }.each { problems << "--${it}: ${why}" } }
+        if (options.simulate_patients)
+            refuse(['input', 'expression', 'clinical', 'programmes'], 'a simulated cohort brings its own. Leave out either this or the test or demo profile.')
+        else if (!options.input && (!options.covariates || whyNoBenchmark(options)))
+            problems << '--input is required, unless --covariates and a target are to run the controls alone. Try -profile demo, or --help.'
+        else if (options.analyses == 'benchmark' && !options.expression && !options.targets)
+            problems << '--analyses benchmark needs --expression or --targets. Give one, or set --analyses none.'
+        if (!options.clinical && !options.simulate_patients)
+            refuse(['targets'], 'these are columns of --clinical. Give that table.')
+        if (!options.covariates)
+            refuse(['covariate_families'], 'it describes --covariates. Give that table.')
+        if (options.fold_file)
+            refuse(['folds'] + (options.repeats == 1 ? [] : ['repeats']), '--fold_file fixes the folds. Leave out one of the two.')
+        if (options.apply)
+            refuse(['analyses', 'programmes', 'targets', 'fold_file', 'magnifications'], '--apply fits nothing and uses the saved targets. Leave it out.')
         problems
     }
 

@@ -7,6 +7,19 @@ import java.nio.file.Path
  */
 class Plan {
 
+    /** The tables to check, by the names of their parameters. A simulated cohort's folder stands in for the user's. */
+    static Map<String, Path> tables(workflow, Map options, Path simulated) {
+        def texts = options.subMap('input', 'expression', 'clinical', 'programmes', 'covariates', 'covariate_families', 'fold_file')
+        texts.models = options.apply ? "${options.apply}/benchmark/models.parquet".toString() : null
+        def files = texts.findAll { it.value }.collectEntries { name, text -> [name, Locations.resolve(text, workflow.launchDir)] }
+        if (simulated) {
+            [input: 'samplesheet.csv', expression: 'expression.csv', clinical: 'clinical.csv', programmes: 'programmes.gmt']
+                .each { name, file -> files[name] = simulated.resolve(file) }
+        }
+        def programmes = files.remove('programmes') ?: workflow.projectDir.resolve('assets/programmes_breast.gmt')
+        options.benchmark && files.expression ? files + [programmes: programmes] : files
+    }
+
     /** A map of slides and imports (their batch entries), encoders, warnings and the checks' other findings. */
     static Map read(Path json, Path samplesheet, Map options, Path launchDir) {
         Map plan = Staging.read(json)

@@ -4,19 +4,17 @@ process BUILD_COHORT {
     input:
     path 'tables'
     tuple path('slides/status.parquet'), path('slides/steps.parquet')
-    val folds
-    val seed
+    path 'measurements/?/*'
+    tuple val(benchmark), val(folds), val(seed)
     path 'pyutils.zip'
 
     output:
-    path 'patients.parquet', emit: patients
-    path 'targets.parquet', emit: targets, optional: true
-    path '{exclusions,programmes}.parquet', emit: records
+    path '*.parquet', emit: cohort
     path '*.tsv'
 
     script:
     """
-    build_cohort.py --inputs tables --status slides/status.parquet --steps slides/steps.parquet \\
-        --folds ${folds} --seed ${seed} --out .
+    build_cohort.py --tables tables --slides slides --measurements measurements \\
+        --benchmark ${benchmark} --folds ${folds} --seed ${seed} --out .
     """
 }

@@ -2,8 +2,7 @@ process CHECK_INPUTS {
     label 'process_medium'
 
     input:
-    tuple path(samplesheet, stageAs: 'samplesheet/*'), path(expression, stageAs: 'expression/*'), path(clinical, stageAs: 'clinical/*'), path(programmes, stageAs: 'programmes/*')
-    path 'settings.json'
+    tuple path('staged/?/*'), path('settings.json')
     path 'pyutils.zip'
 
     output:
@@ -11,11 +10,7 @@ process CHECK_INPUTS {
     path 'tables', emit: tables, optional: true
 
     script:
-    // The shell finds the files, so that their names are never part of the script.
-    def tables = [samplesheet: samplesheet, expression: expression, clinical: clinical, programmes: programmes]
-    def given = tables.findAll { _name, table -> table }.collect { name, _table -> "--${name} ${name}/*" }
     """
-    shopt -s dotglob
-    check_inputs.py ${given.join(' ')} --settings settings.json --out .
+    check_inputs.py --staged staged --settings settings.json --out .
     """
 }

@@ -10,7 +10,7 @@ process ENCODE {
 
     output:
     path 'features/*/*.parquet', emit: features, optional: true
-    path 'steps.parquet', emit: steps
+    tuple val(geometry), path('steps.parquet'), emit: steps
     tuple val(batch), val(geometry), path('summary.txt'), emit: summary
 
     script:

@@ -1,19 +1,19 @@
 process SCORE {
-    tag "${name}"
+    tag "${name}, ${kind}"
     label 'process_medium'
 
     input:
-    tuple val(name), path('representation.parquet'), path('patients.parquet'), path('targets.parquet')
-    tuple val(permutations), val(components), val(seed)
+    tuple val(kind), val(name), path('representations/?/*')
+    path 'cohort/*'
+    path 'settings.json'
     path 'pyutils.zip'
 
     output:
-    path 'scored', emit: scores
+    path 'findings', emit: findings
 
     script:
     """
-    score_representation.py --representation representation.parquet --patients patients.parquet --targets targets.parquet \\
-        --permutations ${permutations} ${components ? "--components ${components}" : ''} --seed ${seed} \\
-        --threads ${task.cpus} --out scored
+    score_features.py --kind ${kind} --name ${name} --representations representations --cohort cohort \\
+        --settings settings.json --threads ${task.cpus} --out findings
     """
 }

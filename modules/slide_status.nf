@@ -4,6 +4,7 @@ process SLIDE_STATUS {
     input:
     path 'tables'
     path 'steps/?/*'
+    path 'optional/?/*'
     val max_failed
     path 'pyutils.zip'
 
@@ -13,6 +14,6 @@ process SLIDE_STATUS {
 
     script:
     """
-    slide_status.py --slides tables/slides.parquet --steps steps --max-failed ${max_failed} --out .
+    slide_status.py --slides tables/slides.parquet --steps steps --optional optional --max-failed ${max_failed} --out .
     """
 }

@@ -8,7 +8,7 @@ process TILE {
 
     output:
     tuple val(batch), val(geometry), path('tiling'), emit: tiling
-    path 'steps.parquet', emit: steps
+    tuple val(geometry), path('steps.parquet'), emit: steps
 
     script:
     """

@@ -11,9 +11,8 @@ import tifffile
 from PIL import Image
 
 from pyutils.simulate.tissue import Staining, Tissue, draw_tissue
-from pyutils.slides.grid import TileGrid
+from pyutils.slides.grid import TileGrid, read_grid
 from pyutils.slides.tiling import Tiling, tile_slides
-from pyutils.tables.features import GRID
 from pyutils.task.batch import StagedSlide
 
 FIELD_PX, STORED_PX = 960, 240
@@ -66,9 +65,7 @@ def tiled(path: Path) -> TileGrid:
     (row,) = tile_slides([StagedSlide(path.stem, path)], tiling=Tiling(224, 0.5), out=path.parent, threads=1)
     if row["status"] != "ok":
         raise click.ClickException(row["reason"])
-    file = path.parent / "grids" / f"{path.stem}.parquet"
-    table = GRID.read(file)
-    return TileGrid(np.column_stack([table["x"], table["y"]]), GRID.provenance(file)["slide"]["tile_level0_px"])
+    return read_grid(path.parent / "grids" / f"{path.stem}.parquet")[0]
 
 
 def _shrunk(field: np.ndarray, factor: int) -> np.ndarray:

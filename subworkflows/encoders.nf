@@ -29,8 +29,16 @@ workflow ENCODERS {
     )
     encoders = RESOLVE_ENCODER.out.encoder
         .join(weights)
-        .map { _name, json, path -> [Staging.read(json), path] }
+        .flatMap { _name, json, path -> Variants.withMagnifications(Staging.read(json), path, options) }
         .toSortedList { a, b -> a[0].name <=> b[0].name }
+        .concat(plan)
+        .toList()
+        .map { all, found ->
+            if (options.apply) {
+                FinishedRun.checkEncoders(all.collect { member -> member[0] }, found.imported, options, workflow.launchDir)
+            }
+            all
+        }
 
     emit:
     encoders // value: [record, weights] for each encoder, by name

@@ -1,5 +1,6 @@
 include { TILE } from '../modules/tile'
 include { ENCODE } from '../modules/encode'
+include { MEASURE } from '../modules/measure'
 include { IMPORT_FEATURES } from '../modules/import_features'
 include { EXPORT_FEATURES } from '../modules/export_features'
 include { SLIDE_STATUS as EARLY_STATUS ; SLIDE_STATUS } from '../modules/slide_status'
@@ -34,8 +35,10 @@ workflow FEATURES {
 
     // Most failures are known before the expensive step, and too many of them stop the run there.
     def status_code = Bundle.of(workflow, 'slide_status.py')
-    def early_steps = TILE.out.steps.mix(IMPORT_FEATURES.out.steps)
-    EARLY_STATUS(tables, early_steps.collect(), options.max_failed_slides, status_code)
+    def required = geometries.filter { _name, _geometry, members -> members.any { record, _weights -> !Variants.isMagnification(record.name) } }
+    def optional = geometries.filter { _name, _geometry, members -> members.every { record, _weights -> Variants.isMagnification(record.name) } }
+    def early_steps = stepsOf(TILE.out.steps, required).mix(IMPORT_FEATURES.out.steps)
+    EARLY_STATUS(tables, early_steps.toList(), [], options.max_failed_slides, status_code)
     def may_encode = EARLY_STATUS.out.status.map { _status, _steps, problems -> Staging.read(problems) }.filter { problems -> !problems }
 
     def models = geometries.map { name, _geometry, members ->
@@ -53,7 +56,25 @@ workflow FEATURES {
     )
     ENCODE.out.summary.subscribe { batch, geometry, summary -> log.info("Encoded ${batch}, ${geometry}: ${summary.text.trim()}") }
 
-    SLIDE_STATUS(tables, early_steps.mix(ENCODE.out.steps).collect(), options.max_failed_slides, status_code)
+    // Slides are measured on the smallest of the tiles.
+    def finest = required
+        .filter { _name, _geometry, _members -> options.benchmark }
+        .toSortedList { a, b -> a[1].tile_px * a[1].tile_mpp <=> b[1].tile_px * b[1].tile_mpp ?: a[0] <=> b[0] }
+        .flatMap { sorted -> sorted.take(1).collect { entry -> entry[0] } }
+    MEASURE(
+        TILE.out.tiling.combine(finest).filter { _batch, geometry, _tiling, wanted -> geometry == wanted }.map { batch, _geometry, tiling, _wanted -> [batch, tiling] }.combine(batches, by: 0),
+        Bundle.of(workflow, 'measure_slides.py'),
+    )
+    measurements = MEASURE.out.measurements.toList()
+
+    // A slide that is too small for a lower magnification is left out of that comparison alone.
+    SLIDE_STATUS(
+        tables,
+        early_steps.mix(stepsOf(ENCODE.out.steps, required)).toList(),
+        stepsOf(TILE.out.steps.mix(ENCODE.out.steps), optional).toList(),
+        options.max_failed_slides,
+        status_code,
+    )
     status = SLIDE_STATUS.out.status.map { table, steps, problems ->
         Problems.stopOn(Staging.read(problems))
         [table, steps]
@@ -69,7 +90,12 @@ workflow FEATURES {
     emit:
     features // [encoder, files]
     status // value: [status, steps]
+    measurements // value: files
     tilings // folders of grids and thumbnails
+}
+
+def stepsOf(steps, geometries) {
+    steps.combine(geometries.map { name, _geometry, _members -> [name] }, by: 0).map { _name, table -> table }
 }
 
 def byEncoder(files) {

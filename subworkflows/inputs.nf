@@ -7,29 +7,26 @@ workflow INPUTS {
     options
 
     main:
-    def benchmark = !Parameters.skippedAnalyses(options).benchmark
-    def given = channel.empty()
+    def simulated = channel.value([])
     if (options.simulate_patients) {
         SIMULATE(options.simulate_patients, options.simulate_tiles, Bundle.of(workflow, 'simulate_cohort.py'))
-        given = SIMULATE.out.cohort.map { folder ->
-            ['samplesheet.csv', 'expression.csv', 'clinical.csv', 'programmes.gmt'].collect { name -> folder.resolve(name) }
-        }
+        simulated = SIMULATE.out.cohort
     }
-    else {
-        def programmes = options.programmes ?: "${workflow.projectDir}/assets/programmes_breast.gmt"
-        def paths = [options.input, options.expression, options.clinical, programmes]
-        given = channel.value(paths.collect { path -> path ? Locations.resolve(path, workflow.launchDir) : [] })
-    }
+    def given = simulated.map { folder -> Plan.tables(workflow, options, folder ?: null) }
 
+    def settings = options.subMap('encoders', 'expression_scale') + [targets: options.benchmark ? options.targets : []]
     CHECK_INPUTS(
-        given.map { sheet, expression, clinical, gmt -> [sheet, expression, clinical, benchmark ? gmt : []] },
-        Staging.json(workflow.workDir, 'settings.json', options.subMap('encoders', 'expression_scale')),
+        given.map { files ->
+            // The paths are named, because Nextflow would not notice two files changing places in a list.
+            def named = files.collectEntries { name, path -> [name, path.toUriString()] }
+            [files.values().toList(), Staging.json(workflow.workDir, 'settings.json', settings + [tables: named])]
+        },
         Bundle.of(workflow, 'check_inputs.py'),
     )
     tables = CHECK_INPUTS.out.tables
     plan = CHECK_INPUTS.out.plan
-        .combine(given.map { files -> files[0] })
-        .map { json, sheet -> Plan.read(json, sheet, options, workflow.launchDir) }
+        .combine(given)
+        .map { json, files -> Plan.read(json, files.input, options, workflow.launchDir) }
         .collect()
         .map { plans -> plans[0] }
     plan.subscribe { found -> found.warnings.each { warning -> log.warn(warning) } }

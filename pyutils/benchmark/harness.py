@@ -1,92 +1,145 @@
-"""Score one representation on every target, against its permutation null."""
+"""Score one set of features on every target, against its permutation null."""
 
 from collections import defaultdict
+from collections.abc import Callable, Iterator
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass
-from functools import partial
+from typing import Any, Protocol
 
 import numpy as np
 import pandas as pd
+from sklearn.metrics import roc_auc_score
 
+from pyutils.benchmark.study import Study
 from pyutils.cohort.targets import MIN_PATIENTS
-from pyutils.stats.correlation import spearman, spearman_interval
+from pyutils.stats.bootstrap import percentile_interval, resample_counts, resampled_spearman
+from pyutils.stats.correlation import rho
+from pyutils.stats.folds import group_folds, patient_folds
 from pyutils.stats.permutation import null_spearman, p_value
 from pyutils.stats.ridge import CrossValidatedRidge
+from pyutils.tables.benchmark import Findings, findings
+
+MIN_SITES = 5
+
+
+class CrossValidated(Protocol):
+    def predict(self, targets: np.ndarray) -> np.ndarray:
+        """Out-of-fold predictions for `(patients, targets)`."""
 
 
 @dataclass(frozen=True)
-class Score:
-    """One cell of the benchmark. If it could not be scored, `reason` says why and the figures are None."""
+class Competitor:
+    """Something that predicts the targets. `role` is `primary` (a mean-pooled encoder), `control` or `variant`."""
 
-    n: int
-    rho: float | None = None
-    ci_low: float | None = None
-    ci_high: float | None = None
-    p: float | None = None
-    p_at_floor: bool | None = None
-    permutations: int | None = None
-    null_mean: float | None = None
-    null_q95: float | None = None
-    null: np.ndarray | None = None
-    reason: str | None = None
+    features: str
+    values: pd.DataFrame
+    role: str
+    pooling: str = "mean"
+    model: str = "ridge"
+    components: int | None = None
+    decoder: Callable[[np.ndarray, np.ndarray], CrossValidated] | None = None
+
+    def fit(self, patients: list[str], folds: np.ndarray) -> CrossValidated:
+        values = self.values.loc[patients].to_numpy(float)
+        if self.decoder:
+            return self.decoder(values, folds)
+        return CrossValidatedRidge(values, folds, components=self.components)
 
 
-def score_targets(
-    features: pd.DataFrame,
-    targets: pd.DataFrame,
-    folds: pd.Series,
-    *,
-    permutations: int,
-    seed: int,
-    components: int | None = None,
-    threads: int = 1,
-) -> dict[str, Score]:
-    """All three are indexed by patient. Each target is scored on the patients who have it, features and a fold."""
-    patients = features.index.intersection(folds.index)
+def by_patients(study: Study, *tables: pd.DataFrame | pd.Series) -> Iterator[tuple[list[str], list[str]]]:
+    """Patients, with the targets that exactly they can be scored on. Such targets share one decomposition."""
     groups = defaultdict(list)
-    for target in targets:
-        groups[tuple(sorted(patients.intersection(targets[target].dropna().index)))].append(target)
-
-    scores: dict[str, Score] = {}
-    with ThreadPoolExecutor(threads) as pool:
-        for group, names in groups.items():
-            members = list(group)
-            x, fold = features.loc[members].to_numpy(), folds.loc[members].to_numpy()
-            if reason := _refusal(x, fold):
-                scores |= {name: Score(len(members), reason=reason) for name in names}
-                continue
-            model = CrossValidatedRidge(x, fold, components=components)
-            columns = [targets.loc[members, name].to_numpy() for name in names]
-            scored = pool.map(partial(_score, model, permutations=permutations, seed=seed), columns)
-            scores |= dict(zip(names, scored, strict=True))
-    return scores
+    for target in study.targets:
+        groups[tuple(study.patients(target, *tables))].append(target)
+    return ((list(patients), targets) for patients, targets in groups.items())
 
 
-def _refusal(features: np.ndarray, folds: np.ndarray) -> str | None:
+def refusal(folds: np.ndarray) -> str | None:
     if len(folds) < MIN_PATIENTS:
         return f"only {len(folds)} patients have both these features and this target; {MIN_PATIENTS} are needed"
     if len(folds) - np.unique(folds, return_counts=True)[1].max() < 3:
         return "nearly all of its patients are in one fold, which leaves too few to train on"
-    if (features == features[0]).all():
-        return "every patient has the same features"
     return None
 
 
-def _score(model: CrossValidatedRidge, target: np.ndarray, *, permutations: int, seed: int) -> Score:
-    if np.ptp(target) == 0:
-        return Score(len(target), reason="the target is the same in every patient who has these features")
-    predicted = model.predict(target[:, None])
-    rho = float(spearman(predicted, target[:, None])[0])
-    null = null_spearman(model.predict, target, permutations=permutations, seed=seed)
-    p = p_value(rho, null)
-    return Score(
-        len(target),
-        rho,
-        *spearman_interval(predicted[:, 0], target, seed=seed),
-        p=p,
-        p_at_floor=p == 1 / (1 + permutations),
-        permutations=permutations,
-        null_mean=float(null.mean()),
-        null_q95=float(np.quantile(null, 0.95)),
-        null=null,
-    )
+def summary(
+    predicted: np.ndarray, target: np.ndarray, null: np.ndarray, *, seed: int, clusters: np.ndarray | None = None
+) -> dict[str, Any]:
+    observed = rho(predicted, target)
+    counts = resample_counts(len(target), seed=seed, clusters=clusters)
+    low, high = percentile_interval(resampled_spearman(predicted, target, counts))
+    p = p_value(observed, null)
+    return {
+        "n": len(target),
+        "rho": observed,
+        "ci_low": low,
+        "ci_high": high,
+        "p": p,
+        "p_at_floor": p == 1 / (1 + len(null)),
+        "permutations": len(null),
+        "null_mean": float(null.mean()),
+        "null_q95": float(np.quantile(null, 0.95)),
+        "auc": float(roc_auc_score(target == target.max(), predicted)) if len(np.unique(target)) == 2 else None,
+    }
+
+
+def score(competitor: Competitor, study: Study, *, split: str = "patient") -> Findings:
+    """Scores, nulls and out-of-fold predictions. The `site` split holds out, permutes within and resamples sites."""
+    groups = by_patients(study, competitor.values, *([study.sites] if split == "site" else []))
+    return findings(*(_score_group(competitor, study, split, patients, targets) for patients, targets in groups))
+
+
+def _score_group(competitor: Competitor, study: Study, split: str, patients: list[str], targets: list[str]) -> Findings:
+    folds, sites = study.folds[patients].to_numpy(), None
+    if split == "site":
+        sites = study.sites[patients].to_numpy(str)
+        ordered = study.sites.sort_index()
+        folds = pd.Series(group_folds(ordered.to_numpy(str), folds=MIN_SITES, seed=study.seed), ordered.index)[
+            patients
+        ].to_numpy()
+    reason = refusal(folds)
+    if sites is not None and len(set(sites)) < MIN_SITES:
+        reason = f"its patients are from {len(set(sites))} sites, and holding sites out needs {MIN_SITES}"
+    if not reason and competitor.features != "intercept" and (competitor.values.loc[patients].nunique() <= 1).all():
+        reason = "every patient has the same features"
+    model = None if reason else competitor.fit(patients, folds)
+
+    def one(name: str) -> Findings:
+        cell = {"target": name, "split": split} | {
+            key: getattr(competitor, key) for key in ("features", "pooling", "model")
+        }
+        target, found = study.targets.loc[patients, name].to_numpy(), findings()
+        row = cell | {"role": competitor.role, "n": len(patients)}
+        if model is None or np.ptp(target) == 0:
+            found["scores"].append(row | {"reason": reason or "the target is the same in all who have these features"})
+            return found
+        predicted = model.predict(target[:, None])[:, 0]
+        null = null_spearman(model.predict, target, permutations=study.permutations, seed=study.seed, strata=sites)
+        found["scores"].append(row | summary(predicted, target, null, seed=study.seed, clusters=sites))
+        found["nulls"].append(cell | {"rho": null})
+        found["predictions"] = [
+            cell | {"patient_id": patient, "fold": int(fold), "observed": observed, "predicted": guess}
+            for patient, fold, observed, guess in zip(patients, folds, target, predicted, strict=True)
+        ]
+        return found
+
+    with ThreadPoolExecutor(study.threads) as pool:
+        found = findings(*pool.map(one, targets))
+    if model and split == "patient" and study.repeats > 1:
+        _add_range(found, competitor, study, patients)
+    return found
+
+
+def _add_range(found: Findings, competitor: Competitor, study: Study, patients: list[str]) -> None:
+    """The lowest and highest ρ over the study's own folds and further draws of them."""
+    rows = [row for row in found["scores"] if "rho" in row]
+    targets = study.targets.loc[patients, [row["target"] for row in rows]].to_numpy()
+    scores = [[row["rho"] for row in rows]]
+    for seed in range(study.seed + 1, study.seed + study.repeats):
+        fold_of = patient_folds(study.folds.index, folds=study.folds.nunique(), seed=seed)
+        folds = np.array([fold_of[patient] for patient in patients])
+        if rows and not refusal(folds):
+            predicted = competitor.fit(patients, folds).predict(targets)
+            scores.append([rho(a, b) for a, b in zip(predicted.T, targets.T, strict=True)])
+    for row, values in zip(rows, zip(*scores, strict=True), strict=True):
+        row |= {"rho_min": min(values), "rho_max": max(values)}

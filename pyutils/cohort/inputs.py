@@ -1,20 +1,25 @@
 """Everything that can be known from the user's tables before a slide is opened."""
 
 import hashlib
-from collections import Counter
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass, field
 from pathlib import Path
 
 import pandas as pd
 
+from pyutils.cohort.columns import column_targets
+from pyutils.cohort.controls import COLUMNS, covariate_owners, covariate_rows
 from pyutils.cohort.samples import SCALE_NOTES, Exclusion, patient_clinical, patient_expression, tumour_samples
-from pyutils.cohort.targets import MIN_PATIENTS, programme_scores
+from pyutils.cohort.targets import MIN_PATIENTS, cohort_targets
 from pyutils.tables.barcodes import FIRST_NON_TUMOUR, patient_of, sample_type_of, site_of
-from pyutils.tables.clinical import read_clinical
+from pyutils.tables.benchmark import TABLES
+from pyutils.tables.covariates import read_covariates
+from pyutils.tables.delimited import column_key
 from pyutils.tables.expression import read_expression
+from pyutils.tables.fold_file import read_folds
 from pyutils.tables.gmt import read_gmt
+from pyutils.tables.records import read_records
 from pyutils.tables.samplesheet import SlideRow, read_samplesheet
 from pyutils.task.errors import InputError, examples
 
@@ -24,15 +29,24 @@ class Inputs:
     """The tables as read, with all of their problems. A table that was not given, or is unreadable, is None."""
 
     rows: list[SlideRow] = field(default_factory=list)
+    sites: dict[str, str | None] = field(default_factory=dict)  # of every patient who could be included
     expression: pd.DataFrame | None = None
     expression_scale: str | None = None
     clinical: pd.DataFrame | None = None
-    gene_sets: dict[str, list[str]] | None = None
+    columns: pd.DataFrame | None = None  # the clinical columns that are targets
+    classes: dict[str, list[str]] = field(default_factory=dict)
+    covariates: pd.DataFrame = field(default_factory=lambda: pd.DataFrame(columns=COLUMNS))
+    folds: dict[str, int] | None = None
+    gene_sets: dict[str, list[str]] = field(default_factory=dict)
     targets: list[str] = field(default_factory=list)
     exclusions: list[Exclusion] = field(default_factory=list)
     digests: dict[str, dict[str, str]] = field(default_factory=dict)
     problems: list[str] = field(default_factory=list)
     warnings: list[str] = field(default_factory=list)
+
+    @property
+    def slides(self) -> dict[str, str]:
+        return {row.slide_id: row.patient_id for row in self.rows}
 
     @contextmanager
     def checking(self) -> Iterator[None]:
@@ -43,70 +57,152 @@ class Inputs:
             self.problems += error.problems
 
 
-def read_inputs(
-    *, samplesheet: Path, expression: Path | None, clinical: Path | None, programmes: Path | None, expression_scale: str
-) -> Inputs:
-    """Read and match the tables. With `programmes`, also check that the benchmark can run on them."""
-    inputs = Inputs()
-    given = {"input": samplesheet, "expression": expression, "clinical": clinical, "programmes": programmes}
-    inputs.digests = {name: {"file": path.name, "sha256": _sha256(path)} for name, path in given.items() if path}
+def read_inputs(files: Mapping[str, Path], *, expression_scale: str = "auto", targets: Sequence[str] = ()) -> Inputs:
+    """Read and match the tables, which `files` holds by the names of their parameters.
 
-    with inputs.checking():
-        inputs.rows, inputs.problems = read_samplesheet(samplesheet)
-        inputs.warnings += _barcode_warnings(inputs.rows)
-    patients = {row.patient_id for row in inputs.rows if row.patient_id}
-    if expression and patients:
+    With `programmes` or `targets`, also check that the benchmark can run. Saved `models` bring their own targets.
+    """
+    inputs = Inputs(digests={name: {"file": path.name, "sha256": _sha256(path)} for name, path in files.items()})
+    if "input" in files:
         with inputs.checking():
-            samples, excluded = tumour_samples(read_expression(expression, patients=patients), scope="expression")
-            inputs.expression, scale = patient_expression(samples, scale=expression_scale, name=expression.name)
-            inputs.expression_scale = SCALE_NOTES[scale]
-            inputs.exclusions += excluded
-    if clinical:
+            inputs.rows, inputs.problems = read_samplesheet(files["input"])
+            inputs.warnings += _barcode_warnings(inputs.rows)
+            for row in inputs.rows:
+                inputs.sites[row.patient_id] = row.site or inputs.sites.get(row.patient_id)
+            inputs.sites.pop("", None)
+    if "covariates" in files and (inputs.sites or "input" not in files):
         with inputs.checking():
-            samples, excluded = tumour_samples(read_clinical(clinical), scope="clinical")
-            inputs.clinical = patient_clinical(samples, name=clinical.name)
-            inputs.exclusions += excluded
-            if patients and patients.isdisjoint(inputs.clinical.index):
-                raise InputError(
-                    f"{clinical.name} and the samplesheet share no patient. It has {examples(inputs.clinical.index)}; "
-                    f"the samplesheet has {examples(sorted(patients))}. Use the same ids in both."
-                )
-    if programmes:
+            _read_covariates(inputs, files["covariates"], files.get("covariate_families"))
+    saved = []
+    if "models" in files:
         with inputs.checking():
-            inputs.gene_sets = read_gmt(programmes)
+            saved = TABLES["models"].read(files["models"]).to_pylist()
+    if "expression" in files and inputs.sites:
         with inputs.checking():
-            _check_benchmark(inputs, patients)
+            _read_expression(inputs, files["expression"], expression_scale)
+            inputs.gene_sets = {model["target"]: model["genes"] for model in saved if model["genes"]}
+    if "clinical" in files:
+        with inputs.checking():
+            _read_clinical(inputs, files["clinical"], targets, [model for model in saved if not model["genes"]])
+    if "fold_file" in files and inputs.sites:
+        with inputs.checking():
+            _read_folds(inputs, files["fold_file"])
+    if "programmes" in files:
+        with inputs.checking():
+            inputs.gene_sets = read_gmt(files["programmes"])
+    if (inputs.gene_sets and inputs.expression is not None) or inputs.columns is not None:
+        with inputs.checking():
+            _check_targets(inputs, required=not saved)
     return inputs
 
 
-def _check_benchmark(inputs: Inputs, patients: set[str]) -> None:
-    if inputs.expression is None or inputs.gene_sets is None:
-        return
-    table, gmt = (inputs.digests[name]["file"] for name in ("expression", "programmes"))
-    matched = inputs.expression[inputs.expression.index.isin(patients)]
-    if len(matched) < MIN_PATIENTS:
+def _read_covariates(inputs: Inputs, path: Path, mapping: Path | None) -> None:
+    covariates = read_covariates(path, mapping=mapping)
+    owners = covariate_owners(covariates, inputs.slides)
+    ids = covariates.ids
+    if not inputs.rows:
+        if owners.empty:
+            raise InputError(
+                f"{path.name}: with no samplesheet, it must say whose each row is. Add a 'patient_id' column."
+            )
+        inputs.sites = {patient: site_of(patient) for patient in owners["patient_id"]}
+    owners = owners[owners["patient_id"].isin(list(inputs.sites))]
+    if owners.empty:
+        theirs = sorted(inputs.slides if covariates.by_slide else inputs.sites)
         raise InputError(
-            f"{table} and the samplesheet share {len(matched)} patients with a tumour sample, and the benchmark needs "
-            f"{MIN_PATIENTS}. Check that both use the same ids, or set --analyses none to get features alone."
+            f"{path.name} and the samplesheet share no {'slide' if covariates.by_slide else 'patient'}. It has "
+            f"{examples(ids)}; the samplesheet has {examples(theirs)}. Use the same ids in both."
         )
-    programmes = programme_scores(matched, inputs.gene_sets).programmes
-    inputs.targets = [programme.target for programme in programmes if not programme.reason]
-    refused = [f"'{programme.target}': {programme.reason}" for programme in programmes if programme.reason]
-    if not inputs.targets:
+    if covariates.sites is not None:
+        for key, site in covariates.sites[owners.index].dropna().items():
+            patient = owners.loc[key, "patient_id"]
+            if inputs.sites[patient] not in (None, site, site_of(patient)):
+                raise InputError(
+                    f"{path.name}: patient '{patient}' is at site '{site}' here and also at '{inputs.sites[patient]}'. "
+                    "Give each patient one site."
+                )
+            inputs.sites[patient] = site
+    inputs.covariates = covariate_rows(covariates, owners, source=path.name)
+    stray = "not a tumour slide or patient of the samplesheet"
+    inputs.exclusions += [Exclusion("row", key, "covariates", stray) for key in ids if key not in owners.index]
+    inputs.exclusions += [
+        Exclusion("column", name, "covariates", "in no family of controls") for name in covariates.unassigned
+    ]
+    if covariates.unassigned:
+        inputs.warnings.append(
+            f"{path.name}: these columns are in no family and are not used: {examples(covariates.unassigned)}."
+        )
+
+
+def _read_expression(inputs: Inputs, path: Path, scale: str) -> None:
+    samples, excluded = tumour_samples(read_expression(path, patients=inputs.sites), scope="expression")
+    inputs.expression, scale = patient_expression(samples, scale=scale, name=path.name)
+    inputs.expression_scale = SCALE_NOTES[scale]
+    inputs.exclusions += excluded
+
+
+def _read_clinical(inputs: Inputs, path: Path, targets: Sequence[str], saved: list[dict]) -> None:
+    records = read_records(path)
+    samples, excluded = tumour_samples(records.cells, scope="clinical")
+    inputs.clinical = patient_clinical(samples, name=path.name)
+    inputs.exclusions += excluded
+    if inputs.sites and inputs.sites.keys().isdisjoint(inputs.clinical.index):
+        raise InputError(
+            f"{path.name} and the samplesheet share no patient. It has {examples(inputs.clinical.index)}; "
+            f"the samplesheet has {examples(sorted(inputs.sites))}. Use the same ids in both."
+        )
+    present = set(map(column_key, records.cells))
+    trained = {model["target"]: model["classes"] for model in saved if column_key(model["target"]) in present}
+    if targets or trained:
+        columns, inputs.classes = column_targets(records, [*targets, *trained])
+        inputs.columns = columns.loc[samples.index].rename(index=patient_of)
+    for name, classes in trained.items():
+        if (found := inputs.classes.get(name)) != classes:
+            raise InputError(
+                f"{path.name}: '{name}' holds {examples(found or ['numbers'])}, and the saved model was fitted to "
+                f"{examples(classes or ['numbers'])}. Code it the same way, or remove the column."
+            )
+
+
+def _read_folds(inputs: Inputs, path: Path) -> None:
+    inputs.folds = read_folds(path, slides=inputs.slides)
+    matched = [fold for patient, fold in inputs.folds.items() if patient in inputs.sites]
+    if len(matched) < MIN_PATIENTS or len(set(matched)) < 2:
+        raise InputError(
+            f"{path.name} puts {len(matched)} of the cohort's patients in {len(set(matched))} folds; {MIN_PATIENTS} "
+            f"patients and 2 folds are needed. Check that it uses ids like {examples(sorted(inputs.sites))}."
+        )
+
+
+def _check_targets(inputs: Inputs, *, required: bool) -> None:
+    if clash := sorted(set(inputs.gene_sets) & set(() if inputs.columns is None else inputs.columns)):
+        raise InputError(f"--targets: '{clash[0]}' is also the name of a programme. Rename one of them.")
+    candidates = [patient for patient in inputs.sites if inputs.folds is None or patient in inputs.folds]
+    found = cohort_targets(sorted(candidates), inputs.expression, inputs.gene_sets, inputs.columns)
+    inputs.targets = list(found.scores)
+    refused = [f"'{target.target}': {target.reason}" for target in found.programmes if target.reason]
+    if inputs.targets or not required:
+        inputs.warnings += [f"Target {refusal}. It is left out." for refusal in refused]
+    elif inputs.expression is None or not inputs.gene_sets:
+        raise InputError(f"--targets: none can be scored ({examples(refused, 2)}). Choose other columns.")
+    elif (matched := inputs.expression.index.isin(candidates).sum()) < MIN_PATIENTS:
+        raise InputError(
+            f"{inputs.digests['expression']['file']} and the samplesheet share {matched} patients with a tumour "
+            f"sample, and the benchmark needs {MIN_PATIENTS}. Check their ids, or set --analyses none for features."
+        )
+    else:
+        table, gmt = (inputs.digests[name]["file"] for name in ("expression", "programmes"))
         raise InputError(
             f"{gmt}: no programme can be scored ({examples(refused, 2)}). {table} names its genes like "
-            f"{examples(matched.columns)}. Give --programmes a GMT file that uses those names."
+            f"{examples(inputs.expression.columns)}. Give --programmes a GMT file that uses those names."
         )
-    inputs.warnings += [f"Programme {refusal}. It is left out." for refusal in refused]
 
 
 def _barcode_warnings(rows: list[SlideRow]) -> Iterator[str]:
-    barcodes = [row for row in rows if site_of(row.slide_id)]
-    if other := [
-        row.slide_id for row in barcodes if site_of(row.patient_id) and patient_of(row.slide_id) != row.patient_id
-    ]:
+    barcodes = {row.slide_id: row.patient_id for row in rows if site_of(row.slide_id)}
+    if other := [slide for slide, patient in barcodes.items() if site_of(patient) and patient_of(slide) != patient]:
         yield f"These slides' barcodes name another patient than their patient_id, which is used: {examples(other)}."
-    if normal := list(Counter(row.slide_id for row in barcodes if sample_type_of(row.slide_id) >= FIRST_NON_TUMOUR)):
+    if normal := [slide for slide in barcodes if sample_type_of(slide) >= FIRST_NON_TUMOUR]:
         yield f"By their barcodes these slides are not tumour, yet they are pooled with the rest: {examples(normal)}."
 
 

@@ -4,54 +4,58 @@ from collections.abc import Collection
 
 import pandas as pd
 
+from pyutils.cohort.inputs import Inputs
 from pyutils.cohort.samples import Exclusion
 from pyutils.stats.folds import patient_folds
 
 
-def match_patients(
-    status: pd.DataFrame,
-    *,
-    expression: Collection[str] | None,
-    clinical: Collection[str] | None,
-    needs_expression: bool,
-    folds: int,
-    seed: int,
-) -> pd.DataFrame:
-    """One row a patient, sorted by id, from the slides' status and the ids in the patient tables."""
-    with_expression, with_clinical = (set(() if ids is None else ids) for ids in (expression, clinical))
+def match_patients(inputs: Inputs, status: pd.DataFrame, *, needs_target: bool, folds: int, seed: int) -> pd.DataFrame:
+    """One row a patient, sorted by id. `status` has no rows in a cohort of covariates alone."""
+    with_expression, with_clinical = (set(() if t is None else t.index) for t in (inputs.expression, inputs.clinical))
+    with_column = set(() if inputs.columns is None else inputs.columns.dropna(how="all").index)
     usable = status[status["status"] == "ok"].groupby("patient_id").size().to_dict()
-    sites = status.dropna(subset="site").set_index("patient_id")["site"].to_dict()
-    with_slides = set(status["patient_id"])
 
     def reason(patient: str) -> str | None:
-        if patient not in with_slides:
-            return "not in the samplesheet"
-        if patient not in usable:
+        if patient not in inputs.sites:
+            return "not in the covariates table" if status.empty else "not in the samplesheet"
+        if not status.empty and patient not in usable:
             return "every slide failed"
-        return "no tumour expression" if needs_expression and patient not in with_expression else None
+        if needs_target and patient not in with_column and not (inputs.gene_sets and patient in with_expression):
+            return "no tumour expression" if inputs.columns is None else "no value for any target"
+        return "not in the fold file" if inputs.folds is not None and patient not in inputs.folds else None
 
-    reasons = {patient: reason(patient) for patient in sorted(with_slides | with_expression | with_clinical)}
-    fold_of = patient_folds((patient for patient, why in reasons.items() if why is None), folds=folds, seed=seed)
+    reasons = {patient: reason(patient) for patient in sorted({*inputs.sites, *with_expression, *with_clinical})}
+    fold_of = inputs.folds or patient_folds((p for p, why in reasons.items() if why is None), folds=folds, seed=seed)
     return pd.DataFrame(
         {
             "patient_id": patient,
             "included": why is None,
             "reason": why,
-            "site": sites.get(patient),
+            "site": inputs.sites.get(patient),
             "n_slides": usable.get(patient, 0),
             "has_expression": patient in with_expression,
             "has_clinical": patient in with_clinical,
-            "fold": fold_of.get(patient),
+            "fold": None if why else fold_of[patient],
         }
         for patient, why in reasons.items()
     )
 
 
 def without_features(included: Collection[str], status: pd.DataFrame, steps: pd.DataFrame) -> list[Exclusion]:
-    """Included patients whom one encoder does not cover, as happens with features made elsewhere."""
-    covered = steps.dropna(subset="encoder").merge(status[status["status"] == "ok"], on="slide_id")
+    """Included patients whom one encoder does not cover, as with imported features or a low magnification."""
+    done = steps[steps["status"] == "ok"].dropna(subset="encoder")
+    covered = done.merge(status[status["status"] == "ok"], on="slide_id")
     return [
         Exclusion("patient", patient, encoder, "no usable slide has features from this encoder")
         for encoder in sorted(set(steps["encoder"].dropna()))
         for patient in sorted(set(included) - set(covered["patient_id"][covered["encoder"] == encoder]))
+    ]
+
+
+def without_controls(included: Collection[str], controls: pd.DataFrame) -> list[Exclusion]:
+    """Included patients who lack a whole control, which is never imputed."""
+    return [
+        Exclusion("patient", patient, family, f"no value from {source}")
+        for (family, source), rows in controls.groupby(["family", "source"])
+        for patient in sorted(set(included) - set(rows["patient_id"]))
     ]

@@ -39,6 +39,8 @@ def _status(slide: Row, steps: list[Row]) -> Row:
 def over_limit(status: Sequence[Row], *, max_failed: float) -> list[str]:
     """The message that stops the run if too large a share of slides failed, or all of them; else nothing."""
     failed = [f"{row['slide_id']}: {row['reason']}" for row in status if row["status"] == "failed"]
+    if not failed:
+        return []
     if len(failed) == len(status):
         return ["No slide can be used. slides/status.tsv has every reason.", *abridged(failed, "slides")]
     if len(failed) / len(status) > max_failed:

@@ -1,4 +1,4 @@
-"""The checked inputs on disk, between the step that reads them and the steps that use them."""
+"""The checked inputs on disk, between the step that reads them and the step that settles the cohort."""
 
 from dataclasses import asdict
 from pathlib import Path
@@ -6,32 +6,44 @@ from pathlib import Path
 import pandas as pd
 
 from pyutils.cohort.inputs import Inputs
+from pyutils.cohort.samples import Exclusion
 from pyutils.tables.parquet import as_lists, as_matrix
-from pyutils.tables.results import CLINICAL, EXCLUSIONS, EXPRESSION, SLIDES
+from pyutils.tables.results import CLINICAL, COVARIATES, EXCLUSIONS, MATRIX, SLIDES
+
+SETTINGS = ("sites", "folds", "gene_sets", "classes", "digests")
 
 
 def store_inputs(inputs: Inputs, folder: Path) -> None:
-    slides = pd.DataFrame(map(asdict, inputs.rows)).groupby("slide_id", as_index=False).first()
+    slides = [
+        {"slide_id": slide, "patient_id": patient, "site": inputs.sites[patient]}
+        for slide, patient in inputs.slides.items()
+    ]
     SLIDES.write(folder / "slides.parquet", slides, {"simulated": any(row.simulated for row in inputs.rows)})
-    EXCLUSIONS.write(folder / "exclusions.parquet", [asdict(exclusion) for exclusion in inputs.exclusions])
-    if (table := inputs.expression) is not None:
-        provenance = {"columns": list(table.columns), "gene_sets": inputs.gene_sets, "inputs": inputs.digests}
-        columns = {"patient_id": list(table.index), "values": as_lists(table.to_numpy())}
-        EXPRESSION.write(folder / "expression.parquet", columns, provenance)
+    settings = {name: getattr(inputs, name) for name in SETTINGS}
+    EXCLUSIONS.write(folder / "exclusions.parquet", [asdict(exclusion) for exclusion in inputs.exclusions], settings)
+    COVARIATES.write(folder / "covariates.parquet", inputs.covariates.to_dict("records"))
+    for name in ("expression", "columns"):
+        if (table := getattr(inputs, name)) is not None:
+            values = {"patient_id": list(table.index), "values": as_lists(table.to_numpy(float))}
+            MATRIX.write(folder / f"{name}.parquet", values, {"columns": list(table.columns)})
     if (table := inputs.clinical) is not None:
-        columns = {"patient_id": list(table.index), "values": table.to_numpy().tolist()}
-        CLINICAL.write(folder / "clinical.parquet", columns, {"columns": list(table.columns)})
+        values = {"patient_id": list(table.index), "values": table.to_numpy().tolist()}
+        CLINICAL.write(folder / "clinical.parquet", values, {"columns": list(table.columns)})
 
 
-def stored_expression(path: Path) -> pd.DataFrame:
-    """`(patients, genes)` log expression."""
-    table = EXPRESSION.read(path)
-    return pd.DataFrame(
-        as_matrix(table["values"]), table["patient_id"].to_pylist(), EXPRESSION.provenance(path)["columns"]
+def stored_inputs(folder: Path) -> Inputs:
+    """All but the samplesheet's rows, which the slides' status has replaced by then."""
+    settings = EXCLUSIONS.provenance(folder / "exclusions.parquet")
+    inputs = Inputs(
+        **{name: settings[name] for name in SETTINGS},
+        exclusions=[Exclusion(**row) for row in EXCLUSIONS.read(folder / "exclusions.parquet").to_pylist()],
+        covariates=COVARIATES.read(folder / "covariates.parquet").to_pandas(),
     )
-
-
-def stored_clinical(path: Path) -> pd.DataFrame:
-    """`(patients, columns)` text."""
-    table = CLINICAL.read(path).to_pydict()
-    return pd.DataFrame(table["values"], table["patient_id"], CLINICAL.provenance(path)["columns"], dtype=object)
+    for name, kind in (("expression", MATRIX), ("columns", MATRIX), ("clinical", CLINICAL)):
+        if (path := folder / f"{name}.parquet").exists():
+            table = kind.read(path)
+            values = as_matrix(table["values"]) if kind is MATRIX else table["values"].to_pylist()
+            setattr(
+                inputs, name, pd.DataFrame(values, table["patient_id"].to_pylist(), kind.provenance(path)["columns"])
+            )
+    return inputs

@@ -1,4 +1,4 @@
-"""Programme scores: the mean of a programme's gene z-scores across patients."""
+"""The targets. A programme's score is the mean of a programme's gene z-scores across patients."""
 
 import re
 from collections import defaultdict
@@ -16,7 +16,7 @@ ENTREZ_SUFFIX = re.compile(r"[_|]\d+$")
 
 @dataclass(frozen=True)
 class Programme:
-    """What became of one gene set. `reason` says why it is no target, and is None if it is one."""
+    """What became of one gene set or clinical column. `reason` says why it is no target, and is None if it is one."""
 
     target: str
     found: list[str]
@@ -29,6 +29,32 @@ class Targets:
     scores: pd.DataFrame  # (patients, targets), NaN where a patient has too few of the genes
     programmes: list[Programme]
     exclusions: list[Exclusion]
+
+
+def cohort_targets(
+    patients: Sequence[str],
+    expression: pd.DataFrame | None,
+    gene_sets: Mapping[str, Sequence[str]],
+    columns: pd.DataFrame | None,
+) -> Targets:
+    """The programmes and the clinical columns that can be scored on these patients."""
+    found = Targets(pd.DataFrame(), [], [])
+    if expression is not None:
+        found = programme_scores(expression[expression.index.isin(patients)], gene_sets)
+        absent = sorted(set(patients) - set(expression.index)) if gene_sets else []
+        found.exclusions.extend(
+            Exclusion("patient", patient, "programmes", "no tumour expression") for patient in absent
+        )
+    scores = found.scores.reindex(patients)
+    for name, values in () if columns is None else columns.reindex(patients).items():
+        refusal = _refusal(values, found=1, wanted=1)
+        found.programmes.append(Programme(name, [], [], refusal))
+        if refusal:
+            found.exclusions.append(Exclusion("target", name, "benchmark", refusal))
+        else:
+            scores[name] = values
+            found.exclusions.extend(Exclusion("patient", p, name, "no value") for p in values.index[values.isna()])
+    return Targets(scores, found.programmes, found.exclusions)
 
 
 def programme_scores(expression: pd.DataFrame, gene_sets: Mapping[str, Sequence[str]]) -> Targets:
@@ -78,6 +104,6 @@ def _refusal(score: pd.Series, *, found: int, wanted: int) -> str | None:
         return f"only {found} of its {wanted} genes are in the expression table and vary; half are needed"
     if score.count() < MIN_PATIENTS:
         return f"only {score.count()} patients have a score; {MIN_PATIENTS} are needed"
-    if score.std() < 1e-9:
+    if score.std() <= 1e-12 * max(1, score.abs().max()):
         return "its score is the same in every patient"
     return None

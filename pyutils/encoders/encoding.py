@@ -19,7 +19,7 @@ from pyutils.encoders.engines import CpuEngine, CudaEngine, Embedded, Engine
 from pyutils.encoders.networks import load_network
 from pyutils.encoders.recipe import Encoder
 from pyutils.encoders.stream import Arrival, read_ahead
-from pyutils.slides.grid import TileGrid
+from pyutils.slides.grid import read_grid
 from pyutils.slides.opening import damage_reported, open_slide
 from pyutils.slides.reader import TileReader
 from pyutils.tables.features import GRID, failed_step, feature_writer
@@ -68,9 +68,7 @@ def encode_slides(slides: Sequence[StagedSlide], engine: Engine, encoding: Encod
 
 
 def _open_reader(staged: StagedSlide, engine: Engine, encoding: Encoding) -> TileReader:
-    path = encoding.grids / f"{staged.slide_id}.parquet"
-    table, about = GRID.read(path), GRID.provenance(path)
-    grid = TileGrid(np.column_stack([table["x"], table["y"]]), about["slide"]["tile_level0_px"])
+    grid, about = read_grid(encoding.grids / f"{staged.slide_id}.parquet")
     with damage_reported(staged.path):
         return TileReader(
             open_slide(staged.path),

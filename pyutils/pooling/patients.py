@@ -8,7 +8,16 @@ from typing import Any
 import numpy as np
 
 from pyutils.tables.features import FEATURES
+from pyutils.tables.results import STATUS
 from pyutils.task.errors import InputError
+
+
+def usable_features(folder: Path, status: Path) -> tuple[dict[str, Path], dict[str, str]]:
+    """The feature files in `folder` whose slides did not fail, and each such slide's patient."""
+    patient_of = {
+        row["slide_id"]: row["patient_id"] for row in STATUS.read(status).to_pylist() if row["status"] == "ok"
+    }
+    return {path.stem: path for path in folder.glob("*.parquet") if path.stem in patient_of}, patient_of
 
 
 def shared_recipe(files: Mapping[str, Path]) -> dict[str, Any]:
@@ -30,7 +39,10 @@ def shared_recipe(files: Mapping[str, Path]) -> dict[str, Any]:
 def pool_patients(
     files: Mapping[str, Path], patient_of: Mapping[str, str], method: Callable[[Path], np.ndarray]
 ) -> tuple[list[str], np.ndarray]:
-    """Sorted patient ids and their `(patients, dimensions)` embeddings. A patient's slides count equally."""
+    """Sorted patient ids and their `(patients, dimensions)` embeddings. A patient's slides count equally.
+
+    One slide is in memory at a time.
+    """
     slides = defaultdict(list)
     for slide, path in sorted(files.items()):
         slides[patient_of[slide]].append(path)

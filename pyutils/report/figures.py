@@ -6,10 +6,11 @@ from typing import Any
 
 import matplotlib
 import numpy as np
+from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 
 # Okabe and Ito's colours, which stay apart under colour blindness.
-BLUE, ORANGE, GREY = "#0072b2", "#d55e00", "#b4bac2"
+BLUE, ORANGE, GREY, DARK_GREY = "#0072b2", "#d55e00", "#b4bac2", "#56606b"
 STYLE: dict[Any, Any] = {
     "font.size": 10,
     "axes.spines.top": False,
@@ -35,13 +36,34 @@ def null_figure(cells: Sequence[Mapping[str, Any]], *, simulated: bool) -> bytes
         lowest = min(min(cell["ci_low"], np.quantile(cell["null"], 0.001)) for cell in cells)
         axes.axvline(0, color="black", lw=0.6)
         axes.set(xlim=(min(-0.5, lowest - 0.03), 1), ylim=(len(cells) - 0.55, -0.55))
-        axes.set_xlabel("Spearman ρ, predicted against " + ("simulated" if simulated else "measured"))
-        axes.set_yticks(range(len(cells)), [cell["features"] for cell in cells])
-        axes.set_title(cells[0]["target"], loc="left", fontweight="bold")
-        return _svg(figure)
+        return _finished(figure, axes, cells, simulated=simulated)
 
 
-def _svg(figure: Figure) -> bytes:
+def controls_figure(
+    cells: Sequence[Mapping[str, Any]], held_out: Mapping[str, Mapping[str, Any]], *, simulated: bool
+) -> bytes:
+    """One target: ρ and its interval for each embedding and control, and beside it the same with sites held out."""
+    with matplotlib.rc_context(STYLE):
+        figure = Figure(figsize=(5.4, 1.3 + 0.3 * len(cells)), layout="constrained")
+        axes = figure.subplots()
+        lowest = -0.3
+        for row, cell in enumerate(cells):
+            colour = BLUE if cell["role"] != "control" else DARK_GREY
+            marks = [(cell, row - 0.13 * bool(held_out), colour, "o")]
+            marks += [(held_out[cell["features"]], row + 0.2, ORANGE, "D")] if cell["features"] in held_out else []
+            for shown, y, ink, marker in marks:
+                axes.plot([shown["ci_low"], shown["ci_high"]], [y, y], color=ink, lw=1.6)
+                axes.plot(shown["rho"], y, marker, color=ink, ms=5.5 if marker == "o" else 4)
+                lowest = min(lowest, shown["ci_low"] - 0.03)
+        axes.axvline(0, color="black", lw=0.6)
+        axes.set(xlim=(lowest, 1), ylim=(len(cells) - 0.4, -0.6))
+        return _finished(figure, axes, cells, simulated=simulated)
+
+
+def _finished(figure: Figure, axes: Axes, cells: Sequence[Mapping[str, Any]], *, simulated: bool) -> bytes:
+    axes.set_xlabel("Spearman ρ, predicted against " + ("simulated" if simulated else "measured"))
+    axes.set_yticks(range(len(cells)), [cell["features"] for cell in cells])
+    axes.set_title(cells[0]["target"], loc="left", fontweight="bold")
     buffer = io.BytesIO()
     figure.savefig(buffer, format="svg", metadata={"Date": None})
     return buffer.getvalue()

@@ -6,7 +6,7 @@ from pathlib import Path
 import numpy as np
 from PIL import Image, ImageDraw
 
-from pyutils.tables.features import GRID
+from pyutils.slides.grid import read_grid
 
 OUTLINE = (0, 90, 60)
 
@@ -16,11 +16,11 @@ def overlay(thumbnail: Path, grid: Path | None) -> Image.Image:
         image = stored.copy()
     if grid is None:
         return image
-    table, slide = GRID.read(grid), GRID.provenance(grid)["slide"]
-    bounds = slide["bounds"]
+    tiles, about = read_grid(grid)
+    bounds = about["slide"]["bounds"]
     scale = np.array([image.width / bounds["width"], image.height / bounds["height"]])
-    starts = (np.column_stack([table["x"], table["y"]]) - (bounds["x"], bounds["y"])) * scale
-    side = slide["tile_level0_px"] * scale
+    starts = (tiles.corners - (bounds["x"], bounds["y"])) * scale
+    side = tiles.side * scale
     boxes = np.hstack([starts, starts + side]).round().tolist()
     lines = Image.new("L", image.size)
     draw = ImageDraw.Draw(lines)

@@ -8,11 +8,12 @@ from typing import Any
 
 import jinja2
 
-from pyutils.report.figures import null_figure
+from pyutils.report.benchmark import benchmark_section
 from pyutils.report.overlays import as_jpeg, overlay
+from pyutils.tables.benchmark import read_findings
 from pyutils.tables.features import GRID, STEPS
 from pyutils.tables.parquet import Kind
-from pyutils.tables.results import CELL, EXCLUSIONS, NULLS, PATIENTS, PROGRAMMES, SCORES, STATUS
+from pyutils.tables.results import CONTROLS, EXCLUSIONS, PATIENTS, PROGRAMMES, STATUS
 from pyutils.task.errors import examples
 from pyutils.task.files import write_text, written_whole
 
@@ -29,7 +30,7 @@ def write_report(*, run: Row, tables: Path, tilings: list[Path], out: Path) -> N
         path = tables / f"{name}.parquet"
         return kind.read(path).to_pylist() if path.exists() else []
 
-    status, patients, scores = rows(STATUS, "status"), rows(PATIENTS, "patients"), rows(SCORES, "scores")
+    status, patients = rows(STATUS, "status"), rows(PATIENTS, "patients")
     simulated = STATUS.provenance(tables / "status.parquet")["simulated"]
     included = [patient for patient in patients if patient["included"]]
     left_out = [
@@ -44,7 +45,7 @@ def write_report(*, run: Row, tables: Path, tilings: list[Path], out: Path) -> N
         trim_blocks=True,
         lstrip_blocks=True,
     )
-    environment.filters |= {"examples": examples, "rho": _rho, "p": _p}
+    environment.filters |= {"examples": examples, "rho": _rho, "p": _p, "uri": _uri}
     page = environment.get_template("page.html").render(
         run=run,
         simulated=simulated,
@@ -54,8 +55,8 @@ def write_report(*, run: Row, tables: Path, tilings: list[Path], out: Path) -> N
         sites=Counter(patient["site"] for patient in included if patient["site"]).most_common(),
         exclusions=_grouped(left_out + rows(EXCLUSIONS, "exclusions")),
         programmes=rows(PROGRAMMES, "programmes"),
-        scores=scores,
-        figures=_null_figures(scores, rows(NULLS, "nulls"), simulated=simulated),
+        classes=PROGRAMMES.provenance(tables / "programmes.parquet")["classes"],
+        benchmark=benchmark_section(read_findings(tables), rows(CONTROLS, "controls"), simulated=simulated),
         steps=rows(STEPS, "steps"),
         pictures=_pictures(status, tilings, out / "slides" / "overlays"),
     )
@@ -67,15 +68,6 @@ def _grouped(exclusions: list[Row]) -> list[Row]:
     for row in exclusions:
         ids[row["kind"], row["scope"], row["reason"]].append(row["id"])
     return [{"kind": kind, "scope": scope, "reason": why, "ids": found} for (kind, scope, why), found in ids.items()]
-
-
-def _null_figures(scores: list[Row], nulls: list[Row], *, simulated: bool) -> dict[str, str]:
-    null_of = {tuple(row[key] for key in CELL): row["rho"] for row in nulls}
-    cells = defaultdict(list)
-    for score in scores:
-        if score["rho"] is not None:
-            cells[score["target"]].append(score | {"null": null_of[tuple(score[key] for key in CELL)]})
-    return {target: _uri(null_figure(found, simulated=simulated), "image/svg+xml") for target, found in cells.items()}
 
 
 def _pictures(status: list[Row], tilings: list[Path], overlays: Path) -> list[Row]:

@@ -2,11 +2,14 @@
 
 import zlib
 from dataclasses import dataclass, replace
+from pathlib import Path
+from typing import Any
 
 import cv2
 import numpy as np
 
 from pyutils.slides.slide import Box
+from pyutils.tables.features import GRID
 
 
 @dataclass(frozen=True)
@@ -21,6 +24,12 @@ class TileGrid:
 
     def take(self, which: np.ndarray) -> "TileGrid":
         return replace(self, corners=self.corners[which])
+
+
+def read_grid(path: Path) -> tuple[TileGrid, dict[str, Any]]:
+    """A stored grid, and what its file says of the recipe and the slide."""
+    table, about = GRID.read(path), GRID.provenance(path)
+    return TileGrid(np.column_stack([table["x"], table["y"]]), about["slide"]["tile_level0_px"]), about
 
 
 def tile_grid(bounds: Box, *, tile_um: float, mpp: float) -> TileGrid:

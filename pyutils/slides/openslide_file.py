@@ -23,6 +23,7 @@ SCALE_PROPERTIES = (
     ("mirax.LAYER_0_LEVEL_0_SECTION.MICROMETER_PER_PIXEL_X", "mirax.LAYER_0_LEVEL_0_SECTION.MICROMETER_PER_PIXEL_Y"),
     ("ventana.ScanRes", "ventana.ScanRes"),
 )
+SCANNER_PROPERTIES = ("aperio.ScanScope ID", "tiff.Model", "hamamatsu.NDP.S/N", "philips.DICOM_DEVICE_SERIAL_NUMBER")
 
 
 class OpenSlideFile:
@@ -39,6 +40,7 @@ class OpenSlideFile:
             *stated_scale(properties),
             objective=_positive(properties.get("openslide.objective-power")),
             icc_profile=handle.color_profile.tobytes() if handle.color_profile else None,
+            scanner=" ".join([self._vendor, *(properties[key] for key in SCANNER_PROPERTIES if key in properties)]),
         )
 
     def pixels(self, level: int) -> Pixels:

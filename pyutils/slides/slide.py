@@ -37,6 +37,7 @@ class Header:
     mpp_source: str | None = None
     objective: float | None = None
     icc_profile: bytes | None = None
+    scanner: str | None = None
 
 
 class Pixels(Protocol):

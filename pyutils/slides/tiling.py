@@ -18,7 +18,7 @@ from pyutils.slides.reader import TileReader
 from pyutils.slides.regions import read_regions
 from pyutils.slides.scale import slide_scale
 from pyutils.slides.slide import Slide
-from pyutils.slides.tissue import find_tissue
+from pyutils.slides.tissue import find_tissue, glass_colour
 from pyutils.tables.features import GRID, failed_step
 from pyutils.task.batch import StagedSlide
 from pyutils.task.errors import SlideError
@@ -97,6 +97,7 @@ def _tile_slide(staged: StagedSlide, tiling: Tiling, out: Path, threads: int, ro
         "bounds": bounds._asdict(),
         "tissue_tiles": available,
         "inked_tiles": inked,
+        "glass": glass_colour(overview.image).tolist(),
         "mask_sha256": hashlib.sha256(staged.mask.read_bytes()).hexdigest() if staged.mask else None,
     }
     provenance = {

@@ -10,3 +10,13 @@ def patient_folds(patients: Iterable[str], *, folds: int, seed: int) -> dict[str
     ordered = sorted(set(patients))
     dealt = np.random.default_rng([seed, 0]).permutation(len(ordered)) % folds
     return dict(zip(ordered, dealt.tolist(), strict=True))
+
+
+def group_folds(groups: np.ndarray, *, folds: int, seed: int) -> np.ndarray:
+    """A fold for each of `(patients,)` that keeps groups whole: in a seeded order, each joins the smallest fold."""
+    _, group, sizes = np.unique(groups, return_inverse=True, return_counts=True)
+    fold_of, filled = np.empty(len(sizes), int), np.zeros(folds, int)
+    for index in np.random.default_rng([seed, 4]).permutation(len(sizes)):
+        fold_of[index] = filled.argmin()
+        filled[fold_of[index]] += sizes[index]
+    return fold_of[group]

@@ -1,6 +1,6 @@
 """Permutation tests of cross-validated predictions."""
 
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Sequence
 
 import numpy as np
 from scipy.stats import rankdata
@@ -10,24 +10,59 @@ from pyutils.stats.correlation import pearson
 # Large enough for fast matrix products, small enough to stay in the processor's cache.
 BLOCK = 256
 
+Transform = Callable[[np.ndarray], np.ndarray]
 
-def permutation_blocks(patients: int, *, permutations: int, seed: int) -> Iterator[np.ndarray]:
-    """`(patients, block)` orderings. A longer run starts with the permutations of a shorter one."""
+
+def permutation_blocks(
+    patients: int, *, permutations: int, seed: int, strata: np.ndarray | None = None
+) -> Iterator[np.ndarray]:
+    """`(patients, block)` orderings, within `strata` if given. A longer run starts with those of a shorter one."""
     rng = np.random.default_rng([seed, 2])
     for start in range(0, permutations, BLOCK):
-        yield rng.permuted(np.tile(np.arange(patients), (min(BLOCK, permutations - start), 1)), axis=1).T
+        size = min(BLOCK, permutations - start)
+        if strata is None:
+            yield rng.permuted(np.tile(np.arange(patients), (size, 1)), axis=1).T
+        else:
+            codes = np.unique(strata, return_inverse=True)[1]
+            orders = np.empty((patients, size), int)
+            orders[np.argsort(codes, kind="stable")] = np.argsort(codes + rng.random((size, patients)), axis=1).T
+            yield orders
 
 
 def null_spearman(
-    predict: Callable[[np.ndarray], np.ndarray], target: np.ndarray, *, permutations: int, seed: int
+    predict: Transform,
+    target: np.ndarray,
+    *,
+    permutations: int,
+    seed: int,
+    strata: np.ndarray | None = None,
+    prepare: Transform | None = None,
 ) -> np.ndarray:
-    """ρ for each permutation of the `(patients,)` target, with the whole of `predict` run again on it."""
-    ranks = rankdata(target)
-    blocks = permutation_blocks(len(target), permutations=permutations, seed=seed)
-    return np.concatenate([pearson(rankdata(predict(target[order]), axis=0), ranks[order]) for order in blocks])
+    """ρ for each permutation of the `(patients,)` target, with `prepare` and all of `predict` run again on it."""
+    ranks, null = rankdata(target), []
+    for order in permutation_blocks(len(target), permutations=permutations, seed=seed, strata=strata):
+        shuffled = prepare(target[order]) if prepare else target[order]
+        null.append(pearson(_column_ranks(predict(shuffled)), _column_ranks(shuffled) if prepare else ranks[order]))
+    return np.concatenate(null)
 
 
 def p_value(observed: float, null: np.ndarray) -> float:
     """One-sided, counting the observed value as one of the permutations."""
     # ρ takes discrete values, and an equal one must count whatever its rounding.
     return float((1 + np.count_nonzero(null >= observed - 1e-12)) / (1 + len(null)))
+
+
+def maximum_p(observed: Sequence[float], nulls: Sequence[np.ndarray]) -> float:
+    """The p-value of the best of several scores, given that it was chosen for being the best."""
+    return p_value(max(observed), np.max(nulls, axis=0))
+
+
+def _column_ranks(values: np.ndarray) -> np.ndarray:
+    """`rankdata` along the first axis. Without ties a quicksort does it in a third of the time."""
+    rows = np.ascontiguousarray(values.T)
+    order = np.argsort(rows, axis=1)
+    if not np.diff(np.take_along_axis(rows, order, axis=1), axis=1).all():
+        return np.asarray(rankdata(rows, axis=1).T)
+    ranks = np.empty(rows.shape)
+    np.put_along_axis(ranks, order, np.arange(1.0, len(values) + 1), axis=1)
+    return ranks.T

@@ -9,58 +9,85 @@ from dataclasses import dataclass
 import numpy as np
 
 PENALTIES = np.logspace(-2, 6, 17)
-
-
-def standardise(train: np.ndarray, test: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-    """Impute and scale `(patients, features)` by the training rows, dropping features that do not vary in them."""
-    seen = ~np.isnan(train).all(axis=0)
-    train, test = train[:, seen], test[:, seen]
-    if np.isnan(train).any() or np.isnan(test).any():
-        median = np.nanmedian(train, axis=0)
-        train, test = (np.where(np.isnan(rows), median, rows) for rows in (train, test))
-    mean, deviation = train.mean(axis=0), train.std(axis=0)
-    varies = deviation > len(train) * np.finfo(float).eps * np.abs(mean)
-    return tuple((rows - mean)[:, varies] / deviation[varies] for rows in (train, test))
+# Leave-one-out errors that float32 puts closer than this are computed again in float64.
+CLOSE_CALL = 3e-5
 
 
 @dataclass(frozen=True)
-class RidgeFold:
-    """One training fold's standardised features X = U S Vᵀ, and its test patients in the same basis."""
+class Scaling:
+    """Imputation and standardisation. A feature that does not vary in training gets an infinite deviation."""
 
-    basis: np.ndarray  # U, (train, rank)
-    eigenvalues: np.ndarray  # S², (rank,)
-    test_scores: np.ndarray  # X_test V S, (test, rank)
-    loo_weights: np.ndarray  # 1 / (1 - leverage)², (penalties, train)
+    median: np.ndarray
+    mean: np.ndarray
+    deviation: np.ndarray
 
-    def predict(self, targets: np.ndarray) -> np.ndarray:
-        """`(test, targets)` predictions from `(train, targets)`, each at its own best leave-one-out penalty."""
-        mean = targets.mean(axis=0)
-        centred = targets - mean
-        projected = self.basis.T @ centred
-        errors = np.empty((len(PENALTIES), targets.shape[1]))
-        for index, penalty in enumerate(PENALTIES):
-            residuals = self.basis @ (projected * (self.eigenvalues / (self.eigenvalues + penalty))[:, None])
-            residuals -= centred
-            errors[index] = self.loo_weights[index] @ np.square(residuals, out=residuals)
-        chosen = PENALTIES[errors.argmin(axis=0)]
-        return np.asarray(self.test_scores @ (projected / (self.eigenvalues[:, None] + chosen)) + mean)
+    def apply(self, features: np.ndarray) -> np.ndarray:
+        return np.asarray((np.where(np.isnan(features), self.median, features) - self.mean) / self.deviation)
 
 
-def ridge_fold(train: np.ndarray, test: np.ndarray, *, components: int | None = None) -> RidgeFold:
-    """Decompose a training fold in the smaller of its two dimensions, keeping at most `components` of them."""
-    train, test = standardise(train, test)
-    patients, features = train.shape
+def fit_scaling(train: np.ndarray) -> Scaling:
+    """From `(patients, features)`, with NaN where a value is missing."""
+    missing = np.isnan(train)
+    if missing.any():
+        median = np.nanmedian(np.where(missing.all(axis=0), 0, train), axis=0)
+        train = np.where(missing, median, train)
+    else:
+        median = np.median(train, axis=0)
+    mean, deviation = train.mean(axis=0), train.std(axis=0)
+    return Scaling(
+        median, mean, np.where(deviation > len(train) * np.finfo(float).eps * np.abs(mean), deviation, np.inf)
+    )
+
+
+def decompose(centred: np.ndarray, *, components: int | None = None) -> tuple[np.ndarray, np.ndarray]:
+    """U and S² of X = U S Vᵀ, largest first and without the zeros, worked out in the smaller dimension."""
+    patients, features = centred.shape
     if features > patients:
-        eigenvalues, basis = np.linalg.eigh(train @ train.T)
+        eigenvalues, basis = np.linalg.eigh(centred @ centred.T)
         eigenvalues, basis = eigenvalues[::-1], basis[:, ::-1]
     else:
-        basis, singular, _ = np.linalg.svd(train, full_matrices=False)
+        basis, singular, _ = np.linalg.svd(centred, full_matrices=False)
         eigenvalues = singular**2
     rank = int(np.sum(eigenvalues > eigenvalues.max(initial=0) * patients * np.finfo(float).eps))
     rank = min(rank, patients - 1, components or rank)
-    eigenvalues, basis = eigenvalues[:rank], np.ascontiguousarray(basis[:, :rank])
-    leverage = 1 / patients + (eigenvalues / (eigenvalues + PENALTIES[:, None])) @ np.square(basis).T
-    return RidgeFold(basis, eigenvalues, test @ train.T @ basis, (1 - leverage) ** -2)
+    return np.ascontiguousarray(basis[:, :rank]), eigenvalues[:rank]
+
+
+class Ridge:
+    """Everything about a training set that does not depend on its targets."""
+
+    def __init__(self, standardised: np.ndarray, *, components: int | None = None) -> None:
+        self.basis, self._eigenvalues = decompose(standardised, components=components)
+        self._unfitted = PENALTIES[:, None] / (self._eigenvalues + PENALTIES[:, None])
+        leverage = 1 / len(self.basis) + (1 - self._unfitted) @ np.square(self.basis).T
+        self._loo_weights = (1 - leverage) ** -2
+        self._single_basis = self.basis.astype(np.float32)
+
+    def solve(self, targets: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+        """For `(patients, targets)`: each one's best leave-one-out penalty, and D such that its weights are Xᵀ U D."""
+        centred = targets - targets.mean(axis=0)
+        projected = self.basis.T @ centred
+        outside = centred - self.basis @ projected
+        chosen, unsure = np.zeros(targets.shape[1], int), np.ones(targets.shape[1], bool)
+        # Choosing the penalty is nine tenths of the work, and float32 nearly always settles it in half the time.
+        if targets.shape[1] > 32:
+            scale = np.abs(centred).max() or 1
+            rough = self._loo_errors(self._single_basis, projected / scale, outside / scale)
+            chosen, unsure = rough.argmin(axis=0), (rough <= rough.min(axis=0) * (1 + CLOSE_CALL)).sum(axis=0) != 1
+        chosen[unsure] = self._loo_errors(self.basis, projected[:, unsure], outside[:, unsure]).argmin(axis=0)
+        return PENALTIES[chosen], projected / (self._eigenvalues[:, None] + PENALTIES[chosen])
+
+    def _loo_errors(self, basis: np.ndarray, projected: np.ndarray, outside: np.ndarray) -> np.ndarray:
+        """`(penalties, targets)`, in the precision of `basis`. Residuals are sums of small terms, not differences."""
+        projected, outside, unfitted, weights = (
+            values.astype(basis.dtype, order="C") for values in (projected, outside, self._unfitted, self._loo_weights)
+        )
+        errors = np.empty((len(PENALTIES), projected.shape[1]))
+        for index in range(len(PENALTIES)):
+            residuals = basis @ (projected * unfitted[index, :, None])
+            residuals += outside
+            errors[index] = weights[index] @ np.square(residuals, out=residuals)
+        return errors
 
 
 class CrossValidatedRidge:
@@ -68,12 +95,45 @@ class CrossValidatedRidge:
 
     def __init__(self, features: np.ndarray, folds: np.ndarray, *, components: int | None = None) -> None:
         features = np.asarray(features, dtype=float)
-        tests = [folds == fold for fold in np.unique(folds)]
-        self._folds = [(test, ridge_fold(features[~test], features[test], components=components)) for test in tests]
+        self._folds = []
+        for test in (folds == fold for fold in np.unique(folds)):
+            scaling = fit_scaling(features[~test])
+            train = scaling.apply(features[~test])
+            ridge = Ridge(train, components=components)
+            # Patients with equal features must tie exactly, which a matrix product's rounding does not promise.
+            distinct, which = np.unique(scaling.apply(features[test]), axis=0, return_inverse=True)
+            self._folds.append((test, ridge, distinct @ train.T @ ridge.basis, which.ravel()))
 
     def predict(self, targets: np.ndarray) -> np.ndarray:
         """`(patients, targets)` in and out. A patient's prediction never depends on a target in its own fold."""
         predictions = np.empty(targets.shape)
-        for test, fold in self._folds:
-            predictions[test] = fold.predict(targets[~test])
+        for test, ridge, test_scores, which in self._folds:
+            train = targets[~test]
+            predictions[test] = (test_scores @ ridge.solve(train)[1] + train.mean(axis=0))[which]
         return predictions
+
+
+@dataclass(frozen=True)
+class LinearModel:
+    """A ridge fit in the features' own units."""
+
+    weights: np.ndarray
+    intercept: float
+    median: np.ndarray
+    penalty: float
+
+    def predict(self, features: np.ndarray) -> np.ndarray:
+        return np.asarray(np.where(np.isnan(features), self.median, features) @ self.weights + self.intercept)
+
+
+def fit_ridge(features: np.ndarray, targets: np.ndarray, *, components: int | None = None) -> list[LinearModel]:
+    """One model on all of `(patients, features)` for each column of `(patients, targets)`."""
+    scaling = fit_scaling(features)
+    standardised = scaling.apply(features)
+    ridge = Ridge(standardised, components=components)
+    penalties, dual = ridge.solve(targets)
+    weights = (standardised.T @ (ridge.basis @ dual)).T / scaling.deviation
+    return [
+        LinearModel(row, float(mean - scaling.mean @ row), scaling.median, float(penalty))
+        for row, mean, penalty in zip(weights, targets.mean(axis=0), penalties, strict=True)
+    ]

@@ -8,9 +8,9 @@ import numpy as np
 import pandas as pd
 
 from pyutils.tables.barcodes import patient_of
-from pyutils.tables.clinical import ID_COLUMNS
 from pyutils.tables.delimited import Row, Sheet, column_key, open_sheet
 from pyutils.tables.numbers import NumberReader
+from pyutils.tables.records import PATIENT_COLUMNS
 from pyutils.task.errors import InputError, examples
 
 # Columns that describe a gene, beside the first one that names it.
@@ -20,7 +20,7 @@ ANNOTATIONS = {"entrez_gene_id", "hugo_symbol", "gene_name", "gene_symbol", "gen
 def read_expression(path: Path, *, patients: Collection[str]) -> pd.DataFrame:
     """A `(samples, genes)` frame labelled as in the file. The axis that holds `patients` is the samples."""
     sheet = open_sheet(path)
-    key = sheet.column(*ID_COLUMNS) or 0
+    key = sheet.column(*PATIENT_COLUMNS) or 0
     columns = [at for at, name in enumerate(sheet.header) if at != key and column_key(name) not in ANNOTATIONS]
     names = [sheet.header[at] for at in columns]
     numbers = NumberReader(sheet.name)

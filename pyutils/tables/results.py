@@ -1,4 +1,4 @@
-"""The tables that describe the cohort and its results. `docs/outputs.md` explains each column."""
+"""The tables that describe the cohort. `docs/outputs.md` explains each column."""
 
 from pathlib import Path
 
@@ -11,7 +11,7 @@ from pyutils.task.files import write_text
 TEXT, COUNT, REAL, FLAG = pa.string(), pa.int64(), pa.float64(), pa.bool_()
 
 SLIDES = Kind("slides", pa.schema({"slide_id": TEXT, "patient_id": TEXT, "site": TEXT}))
-EXPRESSION = Kind("expression", pa.schema({"patient_id": TEXT, "values": pa.list_(REAL)}))
+MATRIX = Kind("matrix", pa.schema({"patient_id": TEXT, "values": pa.list_(REAL)}))
 CLINICAL = Kind("clinical", pa.schema({"patient_id": TEXT, "values": pa.list_(TEXT)}))
 STATUS = Kind(
     "slide_status",
@@ -55,27 +55,10 @@ PROGRAMMES = Kind(
 EXCLUSIONS = Kind("exclusions", pa.schema({"kind": TEXT, "id": TEXT, "scope": TEXT, "reason": TEXT}))
 REPRESENTATION = Kind("representation", pa.schema({"patient_id": TEXT, "fold": COUNT, "embedding": pa.list_(REAL)}))
 
-CELL = {"target": TEXT, "features": TEXT, "pooling": TEXT, "model": TEXT, "split": TEXT}
-SCORES = Kind(
-    "scores",
-    pa.schema(
-        {
-            **CELL,
-            "n": COUNT,
-            "rho": REAL,
-            "ci_low": REAL,
-            "ci_high": REAL,
-            "p": REAL,
-            "p_holm": REAL,
-            "p_at_floor": FLAG,
-            "permutations": COUNT,
-            "null_mean": REAL,
-            "null_q95": REAL,
-            "reason": TEXT,
-        }
-    ),
-)
-NULLS = Kind("nulls", pa.schema({**CELL, "rho": pa.list_(REAL)}))
+CONTROL = {"patient_id": TEXT, "family": TEXT, "name": TEXT, "value": REAL, "source": TEXT}
+COVARIATES = Kind("covariates", pa.schema({**CONTROL, "slide_id": TEXT}))
+CONTROLS = Kind("controls", pa.schema(CONTROL))
+MEASUREMENTS = Kind("measurements", pa.schema({"slide_id": TEXT, "name": TEXT, "value": REAL}))
 
 
 def write_with_tsv(kind: Kind, path: Path, rows: object, provenance: Provenance | None = None) -> None:

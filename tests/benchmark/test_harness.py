@@ -1,49 +1,116 @@
+from dataclasses import replace
+
 import numpy as np
 import pandas as pd
 import pytest
 from scipy import stats
+from sklearn.metrics import roc_auc_score
 
-from pyutils.benchmark.harness import score_targets
-from tests.stats.test_ridge import problem, scikit_learn
+from pyutils.benchmark.comparisons import compare
+from pyutils.benchmark.competitors import controls, variant
+from pyutils.benchmark.harness import score
+from tests.fixtures.studies import benchmark, planted
+from tests.stats.test_ridge import scikit_learn
 
 
 @pytest.fixture
 def cohort():
-    features, targets, folds = problem(0, 60, 25)
-    ids = [f"p{number:02d}" for number in range(60)]
-    return pd.DataFrame(features, ids), pd.DataFrame(targets[:, :2], ids, ["signal", "noise"]), pd.Series(folds, ids)
+    return planted(0, patients=60, dimensions=40, permutations=99)
+
+
+def scores(*arguments, **options):
+    return {row["target"]: row for row in score(*arguments, **options)["scores"]}
 
 
 def test_a_planted_signal_reaches_the_floor_and_noise_does_not(cohort):
-    scores = score_targets(*cohort, permutations=199, seed=0)
-    assert (scores["signal"].p, scores["signal"].p_at_floor) == (0.005, True)
-    assert scores["signal"].ci_low < scores["signal"].rho < scores["signal"].ci_high
-    assert scores["noise"].p > 0.05
-    assert scores["noise"].null_mean < 0
+    found = scores(*cohort)
+    assert (found["morphology"]["p"], found["morphology"]["p_at_floor"]) == (0.01, True)
+    assert found["morphology"]["ci_low"] < found["morphology"]["rho"] < found["morphology"]["ci_high"]
+    assert found["noise"]["p"] > 0.05
+    assert found["noise"]["null_mean"] < 0
 
 
 def test_patients_who_lack_a_target_or_features_leave_that_score_and_keep_the_shared_folds(cohort):
-    features, targets, folds = cohort
-    targets.iloc[:7, 0] = np.nan
-    scores = score_targets(features.iloc[:-3], targets, folds, permutations=9, seed=0)
-    kept = slice(7, -3)
-    predicted = scikit_learn(features[kept], targets["signal"][kept], folds[kept])
-    assert (scores["signal"].n, scores["noise"].n) == (50, 57)
-    assert scores["signal"].rho == pytest.approx(stats.spearmanr(predicted, targets["signal"][kept])[0], abs=1e-10)
+    embedding, study = cohort
+    study.targets.iloc[:7, 0] = np.nan
+    found = scores(replace(embedding, values=embedding.values[:-3]), study)
+    target = study.targets["morphology"][7:-3]
+    predicted = scikit_learn(embedding.values[7:-3].to_numpy(), target, study.folds[7:-3])
+    assert (found["morphology"]["n"], found["noise"]["n"]) == (50, 57)
+    assert found["morphology"]["rho"] == pytest.approx(stats.spearmanr(predicted, target)[0], abs=1e-10)
+
+
+def test_a_two_class_target_has_an_auc(cohort):
+    embedding, study = cohort
+    label = (study.targets["morphology"] > 0).astype(float)
+    expected = roc_auc_score(label, scikit_learn(embedding.values.to_numpy(), label, study.folds))
+    assert scores(embedding, replace(study, targets=label.to_frame()))["morphology"]["auc"] == pytest.approx(expected)
+
+
+def test_repeated_splits_give_a_range_and_leave_the_score_alone(cohort):
+    embedding, study = cohort
+    once, repeated = (scores(embedding, replace(study, repeats=repeats))["morphology"] for repeats in (1, 5))
+    assert repeated["rho_min"] <= repeated["rho"] == once["rho"] <= repeated["rho_max"]
+    assert repeated["rho_min"] < repeated["rho_max"]
+
+
+def test_no_site_is_on_both_sides_when_sites_are_held_out(cohort):
+    rows = pd.DataFrame(score(*cohort, split="site")["predictions"])
+    assert rows.groupby(rows["patient_id"].map(cohort[1].sites))["fold"].nunique().tolist() == [1] * 5
+
+
+def test_two_models_are_compared_on_the_patients_who_have_both(cohort):
+    embedding, study = cohort
+    control = replace(embedding, features="control", values=study.controls["composition"][:45])
+    row = compare(embedding, control, study)["comparisons"][0]
+    target = study.targets["morphology"][:45]
+    rhos = [
+        stats.spearmanr(scikit_learn(c.values[:45].to_numpy(), target, study.folds[:45]), target)[0]
+        for c in (embedding, control)
+    ]
+    assert (row["n"], row["difference"], row["p"]) == (45, pytest.approx(rhos[0] - rhos[1]), 0.01)
 
 
 def test_row_order_and_threads_change_nothing(cohort):
-    plain = score_targets(*cohort, permutations=50, seed=0)
-    shuffled = [table.sample(frac=1, random_state=seed) for seed, table in enumerate(cohort)]
-    for target, score in score_targets(*shuffled, permutations=50, seed=0, threads=2).items():
-        np.testing.assert_equal(vars(score), vars(plain[target]))
+    embedding, study = cohort
+
+    def mixed(table):
+        return table.sample(frac=1, random_state=len(table.shape))
+
+    tables = {name: mixed(getattr(study, name)) for name in ("targets", "folds", "sites")}
+    other = replace(study, **tables, controls={name: mixed(table) for name, table in study.controls.items()}, threads=2)
+    first, second = benchmark(study, embedding), benchmark(other, replace(embedding, values=mixed(embedding.values)))
+    for table in ("scores", "comparisons", "verdicts", "site_prediction"):
+        assert first[table] == second[table]
+
+
+@pytest.mark.parametrize("split", ["patient", "site"])
+@pytest.mark.parametrize(
+    "kind", ["plain", "graph", "random32", "pca32", "technical", "composition", "site", "intercept"]
+)
+def test_nothing_that_is_fitted_sees_a_test_patient(cohort, kind, split):
+    """One patient's features and targets change; the predictions for the rest of their fold must not."""
+    embedding, study = cohort
+
+    def predictions(change):
+        model = next((control for control in controls(study) if control.features == kind), embedding)
+        values, targets = model.values.copy(), study.targets.copy()
+        values.iloc[0] += change * (kind != "intercept")
+        targets.iloc[0] += change
+        model = variant(replace(model, values=values), kind, seed=0)
+        return pd.DataFrame(score(model, replace(study, targets=targets, permutations=1), split=split)["predictions"])
+
+    before, after = predictions(0), predictions(50)
+    same_fold = (before["fold"] == before["fold"][0]) & (before["patient_id"] != before["patient_id"][0])
+    np.testing.assert_allclose(after["predicted"][same_fold], before["predicted"][same_fold], rtol=0, atol=1e-10)
+    assert not np.allclose(after["predicted"][~same_fold], before["predicted"][~same_fold])
 
 
 def test_what_cannot_be_scored_has_a_reason_and_the_rest_goes_on(cohort):
-    features, targets, folds = cohort
-    targets["flat"], targets["rare"] = 1.0, targets["signal"][:5]
-    scores = score_targets(features, targets, folds, permutations=9, seed=0)
-    assert "same in every patient" in scores["flat"].reason
-    assert "only 5 patients" in scores["rare"].reason
-    assert scores["signal"].reason is None
-    assert "same features" in score_targets(features * 0, targets, folds, permutations=9, seed=0)["signal"].reason
+    embedding, study = cohort
+    targets = study.targets.assign(flat=1.0, rare=study.targets["noise"][:5])
+    found = scores(embedding, replace(study, targets=targets))
+    assert "the target is the same" in found["flat"]["reason"]
+    assert "only 5 patients" in found["rare"]["reason"]
+    assert found["morphology"]["p"] == 0.01
+    assert "same features" in scores(replace(embedding, values=embedding.values * 0), study)["noise"]["reason"]

@@ -1,5 +1,6 @@
 import pandas as pd
 
+from pyutils.cohort.inputs import Inputs
 from pyutils.cohort.patients import match_patients, without_features
 
 STATUS = pd.DataFrame(
@@ -9,9 +10,13 @@ STATUS = pd.DataFrame(
 
 
 def test_every_patient_of_every_input_has_a_row_and_only_the_included_have_a_fold():
-    patients = match_patients(
-        STATUS, expression=["a", "b", "d", "f"], clinical=["e", "a"], needs_expression=True, folds=2, seed=0
-    ).set_index("patient_id")
+    inputs = Inputs(
+        sites=dict.fromkeys("abcf"),
+        expression=pd.DataFrame(index=list("abdf")),
+        clinical=pd.DataFrame(index=list("ea")),
+        gene_sets={"s": ["G"]},
+    )
+    patients = match_patients(inputs, STATUS, needs_target=True, folds=2, seed=0).set_index("patient_id")
     assert patients["reason"].dropna().to_dict() == {
         "b": "every slide failed",
         "c": "no tumour expression",

@@ -7,6 +7,13 @@ pytestmark = pytest.mark.pipeline
 
 # From plain scikit-learn on the same files, as the mean over eight draws of five patient folds.
 REFERENCE = {"er": 0.563, "proliferation": 0.566, "basal": 0.401, "immune": 0.554}
+SITE_ALONE = {"er": -0.071, "proliferation": 0.262, "basal": 0.176, "immune": 0.091}
+SITES_HELD_OUT = {"er": 0.531, "proliferation": 0.424, "basal": 0.323, "immune": 0.533}
+
+
+def scores_of(run, features, split):
+    scores = run.table("benchmark/scores")
+    return scores[(scores["features"] == features) & (scores["split"] == split)].set_index("target")
 
 
 @pytest.fixture(scope="module")
@@ -27,7 +34,7 @@ def run(tmp_path_factory, public_data):
 
 
 def test_the_scores_are_the_references(run):
-    scores = run.table("benchmark/scores").set_index("target")
+    scores = scores_of(run, "hipt", "patient")
     assert scores["rho"].to_dict() == pytest.approx(REFERENCE, abs=0.04)
     assert set(scores["n"]) == {699}
     assert set(scores["p"]) == {1 / 10_001}
@@ -40,3 +47,16 @@ def test_every_patient_is_accounted_for(run):
     assert (patients["included"] == patients["reason"].isna()).all()
     assert patients["site"][patients["included"]].nunique() == 38
     assert run.table("slides/status")["status"].tolist() == ["ok"] * 1038
+
+
+def test_the_hospitals_share_of_the_signal_is_the_references(run):
+    assert scores_of(run, "site", "patient")["rho"].to_dict() == pytest.approx(SITE_ALONE, abs=0.05)
+    assert scores_of(run, "hipt", "site")["rho"].to_dict() == pytest.approx(SITES_HELD_OUT, abs=0.05)
+    assert run.table("benchmark/site_prediction")["accuracy"].item() == pytest.approx(0.91, abs=0.03)
+    page = (run.results / "report.html").read_text()
+    assert "proliferation loses much of its ρ on unseen hospitals" in page
+    assert "immune loses much" not in page
+
+
+def test_without_pixels_or_covariates_the_verdict_says_that_controls_are_missing(run):
+    assert set(run.table("benchmark/verdicts")["verdict"]) == {"controls_missing"}

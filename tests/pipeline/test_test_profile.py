@@ -44,7 +44,7 @@ def test_every_slide_and_patient_reaches_the_outputs(first):
 
 
 def test_the_planted_signals_are_found_and_the_noise_is_not(first):
-    scores = first.table("benchmark/scores").set_index("target")
+    scores = first.table("benchmark/scores").query("role == 'primary' and split == 'patient'").set_index("target")
     assert set(scores[["features", "pooling", "model", "split", "n"]].itertuples(index=False, name=None)) == {
         ("dinov2_small", "mean", "ridge", "patient", 24)
     }
@@ -53,10 +53,18 @@ def test_the_planted_signals_are_found_and_the_noise_is_not(first):
     assert scores["p_holm"].min() == pytest.approx(4 * scores["p"].min())
 
 
+def test_slides_alone_give_every_control_but_the_clinical_one_which_is_named(first):
+    controls = first.table("benchmark/scores").query("role == 'control' and split == 'patient'")
+    assert set(controls["features"]) == {"intercept", "site", "technical", "composition", "cells"}
+    assert controls["rho"].notna().all()
+    assert "the clinical control" in first.table("benchmark/skipped")["what"].tolist()
+    assert first.table("benchmark/verdicts").set_index("target").loc["noise", "verdict"] == "no_signal"
+
+
 def test_the_report_stands_alone_and_says_simulated(first):
     page = (first.results / "report.html").read_text()
     assert "This cohort is simulated" in page
-    assert (page.count("data:image/jpeg"), page.count("data:image/svg")) == (24, 4)
+    assert (page.count("data:image/jpeg"), page.count("data:image/svg")) == (24, 8)
     assert not re.search(r'(src|href)="(?!data:|#)', page)
     assert "Apache-2.0" in page
     assert "Apache-2.0" in first.log
@@ -89,29 +97,64 @@ def test_new_statistics_and_report_code_encode_nothing(first, launch, project):
     with (project / "pyutils" / "report" / "page.css").open("a") as file:
         file.write("/* edited */\n")
     run = launch("-resume", "--permutations", "19", "--seed", "3")
-    assert not {"SIMULATE", "TILE", "ENCODE", "POOL"} & set(run.executed)
-    assert set(run.table("benchmark/scores")["permutations"]) == {19}
+    assert not {"SIMULATE", "TILE", "ENCODE", "MEASURE", "POOL"} & set(run.executed)
+    assert set(run.table("benchmark/scores")["permutations"].dropna()) == {19}
     assert "Set --permutations to 79 or more" in run.log
 
     back = launch("-resume")
     assert back.executed == ["REPORT"]
-    assert set(back.table("benchmark/scores")["permutations"]) == {199}
+    assert set(back.table("benchmark/scores")["permutations"].dropna()) == {199}
     assert "/* edited */" in (back.results / "report.html").read_text()
 
 
-def test_another_outdir_gets_everything_from_the_cache(first, launch):
-    run = launch("-resume", "--outdir", "other place")
-    files = [
-        sorted(p.relative_to(top) for p in top.rglob("*"))
-        for top in (run.results, run.results.with_name("other place"))
+def test_every_optional_comparison_fans_out(first, launch):
+    options = [
+        "--pooling",
+        "all",
+        "--magnifications",
+        "20,10",
+        "--projections",
+        "--graph_decoder",
+        "--tile_budgets",
+        "2,50",
     ]
-    assert (run.executed, files[1]) == (["REPORT"], files[0])
+    options += ["--repeats", "3", "--targets", "label", "--covariates", first.results / "simulated" / "covariates.csv"]
+    run = launch("-resume", "--outdir", "variants", *options)
+    run.results = run.results.with_name("variants")
+    scores = run.table("benchmark/scores").query("target == 'label' and role != 'control' and split == 'patient'")
+    suffixes = ["+composition", "@10x", "@20x+10x", "@random32", "@pca32"]
+    poolings = ["mean", "gated_attention", "graph_attention", "top_k", "spatial_kernel"]
+    assert set(scores[["features", "pooling", "model"]].itertuples(index=False, name=None)) == {
+        *((f"dinov2_small{suffix}", "mean", "ridge") for suffix in suffixes),
+        *(("dinov2_small", pooling, "ridge") for pooling in poolings),
+        ("dinov2_small", "mean", "graph"),
+    }
+    assert run.executed.count("SCORE") == 11
+    assert (run.results / "pipeline_info" / "trace.txt").exists()
+    assert (scores["auc"].between(0, 1) & scores["rho"].between(scores["rho_min"], scores["rho_max"])).all()
+    assert run.table("benchmark/decoders")["cells"].tolist() == [5]
+    all_tiles = run.table("benchmark/tile_budgets").query("tiles == 50 and target == 'label'")
+    assert all_tiles["rho"].item() == pytest.approx(scores.query("role == 'primary'")["rho"].item())
+    assert set(run.table("cohort/controls").query("family == 'composition'")["source"]) == {"covariates.csv"}
+
+
+def test_saved_models_reproduce_their_fit_and_refuse_another_recipe(first, launch):
+    run = launch("-resume", "--apply", "results", "--outdir", "applied")
+    run.results = run.results.with_name("applied")
+    applied, fitted = run.table("benchmark/applied_predictions"), first.table("benchmark/fitted")
+    np.testing.assert_allclose(applied["predicted"], fitted["predicted"], rtol=0, atol=1e-10)
+    assert (len(applied), applied["in_training"].all(), "SCORE" in run.executed) == (96, True, False)
+    refused = nextflow(
+        first.results.parent, "-profile", "test", "--apply", "results", "--outdir", "x", "--tile_mpp", "1"
+    )
+    assert (refused.status, refused.executed) == (1, [])
+    assert "refuse another recipe" in refused.log
 
 
 def test_new_encoding_code_encodes_again(first, launch, project):
     before = first.table("features/dinov2_small/SIM-0001-1")["embedding"][0]
     source = project / "pyutils" / "encoders" / "encoding.py"
     source.write_text(source.read_text().replace("writer.append(embeddings,", "writer.append(-embeddings,"))
-    run = launch("-resume")
+    run = launch("-resume", "--analyses", "none")
     assert (run.executed.count("ENCODE"), run.executed.count("TILE")) == (2, 0)
     np.testing.assert_array_equal(run.table("features/dinov2_small/SIM-0001-1")["embedding"][0], -before)

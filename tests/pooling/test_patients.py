@@ -1,7 +1,7 @@
 import numpy as np
 import pytest
 
-from pyutils.pooling.methods import mean
+from pyutils.pooling.methods import mean, read_tiles
 from pyutils.pooling.patients import pool_patients, shared_recipe
 from pyutils.tables.features import feature_writer
 from pyutils.task.errors import InputError
@@ -17,7 +17,7 @@ def test_a_patients_slides_count_equally_whatever_their_size(tmp_path):
     rng = np.random.default_rng(0)
     tiles = {name: rng.normal(size=(count, 4)).astype(np.float32) for name, count in (("a", 9000), ("b", 1), ("c", 3))}
     files = {name: stored(tmp_path / name, values) for name, values in tiles.items()}
-    patients, pooled = pool_patients(files, {"a": "q", "b": "q", "c": "p"}, mean)
+    patients, pooled = pool_patients(files, {"a": "q", "b": "q", "c": "p"}, lambda path: mean(read_tiles(path), 0))
     assert patients == ["p", "q"]
     np.testing.assert_allclose(pooled, [tiles["c"].mean(0), (tiles["a"].mean(0) + tiles["b"][0]) / 2], atol=1e-6)
 

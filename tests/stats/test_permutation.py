@@ -37,3 +37,10 @@ def test_blocks_hold_distinct_permutations_and_longer_runs_extend_shorter_ones()
     assert (np.sort(long, axis=0) == np.arange(20)[:, None]).all()
     assert len(np.unique(long, axis=1).T) == 700
     np.testing.assert_array_equal(long[:, :300], short)
+
+
+def test_permutations_within_strata_stay_there_and_reach_every_member():
+    strata = np.array(list("abcabcaab"))
+    (orders,) = permutation_blocks(9, permutations=200, seed=0, strata=strata)
+    assert (np.sort(orders, axis=0) == np.arange(9)[:, None]).all()
+    assert [set(row) for row in orders] == [set(np.flatnonzero(strata == own)) for own in strata]

@@ -79,3 +79,13 @@ def test_a_test_patients_features_never_reach_the_fit():
     others = (folds == folds[0]) & (np.arange(40) > 0)
     before, after = (CrossValidatedRidge(x, folds, components=8).predict(targets) for x in (features, changed))
     np.testing.assert_allclose(before[others], after[others], rtol=0, atol=1e-12)
+
+
+@pytest.mark.parametrize("dimensions", [3, 47, 300])
+def test_a_large_block_of_targets_gets_the_same_predictions_as_each_alone(dimensions):
+    features, targets, folds = problem(4, 60, dimensions)
+    block = np.random.default_rng(0).permuted(np.tile(targets[:, :1], 600), axis=0)
+    model = CrossValidatedRidge(features, folds)
+    alone = np.hstack([model.predict(part) for part in np.hsplit(block, 30)])
+    np.testing.assert_allclose(model.predict(block), alone, rtol=0, atol=1e-10)
+    np.testing.assert_allclose(alone[:, 0], scikit_learn(features, block[:, 0], folds), rtol=0, atol=1e-8)

@@ -3,8 +3,9 @@ import pandas as pd
 import pytest
 
 from pyutils.tables import parquet
+from pyutils.tables.benchmark import TABLES
 from pyutils.tables.features import FEATURES, embedding_blocks, feature_writer
-from pyutils.tables.results import EXCLUSIONS, SCORES, write_with_tsv
+from pyutils.tables.results import EXCLUSIONS, write_with_tsv
 from pyutils.task.errors import InputError
 
 
@@ -35,11 +36,13 @@ def test_another_kind_of_file_and_a_newer_format_are_refused(tmp_path, monkeypat
     with pytest.raises(InputError, match="newer histosignal"):
         EXCLUSIONS.read(tmp_path / "a.parquet")
     with pytest.raises(InputError, match="not a histosignal 'scores' file"):
-        SCORES.read(tmp_path / "a.parquet")
+        TABLES["scores"].read(tmp_path / "a.parquet")
 
 
 def test_a_formula_stays_text_in_the_tsv_and_unchanged_in_the_parquet(tmp_path):
-    write_with_tsv(SCORES, tmp_path / "s.parquet", [{"target": "=cmd()", "n": 3, "rho": -0.5}, {"target": "b"}])
+    write_with_tsv(
+        TABLES["scores"], tmp_path / "s.parquet", [{"target": "=cmd()", "n": 3, "rho": -0.5}, {"target": "b"}]
+    )
     tsv = pd.read_csv(tmp_path / "s.tsv", sep="\t", dtype=str)
     assert tsv.loc[0, ["target", "n", "rho"]].tolist() == ["'=cmd()", "3", "-0.5"]
     assert pd.read_parquet(tmp_path / "s.parquet")["target"][0] == "=cmd()"

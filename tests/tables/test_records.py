@@ -1,6 +1,6 @@
 import pytest
 
-from pyutils.tables.clinical import read_clinical
+from pyutils.tables.records import read_records
 from pyutils.task.errors import InputError
 
 
@@ -8,9 +8,11 @@ def test_cbioportals_layout(write):
     text = (
         "#Patient ID\tStatus\n#STRING\tSTRING\n#1\t1\nPATIENT_ID\tOS_STATUS\n01\t1:DECEASED\n02\t[Not Available]\n03\n"
     )
-    assert read_clinical(write("c.txt", text)).to_dict() == {"OS_STATUS": {"01": "1:DECEASED", "02": None, "03": None}}
+    assert read_records(write("c.txt", text)).cells.to_dict() == {
+        "OS_STATUS": {"01": "1:DECEASED", "02": None, "03": None}
+    }
 
 
 def test_a_duplicate_id_is_refused(write):
     with pytest.raises(InputError, match=r"c\.csv, line 3: duplicate id 'a', also on line 2"):
-        read_clinical(write("c.csv", "patient_id,age\na,50\na,60\n"))
+        read_records(write("c.csv", "patient_id,age\na,50\na,60\n"))

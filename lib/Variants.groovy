@@ -1,0 +1,32 @@
+import java.nio.file.Path
+
+/** The optional comparisons. An encoder at another magnification is an encoder of its own, named like `uni@10x`. */
+class Variants {
+
+    static boolean isMagnification(String name) {
+        name.contains('@')
+    }
+
+    /** [record, weights] for the encoder and for each of its other magnifications. */
+    static List withMagnifications(Map record, Path weights, Map options) {
+        def others = options.magnifications.findAll { 10d / it != record.tile_mpp as double }
+        [[record, weights]] + others.collect { [record + [name: "${record.name}@${it}x".toString(), tile_mpp: 10d / it], weights] }
+    }
+
+    /** [kind, name, files] for each way in which one representation is scored. */
+    static List of(String name, String pooling, Path file, Map options) {
+        def optional = (options.graph_decoder ? ['graph'] : []) + (options.projections ? ['random32', 'pca32'] : [])
+        (pooling != 'mean' || isMagnification(name) ? ['plain'] : ['encoder'] + optional).collect { [it, name, [file]] }
+    }
+
+    /** The same for each encoder's magnifications side by side, from every [name, pooling, file]. */
+    static List joinedMagnifications(List pooled, Map options) {
+        def files = pooled.findAll { it[1] == 'mean' }.collectEntries { [it[0], it[2]] }
+        files.keySet().findAll { !isMagnification(it) }.sort().findResults { name ->
+            // The encoder's own magnification goes by its plain name.
+            def parts = options.magnifications.collect { files["${name}@${it}x".toString()] ?: files[name] }
+            def whole = parts.size() > 1 && parts.toSet().size() == parts.size()
+            whole ? ['plain', "${name}@${options.magnifications.collect { "${it}x" }.join('+')}".toString(), parts] : null
+        }
+    }
+}

@@ -1,0 +1,16 @@
+process MEASURE {
+    tag "${batch}"
+    label 'process_single'
+
+    input:
+    tuple val(batch), path('tiling'), path('batch.json'), path('staged/?/*')
+    path 'pyutils.zip'
+
+    output:
+    path 'measurements.parquet', emit: measurements
+
+    script:
+    """
+    measure_slides.py --batch batch.json --staged staged --grids tiling/grids --out measurements.parquet
+    """
+}

@@ -1,0 +1,107 @@
+"""Paired contrasts: an embedding against each control, and the adjusted tests of what it adds to them."""
+
+from concurrent.futures import ThreadPoolExecutor
+from dataclasses import asdict
+
+import numpy as np
+import pandas as pd
+
+from pyutils.benchmark.harness import Competitor, by_patients, refusal, summary
+from pyutils.benchmark.study import Study
+from pyutils.cohort.targets import MIN_PATIENTS
+from pyutils.stats.adjustment import Adjustment
+from pyutils.stats.correlation import rho
+from pyutils.stats.paired import rho_difference, swap_test
+from pyutils.stats.permutation import null_spearman
+from pyutils.stats.ridge import CrossValidatedRidge
+from pyutils.tables.benchmark import Findings, Row, findings
+
+# The controls that each gate of the verdict adds to those of the gate before.
+GATES = {2: ("site", "technical"), 3: ("composition", "cells")}
+
+
+def contrast(first: np.ndarray, second: np.ndarray, target: np.ndarray, study: Study) -> Row:
+    """Two models' predictions of one target, for the same patients."""
+    return {
+        "n": len(target),
+        "rho": rho(first, target),
+        "rho_against": rho(second, target),
+        **asdict(rho_difference((first, target), (second, target), seed=study.seed)),
+        "p": swap_test(first, second, target, permutations=study.permutations, seed=study.seed),
+    }
+
+
+def compare(embedding: Competitor, control: Competitor, study: Study) -> Findings:
+    """Both are fitted again on the patients who have both."""
+    found = findings()
+    for patients, names in by_patients(study, embedding.values, control.values):
+        folds, targets = study.folds[patients].to_numpy(), study.targets.loc[patients, names].to_numpy()
+        if refusal(folds):
+            reason = f"only {len(patients)} patients have both"
+            found["skipped"].append({"what": f"{embedding.features} against {control.features}", "reason": reason})
+            continue
+        ours, theirs = (competitor.fit(patients, folds).predict(targets).T for competitor in (embedding, control))
+        for name, first, second, target in zip(names, ours, theirs, targets.T, strict=True):
+            pair = {"target": name, "features": embedding.features, "against": control.features}
+            found["comparisons"].append(pair | contrast(first, second, target, study))
+    return found
+
+
+def adjusted_tests(embedding: Competitor, study: Study) -> Findings:
+    """For each gate that has controls of its own: does the embedding predict what they leave unexplained?"""
+    found, given = findings(), []
+    for gate, families in GATES.items():
+        if added := [family for family in families if family in study.controls]:
+            given += added
+            for patients, names in by_patients(study, embedding.values, *(study.controls[family] for family in given)):
+                found = findings(found, _adjusted_test(embedding, study, gate, given, patients, names))
+    return found
+
+
+def _adjusted_test(
+    embedding: Competitor, study: Study, gate: int, given: list[str], patients: list[str], names: list[str]
+) -> Findings:
+    """Freedman and Lane's test. It predicts for no one, so its residuals may be taken over all patients."""
+    cell = {"features": embedding.features, "gate": gate, "given": ", ".join(given), "n": len(patients)}
+    folds, found = study.folds[patients].to_numpy(), findings()
+    sites = study.sites[patients].to_numpy(str) if "site" in given else None
+    numeric = [study.controls[family].loc[patients].to_numpy(float) for family in given if family != "site"]
+    adjustment = None if refusal(folds) else Adjustment(np.hstack([np.empty((len(patients), 0)), *numeric]), sites)
+    if adjustment is None or adjustment.freedom < MIN_PATIENTS:
+        reason = f"{len(patients)} patients have all of these controls, too few to adjust for them"
+        found["adjusted"] = [cell | {"target": name, "reason": reason} for name in names]
+        return found
+
+    targets: pd.DataFrame = study.targets.loc[patients, names]
+    plain = dict(zip(names, embedding.fit(patients, folds).predict(targets.to_numpy()).T, strict=True))
+    values = adjustment.residuals(embedding.values.loc[patients].to_numpy(float))
+    model = CrossValidatedRidge(values, folds, components=embedding.components)
+
+    def one(name: str) -> Row:
+        target = targets[name].to_numpy()
+        residual = adjustment.residuals(target[:, None])[:, 0]
+        predicted = model.predict(residual[:, None])[:, 0]
+        null = null_spearman(
+            model.predict,
+            residual,
+            permutations=study.permutations,
+            seed=study.seed,
+            strata=sites,
+            prepare=adjustment.residuals,
+        )
+        fall = rho_difference((plain[name], target), (predicted, residual), seed=study.seed)
+        return {
+            **cell,
+            **summary(predicted, residual, null, seed=study.seed),
+            "target": name,
+            "fall": fall.difference,
+            "fall_low": fall.ci_low,
+            "fall_high": fall.ci_high,
+            "components": adjustment.components,
+            "null": null,
+        }
+
+    with ThreadPoolExecutor(study.threads) as pool:
+        found["adjusted"] = list(pool.map(one, names))
+    found["adjusted_nulls"] = [row | {"rho": row["null"]} for row in found["adjusted"]]
+    return found

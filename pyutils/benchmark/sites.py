@@ -1,0 +1,40 @@
+"""How well an embedding names the hospital."""
+
+import numpy as np
+from sklearn.linear_model import LogisticRegression
+from sklearn.metrics import balanced_accuracy_score
+from sklearn.model_selection import StratifiedKFold, cross_val_predict
+from sklearn.pipeline import make_pipeline
+from sklearn.preprocessing import StandardScaler
+
+from pyutils.benchmark.harness import Competitor
+from pyutils.benchmark.study import Study
+from pyutils.tables.benchmark import Findings, findings
+
+LARGE_SITE, FOLDS = 20, 5
+
+
+def predict_site(embedding: Competitor, study: Study) -> Findings:
+    """Among the sites with 20 patients, or with 5 if fewer than two are that large."""
+    sites, found = study.sites[study.sites.index.isin(embedding.values.index)].sort_index(), findings()
+    sizes = sites.value_counts()
+    kept = sizes[sizes >= (LARGE_SITE if (sizes >= LARGE_SITE).sum() > 1 else FOLDS)]
+    if len(kept) < 2:
+        reason = f"it needs two sites with {FOLDS} patients each"
+        found["skipped"].append({"what": f"predicting the site from {embedding.features}", "reason": reason})
+        return found
+    sites = sites[sites.isin(kept.index)]
+    labels = sites.to_numpy(str)
+    model = make_pipeline(StandardScaler(), LogisticRegression(max_iter=2000))
+    folds = StratifiedKFold(FOLDS, shuffle=True, random_state=study.seed)
+    predicted = cross_val_predict(model, embedding.values.loc[sites.index].to_numpy(), labels, cv=folds)
+    row = {
+        "features": embedding.features,
+        "n": len(labels),
+        "sites": len(kept),
+        "accuracy": float(np.mean(predicted == labels)),
+        "balanced_accuracy": float(balanced_accuracy_score(labels, predicted)),
+        "largest_site": float(kept.max() / len(labels)),
+    }
+    found["site_prediction"].append(row)
+    return found

@@ -1,0 +1,63 @@
+"""What every model of the benchmark shares: patients, folds, targets, controls and settings."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass, field
+from pathlib import Path
+from typing import Any
+
+import pandas as pd
+
+from pyutils.tables.parquet import as_matrix
+from pyutils.tables.results import CONTROLS, PATIENTS, REPRESENTATION, TARGETS
+
+CONTROL_FAMILIES = ("site", "technical", "composition", "cells", "clinical")
+
+
+@dataclass(frozen=True)
+class Study:
+    """Every frame and series is indexed by patient. A patient who lacks a site or a control has no row in it."""
+
+    targets: pd.DataFrame
+    folds: pd.Series
+    sites: pd.Series = field(default_factory=lambda: pd.Series(dtype=object))
+    controls: Mapping[str, pd.DataFrame] = field(default_factory=dict)
+    sources: Mapping[str, str] = field(default_factory=dict)
+    permutations: int = 10_000
+    seed: int = 0
+    components: int | None = None
+    repeats: int = 1
+    threads: int = 1
+    provenance: Mapping[str, Any] = field(default_factory=dict)
+
+    def patients(self, target: str, *tables: pd.DataFrame | pd.Series) -> list[str]:
+        """In order, those who have a fold, this target, and a row in each of the tables."""
+        shared = set(self.folds.index).intersection(self.targets[target].dropna().index, *(t.index for t in tables))
+        return sorted(shared)
+
+
+def read_study(cohort: Path, **settings: Any) -> Study:
+    patients = PATIENTS.read(cohort / "patients.parquet").to_pandas().set_index("patient_id").query("included")
+    targets = TARGETS.read(cohort / "targets.parquet").to_pandas()
+    controls, sources = {}, {}
+    for family, rows in CONTROLS.read(cohort / "controls.parquet").to_pandas().groupby("family"):
+        parts = {
+            s: part.pivot(index="patient_id", columns="name", values="value") for s, part in rows.groupby("source")
+        }
+        controls[family], sources[family] = pd.concat(parts, axis=1, join="inner"), " and ".join(parts)
+    about = TARGETS.provenance(cohort / "targets.parquet")
+    return Study(
+        targets.pivot(index="patient_id", columns="target", values="value"),
+        patients["fold"],
+        patients["site"].dropna(),
+        controls,
+        sources,
+        provenance=about | {key: value for key, value in settings.items() if key != "threads"},
+        **settings,
+    )
+
+
+def read_representation(path: Path) -> tuple[pd.DataFrame, dict[str, Any]]:
+    """`(patients, dimensions)`, with no rows if the pooling was skipped, and what the file says of itself."""
+    table = REPRESENTATION.read(path)
+    values = as_matrix(table["embedding"]) if len(table) else None
+    return pd.DataFrame(values, table["patient_id"].to_pylist()), REPRESENTATION.provenance(path)

@@ -1,0 +1,58 @@
+"""How many tiles does a slide need? Seeded samples of the stored embeddings, so nothing is encoded again."""
+
+from collections.abc import Mapping, Sequence
+from itertools import combinations
+from pathlib import Path
+
+import numpy as np
+import pandas as pd
+
+from pyutils.benchmark.harness import Competitor, by_patients, refusal
+from pyutils.benchmark.study import Study
+from pyutils.pooling.methods import read_tiles
+from pyutils.pooling.patients import pool_patients
+from pyutils.slides.grid import seeded_sample
+from pyutils.stats.correlation import spearman
+from pyutils.stats.ridge import decompose
+from pyutils.tables.benchmark import Row
+
+SEEDS = 3
+
+
+def tile_budgets(
+    name: str, files: Mapping[str, Path], patient_of: Mapping[str, str], study: Study, *, budgets: Sequence[int]
+) -> list[Row]:
+    """A slide with fewer tiles than the budget gives all that it has."""
+
+    def sample_means(path: Path) -> np.ndarray:
+        tiles = read_tiles(path).embeddings
+        samples = [
+            [
+                seeded_sample(len(tiles), size=budget, seed=study.seed + seed, slide_id=path.stem)
+                for seed in range(SEEDS)
+            ]
+            for budget in budgets
+        ]
+        return np.array([[tiles[sample].mean(axis=0, dtype=float) for sample in row] for row in samples])
+
+    everyone, pooled = pool_patients(files, patient_of, sample_means)
+    rows = []
+    for position, budget in enumerate(budgets):
+        draws = [pd.DataFrame(pooled[:, position, seed], everyone) for seed in range(SEEDS)]
+        for patients, targets in by_patients(study, draws[0]):
+            folds, observed = study.folds[patients].to_numpy(), study.targets.loc[patients, targets].to_numpy()
+            if refusal(folds):
+                continue
+            models = [
+                Competitor(name, draw, "variant", components=study.components).fit(patients, folds) for draw in draws
+            ]
+            scores = np.transpose([spearman(model.predict(observed), observed) for model in models])
+            first = [decompose((d.loc[patients] - d.loc[patients].mean()).to_numpy(), components=1)[0] for d in draws]
+            # Each is centred and of unit length, so their product is their correlation.
+            agreement = min(abs((a.T @ b).sum()) for a, b in combinations(first, 2))
+            cell = {"features": name, "tiles": budget, "n": len(patients), "pc1_agreement": agreement}
+            rows += [
+                cell | {"target": target, "rho": rho.mean(), "rho_min": rho.min(), "rho_max": rho.max()}
+                for target, rho in zip(targets, scores, strict=True)
+            ]
+    return rows

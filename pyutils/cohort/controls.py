@@ -1,0 +1,67 @@
+"""The controls by patient: the user's covariates, the built-in measurements and the site."""
+
+from collections.abc import Collection, Mapping
+
+import pandas as pd
+
+from pyutils.tables.barcodes import FIRST_NON_TUMOUR, patient_of, sample_type_of
+from pyutils.tables.covariates import Covariates, one_hot
+
+COLUMNS = ["patient_id", "slide_id", "family", "source", "name", "value"]
+BUILT_IN = "the built-in measurements"
+
+
+def covariate_owners(covariates: Covariates, slides: Mapping[str, str]) -> pd.DataFrame:
+    """For each id of the file that belongs to someone: its `patient_id`, and its `slide_id` if it is in `slides`.
+
+    `slides` gives the patient of each slide in the samplesheet, and is empty if there is none.
+    """
+    owners: dict[str, tuple[str, str | None]] = {}
+    for key in covariates.ids:
+        if not covariates.by_slide:
+            if sample_type_of(key) < FIRST_NON_TUMOUR:
+                owners[key] = (patient_of(key), None)
+        elif slides:
+            # Other tools name a slide by its file.
+            slide = next((name for name in (key, key.rpartition(".")[0]) if name in slides), None)
+            if slide:
+                owners[key] = (slides[slide], slide)
+        elif covariates.patients is not None and covariates.patients[key]:
+            owners[key] = (patient_of(covariates.patients[key]), None)
+        elif patient_of(key) != key:
+            owners[key] = (patient_of(key), None)
+    return pd.DataFrame.from_dict(owners, orient="index", columns=COLUMNS[:2], dtype=object)
+
+
+def covariate_rows(covariates: Covariates, owners: pd.DataFrame, *, source: str) -> pd.DataFrame:
+    parts = [
+        owners.join(values).melt(COLUMNS[:2], var_name="name").assign(family=family, source=source)
+        for family, values in covariates.families.items()
+    ]
+    return pd.concat([pd.DataFrame(columns=COLUMNS), *parts]).dropna(subset="value")
+
+
+def patient_controls(
+    patients: pd.DataFrame, *, given: pd.DataFrame, measured: pd.DataFrame, usable: Mapping[str, str]
+) -> pd.DataFrame:
+    """One row for each included patient and control column: the mean over their usable slides.
+
+    The user's composition and cells replace the built-in ones. Technical covariates from both are kept.
+    """
+    included = patients[patients["included"]].set_index("patient_id")
+    given = given[given["slide_id"].isna() | given["slide_id"].isin(list(usable))]
+    parts = [given, _built_in(measured, usable, replaced=set(given["family"]) - {"technical"})]
+    if included["site"].nunique() > 1:
+        sites = one_hot(included["site"].dropna()).reset_index().melt("patient_id", var_name="name")
+        parts.append(sites.assign(family="site", source="the site of each patient"))
+    rows = pd.concat([part.reindex(columns=COLUMNS) for part in parts]).astype({"value": float})
+    rows = rows[rows["patient_id"].isin(included.index)].dropna(subset="value").sort_values(COLUMNS)
+    return rows.groupby(["family", "source", "name", "patient_id"], as_index=False)["value"].mean()
+
+
+def _built_in(measured: pd.DataFrame, usable: Mapping[str, str], *, replaced: Collection[str]) -> pd.DataFrame:
+    wide = measured[measured["slide_id"].isin(list(usable))].pivot(index="slide_id", columns="name", values="value")
+    rows = wide.fillna({name: 0 for name in wide if "=" in name}).reset_index().melt("slide_id", var_name="name")
+    families = [name.partition("_")[0] for name in rows["name"]]
+    rows = rows.assign(patient_id=rows["slide_id"].map(dict(usable)), family=families, source=BUILT_IN)
+    return rows[~rows["family"].isin(replaced)]

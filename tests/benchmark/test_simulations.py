@@ -1,0 +1,96 @@
+"""Error rates on simulated tables. `make test` runs the short form of each, and `make test-simulations` the long."""
+
+from collections import Counter
+
+import numpy as np
+import pandas as pd
+import pytest
+
+from pyutils.benchmark.comparisons import adjusted_tests, compare
+from pyutils.benchmark.harness import Competitor, score
+from pyutils.benchmark.study import Study
+from pyutils.benchmark.verdict import conclude
+from pyutils.tables.benchmark import findings
+from tests.fixtures.studies import planted, verdicts
+
+# The number of simulations, and how many of them may be wrong.
+pytestmark = pytest.mark.parametrize(
+    ("runs", "allowed"), [(12, 2), pytest.param(200, 20, marks=pytest.mark.simulation)]
+)
+PATIENTS = 200
+IDS = [f"p{number:03d}" for number in range(PATIENTS)]
+EXPECTED = {
+    "morphology": "beyond_controls",
+    "composition": "not_beyond_composition",
+    "hospital": "confounded",
+    "noise": "no_signal",
+}
+
+
+def study_of(target, seed, **parts):
+    folds = pd.Series(np.arange(PATIENTS) % 5, IDS)
+    return Study(pd.DataFrame({"target": target}, IDS), folds, permutations=199, seed=seed, **parts)
+
+
+def competitor(values):
+    return Competitor("features", pd.DataFrame(values, IDS), "primary")
+
+
+def check(name, p_values, allowed):
+    rejected = sum(p <= 0.05 for p in p_values)
+    print(f"\n{name}: {rejected} of {len(p_values)} rejected")
+    assert rejected <= allowed
+
+
+def test_each_planted_programme_gets_its_verdict(runs, allowed):
+    right = Counter()
+    for seed in range(runs):
+        embedding, study = planted(seed)
+        composition = Competitor("composition", study.controls["composition"], "control")
+        found = findings(
+            score(embedding, study), adjusted_tests(embedding, study), compare(embedding, composition, study)
+        )
+        conclude(found, study)
+        right.update(target for target, verdict in verdicts(found).items() if verdict == EXPECTED[target])
+    print(f"\nright verdicts of {runs}: {dict(right)}")
+    assert min(right[target] for target in EXPECTED) >= runs - allowed
+
+
+@pytest.mark.parametrize("signal", [0, 0.3, 1.5])
+def test_the_paired_test_of_two_equally_good_models(runs, allowed, signal):
+    p_values = []
+    for seed in range(runs):
+        rng = np.random.default_rng(seed)
+        cause = rng.normal(size=(PATIENTS, 1))
+        first, second = (competitor(0.4 * cause + rng.normal(size=(PATIENTS, 20))) for _ in range(2))
+        study = study_of(signal * cause[:, 0] + rng.normal(size=PATIENTS), seed)
+        p_values.append(compare(first, second, study)["comparisons"][0]["p"])
+    check(f"paired test, signal {signal}", p_values, allowed)
+
+
+@pytest.mark.parametrize("columns", [5, 54])
+def test_the_adjusted_test_when_the_controls_explain_everything(runs, allowed, columns):
+    p_values = []
+    for seed in range(runs):
+        rng = np.random.default_rng(seed)
+        # Like counts of cells, the columns are correlated.
+        controls = rng.normal(size=(PATIENTS, 5)) @ rng.normal(size=(5, columns)) + rng.normal(size=(PATIENTS, columns))
+        explained = controls @ rng.normal(size=columns)
+        embedding = controls @ rng.normal(size=(columns, 64)) / np.sqrt(columns) + 2 * rng.normal(size=(PATIENTS, 64))
+        target = explained / explained.std() + rng.normal(size=PATIENTS)
+        study = study_of(target, seed, controls={"cells": pd.DataFrame(controls, IDS)})
+        (row,) = adjusted_tests(competitor(embedding), study)["adjusted"]
+        assert row["components"] == (50 if columns == 54 else None)
+        p_values.append(row["p"])
+    check(f"adjusted test, {columns} columns", p_values, allowed)
+
+
+def test_held_out_sites_under_a_pure_site_effect(runs, allowed):
+    p_values = []
+    for seed in range(runs):
+        rng = np.random.default_rng(seed)
+        site = rng.integers(10, size=PATIENTS)
+        embedding = rng.normal(size=(10, 32))[site] + rng.normal(size=(PATIENTS, 32))
+        study = study_of(rng.normal(size=10)[site] + rng.normal(size=PATIENTS), seed, sites=pd.Series(site, IDS))
+        p_values.append(score(competitor(embedding), study, split="site")["scores"][0]["p"])
+    check("held-out sites", p_values, allowed)

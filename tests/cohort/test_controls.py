@@ -1,0 +1,25 @@
+import pandas as pd
+
+from pyutils.cohort.controls import BUILT_IN, COLUMNS, patient_controls
+from pyutils.cohort.patients import without_controls
+
+
+def test_slides_are_averaged_the_users_composition_wins_and_no_control_is_imputed():
+    patients = pd.DataFrame({"patient_id": ["a", "b"], "included": True, "site": ["x", "y"]})
+    given = [
+        ("a", slide, "composition", "mine", "tumour", value) for slide, value in (("1", 0.2), ("2", 0.4), ("failed", 9))
+    ]
+    measured = [
+        (slide, name, 1.0) for slide in "123" for name in ("composition_fat", "cells_n", f"technical_scanner={slide}")
+    ]
+    controls = patient_controls(
+        patients,
+        given=pd.DataFrame(given, columns=COLUMNS),
+        measured=pd.DataFrame(measured, columns=["slide_id", "name", "value"]),
+        usable={"1": "a", "2": "a", "3": "b"},
+    )
+    values = controls.set_index(["patient_id", "name"])["value"].round(6)
+    assert (values["a", "tumour"], values["a", "technical_scanner=1"], values["b", "site=y"]) == (0.3, 0.5, 1)
+    assert controls.groupby("family")["source"].first()[["composition", "cells"]].tolist() == ["mine", BUILT_IN]
+    assert "composition_fat" not in set(controls["name"])
+    assert [(row.id, row.scope) for row in without_controls(["a", "b"], controls)] == [("b", "composition")]
