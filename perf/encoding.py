@@ -14,9 +14,10 @@ from pyutils.encoders.catalogue import CATALOGUE
 from pyutils.encoders.download import download
 from pyutils.encoders.encoding import Encoding, encode_slides, start_engine
 from pyutils.encoders.weights import resolve
+from pyutils.slides.measurements import measure_slides
 from pyutils.task.batch import StagedSlide
 
-TARGET = 0.95
+TARGET, TARGET_MEASURING = 0.95, 0.25
 WEIGHTS = Path(".cache/models/dinov2_small")
 
 
@@ -42,7 +43,7 @@ def main(side: int, repeats: int) -> None:
     engine = start_engine([encoder], {encoder.name: WEIGHTS}, threads=THREADS)
     model = transformers.AutoModel.from_pretrained(WEIGHTS)
     settings = [(1, 1), (1, 4), (THREADS, 32)]
-    ours, walls, plain = [], [], []
+    ours, walls, plain, measuring = [], [], [], []
     with tempfile.TemporaryDirectory() as name:
         folder = Path(name)
         path = write_mosaic(folder / "mosaic.svs", real_fields(), side=side)
@@ -52,6 +53,9 @@ def main(side: int, repeats: int) -> None:
             list(encode_slides([StagedSlide(path.stem, path)], engine, Encoding(folder / "grids", folder)))
             ours.append(tiles / (time.process_time() - start))
             walls.append(tiles / (time.perf_counter() - wall))
+            middle = time.process_time()
+            list(measure_slides([StagedSlide(path.stem, path)], grids=folder / "grids"))
+            measuring.append((time.process_time() - middle) / (middle - start))
             plain.append([bare(model, threads=threads, batch=batch) for threads, batch in settings])
 
     rates = [median(column) for column in zip(*plain, strict=True)]
@@ -61,7 +65,8 @@ def main(side: int, repeats: int) -> None:
         f"masking, reading, encoding and writing {tiles} tiles: {median(ours):.2f}, or {median(walls):.1f} tiles/s"
     )
     click.echo(f"ratio to the best bare setting {median(ours) / max(rates):.2f} (target {TARGET})")
-    if median(ours) < TARGET * max(rates):
+    click.echo(f"measuring every one of those tiles adds {median(measuring):.1%} (target {TARGET_MEASURING:.0%})")
+    if median(ours) < TARGET * max(rates) or median(measuring) > TARGET_MEASURING:
         raise click.ClickException("a target was missed")
 
 

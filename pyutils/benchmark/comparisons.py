@@ -4,20 +4,19 @@ from concurrent.futures import ThreadPoolExecutor
 from dataclasses import asdict
 
 import numpy as np
-import pandas as pd
 
 from pyutils.benchmark.harness import Competitor, by_patients, refusal, summary
 from pyutils.benchmark.study import Study
-from pyutils.cohort.targets import MIN_PATIENTS
-from pyutils.stats.adjustment import Adjustment
+from pyutils.stats.adjustment import AdjustedRidge, fit_adjustment
 from pyutils.stats.correlation import rho
 from pyutils.stats.paired import rho_difference, swap_test
 from pyutils.stats.permutation import null_spearman
-from pyutils.stats.ridge import CrossValidatedRidge
 from pyutils.tables.benchmark import Findings, Row, findings
 
 # The controls that each gate of the verdict adds to those of the gate before.
 GATES = {2: ("site", "technical"), 3: ("composition", "cells")}
+# How many more patients than control columns a training fold must have.
+MIN_FREEDOM = 5
 
 
 def contrast(first: np.ndarray, second: np.ndarray, target: np.ndarray, study: Study) -> Row:
@@ -61,33 +60,39 @@ def adjusted_tests(embedding: Competitor, study: Study) -> Findings:
 def _adjusted_test(
     embedding: Competitor, study: Study, gate: int, given: list[str], patients: list[str], names: list[str]
 ) -> Findings:
-    """Freedman and Lane's test. It predicts for no one, so its residuals may be taken over all patients."""
+    """Freedman and Lane's null: the controls' fit, plus its residuals permuted within site."""
     cell = {"features": embedding.features, "gate": gate, "given": ", ".join(given), "n": len(patients)}
     folds, found = study.folds[patients].to_numpy(), findings()
     sites = study.sites[patients].to_numpy(str) if "site" in given else None
-    numeric = [study.controls[family].loc[patients].to_numpy(float) for family in given if family != "site"]
-    adjustment = None if refusal(folds) else Adjustment(np.hstack([np.empty((len(patients), 0)), *numeric]), sites)
-    if adjustment is None or adjustment.freedom < MIN_PATIENTS:
+    columns = [study.controls[family].loc[patients].to_numpy(float) for family in given if family != "site"]
+    numeric = np.hstack([np.empty((len(patients), 0)), *columns])
+    whole = None if refusal(folds) else fit_adjustment(numeric, sites, np.zeros(len(patients), bool))
+    if (
+        whole is None
+        or len(patients) - np.unique(folds, return_counts=True)[1].max() - whole.basis.shape[1] < MIN_FREEDOM
+    ):
         reason = f"{len(patients)} patients have all of these controls, too few to adjust for them"
         found["adjusted"] = [cell | {"target": name, "reason": reason} for name in names]
         return found
 
-    targets: pd.DataFrame = study.targets.loc[patients, names]
+    targets = study.targets.loc[patients, names]
     plain = dict(zip(names, embedding.fit(patients, folds).predict(targets.to_numpy()).T, strict=True))
-    values = adjustment.residuals(embedding.values.loc[patients].to_numpy(float))
-    model = CrossValidatedRidge(values, folds, components=embedding.components)
+    model = AdjustedRidge(
+        embedding.values.loc[patients].to_numpy(float), folds, numeric, sites, components=embedding.components
+    )
 
     def one(name: str) -> Row:
         target = targets[name].to_numpy()
-        residual = adjustment.residuals(target[:, None])[:, 0]
-        predicted = model.predict(residual[:, None])[:, 0]
+        predicted, residual = model.predict(target[:, None])[:, 0], model.residuals(target[:, None])[:, 0]
+        unexplained = whole.residuals(target[:, None], np.empty((0, 1)))[0]
+        explained = target[:, None] - unexplained
         null = null_spearman(
-            model.predict,
-            residual,
+            lambda shuffled: model.predict(explained + shuffled),
+            unexplained[:, 0],
             permutations=study.permutations,
             seed=study.seed,
             strata=sites,
-            prepare=adjustment.residuals,
+            truth=lambda shuffled: model.residuals(explained + shuffled),
         )
         fall = rho_difference((plain[name], target), (predicted, residual), seed=study.seed)
         return {
@@ -97,7 +102,7 @@ def _adjusted_test(
             "fall": fall.difference,
             "fall_low": fall.ci_low,
             "fall_high": fall.ci_high,
-            "components": adjustment.components,
+            "components": len(patients) // 4 if whole.reduced else None,
             "null": null,
         }
 

@@ -36,8 +36,14 @@ def simulate_cohort(folder: Path, *, patients: int, tiles: int, seed: int, threa
     def write_slide(position: int) -> None:
         patient = truth.iloc[position]
         staining, mpp, _ = HOSPITALS[patient["site"]]
-        tissue = Tissue(patient["tumour"], patient["fat"], patient["glands"])
-        image = draw_tissue(tissue, staining, tiles=tiles, rng=np.random.default_rng([seed, 1, position]))
+        # As in a real cohort, stain, focus and nuclei also vary from slide to slide for no reason at all.
+        rng = np.random.default_rng([seed, 1, position])
+        blue, pink, blur, length, width = rng.lognormal(0, [0.08, 0.08, 0.15, 0.07, 0.07])
+        staining = Staining(
+            staining.haematoxylin * blue, staining.eosin * pink, staining.blur_px * blur, staining.glass
+        )
+        tissue = Tissue(patient["tumour"], patient["fat"], patient["glands"], (6.3 * length, 4.1 * width))
+        image = draw_tissue(tissue, staining, tiles=tiles, rng=rng)
         scanned = cv2.resize(image, None, fx=MPP / mpp, fy=MPP / mpp, interpolation=cv2.INTER_CUBIC)
         write_pyramid(folder / "slides" / f"{patient.name}-1.tiff", scanned, mpp=mpp)
 

@@ -30,6 +30,7 @@ class Tissue:
     tumour: float
     fat: float
     glands: float
+    nucleus_px: tuple[float, float] = (6.3, 4.3)  # the radii of a tumour nucleus
 
 
 def draw_tissue(tissue: Tissue, staining: Staining, *, tiles: int, rng: np.random.Generator) -> np.ndarray:
@@ -49,7 +50,7 @@ def draw_tissue(tissue: Tissue, staining: Staining, *, tiles: int, rng: np.rando
     stroma = section & ~tumour & ~fat
 
     nuclei = np.zeros(shape, np.uint8)
-    _tumour_nuclei(nuclei, tumour, tissue.glands, rng)
+    _tumour_nuclei(nuclei, tumour, tissue, rng)
     for point in _points(stroma, 42, rng):
         _ellipse(nuclei, point, (7, 2), rng.normal(0, 15), 200)
     fibres = cv2.resize(rng.standard_normal((shape[0] // 3, shape[1] // 40), np.float32), shape[::-1])
@@ -67,10 +68,10 @@ def draw_tissue(tissue: Tissue, staining: Staining, *, tiles: int, rng: np.rando
     return np.asarray(light.clip(0, 255).astype(np.uint8))
 
 
-def _tumour_nuclei(canvas: np.ndarray, tumour: np.ndarray, glands: float, rng: np.random.Generator) -> None:
+def _tumour_nuclei(canvas: np.ndarray, tumour: np.ndarray, tissue: Tissue, rng: np.random.Generator) -> None:
     places = np.array([(x, y) for x in range(4) for y in range(4)]) * CLUSTER_PX / 4 - CLUSTER_PX * 3 / 8
     for centre in _points(tumour, CLUSTER_PX, rng):
-        if rng.random() < glands:
+        if rng.random() < tissue.glands:
             angles = np.linspace(0, 2 * np.pi, NUCLEI_PER_CLUSTER, endpoint=False) + rng.uniform(0, 1)
             offsets = 22 * np.column_stack([np.cos(angles), np.sin(angles)])
         else:
@@ -79,7 +80,9 @@ def _tumour_nuclei(canvas: np.ndarray, tumour: np.ndarray, glands: float, rng: n
                 -2, 2, (NUCLEI_PER_CLUSTER, 2)
             )
         for offset, angle in zip(offsets, angles, strict=True):
-            _ellipse(canvas, centre + offset, rng.normal((6.3, 4.3), 0.35), np.degrees(angle), rng.uniform(190, 255))
+            _ellipse(
+                canvas, centre + offset, rng.normal(tissue.nucleus_px, 0.35), np.degrees(angle), rng.uniform(190, 255)
+            )
 
 
 def _points(region: np.ndarray, pitch: int, rng: np.random.Generator) -> np.ndarray:

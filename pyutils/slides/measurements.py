@@ -9,7 +9,7 @@ import cv2
 import numpy as np
 
 from pyutils.slides.grid import read_grid, seeded_sample
-from pyutils.slides.nuclei import MPP, Nuclei, find_nuclei, haematoxylin, nuclear_threshold, optical_density
+from pyutils.slides.nuclei import MPP, UNMIXING, Nuclei, find_nuclei, haematoxylin, nuclear_threshold, optical_density
 from pyutils.slides.opening import damage_reported, open_slide
 from pyutils.slides.reader import TileReader
 from pyutils.task.batch import StagedSlide
@@ -51,6 +51,7 @@ def _measure_slide(staged: StagedSlide, grid_file: Path) -> dict[str, float]:
         "technical_mpp": facts["mpp"],
         f"technical_scanner={slide.header.scanner or 'unknown'}": 1,
         "technical_log_tissue_mm2": np.log10(facts["tissue_tiles"] * tile_um**2 / 1e6),
+        "technical_glass": np.mean(facts["glass"]),
         "technical_pen": facts["inked_tiles"] / (facts["inked_tiles"] + facts["tissue_tiles"]),
         **measure_tiles(tiles, glass=np.array(facts["glass"])),
     }
@@ -65,7 +66,7 @@ def measure_tiles(tiles: np.ndarray, *, glass: np.ndarray) -> dict[str, float]:
     threshold = nuclear_threshold(np.concatenate([*samples, np.zeros(1, np.float32)]))
 
     pixels: Counter[str] = Counter()
-    nuclei, nuclear, stromal, sharpness = [], [], [], []
+    nuclei, stromal, sharpness = [], [], []
     for tile in tiles:
         density = optical_density(tile, glass)
         grey = cv2.transform(density, np.full((1, 3), 1 / 3, np.float32))
@@ -74,20 +75,16 @@ def measure_tiles(tiles: np.ndarray, *, glass: np.ndarray) -> dict[str, float]:
         compartments = _compartments(grey, inside)
         pixels.update({name: int(mask.sum()) for name, mask in compartments.items()})
         pixels["folded"] += int((cv2.blur(grey, (WINDOW_PX, WINDOW_PX)) > FOLDED).sum())
-        # Stain and focus are judged on like structures, so that they say little of how much of each there is.
-        nuclear.append(density[::3, ::3][inside[::3, ::3]])
-        stromal.append(density[::4, ::4][(compartments["stroma"] & ~inside & (grey > EMPTY))[::4, ::4]])
+        plain_stroma = compartments["stroma"] & ~inside & (grey > EMPTY)
+        stromal.append(density[::4, ::4][plain_stroma[::4, ::4]] @ UNMIXING[1])
         sharpness.append(_edge_sharpness(grey, inside))
 
     total = tiles[..., 0].size
     found = {f"composition_{name}": pixels[name] / total for name in COMPARTMENTS}
-    found |= {"technical_folds": pixels["folded"] / total, "technical_focus": _median(np.concatenate(sharpness))}
-    for name, parts in (("nuclear", nuclear), ("stromal", stromal)):
-        colours = np.concatenate(parts).T
-        found |= {
-            f"technical_{name}_{c}": _median(values)
-            for c, values in zip(("red", "green", "blue"), colours, strict=True)
-        }
+    found |= {"technical_folds": pixels["folded"] / total, "technical_focus": _quantile(np.concatenate(sharpness), 0.5)}
+    # The darkest nuclei and the pinkest stroma show a stain's strength; their means would show the mix of cells.
+    darkness, pinkness = np.concatenate([part.darkness for part in nuclei]), np.concatenate(stromal)
+    found |= {"technical_haematoxylin": _quantile(darkness, 0.9), "technical_eosin": _quantile(pinkness, 0.75)}
     tissue_mm2 = max(total - pixels["space"], 1) * MPP**2 / 1e6
     return found | _cells(nuclei, tissue_mm2=tissue_mm2)
 
@@ -130,5 +127,5 @@ def _cells(found: list[Nuclei], *, tissue_mm2: float) -> dict[str, float]:
     }
 
 
-def _median(values: np.ndarray) -> float:
-    return float(np.median(values)) if len(values) else np.nan
+def _quantile(values: np.ndarray, share: float) -> float:
+    return float(np.quantile(values, share)) if len(values) else np.nan

@@ -36,13 +36,18 @@ def null_spearman(
     permutations: int,
     seed: int,
     strata: np.ndarray | None = None,
-    prepare: Transform | None = None,
+    truth: Transform | None = None,
 ) -> np.ndarray:
-    """ρ for each permutation of the `(patients,)` target, with `prepare` and all of `predict` run again on it."""
+    """ρ for each permutation of the `(patients,)` target, with all of `predict` run again on it.
+
+    Predictions are scored against the permuted target, or against what `truth` makes of it.
+    """
     ranks, null = rankdata(target), []
     for order in permutation_blocks(len(target), permutations=permutations, seed=seed, strata=strata):
-        shuffled = prepare(target[order]) if prepare else target[order]
-        null.append(pearson(_column_ranks(predict(shuffled)), _column_ranks(shuffled) if prepare else ranks[order]))
+        shuffled = target[order]
+        null.append(
+            pearson(_column_ranks(predict(shuffled)), _column_ranks(truth(shuffled)) if truth else ranks[order])
+        )
     return np.concatenate(null)
 
 

@@ -54,13 +54,20 @@ def decompose(centred: np.ndarray, *, components: int | None = None) -> tuple[np
 
 
 class Ridge:
-    """Everything about a training set that does not depend on its targets."""
+    """Everything about a training set that does not depend on its targets.
 
-    def __init__(self, standardised: np.ndarray, *, components: int | None = None) -> None:
+    `leverage` is each patient's in whatever was regressed out of features and targets, if that is more than the mean.
+    """
+
+    def __init__(
+        self, standardised: np.ndarray, *, components: int | None = None, leverage: np.ndarray | None = None
+    ) -> None:
         self.basis, self._eigenvalues = decompose(standardised, components=components)
         self._unfitted = PENALTIES[:, None] / (self._eigenvalues + PENALTIES[:, None])
-        leverage = 1 / len(self.basis) + (1 - self._unfitted) @ np.square(self.basis).T
-        self._loo_weights = (1 - leverage) ** -2
+        unpenalised = np.full(len(self.basis), 1 / len(self.basis)) if leverage is None else leverage
+        total = unpenalised + (1 - self._unfitted) @ np.square(self.basis).T
+        # A patient whom the controls fit exactly, such as a site's only one, says nothing about the penalty.
+        self._loo_weights = np.where(unpenalised > 1 - 1e-9, np.inf, 1 - total) ** -2
         self._single_basis = self.basis.astype(np.float32)
 
     def solve(self, targets: np.ndarray) -> tuple[np.ndarray, np.ndarray]:

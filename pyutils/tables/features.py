@@ -45,24 +45,34 @@ def failed_step(slide_id: str, step: str, reason: str) -> dict[str, object]:
 
 
 class FeatureWriter:
-    """Appends tiles to a feature file, holding at most one row group in memory."""
+    """Appends tiles to a feature file through one row group's buffer.
+
+    Keeping the model's many small outputs instead would pin the freed memory between them, hundreds of megabytes.
+    """
 
     def __init__(self, writer: pq.ParquetWriter) -> None:
         self._writer = writer
-        self._pending: list[pa.Table] = []
+        self._embeddings, self._corners = np.empty((0, 0), np.float32), np.empty((0, 2))
+        self._filled = 0
 
     def append(self, embeddings: np.ndarray, corners: np.ndarray | None) -> None:
         """Add `(tiles, dimensions)` embeddings at `(tiles, 2)` level-0 corners, or at unknown places."""
-        x, y = [pa.nulls(len(embeddings), pa.int64())] * 2 if corners is None else corners.T
-        lists = as_lists(embeddings.astype(np.float32, copy=False))
-        self._pending.append(pa.table([x, y, lists], schema=FEATURES.schema))
-        if sum(table.nbytes for table in self._pending) >= ROW_GROUP_BYTES:
+        if self._filled + len(embeddings) > len(self._embeddings):
             self.flush()
+        if len(embeddings) > len(self._embeddings) or not self._embeddings.size:
+            rows = max(len(embeddings), ROW_GROUP_BYTES // (4 * embeddings.shape[1]))
+            self._embeddings, self._corners = np.empty((rows, embeddings.shape[1]), np.float32), np.empty((rows, 2))
+        place = slice(self._filled, self._filled + len(embeddings))
+        self._embeddings[place], self._corners[place] = embeddings, np.nan if corners is None else corners
+        self._filled = place.stop
 
     def flush(self) -> None:
-        if self._pending:
-            self._writer.write_table(pa.concat_tables(self._pending))
-            self._pending.clear()
+        if self._filled:
+            x, y = (pa.array(values, pa.int64(), from_pandas=True) for values in self._corners[: self._filled].T)
+            self._writer.write_table(
+                pa.table([x, y, as_lists(self._embeddings[: self._filled])], schema=FEATURES.schema)
+            )
+            self._filled = 0
 
 
 @contextmanager

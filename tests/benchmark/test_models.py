@@ -13,7 +13,7 @@ from pyutils.task.errors import InputError
 from tests.fixtures.studies import planted
 
 RECIPE = {"weights_sha256": "a", "tile_um": 112, "precision": "float16", "dimensions": 64}
-EMBEDDING, STUDY = planted(0, patients=100)
+EMBEDDING, STUDY = planted(0, patients=100, dimensions=64)
 
 
 @pytest.fixture

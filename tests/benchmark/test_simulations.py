@@ -76,7 +76,7 @@ def test_the_adjusted_test_when_the_controls_explain_everything(runs, allowed, c
         # Like counts of cells, the columns are correlated.
         controls = rng.normal(size=(PATIENTS, 5)) @ rng.normal(size=(5, columns)) + rng.normal(size=(PATIENTS, columns))
         explained = controls @ rng.normal(size=columns)
-        embedding = controls @ rng.normal(size=(columns, 64)) / np.sqrt(columns) + 2 * rng.normal(size=(PATIENTS, 64))
+        embedding = controls @ rng.normal(size=(columns, 384)) / np.sqrt(columns) + 2 * rng.normal(size=(PATIENTS, 384))
         target = explained / explained.std() + rng.normal(size=PATIENTS)
         study = study_of(target, seed, controls={"cells": pd.DataFrame(controls, IDS)})
         (row,) = adjusted_tests(competitor(embedding), study)["adjusted"]

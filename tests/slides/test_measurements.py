@@ -57,7 +57,7 @@ def test_blur_stain_and_folds_show_in_the_technical_measurements():
         measure(section_tiles(tissue, s)) for s in (Staining(), Staining(blur_px=2), Staining(eosin=1.5))
     )
     assert blurred["technical_focus"] < 0.7 * plain["technical_focus"]
-    assert pink["technical_stromal_green"] == pytest.approx(1.5 * plain["technical_stromal_green"], rel=0.1)
+    assert pink["technical_eosin"] == pytest.approx(1.5 * plain["technical_eosin"], rel=0.1)
     assert (
         plain["technical_folds"],
         measure([*section_tiles(tissue)[:3], np.full((224, 224, 3), 20, np.uint8)])["technical_folds"],
