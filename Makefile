@@ -21,10 +21,10 @@ demo: setup
 	$(VENV)/bin/nextflow run . -profile demo --outdir results -resume
 
 test: setup
-	$(VENV)/bin/pytest
+	OMP_NUM_THREADS=1 $(VENV)/bin/pytest -n 2 --dist loadfile --no-loadscope-reorder
 
 test-simulations: setup
-	$(VENV)/bin/pytest -m simulation -s tests/benchmark
+	OMP_NUM_THREADS=1 $(VENV)/bin/pytest -m simulation -s tests/benchmark
 
 test-platforms: setup
 	$(VENV)/bin/pytest -m platform tests/platforms

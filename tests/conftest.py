@@ -2,10 +2,16 @@ import os
 from pathlib import Path
 
 import pytest
+from filelock import FileLock
 
 PROJECT = Path(__file__).parent.parent
 # Downloads are kept between runs.
 MODELS = PROJECT / ".cache" / "models"
+
+
+def pytest_collection_modifyitems(items):
+    """The slow files go first, so that parallel workers finish together."""
+    items.sort(key=lambda item: (item.path.name != "test_test_profile.py", not item.get_closest_marker("pipeline")))
 
 
 @pytest.fixture(scope="session")
@@ -28,8 +34,9 @@ def real_model():
     def fetch(spec):
         (encoder,) = parse_encoders(spec)
         folder = MODELS / encoder.name
-        if not folder.exists():
-            download(encoder, folder)
+        with FileLock(MODELS / f".{encoder.name}.lock"):
+            if not folder.exists():
+                download(encoder, folder)
         return resolve(encoder, folder), folder
 
     return fetch

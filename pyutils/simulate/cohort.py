@@ -31,7 +31,7 @@ GENES_PER_PROGRAMME, OTHER_GENES = 20, 420
 
 def simulate_cohort(folder: Path, *, patients: int, tiles: int, seed: int, threads: int = 1) -> None:
     """Write one slide of about `tiles` tiles for each patient, and every table that describes them."""
-    truth = simulate_truth(patients, seed=seed)
+    truth = simulate_truth(patients, seed=seed, exact=True)
 
     def write_slide(position: int) -> None:
         patient = truth.iloc[position]
@@ -72,8 +72,12 @@ def simulate_cohort(folder: Path, *, patients: int, tiles: int, seed: int, threa
     write_text(folder / "programmes.gmt", "".join(sets))
 
 
-def simulate_truth(patients: int, *, seed: int) -> pd.DataFrame:
-    """Each patient's hospital, tissue and programme activities. The four causes are independent of each other."""
+def simulate_truth(patients: int, *, seed: int, exact: bool = False) -> pd.DataFrame:
+    """Each patient's hospital, tissue and programme activities. The four causes are independent of each other.
+
+    In one small cohort, noise correlates with tissue and hospital by chance, and a test rightly finds that one time in
+    twenty. With `exact` it is made uncorrelated with them, so that nothing but its cause carries a programme.
+    """
     rng = np.random.default_rng([seed, 0])
     tumour, glands = rng.uniform(0.3, 0.8, patients), rng.uniform(0, 1, patients)
     truth = pd.DataFrame(
@@ -85,14 +89,20 @@ def simulate_truth(patients: int, *, seed: int) -> pd.DataFrame:
         },
         pd.Index([f"SIM-{number:04d}" for number in range(1, patients + 1)], name="patient_id"),
     )
+    planted = pd.get_dummies(truth, dtype=float).to_numpy()
+
+    def noise(deviation: float) -> np.ndarray:
+        drawn = rng.normal(0, deviation, patients)
+        return drawn - planted @ np.linalg.lstsq(planted, drawn)[0] if exact and patients > planted.shape[1] else drawn
+
     causes = {
         "morphology": glands,
         "composition": tumour,
         "hospital": np.array([HOSPITALS[site][2] for site in truth["site"]]),
-        "noise": rng.normal(size=patients),
+        "noise": noise(1),
     }
     for name, cause in causes.items():
-        truth[name] = (cause - cause.mean()) / cause.std() + rng.normal(0, 0.4, patients)
+        truth[name] = (cause - cause.mean()) / cause.std() + noise(0.4)
     return truth
 
 
