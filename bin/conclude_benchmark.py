@@ -8,7 +8,7 @@ import click
 
 from pyutils.benchmark.study import read_study
 from pyutils.benchmark.verdict import conclude
-from pyutils.tables.benchmark import findings, read_findings, write_findings
+from pyutils.tables.benchmark import TABLES, findings, read_findings, write_findings
 from pyutils.task.command import EXISTING, NEW, Worker
 
 
@@ -21,6 +21,8 @@ def main(parts: Path, cohort: Path, settings: Path, out: Path) -> None:
     study = read_study(cohort, **json.loads(settings.read_bytes()))
     found = findings(*map(read_findings, parts.glob("*/*")))
     conclude(found, study)
+    # Empty tables are written too, so that none from an earlier run is left to be taken for this one's.
+    found.update({name: found[name] for name in TABLES if not name.startswith("applied_")})
     recipes = {model["features"]: json.loads(model["recipe"]) for model in found["models"]}
     write_findings(found, out, {**study.provenance, "recipes": recipes}, tsv=True)
 

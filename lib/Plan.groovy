@@ -7,6 +7,8 @@ import java.nio.file.Path
  */
 class Plan {
 
+    private static final CONTROLS = ['intercept', 'site', 'technical', 'composition', 'cells', 'clinical']
+
     /** The tables to check, by the names of their parameters. A simulated cohort's folder stands in for the user's. */
     static Map<String, Path> tables(workflow, Map options, Path simulated) {
         def texts = options.subMap('input', 'expression', 'clinical', 'programmes', 'covariates', 'covariate_families', 'fold_file')
@@ -41,6 +43,9 @@ class Plan {
             if (imported.any { it.equalsIgnoreCase(encoder.name) })
                 problems << "${samplesheet.name}: '${encoder.name}' names both imported features and one of --encoders, " +
                     'and the two cannot be mixed. Give the imported ones another name.'
+        }
+        (encoders*.name + imported).findAll { it in CONTROLS }.each {
+            problems << "'${it}' is the name of a control, so an encoder cannot have it. Give the encoder another name."
         }
         Problems.stopOn(problems)
 

@@ -4,6 +4,7 @@ import copy
 import tempfile
 import time
 from pathlib import Path
+from typing import Any
 
 import click
 import numpy as np
@@ -14,7 +15,6 @@ from torch.utils.data import DataLoader, Dataset
 from torchvision import transforms
 
 from perf.mosaic import THREADS, simulated_fields, tiled, write_mosaic
-from pyutils.encoders.catalogue import IMAGENET
 from pyutils.encoders.embedder import Embedder
 from pyutils.encoders.encoding import Encoding, encode_slides
 from pyutils.encoders.engines import CpuEngine, CudaEngine
@@ -24,6 +24,7 @@ from pyutils.task.batch import StagedSlide
 
 TARGET_BARE, TARGET_LOADER = 0.9, 2
 BATCH = 128
+COLOURS: dict[str, Any] = {"mean": (0.5, 0.5, 0.5), "std": (0.25, 0.25, 0.25)}
 
 
 class PerTile(Dataset):
@@ -33,7 +34,7 @@ class PerTile(Dataset):
         self._path, self._grid = path, grid
         self._slide: openslide.OpenSlide | None = None
         self._transform = transforms.Compose(
-            [transforms.Resize(224), transforms.ToTensor(), transforms.Normalize(**IMAGENET)]
+            [transforms.Resize(224), transforms.ToTensor(), transforms.Normalize(**COLOURS)]
         )
 
     def __len__(self) -> int:
@@ -55,7 +56,7 @@ def main(architecture: str, side: int, slides: int, name: str) -> None:
     cuda = device.type == "cuda"
     model = timm.create_model(architecture, num_classes=0).eval().requires_grad_(False).to(device)
     embedder = Embedder(
-        Encoder("random", "timm", None, tile_px=224, **IMAGENET), copy.deepcopy(model), device, mixed=cuda
+        Encoder("random", "timm", None, tile_px=224, **COLOURS), copy.deepcopy(model), device, mixed=cuda
     )
     engine = (CudaEngine if cuda else CpuEngine)([embedder], threads=THREADS)
 

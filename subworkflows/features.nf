@@ -18,8 +18,8 @@ workflow FEATURES {
     // Encoders that share a geometry share its grid and each read of its tiles.
     def geometries = encoders.flatMap { all ->
         all
-            .groupBy { record, _weights -> record.subMap('tile_px', 'tile_mpp') }
-            .collect { geometry, members -> ["${geometry.tile_px} px at ${geometry.tile_mpp} mpp".toString(), geometry, members] }
+            .groupBy { record, _weights -> "${record.tile_px} px at ${record.tile_mpp} mpp".toString() }
+            .collect { name, members -> [name, members[0][0].subMap('tile_px', 'tile_mpp'), members] }
     }
     // The seed is left out unless it matters, so that changing it encodes nothing again.
     def rules = options.subMap('tissue_mask', 'min_tissue', 'max_tiles') + [seed: options.max_tiles ? options.seed : null]

@@ -38,6 +38,10 @@ def primary_cells(found: Findings, target: str) -> list[Row]:
         row for row in found["scores"] if (row["target"], row["role"], row["split"]) == (target, "primary", "patient")
     ]
     cells = [row | {"null": nulls.get(tuple(row[key] for key in CELL))} for row in rows]
+    return best_first(cells)
+
+
+def best_first(cells: list[Row]) -> list[Row]:
     return sorted(cells, key=lambda cell: (cell["null"] is None, -(cell.get("rho") or 0), cell["features"]))
 
 

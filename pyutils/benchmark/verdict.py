@@ -3,7 +3,7 @@
 from dataclasses import dataclass
 
 from pyutils.benchmark.comparisons import GATES
-from pyutils.benchmark.selection import ALPHA, add_holm, best_encoders, decoders, primary_cells
+from pyutils.benchmark.selection import ALPHA, add_holm, best_encoders, best_first, decoders, primary_cells
 from pyutils.benchmark.study import Study
 from pyutils.stats.permutation import maximum_p
 from pyutils.tables.benchmark import Findings, Row
@@ -57,7 +57,8 @@ def _adjusted_cells(found: Findings, target: str, gate: int) -> list[Row]:
         for row in found["adjusted"]
         if (row["target"], row["gate"]) == (target, gate)
     ]
-    return sorted(cells, key=lambda cell: (cell["null"] is None, -(cell.get("rho") or 0), cell["features"]))
+    scored = {cell["features"] for cell in primary_cells(found, target) if cell["null"] is not None}
+    return best_first([cell for cell in cells if cell["features"] in scored])
 
 
 def _gate(cells: dict[str, list[Row]]) -> dict[str, Gate]:

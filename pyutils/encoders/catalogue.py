@@ -19,7 +19,7 @@ SWIGLU = {"mlp_layer": "SwiGLUPacked", "act_layer": "SiLU", "init_values": 1e-5}
 VIRCHOW = {**SWIGLU, "mlp_ratio": 5.3375, "global_pool": ""}
 
 _vit = partial(Encoder, library="transformers", tile_px=224, pooling="cls", **IMAGENET)
-_dinov2 = partial(_vit, licence="Apache-2.0", pretrained_on_tcga=False, run_with_real_weights=True)
+_dinov2 = partial(_vit, licence="Apache-2.0", pretrained_on_tcga=False)
 _phikon = partial(_vit, licence="Owkin non-commercial licence", pretrained_on_tcga=True)
 _gated = partial(
     Encoder, library="timm", tile_px=224, gated=True, licence=NO_DERIVATIVES, pretrained_on_tcga=False, **IMAGENET
@@ -86,7 +86,6 @@ ENCODERS = (
         revision="7fd15f0689c79d79e38b1c2e2e2370a7bf2761ed",
         licence="Apache-2.0",
         pretrained_on_tcga=False,
-        run_with_real_weights=True,
     ),
 )
 CATALOGUE = {encoder.name: encoder for encoder in ENCODERS}

@@ -27,7 +27,6 @@ class Encoder:
     licence: str = "not known; see its model card"
     gated: bool = False
     pretrained_on_tcga: bool | None = None
-    run_with_real_weights: bool = False
     weights_sha256: str | None = None
 
 

@@ -13,7 +13,7 @@ HEADLINES = {
     "beyond_controls": "is predicted by the slides, beyond what the measured controls explain.",
     "not_beyond_composition": "is predicted by the slides, but not clearly beyond their mix of tissues and cells.",
     "controls_missing": "is predicted by the slides; whether their mix of tissues explains that could not be checked.",
-    "confounded": "seems predictable only because of the hospital or of how the slides were made.",
+    "confounded": "loses its signal once the hospital and the making of the slides are allowed for.",
     "inconclusive": "has no clear answer in this cohort.",
     "no_signal": "was not shown to be predictable from the slides.",
 }

@@ -69,14 +69,14 @@ def findings(*parts: Findings) -> Findings:
 
 
 def write_findings(found: Findings, folder: Path, provenance: Provenance, *, tsv: bool = False) -> None:
-    """One file for each table that has rows, sorted by its leading text columns."""
+    """One file for each table in `found`, sorted by its leading text columns."""
     folder.mkdir(parents=True, exist_ok=True)
     for name, rows in found.items():
         keys = [column for column, kind in COLUMNS[name].items() if kind == TEXT][:6]
         ordered = sorted(rows, key=partial(_texts, keys))
-        if rows and tsv and name not in NOT_FOR_READING:
+        if tsv and name not in NOT_FOR_READING:
             write_with_tsv(TABLES[name], folder / f"{name}.parquet", ordered, provenance)
-        elif rows:
+        else:
             TABLES[name].write(folder / f"{name}.parquet", ordered, provenance)
 
 

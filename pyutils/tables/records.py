@@ -21,16 +21,16 @@ class Records:
     key: str  # which of the accepted id columns the file has
     cells: pd.DataFrame  # text by id, None where a value is missing
     lines: dict[str, int]
+    reader: NumberReader  # shared, because one column's decimal commas cast doubt on another's points
 
     def looks_numeric(self, column: str) -> bool:
         given = self.cells[column].dropna()
         return 2 * sum(NUMBER.fullmatch(cell) is not None for cell in given) >= len(given)
 
     def numbers(self, column: str) -> pd.Series:
-        reader = NumberReader(self.name)
         cells = self.cells[column].fillna("")
-        values = [reader.read([cell], line=self.lines[key], columns=[column])[0] for key, cell in cells.items()]
-        reader.finish()
+        values = [self.reader.read([cell], line=self.lines[key], columns=[column])[0] for key, cell in cells.items()]
+        self.reader.finish()
         return pd.Series(values, self.cells.index, float, column)
 
 
@@ -56,6 +56,5 @@ def read_records(path: Path, *, keys: Sequence[str] = PATIENT_COLUMNS) -> Record
         values.append([None if is_missing(row.cells[at]) else row.cells[at] for at in columns])
     if problems:
         raise InputError(*abridged(problems, sheet.name))
-    return Records(
-        sheet.name, column_key(sheet.header[key]), pd.DataFrame(values, list(lines), names, dtype=object), lines
-    )
+    cells = pd.DataFrame(values, list(lines), names, dtype=object)
+    return Records(sheet.name, column_key(sheet.header[key]), cells, lines, NumberReader(sheet.name))

@@ -74,6 +74,7 @@ def test_covariates_are_matched_by_slide_file_and_assigned_by_prefix_or_mapping(
         ("patient_id,cells_n\nq1,1\n", "share no patient"),
         ("patient_id,cells_n\np1,1\np2,many\n", "line 3, column 'cells_n': 'many' is not a finite number"),
         ("patient_id,technical_x\np1,1\np2,2\np3,#DIV/0!\n", "line 4, column 'technical_x'"),
+        ("patient_id;composition_a;cells_n\np1;0,5;1.200\n", "decimal comma or a thousands separator"),
         ("slide_id,cells_n\ns1,1\ns1,2\n", "duplicate id 's1'"),
     ],
 )

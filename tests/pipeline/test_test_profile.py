@@ -138,15 +138,13 @@ def test_every_optional_comparison_fans_out(first, launch):
     assert set(run.table("cohort/controls").query("family == 'composition'")["source"]) == {"covariates.csv"}
 
 
-def test_saved_models_reproduce_their_fit_and_refuse_another_recipe(first, launch):
+def test_saved_models_reproduce_their_fit_and_refuse_another_recipe(first, launch, tmp_path):
     run = launch("-resume", "--apply", "results", "--outdir", "applied")
     run.results = run.results.with_name("applied")
     applied, fitted = run.table("benchmark/applied_predictions"), first.table("benchmark/fitted")
     np.testing.assert_allclose(applied["predicted"], fitted["predicted"], rtol=0, atol=1e-10)
     assert (len(applied), applied["in_training"].all(), "SCORE" in run.executed) == (96, True, False)
-    refused = nextflow(
-        first.results.parent, "-profile", "test", "--apply", "results", "--outdir", "x", "--tile_mpp", "1"
-    )
+    refused = nextflow(tmp_path, "-profile", "test", "--apply", first.results, "--tile_mpp", "1")
     assert (refused.status, refused.executed) == (1, [])
     assert "refuse another recipe" in refused.log
 
