@@ -14,9 +14,9 @@ def test_the_test_profile_scores_the_same_in_the_image_as_without_it(tmp_path_fa
     image = subprocess.run([HERE / "build_image.sh"], stdout=subprocess.PIPE, text=True, check=True).stdout.strip()
     plain = nextflow(tmp_path_factory.mktemp("plain"), "-profile", "test").succeeded()
     folder = tmp_path_factory.mktemp("podman")
-    contained = nextflow(
-        folder, "-profile", "test,podman", "--container", image, "-c", HERE / "podman.config"
-    ).succeeded()
+    options = ["--container", image, "-c", HERE / "podman.config"]
+    # The strict parser of Nextflow 25.04 loses every profile when -c is given.
+    contained = nextflow(folder, "-profile", "test,podman", *options, strict=False).succeeded()
 
     wrappers = list((folder / "work").glob("*/*/.command.run"))
     assert len(wrappers) == len(contained.executed)
