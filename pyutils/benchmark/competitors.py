@@ -1,4 +1,4 @@
-"""Who competes, and what is asked of each. Every function here is one task of the workflow."""
+"""Who competes, and what is asked of each."""
 
 from dataclasses import replace
 
