@@ -24,7 +24,7 @@ test: setup
 	OMP_NUM_THREADS=1 $(VENV)/bin/pytest -n 2 --dist loadfile --no-loadscope-reorder
 
 test-simulations: setup
-	OMP_NUM_THREADS=1 $(VENV)/bin/pytest -m simulation -s tests/benchmark
+	OMP_NUM_THREADS=1 $(VENV)/bin/pytest -m simulation -s
 
 test-platforms: setup
 	$(VENV)/bin/pytest -m platform tests/platforms

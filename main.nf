@@ -3,6 +3,8 @@
 include { INPUTS } from './subworkflows/inputs'
 include { ENCODERS } from './subworkflows/encoders'
 include { FEATURES } from './subworkflows/features'
+include { REPRESENTATIONS } from './subworkflows/representations'
+include { ATLAS } from './subworkflows/atlas'
 include { BENCHMARK } from './subworkflows/benchmark'
 include { BUILD_COHORT } from './modules/build_cohort'
 include { REPORT } from './modules/report'
@@ -22,11 +24,17 @@ workflow HISTOSIGNAL {
         [options.benchmark, options.folds, options.seed],
         Bundle.of(workflow, 'build_cohort.py'),
     )
-    BENCHMARK(FEATURES.out.features, FEATURES.out.status.map { status, _steps -> status }, BUILD_COHORT.out.cohort, options)
+    def features = FEATURES.out.features
+    def status = FEATURES.out.status.map { table, _steps -> table }
+    def cohort = BUILD_COHORT.out.cohort
+    REPRESENTATIONS(features, status, options)
+    BENCHMARK(REPRESENTATIONS.out.pooled, features, status, cohort, options)
+    ATLAS(REPRESENTATIONS.out.pooled, features, status, INPUTS.out.plan, ENCODERS.out.encoders, INPUTS.out.tables, cohort, options)
     REPORT(
         INPUTS.out.plan.concat(ENCODERS.out.encoders).toList().map { plan, encoders -> RunRecord.of(workflow, options, plan, encoders) },
-        FEATURES.out.status.mix(BUILD_COHORT.out.cohort, BENCHMARK.out.tables).flatten().collect(),
+        FEATURES.out.status.mix(cohort, BENCHMARK.out.tables).flatten().collect(),
         FEATURES.out.tilings.toList(),
+        ATLAS.out.atlases.map { _encoder, folder -> folder }.mix(ATLAS.out.prototypes).toList(),
         Bundle.of(workflow, 'write_report.py'),
     )
     REPORT.out.page.subscribe { _page -> log.info("Report: ${options.outdir}/report.html") }

@@ -7,6 +7,7 @@ from pathlib import Path
 
 import click
 
+from pyutils.cohort.atlas_inputs import read_atlas_inputs, store_atlas_inputs
 from pyutils.cohort.inputs import read_inputs
 from pyutils.cohort.stored import store_inputs
 from pyutils.encoders.catalogue import parse_encoders
@@ -17,7 +18,7 @@ from pyutils.task.files import write_json
 
 @click.command(cls=Worker, help=__doc__)
 @click.option("--staged", type=EXISTING, required=True, help="Holds the nth table in <n>/.")
-@click.option("--settings", type=EXISTING, required=True, help="JSON: tables (their names), encoders, targets, scale.")
+@click.option("--settings", type=EXISTING, required=True, help="JSON: the tables by name, and how to read them.")
 @click.option("--out", type=NEW, required=True)
 def main(staged: Path, settings: Path, out: Path) -> None:
     options = json.loads(settings.read_bytes())
@@ -26,8 +27,11 @@ def main(staged: Path, settings: Path, out: Path) -> None:
     encoders = []
     with inputs.checking():
         encoders = parse_encoders(options["encoders"])
+    atlas = options["atlas"] and read_atlas_inputs(files, inputs, options["atlas"])
     if not inputs.problems:
         store_inputs(inputs, out / "tables")
+        if atlas:
+            store_atlas_inputs(atlas, out / "tables" / "atlas")
     plan = {
         "problems": inputs.problems,
         "warnings": inputs.warnings,

@@ -10,7 +10,8 @@ import pandas as pd
 from pyutils.benchmark.competitors import score_controls, score_encoder, variant
 from pyutils.benchmark.harness import Competitor, score
 from pyutils.benchmark.models import fit_models
-from pyutils.benchmark.study import read_representation, read_study
+from pyutils.benchmark.study import read_study
+from pyutils.pooling.patients import read_representation
 from pyutils.tables.benchmark import findings, write_findings
 from pyutils.task.command import EXISTING, NEW, Worker
 

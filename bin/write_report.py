@@ -17,10 +17,13 @@ from pyutils.task.files import write_json
 @click.option("--run", type=EXISTING, required=True, help="JSON: parameters, encoders, warnings and versions.")
 @click.option("--tables", type=EXISTING, required=True)
 @click.option("--tilings", type=NEW, required=True, help="Holds each tiling task's output in a folder of its own.")
+@click.option("--analyses", type=NEW, required=True, help="The same for the atlases and their pictures.")
 @click.option("--out", type=NEW, required=True)
-def main(run: Path, tables: Path, tilings: Path, out: Path) -> None:
+def main(run: Path, tables: Path, tilings: Path, analyses: Path, out: Path) -> None:
     record = json.loads(run.read_bytes())
-    write_report(run=record, tables=tables, tilings=sorted(tilings.glob("*/*")), out=out)
+    write_report(
+        run=record, tables=tables, tilings=sorted(tilings.glob("*/*")), analyses=list(analyses.glob("*/*")), out=out
+    )
     packages = dict(sorted((package.name, package.version) for package in metadata.distributions()))
     write_json(
         out / "pipeline_info" / "versions.json", record["versions"] | {"python": platform.python_version()} | packages

@@ -5,13 +5,15 @@ import java.nio.file.Path
 class FinishedRun {
 
     static final RECIPE = ['tile_mpp', 'tissue_mask', 'min_tissue', 'max_tiles', 'apply_icc']
-    private static final FILES = ['benchmark/models.parquet', 'benchmark/fitted.parquet', 'pipeline_info/parameters.json', 'pipeline_info/inputs.json']
+    private static final FILES = ['pipeline_info/parameters.json', 'pipeline_info/inputs.json']
 
     /** The parameters to take over from it. Whatever stands in the way is added to the problems. */
     static Map inherited(Map options, Collection given, Path launchDir, List problems) {
         def folder = Locations.resolve(options.apply, launchDir)
         def absent = FILES.find { !Files.exists(folder.resolve(it)) }
-        def problem = Locations.problemWith(folder) ?: (absent ? "has no ${absent}. Give the --outdir of a finished benchmark of at least one encoder." : null)
+        def problem = Locations.problemWith(folder) ?: (absent ? "has no ${absent}. Give the --outdir of a finished run." : null)
+        if (!problem && !hasModels(options, launchDir) && Analyses.NAMES.every { whyNot(it, options, launchDir) })
+            problem = 'has no model or atlas. Give the --outdir of a finished analysis of at least one encoder.'
         if (!problem && folder.normalize() == Locations.resolve(options.outdir, launchDir).normalize())
             problem = 'is also --outdir, and would be overwritten. Give another --outdir.'
         if (problem) {
@@ -23,6 +25,25 @@ class FinishedRun {
             problems << "--${it}: the saved models were fitted with ${before[it] == null ? 'none' : before[it]}, and refuse another recipe. Leave it out."
         }
         before.subMap((RECIPE + 'encoders') - given).collectEntries { name, value -> [name, value instanceof BigDecimal ? value.doubleValue() : value] }
+    }
+
+    static boolean hasModels(Map options, Path launchDir) {
+        ['models', 'fitted'].every { Files.exists(Locations.resolve(options.apply, launchDir).resolve("benchmark/${it}.parquet")) }
+    }
+
+    /** Why an analysis does not run with --apply, or null. */
+    static String whyNot(String analysis, Map options, Path launchDir) {
+        if (analysis == 'benchmark')
+            return hasModels(options, launchDir) ? "--apply uses a finished run's models" : 'the run that --apply names has no models'
+        def folder = Locations.resolve(options.apply, launchDir).resolve(analysis)
+        def saved = Files.isDirectory(folder) && folder.listFiles().any { atlas(it.name, options, launchDir) }
+        saved ? null : 'the run that --apply names has none'
+    }
+
+    /** The files of an encoder's saved atlas, or none. */
+    static List<Path> atlas(String encoder, Map options, Path launchDir) {
+        def files = ['atlas', 'gene_summary'].collect { Locations.resolve(options.apply, launchDir).resolve("atlas/${encoder}/${it}.parquet") }
+        files.every { Files.exists(it) } ? files : []
     }
 
     /** Stops unless some encoder is one of that run's, and each such has the same weights. */

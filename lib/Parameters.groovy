@@ -3,6 +3,10 @@ import java.nio.file.Path
 /** Help and parameter checks, both from nextflow_schema.json. */
 class Parameters {
 
+    /** What `checked` works out from the parameters and adds to them. */
+    static final DERIVED = Analyses.NAMES + ['skipped', 'apply_models', 'gene_set_collection']
+    private static final LISTS = ['targets', 'survival', 'survival_covariates', 'subtype', 'adjust_for']
+
     static String help(workflow) {
         def lines = [
             "histosignal ${workflow.manifest.version}: ${workflow.manifest.description}",
@@ -21,7 +25,7 @@ class Parameters {
         lines.join('\n')
     }
 
-    /** Every parameter with its proper type: on the command line they are all text. Adds whether the benchmark runs. */
+    /** Every parameter with its proper type: on the command line they are all text. */
     static Map checked(workflow, Map params) {
         def specs = groups(workflow).collectEntries { it['properties'] }
         def problems = (params.keySet() - specs.keySet()).collect { name ->
@@ -40,26 +44,23 @@ class Parameters {
         def given = params.keySet().findAll { params[it] != null }
         if (values.apply && !problems)
             values += FinishedRun.inherited(values, given, workflow.launchDir, problems)
+        def collection = values.gene_sets ==~ /\w[\w-]*/ && !Locations.resolve(values.gene_sets, workflow.launchDir).exists()
+        def unusable = values.gene_sets && !collection ? Locations.problemWithFile(Locations.resolve(values.gene_sets.toString(), workflow.launchDir)) : null
+        if (unusable)
+            problems << "--gene_sets: '${values.gene_sets}' ${unusable}"
         Problems.stopOn(problems + conflicts(values, given))
 
         def items = { name -> values[name]?.tokenize(',')*.trim()?.findAll()?.unique() ?: [] }
-        def whyNot = whyNoBenchmark(values)
-        values + [
-            targets: items('targets'),
+        def skipped = Analyses.skipped(values, workflow.launchDir)
+        values + LISTS.collectEntries { [it, items(it)] } + skipped.collectEntries { name, why -> [name, !why] } + [
             pooling: (['mean'] + (values.pooling == 'all' ? specs.pooling.pattern.findAll(/[a-z_]+/) - 'all' : items('pooling'))).unique(),
             magnifications: items('magnifications')*.toInteger().sort().reverse(),
             tile_budgets: items('tile_budgets')*.toInteger(),
-            benchmark: !whyNot,
-            why_no_benchmark: whyNot,
+            atlas_permutations: values.atlas_permutations ?: Math.min(values.permutations, 1000),
+            skipped: skipped,
+            apply_models: values.apply && FinishedRun.hasModels(values, workflow.launchDir),
+            gene_set_collection: collection ? values.gene_sets : null,
         ]
-    }
-
-    private static String whyNoBenchmark(Map options) {
-        if (options.apply)
-            return "--apply uses a finished run's models"
-        if (options.analyses == 'none')
-            return '--analyses is none'
-        options.expression || options.targets || options.simulate_patients ? null : 'it needs --expression or --targets'
     }
 
     private static List conflicts(Map options, Collection given) {
@@ -67,12 +68,14 @@ class Parameters {
         def refuse = { List names, String why -> names.findAll { it in given && options[it] }.each { problems << "--${it}: ${why}" } }
         if (options.simulate_patients)
             refuse(['input', 'expression', 'clinical', 'programmes'], 'a simulated cohort brings its own. Leave out either this or the test or demo profile.')
-        else if (!options.input && (!options.covariates || whyNoBenchmark(options)))
+        else if (!options.input && (!options.covariates || options.apply || options.analyses == 'none' || !(options.expression || options.targets)))
             problems << '--input is required, unless --covariates and a target are to run the controls alone. Try -profile demo, or --help.'
-        else if (options.analyses == 'benchmark' && !options.expression && !options.targets)
-            problems << '--analyses benchmark needs --expression or --targets. Give one, or set --analyses none.'
+        else
+            problems += Analyses.problems(options)
         if (!options.clinical && !options.simulate_patients)
-            refuse(['targets'], 'these are columns of --clinical. Give that table.')
+            refuse(['targets', 'survival', 'survival_covariates', 'subtype'], 'it names columns of --clinical. Give that table.')
+        if (!options.expression && !options.simulate_patients)
+            refuse(['gene_sets', 'external_expression'], 'it is of no use without --expression. Give that table.')
         if (!options.covariates)
             refuse(['covariate_families'], 'it describes --covariates. Give that table.')
         if (options.fold_file)

@@ -12,11 +12,15 @@ class Plan {
     /** The tables to check, by the names of their parameters. A simulated cohort's folder stands in for the user's. */
     static Map<String, Path> tables(workflow, Map options, Path simulated) {
         def texts = options.subMap('input', 'expression', 'clinical', 'programmes', 'covariates', 'covariate_families', 'fold_file')
-        texts.models = options.apply ? "${options.apply}/benchmark/models.parquet".toString() : null
+        if (options.atlas)
+            texts += options.subMap('signatures', 'external_expression') + [gene_sets: options.gene_set_collection ? null : options.gene_sets]
+        texts.models = options.apply_models ? "${options.apply}/benchmark/models.parquet".toString() : null
         def files = texts.findAll { it.value }.collectEntries { name, text -> [name, Locations.resolve(text, workflow.launchDir)] }
         if (simulated) {
             [input: 'samplesheet.csv', expression: 'expression.csv', clinical: 'clinical.csv', programmes: 'programmes.gmt']
                 .each { name, file -> files[name] = simulated.resolve(file) }
+            if (options.atlas && !options.gene_sets)
+                files.gene_sets = simulated.resolve('pathways.gmt')
         }
         def programmes = files.remove('programmes') ?: workflow.projectDir.resolve('assets/programmes_breast.gmt')
         options.benchmark && files.expression ? files + [programmes: programmes] : files
@@ -47,12 +51,17 @@ class Plan {
         (encoders*.name + imported).findAll { it in CONTROLS }.each {
             problems << "'${it}' is the name of a control, so an encoder cannot have it. Give the encoder another name."
         }
+        def patientOf = plan.rows.collectEntries { [it.slide_id, it.patient_id] }
+        def patients = patientOf.values().toSet().size()
+        if ('atlas' in Analyses.asked(options) && !problems && patients < 4 * options.atlas_min_chart)
+            problems << "--analyses atlas: ${samplesheet.name} has ${patients} patients, and an atlas needs four charts of " +
+                "${options.atlas_min_chart}. Add patients, lower --atlas_min_chart, or leave this analysis out."
         Problems.stopOn(problems)
 
         def warnings = plan.warnings + sharedFiles(slides + imports)
         warnings += permutationWarning(plan.targets.size() * (encoders.size() + imported.size()), options.permutations)
         plan.subMap('inputs', 'expression_scale') +
-            [slides: slides, imports: imports, encoders: encoders, imported: imported, warnings: warnings*.toString()]
+            [slides: slides, imports: imports, encoders: encoders, imported: imported, patient_of: patientOf, warnings: warnings*.toString()]
     }
 
     /**

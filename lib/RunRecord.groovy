@@ -5,8 +5,8 @@ class RunRecord {
 
     static Path of(workflow, Map options, Map plan, List encoders) {
         Staging.json(workflow.workDir, 'run.json', plan.subMap('warnings', 'inputs', 'imported', 'expression_scale') + [
-            parameters: options.findAll { name, _ -> !(name in ['help', 'version', 'benchmark', 'why_no_benchmark']) },
-            skipped: [benchmark: options.why_no_benchmark],
+            parameters: options.findAll { name, _ -> !(name in ['help', 'version'] + Parameters.DERIVED) },
+            skipped: options.skipped,
             encoders: encoders.collect { record, _ -> record },
             versions: [
                 histosignal: workflow.manifest.version,

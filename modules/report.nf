@@ -5,6 +5,7 @@ process REPORT {
     path 'run.json'
     path 'tables/*'
     path 'tilings/?/*'
+    path 'analyses/?/*'
     path 'pyutils.zip'
 
     output:
@@ -14,6 +15,6 @@ process REPORT {
 
     script:
     """
-    MPLCONFIGDIR=.matplotlib write_report.py --run run.json --tables tables --tilings tilings --out .
+    MPLCONFIGDIR=.matplotlib write_report.py --run run.json --tables tables --tilings tilings --analyses analyses --out .
     """
 }

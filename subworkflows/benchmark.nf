@@ -1,12 +1,12 @@
-include { POOL } from '../modules/pool'
 include { SCORE } from '../modules/score'
 include { TILE_BUDGET } from '../modules/tile_budget'
 include { CONCLUDE } from '../modules/conclude'
 include { APPLY_MODELS } from '../modules/apply_models'
 
-// Features are always pooled. They then compete in the benchmark, or go through a finished run's models.
+// Representations compete in the benchmark, or go through a finished run's models.
 workflow BENCHMARK {
     take:
+    pooled // [encoder, pooling, file]
     features // [encoder, files]
     status
     cohort
@@ -14,19 +14,10 @@ workflow BENCHMARK {
 
     main:
     def usable = features.combine(status)
-    POOL(
-        usable.flatMap { name, files, table ->
-            // The mean takes no seed, so a new seed leaves it cached.
-            def methods = Variants.isMagnification(name) ? ['mean'] : options.pooling
-            methods.collect { pooling -> [name, files, table, pooling, pooling == 'mean' ? 0 : options.seed] }
-        },
-        Bundle.of(workflow, 'pool_features.py'),
-    )
-    def pooled = POOL.out.representation
     def settings = Staging.json(workflow.workDir, 'settings.json', options.subMap('permutations', 'seed', 'repeats') + [components: options.pca_components])
 
     tables = channel.empty()
-    if (options.apply) {
+    if (options.apply_models) {
         APPLY_MODELS(
             ['models', 'fitted'].collect { name -> Locations.resolve("${options.apply}/benchmark/${name}.parquet", workflow.launchDir) },
             pooled.filter { _name, pooling, _file -> pooling == 'mean' }.map { _name, _pooling, file -> file }.collect(),

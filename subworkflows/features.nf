@@ -58,7 +58,7 @@ workflow FEATURES {
 
     // Slides are measured on the smallest of the tiles.
     def finest = required
-        .filter { _name, _geometry, _members -> options.benchmark }
+        .filter { _name, _geometry, _members -> options.benchmark || options.atlas }
         .toSortedList { a, b -> a[1].tile_px * a[1].tile_mpp <=> b[1].tile_px * b[1].tile_mpp ?: a[0] <=> b[0] }
         .flatMap { sorted -> sorted.take(1).collect { entry -> entry[0] } }
     MEASURE(

@@ -1,4 +1,5 @@
 include { SIMULATE } from '../modules/simulate'
+include { FETCH_GENE_SETS } from '../modules/fetch_gene_sets'
 include { CHECK_INPUTS } from '../modules/check_inputs'
 
 // Nothing follows unless every table and every path is sound.
@@ -13,8 +14,15 @@ workflow INPUTS {
         simulated = SIMULATE.out.cohort
     }
     def given = simulated.map { folder -> Plan.tables(workflow, options, folder ?: null) }
+    if (options.atlas && options.gene_set_collection) {
+        FETCH_GENE_SETS(options.gene_set_collection, Bundle.of(workflow, 'fetch_gene_sets.py'))
+        given = given.combine(FETCH_GENE_SETS.out.sets).map { files, sets -> files + [gene_sets: sets] }.first()
+    }
 
-    def settings = options.subMap('encoders', 'expression_scale') + [targets: options.benchmark ? options.targets : []]
+    def settings = options.subMap('encoders', 'expression_scale') + [
+        targets: options.benchmark ? options.targets : [],
+        atlas: options.atlas ? options.subMap('survival', 'survival_covariates', 'subtype', 'adjust_for') : null,
+    ]
     CHECK_INPUTS(
         given.map { files ->
             // The paths are named, because Nextflow would not notice two files changing places in a list.

@@ -12,13 +12,10 @@ from pyutils.benchmark.harness import Competitor, by_patients, summary
 from pyutils.benchmark.selection import add_holm
 from pyutils.benchmark.study import Study
 from pyutils.cohort.targets import MIN_PATIENTS
+from pyutils.pooling.patients import check_same_recipe
 from pyutils.stats.permutation import null_spearman
 from pyutils.stats.ridge import LinearModel, fit_ridge
 from pyutils.tables.benchmark import Findings, findings
-from pyutils.task.errors import InputError
-
-# These may differ between two cohorts' features: the weights' digest covers the first two, and the rest is noise.
-NOT_COMPARED = ("source", "revision", "precision", "seed")
 
 
 def fit_models(embedding: Competitor, study: Study, *, recipe: Mapping[str, Any]) -> Findings:
@@ -48,7 +45,7 @@ def apply_models(
             found["applied_scores"].append(cell | {"n": 0, "reason": "this cohort has no features from this encoder"})
             continue
         values, recipe = representations[row["features"]]
-        _check_recipe(row["features"], json.loads(row["recipe"]), recipe)
+        check_same_recipe(row["features"], json.loads(row["recipe"]), recipe)
         model = LinearModel(np.array(row["weights"]), row["intercept"], np.array(row["median"]), row["penalty"])
         training = {fit["patient_id"] for fit in saved["fitted"] if cell.items() <= fit.items()}
         table = pd.DataFrame({"predicted": model.predict(values.to_numpy(float))}, values.index)
@@ -74,14 +71,3 @@ def _evaluate(known: pd.DataFrame, study: Study) -> dict[str, Any]:
 
     null = null_spearman(fixed, observed, permutations=study.permutations, seed=study.seed)
     return summary(predicted, observed, null, seed=study.seed) | {"reason": note}
-
-
-def _check_recipe(name: str, fitted: Mapping[str, Any], given: Mapping[str, Any]) -> None:
-    for key in sorted({*fitted, *given} - set(NOT_COMPARED)):
-        # An imported file may not record these two. Anything else that only one side records is a difference.
-        unknown = key in ("made_by", "tile_um") and None in (fitted.get(key), given.get(key))
-        if fitted.get(key) != given.get(key) and not unknown:
-            raise InputError(
-                f"The saved models of '{name}' were fitted on features of another recipe: {key} was {fitted.get(key)} "
-                f"and is {given.get(key)} here. Make this cohort's features the same way."
-            )

@@ -7,8 +7,7 @@ from typing import Any
 
 import pandas as pd
 
-from pyutils.tables.parquet import as_matrix
-from pyutils.tables.results import CONTROLS, PATIENTS, REPRESENTATION, TARGETS
+from pyutils.tables.results import CONTROLS, PATIENTS, TARGETS
 
 CONTROL_FAMILIES = ("site", "technical", "composition", "cells", "clinical")
 
@@ -54,10 +53,3 @@ def read_study(cohort: Path, **settings: Any) -> Study:
         provenance=about | {key: value for key, value in settings.items() if key != "threads"},
         **settings,
     )
-
-
-def read_representation(path: Path) -> tuple[pd.DataFrame, dict[str, Any]]:
-    """`(patients, dimensions)`, with no rows if the pooling was skipped, and what the file says of itself."""
-    table = REPRESENTATION.read(path)
-    values = as_matrix(table["embedding"]) if len(table) else None
-    return pd.DataFrame(values, table["patient_id"].to_pylist()), REPRESENTATION.provenance(path)

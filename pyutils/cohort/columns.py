@@ -5,21 +5,19 @@ from collections.abc import Sequence
 
 import pandas as pd
 
-from pyutils.tables.delimited import column_key
+from pyutils.cohort.traits import find_column
 from pyutils.tables.records import Records
 from pyutils.task.errors import InputError, examples
 
 
 def column_targets(records: Records, names: Sequence[str]) -> tuple[pd.DataFrame, dict[str, list[str]]]:
     """`(ids, targets)` numbers, and for each two-class column the names of its 0 and its 1, in alphabetical order."""
-    known = {column_key(name): name for name in records.cells}
     values, classes, problems = {}, {}, []
     for wanted in names:
-        name = known.get(column_key(wanted))
-        if name is None:
-            problems.append(
-                f"--targets: {records.name} has no column '{wanted}'. It has {examples(records.cells.columns, 8)}."
-            )
+        try:
+            name = find_column(records, wanted, parameter="--targets")
+        except InputError as error:
+            problems += error.problems
             continue
         labels = records.cells[name].map(lambda cell: cell and re.sub(r"\s+", " ", cell).casefold())
         levels = sorted(set(labels.dropna()))

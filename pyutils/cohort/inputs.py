@@ -1,9 +1,9 @@
 """Everything that can be known from the user's tables before a slide is opened."""
 
 import hashlib
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Collection, Iterator, Mapping, Sequence
 from contextlib import contextmanager
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from pathlib import Path
 
 import pandas as pd
@@ -19,7 +19,7 @@ from pyutils.tables.delimited import column_key
 from pyutils.tables.expression import read_expression
 from pyutils.tables.fold_file import read_folds
 from pyutils.tables.gmt import read_gmt
-from pyutils.tables.records import read_records
+from pyutils.tables.records import Records, read_records
 from pyutils.tables.samplesheet import SlideRow, read_samplesheet
 from pyutils.task.errors import InputError, examples
 
@@ -33,6 +33,7 @@ class Inputs:
     expression: pd.DataFrame | None = None
     expression_scale: str | None = None
     clinical: pd.DataFrame | None = None
+    records: Records | None = None  # the same, for reading its columns
     columns: pd.DataFrame | None = None  # the clinical columns that are targets
     classes: dict[str, list[str]] = field(default_factory=dict)
     covariates: pd.DataFrame = field(default_factory=lambda: pd.DataFrame(columns=COLUMNS))
@@ -141,21 +142,28 @@ def _read_expression(inputs: Inputs, path: Path, scale: str) -> None:
     inputs.exclusions += excluded
 
 
-def _read_clinical(inputs: Inputs, path: Path, targets: Sequence[str], saved: list[dict]) -> None:
+def patient_records(path: Path, patients: Collection[str], *, scope: str) -> tuple[Records, list[Exclusion]]:
+    """A table's tumour rows by patient, of whom some must be among `patients`."""
     records = read_records(path)
-    samples, excluded = tumour_samples(records.cells, scope="clinical")
-    inputs.clinical = patient_clinical(samples, name=path.name)
-    inputs.exclusions += excluded
-    if inputs.sites and inputs.sites.keys().isdisjoint(inputs.clinical.index):
+    samples, excluded = tumour_samples(records.cells, scope=scope)
+    cells = patient_clinical(samples, name=path.name)
+    if patients and cells.index.intersection(list(patients)).empty:
         raise InputError(
-            f"{path.name} and the samplesheet share no patient. It has {examples(inputs.clinical.index)}; "
-            f"the samplesheet has {examples(sorted(inputs.sites))}. Use the same ids in both."
+            f"{path.name} and the samplesheet share no patient. It has {examples(cells.index)}; "
+            f"the samplesheet has {examples(sorted(patients))}. Use the same ids in both."
         )
+    lines = {patient_of(sample): records.lines[sample] for sample in samples.index}
+    return replace(records, cells=cells, lines=lines), excluded
+
+
+def _read_clinical(inputs: Inputs, path: Path, targets: Sequence[str], saved: list[dict]) -> None:
+    records, excluded = patient_records(path, inputs.sites, scope="clinical")
+    inputs.records, inputs.clinical = records, records.cells
+    inputs.exclusions += excluded
     present = set(map(column_key, records.cells))
     trained = {model["target"]: model["classes"] for model in saved if column_key(model["target"]) in present}
     if targets or trained:
-        columns, inputs.classes = column_targets(records, [*targets, *trained])
-        inputs.columns = columns.loc[samples.index].rename(index=patient_of)
+        inputs.columns, inputs.classes = column_targets(records, [*targets, *trained])
     for name, classes in trained.items():
         if (found := inputs.classes.get(name)) != classes:
             raise InputError(

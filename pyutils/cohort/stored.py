@@ -3,7 +3,9 @@
 from dataclasses import asdict
 from pathlib import Path
 
+import numpy as np
 import pandas as pd
+import pyarrow.parquet as pq
 
 from pyutils.cohort.inputs import Inputs
 from pyutils.cohort.samples import Exclusion
@@ -23,9 +25,7 @@ def store_inputs(inputs: Inputs, folder: Path) -> None:
     EXCLUSIONS.write(folder / "exclusions.parquet", [asdict(exclusion) for exclusion in inputs.exclusions], settings)
     COVARIATES.write(folder / "covariates.parquet", inputs.covariates.to_dict("records"))
     for name in ("expression", "columns"):
-        if (table := getattr(inputs, name)) is not None:
-            values = {"patient_id": list(table.index), "values": as_lists(table.to_numpy(float))}
-            MATRIX.write(folder / f"{name}.parquet", values, {"columns": list(table.columns)})
+        write_matrix(folder / f"{name}.parquet", getattr(inputs, name))
     if (table := inputs.clinical) is not None:
         values = {"patient_id": list(table.index), "values": table.to_numpy().tolist()}
         CLINICAL.write(folder / "clinical.parquet", values, {"columns": list(table.columns)})
@@ -38,12 +38,31 @@ def stored_inputs(folder: Path) -> Inputs:
         **{name: settings[name] for name in SETTINGS},
         exclusions=[Exclusion(**row) for row in EXCLUSIONS.read(folder / "exclusions.parquet").to_pylist()],
         covariates=COVARIATES.read(folder / "covariates.parquet").to_pandas(),
+        expression=read_matrix(folder / "expression.parquet"),
+        columns=read_matrix(folder / "columns.parquet"),
     )
-    for name, kind in (("expression", MATRIX), ("columns", MATRIX), ("clinical", CLINICAL)):
-        if (path := folder / f"{name}.parquet").exists():
-            table = kind.read(path)
-            values = as_matrix(table["values"]) if kind is MATRIX else table["values"].to_pylist()
-            setattr(
-                inputs, name, pd.DataFrame(values, table["patient_id"].to_pylist(), kind.provenance(path)["columns"])
-            )
+    if (path := folder / "clinical.parquet").exists():
+        table = CLINICAL.read(path).to_pydict()
+        inputs.clinical = pd.DataFrame(table["values"], table["patient_id"], CLINICAL.provenance(path)["columns"])
     return inputs
+
+
+def write_matrix(path: Path, table: pd.DataFrame | None) -> None:
+    """`(patients, columns)` numbers. None writes no file."""
+    if table is not None:
+        values = {"patient_id": list(table.index), "values": as_lists(table.to_numpy(float))}
+        MATRIX.write(path, values, {"columns": list(table.columns)})
+
+
+def read_matrix(path: Path) -> pd.DataFrame | None:
+    """A few rows at a time, because Arrow would hold several copies of the whole."""
+    if not path.exists():
+        return None
+    columns = MATRIX.provenance(path)["columns"]
+    patients: list[str] = []
+    with pq.ParquetFile(path, buffer_size=1 << 20) as file:
+        values = np.empty((file.metadata.num_rows, len(columns)))
+        for batch in file.iter_batches(batch_size=128):
+            values[len(patients) : len(patients) + len(batch)] = as_matrix(batch["values"])
+            patients += batch["patient_id"].to_pylist()
+    return pd.DataFrame(values, patients, columns, copy=False)

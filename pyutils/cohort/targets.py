@@ -1,6 +1,5 @@
 """The targets. A programme's score is the mean of a programme's gene z-scores across patients."""
 
-import re
 from collections import defaultdict
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
@@ -9,9 +8,9 @@ import numpy as np
 import pandas as pd
 
 from pyutils.cohort.samples import Exclusion
+from pyutils.tables.expression import ENTREZ_SUFFIX
 
 MIN_PATIENTS = 10
-ENTREZ_SUFFIX = re.compile(r"[_|]\d+$")
 
 
 @dataclass(frozen=True)
@@ -60,7 +59,7 @@ def cohort_targets(
 def programme_scores(expression: pd.DataFrame, gene_sets: Mapping[str, Sequence[str]]) -> Targets:
     """Score `(patients, genes)` log expression. A programme, and each patient in it, needs half of its genes."""
     values = expression.to_numpy()
-    columns = _gene_columns(list(expression.columns))
+    columns = gene_columns(list(expression.columns))
     scores, programmes, exclusions = {}, [], []
     for target, genes in sorted(gene_sets.items()):
         standardised = {}
@@ -90,7 +89,7 @@ def programme_scores(expression: pd.DataFrame, gene_sets: Mapping[str, Sequence[
     return Targets(pd.DataFrame(scores, index=expression.index), programmes, exclusions)
 
 
-def _gene_columns(names: list[str]) -> dict[str, list[int]]:
+def gene_columns(names: list[str]) -> dict[str, list[int]]:
     """Columns by upper-case name, and by symbol for `ESR1_2099` and `ESR1|2099` where no column has that very name."""
     exact, symbols = defaultdict(list), defaultdict(list)
     for at, name in enumerate(names):

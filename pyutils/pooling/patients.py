@@ -6,10 +6,15 @@ from pathlib import Path
 from typing import Any
 
 import numpy as np
+import pandas as pd
 
 from pyutils.tables.features import FEATURES
-from pyutils.tables.results import STATUS
+from pyutils.tables.parquet import as_matrix
+from pyutils.tables.results import REPRESENTATION, STATUS
 from pyutils.task.errors import InputError
+
+# These may differ between two cohorts' features: the weights' digest covers the first two, and the rest is noise.
+NOT_COMPARED = ("source", "revision", "precision", "seed")
 
 
 def usable_features(folder: Path, status: Path) -> tuple[dict[str, Path], dict[str, str]]:
@@ -34,6 +39,25 @@ def shared_recipe(files: Mapping[str, Path]) -> dict[str, Any]:
                     f"{value} for slide {slide}. Make them the same way, or give each kind its own encoder name."
                 )
     return recipe
+
+
+def check_same_recipe(name: str, fitted: Mapping[str, Any], given: Mapping[str, Any]) -> None:
+    """Refuse features that were made otherwise than those that something saved was fitted on."""
+    for key in sorted({*fitted, *given} - set(NOT_COMPARED)):
+        # An imported file may not record these two. Anything else that only one side records is a difference.
+        unknown = key in ("made_by", "tile_um") and None in (fitted.get(key), given.get(key))
+        if fitted.get(key) != given.get(key) and not unknown:
+            raise InputError(
+                f"What was saved for '{name}' comes from features of another recipe: {key} was {fitted.get(key)} "
+                f"and is {given.get(key)} here. Make this cohort's features the same way."
+            )
+
+
+def read_representation(path: Path) -> tuple[pd.DataFrame, dict[str, Any]]:
+    """`(patients, dimensions)`, with no rows if the pooling was skipped, and what the file says of itself."""
+    table = REPRESENTATION.read(path)
+    values = as_matrix(table["embedding"]) if len(table) else None
+    return pd.DataFrame(values, table["patient_id"].to_pylist()), REPRESENTATION.provenance(path)
 
 
 def pool_patients(

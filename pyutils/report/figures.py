@@ -1,30 +1,18 @@
-"""The report's charts, as SVG."""
+"""The benchmark's charts, as SVG."""
 
-import io
 from collections.abc import Mapping, Sequence
 from typing import Any
 
-import matplotlib
 import numpy as np
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 
-# Okabe and Ito's colours, which stay apart under colour blindness.
-BLUE, ORANGE, GREY, DARK_GREY = "#0072b2", "#d55e00", "#b4bac2", "#56606b"
-STYLE: dict[Any, Any] = {
-    "font.size": 10,
-    "axes.spines.top": False,
-    "axes.spines.right": False,
-    "svg.hashsalt": "histosignal",
-    # Names from users' files may hold dollar signs.
-    "text.parse_math": False,
-}
+from pyutils.report.drawing import BLUE, DARK_GREY, GREY, ORANGE, as_svg, drawing
 
 
 def null_figure(cells: Sequence[Mapping[str, Any]], *, simulated: bool) -> bytes:
     """One target: each representation's ρ and interval over the histogram of its permuted scores, `null`."""
-    with matplotlib.rc_context(STYLE):
-        figure = Figure(figsize=(5.4, 1.05 + 0.62 * len(cells)), layout="constrained")
+    with drawing(5.4, 1.05 + 0.62 * len(cells)) as figure:
         axes = figure.subplots()
         for row, cell in enumerate(cells):
             counts, edges = np.histogram(cell["null"], bins=np.linspace(-1, 1, 81))
@@ -43,8 +31,7 @@ def controls_figure(
     cells: Sequence[Mapping[str, Any]], held_out: Mapping[str, Mapping[str, Any]], *, simulated: bool
 ) -> bytes:
     """One target: ρ and its interval for each embedding and control, and beside it the same with sites held out."""
-    with matplotlib.rc_context(STYLE):
-        figure = Figure(figsize=(5.4, 1.3 + 0.3 * len(cells)), layout="constrained")
+    with drawing(5.4, 1.3 + 0.3 * len(cells)) as figure:
         axes = figure.subplots()
         lowest = -0.3
         for row, cell in enumerate(cells):
@@ -63,7 +50,5 @@ def controls_figure(
 def _finished(figure: Figure, axes: Axes, cells: Sequence[Mapping[str, Any]], *, simulated: bool) -> bytes:
     axes.set_xlabel("Spearman ρ, predicted against " + ("simulated" if simulated else "measured"))
     axes.set_yticks(range(len(cells)), [cell["features"] for cell in cells])
-    axes.set_title(cells[0]["target"], loc="left", fontweight="bold")
-    buffer = io.BytesIO()
-    figure.savefig(buffer, format="svg", metadata={"Date": None})
-    return buffer.getvalue()
+    axes.set_title(cells[0]["target"])
+    return as_svg(figure)

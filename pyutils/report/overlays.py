@@ -1,9 +1,10 @@
-"""A slide's thumbnail with its tiles drawn on, from their stored coordinates."""
+"""Pictures of tissue with something drawn on: tiles at their stored coordinates, or attention."""
 
 import io
 from pathlib import Path
 
 import numpy as np
+from matplotlib import colormaps
 from PIL import Image, ImageDraw
 
 from pyutils.slides.grid import read_grid
@@ -41,3 +42,10 @@ def as_jpeg(image: Image.Image, *, longest_px: int | None = None) -> bytes:
     buffer = io.BytesIO()
     image.save(buffer, "JPEG", quality=80)
     return buffer.getvalue()
+
+
+def heat_overlay(tile: Image.Image, heat: np.ndarray) -> Image.Image:
+    """The tile in grey under a `(rows, columns)` map, which is scaled to its own range without its highest 2%."""
+    scaled = ((heat - heat.min()) / max(np.quantile(heat, 0.98) - heat.min(), 1e-12)).clip(0, 1)
+    colours = Image.fromarray(colormaps["inferno"](scaled, bytes=True)[..., :3])
+    return Image.blend(tile.convert("L").convert("RGB"), colours.resize(tile.size, Image.Resampling.BICUBIC), 0.6)

@@ -1,6 +1,5 @@
 """Assemble the page from the run's tables."""
 
-import base64
 from collections import Counter, defaultdict
 from importlib import resources
 from pathlib import Path
@@ -8,8 +7,11 @@ from typing import Any
 
 import jinja2
 
+from pyutils.report.atlas import atlas_section
 from pyutils.report.benchmark import benchmark_section
+from pyutils.report.drawing import data_uri
 from pyutils.report.overlays import as_jpeg, overlay
+from pyutils.tables.atlas import PROTOTYPES
 from pyutils.tables.benchmark import read_findings
 from pyutils.tables.features import GRID, STEPS
 from pyutils.tables.parquet import Kind
@@ -23,8 +25,8 @@ MAX_PICTURES, PICTURE_PX = 120, 480
 Row = dict[str, Any]
 
 
-def write_report(*, run: Row, tables: Path, tilings: list[Path], out: Path) -> None:
-    """`tables` holds the Parquet files under their published names; `tilings` the output folders of the tiling step."""
+def write_report(*, run: Row, tables: Path, tilings: list[Path], analyses: list[Path], out: Path) -> None:
+    """`tables` holds the Parquet files under their published names. The others are the output folders of tasks."""
 
     def rows(kind: Kind, name: str) -> list[Row]:
         path = tables / f"{name}.parquet"
@@ -38,6 +40,17 @@ def write_report(*, run: Row, tables: Path, tilings: list[Path], out: Path) -> N
         for patient in patients
         if not patient["included"]
     ]
+    prototypes = {
+        PROTOTYPES.provenance(path)["features"]: folder
+        for folder in analyses
+        for path in folder.glob("prototypes.parquet")
+    }
+    atlases = [
+        atlas_section(folder, prototypes.get(folder.name))
+        for folder in sorted(analyses, key=lambda folder: folder.name)
+        if (folder / "charts.parquet").exists()
+    ]
+    left_out += [row | {"scope": f"{row['scope']} ({a['encoder']})"} for a in atlases for row in a["exclusions"]]
     environment = jinja2.Environment(
         loader=jinja2.FunctionLoader(lambda name: (resources.files("pyutils.report") / name).read_text("utf-8")),
         autoescape=True,
@@ -45,7 +58,14 @@ def write_report(*, run: Row, tables: Path, tilings: list[Path], out: Path) -> N
         trim_blocks=True,
         lstrip_blocks=True,
     )
-    environment.filters |= {"examples": examples, "rho": _rho, "p": _p, "uri": _uri}
+    environment.filters |= {
+        "examples": examples,
+        "rho": _rho,
+        "p": _p,
+        "count": _count,
+        "share": _share,
+        "uri": data_uri,
+    }
     page = environment.get_template("page.html").render(
         run=run,
         simulated=simulated,
@@ -57,6 +77,7 @@ def write_report(*, run: Row, tables: Path, tilings: list[Path], out: Path) -> N
         programmes=rows(PROGRAMMES, "programmes"),
         classes=PROGRAMMES.provenance(tables / "programmes.parquet")["classes"],
         benchmark=benchmark_section(read_findings(tables), rows(CONTROLS, "controls"), simulated=simulated),
+        atlases=atlases,
         steps=rows(STEPS, "steps"),
         pictures=_pictures(status, tilings, out / "slides" / "overlays"),
     )
@@ -87,17 +108,21 @@ def _pictures(status: list[Row], tilings: list[Path], overlays: Path) -> list[Ro
             with written_whole(overlays / thumbnail.name) as partial:
                 partial.write_bytes(as_jpeg(image))
             if len(pictures) < MAX_PICTURES:
-                pictures.append(slide | {"uri": _uri(as_jpeg(image, longest_px=PICTURE_PX), "image/jpeg")})
+                pictures.append(slide | {"uri": data_uri(as_jpeg(image, longest_px=PICTURE_PX), "image/jpeg")})
     return pictures
 
 
-def _uri(data: bytes, media_type: str) -> str:
-    return f"data:{media_type};base64,{base64.b64encode(data).decode()}"
+def _rho(value: float | None) -> str:
+    return "" if value is None else f"{value:z.2f}".replace("-", "\N{MINUS SIGN}")
 
 
-def _rho(value: float) -> str:
-    return f"{value:z.2f}".replace("-", "\N{MINUS SIGN}")
+def _p(value: float | None, at_floor: bool = False, equals: str = "") -> str:
+    return "" if value is None else f"{'≤ ' if at_floor else equals}{value:.2g}"
 
 
-def _p(value: float, at_floor: bool = False, equals: str = "") -> str:
-    return f"{'≤ ' if at_floor else equals}{value:.2g}"
+def _count(value: float | None) -> str:
+    return "" if value is None else f"{value:,.0f}"
+
+
+def _share(value: float | None, digits: int = 0) -> str:
+    return "" if value is None else f"{value:.{digits}%}"

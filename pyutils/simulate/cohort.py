@@ -26,7 +26,7 @@ HOSPITALS = {
     "simulated_E": (Staining(1.20, 1.25, 0.8, (236, 233, 238)), 0.46, -0.7),
 }
 PROGRAMMES = ("morphology", "composition", "hospital", "noise")
-GENES_PER_PROGRAMME, OTHER_GENES = 20, 420
+GENES_PER_PROGRAMME, OTHER_GENES, UNRELATED_PATHWAYS = 20, 420, 14
 
 
 def simulate_cohort(folder: Path, *, patients: int, tiles: int, seed: int, threads: int = 1) -> None:
@@ -70,6 +70,9 @@ def simulate_cohort(folder: Path, *, patients: int, tiles: int, seed: int, threa
         write_text(folder / f"{name}.csv", table.round(4).to_csv(lineterminator="\n"))
     sets = ["\t".join([name, "simulated", *_genes(name)]) + "\n" for name in PROGRAMMES]
     write_text(folder / "programmes.gmt", "".join(sets))
+    unrelated = np.array_split([gene for gene in tables["expression"] if "OTHER" in gene], UNRELATED_PATHWAYS)
+    sets += ["\t".join([f"unrelated {at}", "simulated", *genes]) + "\n" for at, genes in enumerate(unrelated, 1)]
+    write_text(folder / "pathways.gmt", "".join(sets))
 
 
 def simulate_truth(patients: int, *, seed: int, exact: bool = False) -> pd.DataFrame:

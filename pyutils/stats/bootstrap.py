@@ -5,18 +5,20 @@ import numpy as np
 BOOTSTRAPS = 2000
 
 
-def resample_counts(patients: int, *, seed: int, clusters: np.ndarray | None = None) -> np.ndarray:
+def resample_counts(
+    patients: int, *, seed: int, clusters: np.ndarray | None = None, resamples: int = BOOTSTRAPS
+) -> np.ndarray:
     """`(resamples, patients)`: how often each is drawn. With `clusters`, whole clusters are drawn."""
     unit = np.arange(patients) if clusters is None else np.unique(clusters, return_inverse=True)[1]
     units = unit.max() + 1
-    draws = np.random.default_rng([seed, 1]).integers(units, size=(BOOTSTRAPS, units))
-    draws += units * np.arange(BOOTSTRAPS)[:, None]
+    draws = np.random.default_rng([seed, 1]).integers(units, size=(resamples, units))
+    draws += units * np.arange(resamples)[:, None]
     return np.bincount(draws.ravel(), minlength=draws.size).reshape(draws.shape)[:, unit].astype(np.float32)
 
 
 def resampled_spearman(a: np.ndarray, b: np.ndarray, counts: np.ndarray) -> np.ndarray:
     """ρ between two `(patients,)` arrays in each resample; 0 where one of them is constant."""
-    x, y = _centred_ranks(a, counts), _centred_ranks(b, counts)
+    x, y = resampled_ranks(a, counts), resampled_ranks(b, counts)
     xy, xx, yy = (np.einsum("ij,ij,ij->i", counts, u, v).astype(float) for u, v in ((x, y), (x, x), (y, y)))
     return np.asarray(xy / np.sqrt(np.where(xx * yy > 0, xx * yy, 1))).clip(-1, 1)
 
@@ -26,9 +28,12 @@ def percentile_interval(resampled: np.ndarray) -> tuple[float, float]:
     return float(low), float(high)
 
 
-def _centred_ranks(values: np.ndarray, counts: np.ndarray) -> np.ndarray:
+def resampled_ranks(values: np.ndarray, counts: np.ndarray) -> np.ndarray:
+    """`(resamples, patients)`: each patient's rank in the resample, less the mean rank."""
     _, level, sizes = np.unique(values, return_inverse=True, return_counts=True)
     below = np.cumsum(counts.take(np.argsort(values, kind="stable"), axis=1), axis=1)
+    if len(sizes) == len(values):
+        return np.asarray(below.take(level, axis=1) - (counts + below[:, -1:]) / 2)
     below = np.hstack([np.zeros((len(counts), 1), counts.dtype), below])
     end = np.cumsum(sizes)[level]
     return np.asarray((below.take(end - sizes[level], axis=1) + below.take(end, axis=1) - below[:, -1:]) / 2)

@@ -1,6 +1,7 @@
 """Corrections for testing many hypotheses."""
 
 import numpy as np
+from scipy.stats import false_discovery_control
 
 
 def holm(p: np.ndarray) -> np.ndarray:
@@ -12,3 +13,28 @@ def holm(p: np.ndarray) -> np.ndarray:
     adjusted = np.full(len(p), np.nan)
     adjusted[order] = np.maximum.accumulate(p[order] * np.arange(len(order), 0, -1)).clip(max=1)
     return adjusted
+
+
+def benjamini_hochberg(p: np.ndarray) -> np.ndarray:
+    """q-values over all entries of an array of any shape. NaN is treated as in `holm`."""
+    q, run = np.full(p.shape, np.nan), ~np.isnan(p)
+    q[run] = false_discovery_control(p[run])
+    return q
+
+
+def simes(p: np.ndarray) -> np.ndarray:
+    """For each column of `(tests, hypotheses)`, the p that none of its tests has an effect."""
+    return np.asarray((np.sort(p, axis=0) * len(p) / np.arange(1, len(p) + 1)[:, None]).min(axis=0))
+
+
+def hierarchical_bh(p: np.ndarray, families: np.ndarray, *, alpha: float) -> np.ndarray:
+    """Benjamini and Bogomolov's procedure, as values that are below `alpha` exactly for its discoveries.
+
+    Families are selected by BH on their Simes p. Within them, BH runs at `alpha` times the share selected.
+    """
+    q, run = np.full(len(p), np.nan), ~np.isnan(p)
+    members = [run & (families == family) for family in np.unique(families[run])]
+    family_q = benjamini_hochberg(np.array([simes(p[own, None])[0] for own in members]))
+    for own, floor in zip(members, family_q, strict=True):
+        q[own] = (benjamini_hochberg(p[own]) * len(members) / max(np.sum(family_q < alpha), 1)).clip(floor, 1)
+    return q

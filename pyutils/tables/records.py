@@ -1,8 +1,8 @@
 """A table with one row for each patient, sample or slide, such as a clinical table in cBioPortal's layout."""
 
 import re
-from collections.abc import Sequence
-from dataclasses import dataclass
+from collections.abc import Collection, Sequence
+from dataclasses import dataclass, replace
 from pathlib import Path
 
 import pandas as pd
@@ -22,6 +22,9 @@ class Records:
     cells: pd.DataFrame  # text by id, None where a value is missing
     lines: dict[str, int]
     reader: NumberReader  # shared, because one column's decimal commas cast doubt on another's points
+
+    def without(self, columns: Collection[str]) -> "Records":
+        return replace(self, cells=self.cells.drop(columns=list(columns)))
 
     def looks_numeric(self, column: str) -> bool:
         given = self.cells[column].dropna()

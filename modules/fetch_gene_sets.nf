@@ -1,0 +1,16 @@
+process FETCH_GENE_SETS {
+    tag "${name}"
+    label 'process_single'
+
+    input:
+    val name
+    path 'pyutils.zip'
+
+    output:
+    path "${name}.gmt", emit: sets
+
+    script:
+    """
+    MPLCONFIGDIR=.matplotlib fetch_gene_sets.py --name ${name} --out ${name}.gmt
+    """
+}

@@ -1,0 +1,162 @@
+"""The atlas itself: how it is built, saved, and given new patients."""
+
+from dataclasses import dataclass, fields
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+import pandas as pd
+from scipy.spatial.distance import cdist
+
+from pyutils.atlas.charts import FEWEST_CHARTS, chart_directions, default_charts, home_charts, overlapping
+from pyutils.atlas.geometry import chart_curvature, chart_graph, local_metrics
+from pyutils.atlas.orderings import placed_orderings, raw_orderings
+from pyutils.atlas.settings import Settings, Skipped
+from pyutils.stats.ridge import decompose
+from pyutils.tables.atlas import ATLAS, ORDERINGS
+from pyutils.tables.parquet import Provenance
+
+# The shared basis has the components that explain this much of the variance, within these limits.
+EXPLAINED, FEWEST_COMPONENTS, MOST_COMPONENTS = 0.9, 3, 20
+
+
+@dataclass(frozen=True)
+class Atlas:
+    """Charts are numbered along the ordering."""
+
+    patients: list[str]
+    ordering: str
+    mean: np.ndarray  # (dimensions,)
+    basis: np.ndarray  # (dimensions, components)
+    explained: np.ndarray  # (components,): shares of the variance
+    coordinates: np.ndarray  # (patients, components)
+    raw_orderings: np.ndarray  # (patients, orderings)
+    distances: np.ndarray  # (patients,): to the home chart's centroid
+    home: np.ndarray  # (patients,)
+    directions: np.ndarray  # (charts, dimensions)
+    centroids: np.ndarray  # (charts, dimensions), centred
+    members: np.ndarray  # (charts, patients), with the overlap
+    metrics: np.ndarray  # (charts, components, components)
+    edges: np.ndarray  # (edges, 2)
+    lengths: np.ndarray  # (edges,)
+    curvature: np.ndarray  # (charts,)
+
+    @property
+    def names(self) -> list[str]:
+        return [f"C{chart + 1:02d}" for chart in range(len(self.centroids))]
+
+    @property
+    def chart_ordering(self) -> np.ndarray:
+        return chart_means(self.scaled(self.raw_orderings)[:, ORDERINGS.index(self.ordering)], self.home)
+
+    @property
+    def hotspots(self) -> np.ndarray:
+        """The fifth of the charts whose curvature is largest in size."""
+        return fifth(-np.abs(self.curvature))
+
+    def scaled(self, raw: np.ndarray) -> np.ndarray:
+        """To [0, 1] for the atlas's own patients. New ones may lie outside."""
+        return np.asarray((raw - self.raw_orderings.min(axis=0)) / np.ptp(self.raw_orderings, axis=0).clip(1e-12))
+
+    def place(self, embeddings: pd.DataFrame) -> pd.DataFrame:
+        """For each patient of `(patients, dimensions)`: the `home` chart, its `distance`, components and orderings."""
+        centred = embeddings.to_numpy() - self.mean
+        home, coordinates = home_charts(centred, self.directions), centred @ self.basis
+        orderings = self.scaled(placed_orderings(coordinates, self.coordinates, self.raw_orderings))
+        distance = np.linalg.norm(centred - self.centroids[home], axis=1)
+        columns = {
+            "home": home,
+            "distance": distance,
+            "unusual": distance > np.quantile(self.distances, 0.99),
+            **{f"pc{number + 1}": coordinates[:, number] for number in range(FEWEST_COMPONENTS)},
+            "ordering": orderings[:, ORDERINGS.index(self.ordering)],
+            **{f"ordering_{name}": values for name, values in zip(ORDERINGS, orderings.T, strict=True)},
+        }
+        return pd.DataFrame(columns, embeddings.index)
+
+
+def build_atlas(embeddings: pd.DataFrame, settings: Settings) -> Atlas:
+    """From `(patients, dimensions)`, in any order."""
+    embeddings = embeddings.sort_index()
+    if len(embeddings) < (needed := FEWEST_CHARTS * settings.min_chart):
+        raise Skipped(
+            f"it needs {needed} patients ({FEWEST_CHARTS} charts of --atlas_min_chart {settings.min_chart}), "
+            f"and there are {len(embeddings)}"
+        )
+    mean = embeddings.to_numpy().mean(axis=0)
+    centred = embeddings.to_numpy() - mean
+    basis, explained = _shared_basis(centred)
+    coordinates = centred @ basis
+    raw = raw_orderings(coordinates, seed=settings.seed)
+
+    charts = min(settings.charts or default_charts(len(centred)), len(centred) // settings.min_chart)
+    directions = chart_directions(centred, charts=charts, min_size=settings.min_chart, seed=settings.seed)
+    if len(directions) < 2:
+        raise Skipped(f"the patients do not fall into two charts of {settings.min_chart}; lower --atlas_min_chart")
+    along = chart_means(raw[:, ORDERINGS.index(settings.ordering)], home_charts(centred, directions))
+    directions = directions[np.argsort(along, kind="stable")]
+    home = home_charts(centred, directions)
+    centroids = chart_means(centred, home)
+    distances = cdist(centroids, centred)
+    members = overlapping(distances, home, overlap=settings.overlap, rule=settings.overlap_rule)
+    metrics = local_metrics(coordinates, members)
+    edges, lengths = chart_graph(centroids, centroids @ basis, metrics, neighbours=settings.neighbours)
+    return Atlas(
+        patients=list(embeddings.index),
+        ordering=settings.ordering,
+        mean=mean,
+        basis=basis,
+        explained=explained,
+        coordinates=coordinates,
+        raw_orderings=raw,
+        distances=distances[home, np.arange(len(home))],
+        home=home,
+        directions=directions,
+        centroids=centroids,
+        members=members,
+        metrics=metrics,
+        edges=edges,
+        lengths=lengths,
+        curvature=chart_curvature(coordinates, centroids @ basis),
+    )
+
+
+def chart_means(values: np.ndarray, home: np.ndarray) -> np.ndarray:
+    """`(charts, …)` from `(patients, …)`."""
+    return np.array([values[home == chart].mean(axis=0) for chart in range(home.max() + 1)])
+
+
+def fifth(values: np.ndarray) -> np.ndarray:
+    """The positions of the lowest fifth, rounded up."""
+    return np.sort(np.argsort(values, kind="stable")[: -(-len(values) // 5)])
+
+
+def save_atlas(atlas: Atlas, path: Path, provenance: Provenance) -> None:
+    parts = {field.name: getattr(atlas, field.name) for field in fields(atlas)}
+    arrays = [
+        {"name": name, "type": part.dtype.name, "shape": part.shape, "values": part.ravel().astype(float)}
+        for name, part in parts.items()
+        if isinstance(part, np.ndarray)
+    ]
+    ATLAS.write(path, arrays, {**provenance, "patients": atlas.patients, "ordering": atlas.ordering})
+
+
+def load_atlas(path: Path) -> tuple[Atlas, dict[str, Any]]:
+    """The atlas, and what its file says of itself."""
+    about = ATLAS.provenance(path)
+    arrays = {
+        row["name"]: np.array(row["values"]).astype(row["type"]).reshape(row["shape"])
+        for row in ATLAS.read(path).to_pylist()
+    }
+    return Atlas(about.pop("patients"), about.pop("ordering"), **arrays), about
+
+
+def _shared_basis(centred: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    """Principal axes, each signed so that its largest loading is positive, and their shares of the variance."""
+    scores, variances = decompose(centred)
+    if len(variances) < FEWEST_COMPONENTS:
+        raise Skipped(f"the patients' embeddings differ in fewer than {FEWEST_COMPONENTS} directions")
+    shares = variances / variances.sum()
+    count = np.clip(np.searchsorted(shares.cumsum(), EXPLAINED) + 1, FEWEST_COMPONENTS, MOST_COMPONENTS)
+    axes = centred.T @ scores[:, :count] / np.sqrt(variances[:count])
+    return axes * np.sign(axes[np.abs(axes).argmax(axis=0), np.arange(count)]), shares[:count]

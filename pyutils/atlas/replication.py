@@ -1,0 +1,71 @@
+"""Do the discoveries hold in patients who had no part in them?"""
+
+from collections.abc import Iterator
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from pyutils.atlas.contrasts import atlas_contrasts, rows_by_test, run_contrasts
+from pyutils.atlas.discovery import as_table, discover, shuffled
+from pyutils.atlas.model import Atlas, build_atlas
+from pyutils.atlas.settings import ALPHA, Settings, Skipped
+
+REPLICATED = ("chart", "ordering")
+SPLITS, HELD_OUT, TOP, SHUFFLES, MIN_PATIENTS = 3, 0.3, 50, 100, 10
+MEASURES = ("replicated", f"direction of the top {TOP}")
+
+Row = dict[str, Any]
+
+
+def held_out_rows(embeddings: pd.DataFrame, expression: pd.DataFrame, settings: Settings) -> Iterator[Row]:
+    """Build and discover on 70% of `(patients, dimensions)` and `(genes, patients)`, and test on the rest."""
+    for split in range(1, SPLITS + 1):
+        cohort = f"held out {split}"
+        order = np.random.default_rng([settings.seed, 14, split]).permutation(len(embeddings))
+        held = order < round(HELD_OUT * len(embeddings))
+        try:
+            atlas = build_atlas(embeddings[~held], settings)
+        except Skipped as why:
+            yield {"cohort": cohort, "reason": f"no atlas can be built on {1 - HELD_OUT:.0%} of the patients: {why}"}
+            continue
+        contrasts = atlas_contrasts(atlas, atlas.place(embeddings[~held]), REPLICATED)
+        found = discover(expression.to_numpy().compress(~held, axis=1), contrasts, threads=settings.threads)
+        strongest = [rows[found["p"][rows].argmin(axis=0)] for rows in rows_by_test(contrasts).values()]
+        table = as_table(found, contrasts, gene=list(expression.index))
+        table = table.iloc[np.ravel(np.array(strongest) * len(expression) + np.arange(len(expression)))]
+        for row in replication_rows(atlas, table, embeddings[held], expression.loc[:, held], settings):
+            yield {"cohort": cohort} | row
+
+
+def replication_rows(
+    atlas: Atlas, discovered: pd.DataFrame, embeddings: pd.DataFrame, expression: pd.DataFrame, settings: Settings
+) -> Iterator[Row]:
+    """Place new patients, and test each gene in the contrast where `discovered` found it strongest.
+
+    A gene replicates with p < 0.05 in the same direction. Chance is the same with the new expression shuffled.
+    """
+    if len(embeddings) < MIN_PATIENTS:
+        yield {"n": len(embeddings), "reason": f"it needs {MIN_PATIENTS} new patients with expression"}
+        return
+    contrasts = atlas_contrasts(atlas, atlas.place(embeddings), REPLICATED)
+    shared = discovered[discovered["gene"].isin(expression.index)].sort_values(["p", "gene"])
+    for test in REPLICATED:
+        own, ranked = [contrast for contrast in contrasts if contrast.test == test], shared[shared["test"] == test]
+        sizes = int((ranked["q"] < ALPHA).sum()), min(TOP, len(ranked))
+        ranked, rng = ranked.head(max(sizes)), np.random.default_rng([settings.seed, 15])
+        values = expression.loc[list(ranked["gene"])].to_numpy()
+        cells = pd.Index([contrast.name for contrast in own]).get_indexer(ranked["contrast"]), np.arange(len(ranked))
+        outcomes = []
+        for version in [own, *(shuffled(own, rng) for _ in range(SHUFFLES))]:
+            tests = run_contrasts(values, version)
+            same = tests.effect[cells] * ranked["effect"].to_numpy() > 0
+            outcomes.append([same & (tests.p[cells] < ALPHA), same])
+        for measure, size, outcome in zip(MEASURES, sizes, np.swapaxes(outcomes, 0, 1), strict=True):
+            row = {"test": test, "measure": measure, "n": len(embeddings), "genes": size}
+            yield row | (beside_chance(outcome[:, :size].mean(axis=1)) if size else {"reason": "no gene to replicate"})
+
+
+def beside_chance(shares: np.ndarray) -> Row:
+    """The first is the real one, and the rest are from shuffles."""
+    return {"value": shares[0], "chance": shares[1:].mean(), "chance_95": np.quantile(shares[1:], 0.95)}

@@ -1,0 +1,79 @@
+"""Clinical columns as numbers, categories and follow-up."""
+
+import re
+from collections.abc import Collection
+from dataclasses import replace
+
+import pandas as pd
+
+from pyutils.cohort.samples import Exclusion
+from pyutils.tables.covariates import one_hot
+from pyutils.tables.delimited import column_key
+from pyutils.tables.numbers import NumberReader
+from pyutils.tables.records import Records
+from pyutils.task.errors import InputError, examples
+
+MOST_CLASSES = 20
+EVENT = re.compile(r"1(\.0+|\s*:.*)?|true|yes|dead|deceased|recurred.*|progress.*|relapse.*", re.IGNORECASE)
+CENSORED = re.compile(r"0(\.0+|\s*:.*)?|false|no|alive|living|disease ?free|censored", re.IGNORECASE)
+
+
+def find_column(records: Records, wanted: str, *, parameter: str) -> str:
+    """The column of that name, in any letter case or spacing."""
+    for name in records.cells:
+        if column_key(name) == column_key(wanted):
+            return str(name)
+    raise InputError(
+        f"{parameter}: {records.name} has no column '{wanted}'. It has {examples(records.cells.columns, 8)}."
+    )
+
+
+def classes_of(cells: pd.Series) -> pd.Series:
+    """Classes that differ only in letter case or spacing are one, under the first spelling in alphabetical order."""
+    spellings = sorted(cells.dropna().unique(), reverse=True)
+    first = {" ".join(text.casefold().split()): text for text in spellings}
+    return cells.map({text: first[" ".join(text.casefold().split())] for text in spellings})
+
+
+def trait_columns(records: Records, *, named: Collection[str] = ()) -> tuple[pd.DataFrame, list[Exclusion]]:
+    """Every usable column as numbers; one of classes becomes `name=class` columns of 0 and 1.
+
+    A column that cannot be read is left out with its reason, unless it is `named`.
+    """
+    parts, exclusions = [pd.DataFrame(index=records.cells.index)], []
+    for name in records.cells:
+        try:
+            if records.looks_numeric(name):
+                parts.append(replace(records, reader=NumberReader(records.name)).numbers(name).to_frame())
+            elif (classes := classes_of(records.cells[name])).nunique() <= MOST_CLASSES or name in named:
+                parts.append(one_hot(classes))
+            else:
+                raise InputError(f"it has more than {MOST_CLASSES} classes")
+        except InputError as error:
+            if name in named:
+                raise
+            exclusions.append(Exclusion("column", name, "associations", str(error)))
+    return pd.concat(parts, axis=1), exclusions
+
+
+def columns_of(table: pd.DataFrame, name: str) -> list[str]:
+    """The columns of `trait_columns` that were made from the column of this name."""
+    return [column for column in table if column_key(column.partition("=")[0]) == column_key(name) or column == name]
+
+
+def follow_up(records: Records, time: str, event: str) -> pd.DataFrame:
+    """`time` and `event` of the patients who have both."""
+    events = records.cells[event].dropna()
+    for patient, cell in events.items():
+        if not EVENT.fullmatch(cell) and not CENSORED.fullmatch(cell):
+            raise InputError(
+                f"{records.name}, line {records.lines[patient]}, column '{event}': '{cell}' is neither an event nor "
+                "censoring. Write 1 where the event happened and 0 where it did not."
+            )
+    if "censor" in column_key(event):
+        raise InputError(
+            f"{records.name}: by its name, 1 in '{event}' may mean censored and not an event. "
+            "Give a column in which 1 is an event, under another name."
+        )
+    times = records.numbers(time)
+    return pd.DataFrame({"time": times, "event": events.map(lambda cell: bool(EVENT.fullmatch(cell)))}).dropna()

@@ -1,0 +1,56 @@
+"""Bias-corrected and accelerated bootstrap intervals for the effects of rank tests."""
+
+import numpy as np
+from scipy.special import ndtr, ndtri
+
+from pyutils.stats.bootstrap import resample_counts, resampled_ranks
+
+# With more patients than this, the jackknife that gives the acceleration leaves out groups of them.
+JACKKNIFE_GROUPS = 100
+
+
+def effect_intervals(
+    values: np.ndarray, scores: np.ndarray, two_groups: np.ndarray, wanted: np.ndarray, *, resamples: int, seed: int
+) -> np.ndarray:
+    """`(pairs, 2)` 95% limits for the `(pairs, 2)` `wanted` contrasts and genes. Arguments are as in `rank_tests`."""
+    patients = values.shape[1]
+    groups = min(patients, JACKKNIFE_GROUPS)
+    left_out = np.random.default_rng([seed, 7]).permutation(patients) % groups
+    drawn = resample_counts(patients, seed=seed, resamples=resamples)
+    counts = np.vstack([np.ones(patients), drawn, left_out != np.arange(groups)[:, None]], dtype=np.float32)
+    weights = {at: _weights(scores[at], two_groups[at], counts) for at in np.unique(wanted[:, 0])}
+    effects, ranked = np.empty((len(wanted), len(counts)), np.float32), -1
+    for row in np.argsort(wanted[:, 1], kind="stable"):
+        contrast, gene = wanted[row]
+        if gene != ranked:
+            ranks, ranked = resampled_ranks(values[gene], counts), gene
+            length = _length(ranks, counts)
+        effects[row] = np.vecdot(weights[contrast], ranks) / (1 if two_groups[contrast] else length)
+    return bca_interval(effects[:, 0], effects[:, 1 : resamples + 1], effects[:, resamples + 1 :]).clip(-1, 1)
+
+
+def bca_interval(observed: np.ndarray, resampled: np.ndarray, jackknife: np.ndarray) -> np.ndarray:
+    """`(statistics, 2)` from `(statistics,)`, `(statistics, resamples)` and `(statistics, left out)`."""
+    resamples = resampled.shape[1]
+    below = ((resampled < observed[:, None]).sum(axis=1) + (resampled <= observed[:, None]).sum(axis=1)) / 2
+    bias = ndtri(below.clip(0.5, resamples - 0.5) / resamples)[:, None]
+    influence = jackknife.mean(axis=1, keepdims=True, dtype=float) - jackknife
+    spread = np.square(influence).sum(axis=1)
+    acceleration = ((influence**3).sum(axis=1) / (6 * np.where(spread > 0, spread, np.inf) ** 1.5))[:, None]
+    shifted = bias + ndtri([0.025, 0.975])
+    levels = ndtr(bias + shifted / (1 - acceleration * shifted))
+    return np.array([np.quantile(row, own) for row, own in zip(resampled, levels, strict=True)])
+
+
+def _weights(scores: np.ndarray, two_groups: bool, counts: np.ndarray) -> np.ndarray:
+    """What a gene's centred ranks are multiplied by, in each resample."""
+    if two_groups:
+        first = counts * scores.astype(np.float32)
+        pairs = first.sum(axis=1) * (counts - first).sum(axis=1)
+        return np.asarray(2 * first / np.maximum(pairs, 1)[:, None])
+    ranks = resampled_ranks(scores, counts)
+    return np.asarray(counts * ranks / _length(ranks, counts)[:, None])
+
+
+def _length(ranks: np.ndarray, counts: np.ndarray) -> np.ndarray:
+    return np.asarray(np.sqrt(np.vecdot(counts * ranks, ranks)).clip(1e-6))

@@ -1,0 +1,77 @@
+"""False and true discoveries on TCGA-BRCA's own atlas, with its expression shuffled across patients."""
+
+from collections import Counter
+
+import numpy as np
+import pandas as pd
+import pytest
+
+from pyutils.atlas.contrasts import TESTS, atlas_contrasts
+from pyutils.atlas.discovery import discover, genes_found, site_strata
+from pyutils.atlas.model import build_atlas
+from pyutils.atlas.settings import Settings
+from pyutils.cohort.genes import variable_genes
+from pyutils.stats.rank_tests import centred_ranks
+from tests.fixtures.atlases import tcga_brca
+
+LONG = pytest.mark.simulation
+
+
+@pytest.fixture(scope="module")
+def cohort(public_data):
+    embeddings, expression = tcga_brca(public_data)
+    atlas = build_atlas(embeddings, Settings())
+    values = variable_genes(expression, atlas.patients, limit=5000, scope="")[0].to_numpy()
+    strata = site_strata(pd.Series(embeddings.index.str[5:7]))
+    return values, atlas_contrasts(atlas, atlas.place(embeddings)), strata
+
+
+@pytest.mark.parametrize("genes", [20, pytest.param(5000, marks=LONG)])
+def test_shuffled_expression_gives_a_gene_in_at_most_18_of_200_runs(cohort, genes):
+    values, contrasts, _ = cohort
+    values, rng, runs = values[:: len(values) // genes], np.random.default_rng(0), Counter()
+    for _ in range(200):
+        q = discover(values.take(rng.permutation(values.shape[1]), axis=1), contrasts)["q"]
+        runs.update({test: int(found.any()) for test, found in genes_found(q, contrasts).items()})
+    print(dict(runs))
+    assert set(runs) == {*TESTS, "union"}
+    assert max(runs.values()) <= 18
+
+
+@LONG
+def test_so_do_the_tests_within_sites_when_each_site_keeps_its_own_expression(cohort):
+    values, contrasts, strata = cohort
+    rng, runs = np.random.default_rng(1), Counter()
+    for _ in range(200):
+        order = np.empty(len(strata), int)
+        order[np.argsort(strata, kind="stable")] = np.argsort(strata + rng.random(len(strata)))
+        q = discover(values[::5].take(order, axis=1), contrasts, strata=strata)["q"]
+        runs.update({test: int(found.any()) for test, found in genes_found(q, contrasts).items()})
+    print(dict(runs))
+    assert max(runs.values()) <= 18
+
+
+@pytest.mark.parametrize("test", [*TESTS, "union"])
+@pytest.mark.parametrize(("genes", "repeats"), [(500, 5), pytest.param(5000, 20, marks=LONG)])
+def test_an_effect_of_its_own_kind_is_found_within_the_nominal_rate(cohort, test, genes, repeats):
+    """A tenth of the genes each follow one contrast: by 2 SD between charts or ends of a path, else by 0.3 SD."""
+    values, contrasts, _ = cohort
+    own = [contrast for contrast in contrasts if test in (contrast.test, "union")]
+    rng, planted, power, false = np.random.default_rng(2), genes // 10, [], []
+    for _ in range(repeats):
+        null = rng.permuted(values[:genes], axis=1)
+        for gene in null[:planted]:
+            contrast = own[rng.integers(len(own))]
+            scores = centred_ranks(contrast.scores[None])[0]
+            shift = (
+                2 * scores / np.ptp(scores)
+                if contrast.test in ("transition", "monotonic", "chart")
+                else 0.3 * scores / scores.std()
+            )
+            gene[contrast.patients] += gene.std() * shift
+        found = genes_found(discover(null, own)["q"], own)[test]
+        power.append(found[:planted].mean())
+        false.append(found[planted:].sum() / found.sum())
+    print(f"{test}: power {np.mean(power):.3f}, false discovery rate {np.mean(false):.3f}")
+    assert np.mean(power) >= 0.9
+    assert np.mean(false) <= 0.05 + 2 * np.std(false, ddof=1) / np.sqrt(repeats)
