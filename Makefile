@@ -49,6 +49,7 @@ lint: setup
 perf: setup
 	$(VENV)/bin/python -m perf.permutations
 	$(VENV)/bin/python -m perf.grid
+	OMP_NUM_THREADS=1 $(VENV)/bin/python -m perf.atlas
 	$(VENV)/bin/python -m perf.reading
 	$(VENV)/bin/python -m perf.encoding
 	$(VENV)/bin/python -m perf.memory

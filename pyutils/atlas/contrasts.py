@@ -90,9 +90,12 @@ def run_contrasts(
     results = np.empty((len(RankTests._fields), len(contrasts), len(values)))
 
     def work(block: Block) -> None:
+        stepped = np.array([contrasts[row].test == "monotonic" for row in block.rows])
         own = None if strata is None else strata[block.patients]
         for genes, piece in block.pieces(values):
-            results[:, block.rows, genes] = rank_tests(piece, block.scores, block.two_groups, strata=own)
+            results[:, block.rows, genes] = rank_tests(
+                piece, block.scores, block.two_groups, strata=own, stepped=stepped
+            )
 
     for_blocks(work, contrasts, threads=threads)
     return RankTests(*results)

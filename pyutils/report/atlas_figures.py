@@ -1,6 +1,7 @@
 """The atlas's charts, as SVG."""
 
 from itertools import cycle
+from typing import Any
 
 import numpy as np
 import pandas as pd
@@ -12,6 +13,8 @@ from matplotlib.patheffects import withStroke
 from pyutils.report.drawing import DARK_GREY, GREY, PALETTE, as_svg, drawing
 
 LINES = ("-", "--", ":")
+
+Style = dict[str, Any]
 
 
 def map_figure(
@@ -25,17 +28,17 @@ def map_figure(
         axes.add_collection(LineCollection(lines, color=GREY, lw=0.6, zorder=1))
         lines = [at.loc[list(walk)].to_numpy() for walk in paths["charts"] if len(walk)]
         axes.add_collection(LineCollection(lines, color=DARK_GREY, lw=1.1, zorder=2))
-        dots = {"s": 9, "lw": 0, "alpha": 0.55, "rasterized": len(patients) > 300, "zorder": 1.5}
-        discs = {"s": 110 + 150 * charts["n"] / max(charts["n"].max(), 1), "edgecolors": "black", "zorder": 3}
+        dots: Style = {"s": 9, "lw": 0, "alpha": 0.55, "rasterized": len(patients) > 300, "zorder": 1.5}
+        discs: Style = {"s": 110 + 150 * charts["n"] / max(charts["n"].max(), 1), "edgecolors": "black", "zorder": 3}
         discs["linewidths"] = np.where(charts["hotspot"] & (colour == "curvature"), 2.2, 0.6)
         if colour in ("site", "subtype"):
             inks = _inks(axes, patients[colour])
             for table, style in ((patients, dots), (charts, discs)):
                 axes.scatter(table["pc1"], table["pc2"], c=[inks.get(v, GREY) for v in table[colour]], **style)
         else:
-            scale = {"cmap": "viridis", "vmin": 0, "vmax": 1}
+            scale: Style = {"cmap": "viridis", "vmin": 0, "vmax": 1}
             scale = scale if colour == "ordering" else {"cmap": "PuOr", "norm": CenteredNorm()}
-            own = {"c": patients[colour], **scale} if colour in patients else {"c": GREY}
+            own: Style = {"c": patients[colour], **scale} if colour in patients else {"c": GREY}
             axes.scatter(patients["pc1"], patients["pc2"], **own, **dots)
             shown = axes.scatter(charts["pc1"], charts["pc2"], c=charts[colour], **scale, **discs)
             figure.colorbar(shown, label=colour, shrink=0.6)
@@ -74,7 +77,7 @@ def survival_figure(endpoint: str, curves: pd.DataFrame) -> bytes:
         axes = figure.subplots()
         for tertile, own in curves.groupby("tertile"):
             label = f"{('Lowest', 'Middle', 'Highest')[tertile - 1]} third of PC1 (n = {own['at_risk'].iloc[0]})"
-            style = {"color": PALETTE[tertile - 1], "ls": LINES[tertile - 1]}
+            style: Style = {"color": PALETTE[tertile - 1], "ls": LINES[tertile - 1]}
             axes.step(own["time"], own["survival"], where="post", label=label, **style)
         axes.set(xlabel=endpoint, ylabel="Share without an event", ylim=(0, 1.02), xlim=(0, None))
         axes.legend(loc="lower left")

@@ -37,11 +37,17 @@ def centred_ranks(values: np.ndarray) -> np.ndarray:
 
 
 def rank_tests(
-    values: np.ndarray, scores: np.ndarray, two_groups: np.ndarray, *, strata: np.ndarray | None = None
+    values: np.ndarray,
+    scores: np.ndarray,
+    two_groups: np.ndarray,
+    *,
+    strata: np.ndarray | None = None,
+    stepped: np.ndarray | bool = False,
 ) -> RankTests:
     """Two-sided tests of `(genes, patients)` against `(contrasts, patients)`.
 
     A contrast marked in `two_groups` holds 0 and 1, and gets Mann-Whitney's test; any other gets Spearman's.
+    One marked in `stepped` has only a few levels. Student's t gives it half the true p at 1e-5, so it gets z instead.
     """
     patients = values.shape[1]
     groups = [slice(None)] if strata is None else [strata == stratum for stratum in np.unique(strata)]
@@ -74,7 +80,8 @@ def rank_tests(
         statistic = np.where(two_groups[:, None], (effect + 1) * pairs[:, None] * (patients + 1) / 2, effect)
         size = (np.abs(z) - two_groups[:, None] * 0.5 / (patients + 1) / deviation).clip(0)
         p = special.erfc(size / np.sqrt(2))
-        p[~two_groups] = correlation_p(effect[~two_groups], freedom=patients - 2)
+        continuous = ~(two_groups | stepped)
+        p[continuous] = correlation_p(effect[continuous], freedom=patients - 2)
     return RankTests(statistic, effect, z, _allowing_for_skew(p, size, np.sign(z) * third / deviation**3))
 
 

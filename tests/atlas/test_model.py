@@ -47,7 +47,7 @@ def test_axes_are_scikit_learns_and_the_ordering_is_their_length(embeddings):
 def test_orderings_on_the_graph_and_paths_follow_an_arc_that_doubles_back():
     rng = np.random.default_rng(0)
     along = np.linspace(0, 1, 400)
-    arc = np.column_stack([12 * along + 3 * np.sin(9 * along), 4 * np.cos(9 * along), np.zeros((400, 3))])
+    arc = np.column_stack([6 * np.sin(5 * along), 4 * np.cos(5 * along), np.zeros((400, 3))])
     embeddings = pd.DataFrame(arc + rng.normal(0, 0.05, arc.shape))
     atlas = build_atlas(embeddings, Settings(ordering="graph", neighbours=2))
     placed = atlas.place(embeddings)

@@ -36,6 +36,12 @@ def test_a_gene_that_is_mostly_zero_gets_no_p_below_its_exact_one():
     assert exact / 2 < rank_tests(gene, 1.0 * chart[None], KINDS[:1]).p.item() < 5 * exact
 
 
+def test_a_path_of_two_charts_is_mann_whitneys_test():
+    values, step = np.random.default_rng(0).normal(size=(9, 45)).round(2), np.arange(45) < 20
+    expected = stats.mannwhitneyu(values[:, step], values[:, ~step], use_continuity=False, axis=1, method="asymptotic")
+    np.testing.assert_allclose(rank_tests(values, 1.0 * step[None], KINDS[1:], stepped=True).p[0], expected.pvalue)
+
+
 def test_what_does_not_vary_has_no_effect_and_a_p_of_one():
     found = rank_tests(np.array([[3.0] * 8, range(8)]), np.array([[0, 1] * 4, [2.0] * 8]), KINDS)
     assert (found.p[[0, 1, 1], [0, 0, 1]].tolist(), found.effect[1].tolist()) == ([1, 1, 1], [0, 0])
