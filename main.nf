@@ -5,6 +5,8 @@ include { ENCODERS } from './subworkflows/encoders'
 include { FEATURES } from './subworkflows/features'
 include { REPRESENTATIONS } from './subworkflows/representations'
 include { ATLAS } from './subworkflows/atlas'
+include { GECKO } from './subworkflows/gecko'
+include { EXPLANATIONS } from './subworkflows/explanations'
 include { BENCHMARK } from './subworkflows/benchmark'
 include { BUILD_COHORT } from './modules/build_cohort'
 include { REPORT } from './modules/report'
@@ -28,13 +30,16 @@ workflow HISTOSIGNAL {
     def status = FEATURES.out.status.map { table, _steps -> table }
     def cohort = BUILD_COHORT.out.cohort
     REPRESENTATIONS(features, status, options)
-    BENCHMARK(REPRESENTATIONS.out.pooled, features, status, cohort, options)
-    ATLAS(REPRESENTATIONS.out.pooled, features, status, INPUTS.out.plan, ENCODERS.out.encoders, INPUTS.out.tables, cohort, options)
+    def pooled = REPRESENTATIONS.out.pooled
+    GECKO(pooled, features, status, INPUTS.out.plan, ENCODERS.out.models, INPUTS.out.tables, cohort, options)
+    BENCHMARK(pooled.mix(GECKO.out.representations), features, status, cohort, options)
+    ATLAS(pooled, features, status, INPUTS.out.plan, ENCODERS.out.encoders, INPUTS.out.tables, cohort, options)
+    EXPLANATIONS(GECKO.out.findings, GECKO.out.geometry, FEATURES.out.tiled, ATLAS.out.atlases)
     REPORT(
         INPUTS.out.plan.concat(ENCODERS.out.encoders).toList().map { plan, encoders -> RunRecord.of(workflow, options, plan, encoders) },
         FEATURES.out.status.mix(cohort, BENCHMARK.out.tables).flatten().collect(),
-        FEATURES.out.tilings.toList(),
-        ATLAS.out.atlases.map { _encoder, folder -> folder }.mix(ATLAS.out.prototypes).toList(),
+        FEATURES.out.tiled.map { row -> row[2] }.toList(),
+        ATLAS.out.atlases.map { _encoder, folder -> folder }.mix(ATLAS.out.prototypes, GECKO.out.findings, EXPLANATIONS.out.pictures).toList(),
         Bundle.of(workflow, 'write_report.py'),
     )
     REPORT.out.page.subscribe { _page -> log.info("Report: ${options.outdir}/report.html") }

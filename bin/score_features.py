@@ -7,18 +7,20 @@ from pathlib import Path
 import click
 import pandas as pd
 
-from pyutils.benchmark.competitors import score_controls, score_encoder, variant
+from pyutils.benchmark.competitors import score_controls, score_encoder, score_pretrained, variant
 from pyutils.benchmark.harness import Competitor, score
 from pyutils.benchmark.models import fit_models
 from pyutils.benchmark.study import read_study
-from pyutils.pooling.patients import read_representation
+from pyutils.pooling.patients import read_by_fold, read_representation
 from pyutils.tables.benchmark import findings, write_findings
 from pyutils.task.command import EXISTING, NEW, Worker
 
 
 @click.command(cls=Worker, help=__doc__)
 @click.option(
-    "--kind", type=click.Choice(["controls", "encoder", "plain", "graph", "random32", "pca32"]), required=True
+    "--kind",
+    type=click.Choice(["controls", "encoder", "plain", "graph", "random32", "pca32", "pretrained"]),
+    required=True,
 )
 @click.option("--name", required=True)
 @click.option(
@@ -32,6 +34,10 @@ def main(kind: str, name: str, representations: Path, cohort: Path, settings: Pa
     study = read_study(cohort, threads=threads, **json.loads(settings.read_bytes()))
     if kind == "controls":
         write_findings(score_controls(study), out, study.provenance)
+        return
+    if kind == "pretrained":
+        by_fold, about = read_by_fold(next(representations.glob("*/*")))
+        write_findings(score_pretrained(name, by_fold, study, with_genes=about["with_genes"]), out, study.provenance)
         return
     parts = [read_representation(path) for path in sorted(representations.glob("*/*"))]
     values, about = pd.concat([part[0] for part in parts], axis=1, join="inner", ignore_index=True), parts[0][1]

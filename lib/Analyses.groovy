@@ -3,7 +3,7 @@ import java.nio.file.Path
 /** Which analyses run, why the others do not, and the settings that each is given. */
 class Analyses {
 
-    static final NAMES = ['benchmark', 'atlas']
+    static final NAMES = ['benchmark', 'atlas', 'gecko']
 
     /** For each analysis, why it does not run, or null. */
     static Map<String, String> skipped(Map options, Path launchDir) {
@@ -36,6 +36,7 @@ class Analyses {
         switch (name) {
             case 'benchmark': return options.expression || options.targets ? null : 'it needs --expression or --targets'
             case 'atlas': return options.input ? null : 'it needs --input'
+            case 'gecko': return options.input && options.concepts ? null : 'it needs --concepts and --input'
         }
     }
 }

@@ -35,9 +35,16 @@ class FinishedRun {
     static String whyNot(String analysis, Map options, Path launchDir) {
         if (analysis == 'benchmark')
             return hasModels(options, launchDir) ? "--apply uses a finished run's models" : 'the run that --apply names has no models'
+        if (analysis == 'gecko')
+            return checkpoints(options, launchDir).gecko ? null : 'the run that --apply names has no model'
         def folder = Locations.resolve(options.apply, launchDir).resolve(analysis)
         def saved = Files.isDirectory(folder) && folder.listFiles().any { atlas(it.name, options, launchDir) }
         saved ? null : 'the run that --apply names has none'
+    }
+
+    static Map<String, Path> checkpoints(Map options, Path launchDir) {
+        def folder = Locations.resolve(options.apply, launchDir).resolve('gecko/checkpoints')
+        ['gecko', 'gecko_genes'].collectEntries { [it, folder.resolve("${it}.safetensors")] }.findAll { Files.exists(it.value) }
     }
 
     /** The files of an encoder's saved atlas, or none. */

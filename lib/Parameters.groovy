@@ -5,7 +5,7 @@ class Parameters {
 
     /** What `checked` works out from the parameters and adds to them. */
     static final DERIVED = Analyses.NAMES + ['skipped', 'apply_models', 'gene_set_collection']
-    private static final LISTS = ['targets', 'survival', 'survival_covariates', 'subtype', 'adjust_for']
+    private static final LISTS = ['targets', 'survival', 'survival_covariates', 'subtype', 'adjust_for', 'gecko_methods', 'gecko_keep_ablation']
 
     static String help(workflow) {
         def lines = [
@@ -45,9 +45,11 @@ class Parameters {
         if (values.apply && !problems)
             values += FinishedRun.inherited(values, given, workflow.launchDir, problems)
         def collection = values.gene_sets ==~ /\w[\w-]*/ && !Locations.resolve(values.gene_sets, workflow.launchDir).exists()
-        def unusable = values.gene_sets && !collection ? Locations.problemWithFile(Locations.resolve(values.gene_sets.toString(), workflow.launchDir)) : null
-        if (unusable)
-            problems << "--gene_sets: '${values.gene_sets}' ${unusable}"
+        [gene_sets: collection, concepts: values.concepts in Gecko.SHIPPED].findAll { name, named -> values[name] && !named }.each { name, _ ->
+            def unusable = Locations.problemWithFile(Locations.resolve(values[name].toString(), workflow.launchDir))
+            if (unusable)
+                problems << "--${name}: '${values[name]}' ${unusable}"
+        }
         Problems.stopOn(problems + conflicts(values, given))
 
         def items = { name -> values[name]?.tokenize(',')*.trim()?.findAll()?.unique() ?: [] }
@@ -57,6 +59,7 @@ class Parameters {
             magnifications: items('magnifications')*.toInteger().sort().reverse(),
             tile_budgets: items('tile_budgets')*.toInteger(),
             atlas_permutations: values.atlas_permutations ?: Math.min(values.permutations, 1000),
+            label: values.label ?: (values.simulate_patients && !values.concepts ? 'label' : null),
             skipped: skipped,
             apply_models: values.apply && FinishedRun.hasModels(values, workflow.launchDir),
             gene_set_collection: collection ? values.gene_sets : null,
@@ -73,15 +76,19 @@ class Parameters {
         else
             problems += Analyses.problems(options)
         if (!options.clinical && !options.simulate_patients)
-            refuse(['targets', 'survival', 'survival_covariates', 'subtype'], 'it names columns of --clinical. Give that table.')
+            refuse(['targets', 'label', 'survival', 'survival_covariates', 'subtype'], 'it names columns of --clinical. Give that table.')
         if (!options.expression && !options.simulate_patients)
             refuse(['gene_sets', 'external_expression'], 'it is of no use without --expression. Give that table.')
+        if (!options.concepts && !options.simulate_patients && !options.apply)
+            refuse(['label', 'concept_encoder', 'gecko_encoder', 'allow_shared_patients'], 'it is for GECKO, which needs --concepts. Give that file.')
+        if (!options.expression && !options.simulate_patients && options.gecko_methods =~ /gecko_genes|tangle/)
+            problems << '--gecko_methods: gecko_genes and tangle need --expression. Give that table, or leave them out.'
         if (!options.covariates)
             refuse(['covariate_families'], 'it describes --covariates. Give that table.')
         if (options.fold_file)
-            refuse(['folds'] + (options.repeats == 1 ? [] : ['repeats']), '--fold_file fixes the folds. Leave out one of the two.')
+            refuse(['folds', 'gecko_folds'] + (options.repeats == 1 ? [] : ['repeats']), '--fold_file fixes the folds. Leave out one of the two.')
         if (options.apply)
-            refuse(['analyses', 'programmes', 'targets', 'fold_file', 'magnifications'], '--apply fits nothing and uses the saved targets. Leave it out.')
+            refuse(['analyses', 'concepts', 'programmes', 'targets', 'fold_file', 'magnifications'], '--apply fits nothing and uses the saved targets. Leave it out.')
         problems
     }
 

@@ -15,20 +15,27 @@ class Plan {
         if (options.atlas)
             texts += options.subMap('signatures', 'external_expression') + [gene_sets: options.gene_set_collection ? null : options.gene_sets]
         texts.models = options.apply_models ? "${options.apply}/benchmark/models.parquet".toString() : null
+        if (options.gecko)
+            texts.concepts = options.concepts in Gecko.SHIPPED ? workflow.projectDir.resolve("assets/concepts/${options.concepts}.tsv").toString() : options.concepts
         def files = texts.findAll { it.value }.collectEntries { name, text -> [name, Locations.resolve(text, workflow.launchDir)] }
         if (simulated) {
             [input: 'samplesheet.csv', expression: 'expression.csv', clinical: 'clinical.csv', programmes: 'programmes.gmt']
                 .each { name, file -> files[name] = simulated.resolve(file) }
             if (options.atlas && !options.gene_sets)
                 files.gene_sets = simulated.resolve('pathways.gmt')
+            if (options.gecko && !options.concepts && !options.apply)
+                files.concepts = simulated.resolve('concepts.csv')
         }
+        if (options.gecko && options.apply)
+            files.checkpoint = FinishedRun.checkpoints(options, workflow.launchDir).gecko
         def programmes = files.remove('programmes') ?: workflow.projectDir.resolve('assets/programmes_breast.gmt')
         options.benchmark && files.expression ? files + [programmes: programmes] : files
     }
 
     /** A map of slides and imports (their batch entries), encoders, warnings and the checks' other findings. */
-    static Map read(Path json, Path samplesheet, Map options, Path launchDir) {
+    static Map read(Path json, Map<String, Path> tables, Map options, Path launchDir) {
         Map plan = Staging.read(json)
+        def samplesheet = tables.input
         def missing = []
         def entries = { String column ->
             plan.rows.findAll { it[column] }.collect { entry(it, column, samplesheet, missing) }.sort { it.slide_id }
@@ -40,11 +47,12 @@ class Plan {
 
         def encoders = slides ? plan.encoders : []
         def imported = imports*.encoder.findAll().unique().sort()
-        encoders.each { encoder ->
+        def gecko = plan.gecko ? plan.gecko + [images: images(plan.gecko.concepts, tables.concepts, problems)] : null
+        (encoders + (gecko?.models ?: [])).each { encoder ->
             def problem = encoder.local ? Locations.problemWith(Locations.resolve(encoder.local, launchDir)) : null
             if (problem)
                 problems << "--encoders: '${encoder.local}' ${problem}"
-            if (imported.any { it.equalsIgnoreCase(encoder.name) })
+            if (encoder in encoders && imported.any { it.equalsIgnoreCase(encoder.name) })
                 problems << "${samplesheet.name}: '${encoder.name}' names both imported features and one of --encoders, " +
                     'and the two cannot be mixed. Give the imported ones another name.'
         }
@@ -61,7 +69,7 @@ class Plan {
         def warnings = plan.warnings + sharedFiles(slides + imports)
         warnings += permutationWarning(plan.targets.size() * (encoders.size() + imported.size()), options.permutations)
         plan.subMap('inputs', 'expression_scale') +
-            [slides: slides, imports: imports, encoders: encoders, imported: imported, patient_of: patientOf, warnings: warnings*.toString()]
+            [slides: slides, imports: imports, encoders: encoders, imported: imported, patient_of: patientOf, gecko: gecko, warnings: warnings*.toString()]
     }
 
     /**
@@ -72,6 +80,17 @@ class Plan {
         entries.groupBy { Math.floorMod(it.slide_id.md5().hashCode(), count) }.sort().collect { number, members ->
             def manifest = members.collect { it.findAll { key, _ -> key != 'staged' } }
             ["batch ${number + 1}".toString(), Staging.json(workDir, 'batch.json', manifest), members.collectMany { it.staged }]
+        }
+    }
+
+    /** The distinct example images, in order. Their paths are relative to the concept file. */
+    private static List<Path> images(List<Map> concepts, Path file, List problems) {
+        concepts.findAll { it.image }.unique(false) { it.image }.collect { row ->
+            def path = Locations.resolve(row.image, file.parent)
+            def problem = Locations.problemWithFile(path)
+            if (problem)
+                problems << "${row.place}: image '${row.image}' ${problem}"
+            path
         }
     }
 

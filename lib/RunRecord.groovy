@@ -7,6 +7,7 @@ class RunRecord {
         Staging.json(workflow.workDir, 'run.json', plan.subMap('warnings', 'inputs', 'imported', 'expression_scale') + [
             parameters: options.findAll { name, _ -> !(name in ['help', 'version'] + Parameters.DERIVED) },
             skipped: options.skipped,
+            shipped_concepts: options.concepts in Gecko.SHIPPED,
             encoders: encoders.collect { record, _ -> record },
             versions: [
                 histosignal: workflow.manifest.version,

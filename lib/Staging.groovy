@@ -3,6 +3,7 @@ import groovy.json.JsonSlurperClassic
 import java.nio.file.Files
 import java.nio.file.Path
 import java.nio.file.StandardCopyOption
+import java.security.MessageDigest
 
 /**
  * Small files that the workflow makes for its tasks. Each is named by its content and written once, so a task
@@ -10,12 +11,23 @@ import java.nio.file.StandardCopyOption
  */
 class Staging {
 
-    static synchronized Path bytes(Path workDir, String name, byte[] content) {
-        def target = workDir.resolve("staged/${content.sha256().take(32)}/${name}")
+    static Path bytes(Path workDir, String name, byte[] content) {
+        once(workDir, content.sha256(), name) { Files.write(it, content) }
+    }
+
+    /** A task's output, which then stays the same input for as long as its content does. */
+    static Path copy(Path workDir, Path source) {
+        def digest = MessageDigest.getInstance('SHA-256')
+        source.eachByte(1 << 20) { byte[] block, int length -> digest.update(block, 0, length) }
+        once(workDir, digest.digest().encodeHex().toString(), source.name) { Files.copy(source, it) }
+    }
+
+    private static synchronized Path once(Path workDir, String digest, String name, Closure write) {
+        def target = workDir.resolve("staged/${digest.take(32)}/${name}")
         if (!Files.exists(target)) {
             Files.createDirectories(target.parent)
             def partial = target.resolveSibling(".${UUID.randomUUID()}")
-            Files.write(partial, content)
+            write(partial)
             Files.move(partial, target, StandardCopyOption.REPLACE_EXISTING)
         }
         target

@@ -7,6 +7,10 @@ class Variants {
         name.contains('@')
     }
 
+    static String geometry(Map record) {
+        "${record.tile_px} px at ${record.tile_mpp} mpp"
+    }
+
     /** [record, weights] for the encoder and for each of its other magnifications. */
     static List withMagnifications(Map record, Path weights, Map options) {
         def others = options.magnifications.findAll { 10d / it != record.tile_mpp as double }
@@ -15,6 +19,8 @@ class Variants {
 
     /** [kind, name, files] for each way in which one representation is scored. */
     static List of(String name, String pooling, Path file, Map options) {
+        if (pooling == 'gecko')
+            return [['pretrained', name, [file]]]
         def optional = (options.graph_decoder ? ['graph'] : []) + (options.projections ? ['random32', 'pca32'] : [])
         (pooling != 'mean' || isMagnification(name) ? ['plain'] : ['encoder'] + optional).collect { [it, name, [file]] }
     }

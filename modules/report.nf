@@ -11,6 +11,7 @@ process REPORT {
     output:
     path 'report.html', emit: page
     path 'slides/overlays', optional: true
+    path 'gecko/attention', optional: true
     path 'pipeline_info/*'
 
     script:

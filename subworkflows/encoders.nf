@@ -9,7 +9,7 @@ workflow ENCODERS {
 
     main:
     def store = options.model_dir ? Locations.resolve(options.model_dir, workflow.launchDir) : workflow.workDir.resolve('models')
-    def records = plan.flatMap { found -> found.encoders }
+    def records = plan.flatMap { found -> found.encoders + (found.gecko?.models ?: []) }
     records.subscribe { encoder -> log.info("Encoder ${encoder.name}. Licence: ${encoder.licence}") }
     def files = records.map { encoder -> [encoder.name, Staging.json(workflow.workDir, 'encoder.json', [encoder])] }
     def located = records.map { encoder ->
@@ -27,19 +27,23 @@ workflow ENCODERS {
         options.tile_mpp ?: 0,
         Bundle.of(workflow, 'resolve_encoder.py'),
     )
-    encoders = RESOLVE_ENCODER.out.encoder
+    models = RESOLVE_ENCODER.out.encoder
         .join(weights)
-        .flatMap { _name, json, path -> Variants.withMagnifications(Staging.read(json), path, options) }
+        .map { _name, json, path -> [Staging.read(json), path] }
         .toSortedList { a, b -> a[0].name <=> b[0].name }
+    encoders = models
         .concat(plan)
         .toList()
         .map { all, found ->
+            def own = all.findAll { record, _weights -> !(record.name in found.imported) }
+            def varied = own.collectMany { record, path -> Variants.withMagnifications(record, path, options) } + Gecko.onSameTiles(found.gecko, own)
             if (options.apply) {
-                FinishedRun.checkEncoders(all.collect { member -> member[0] }, found.imported, options, workflow.launchDir)
+                FinishedRun.checkEncoders(varied.collect { member -> member[0] }, found.imported, options, workflow.launchDir)
             }
-            all
+            varied.sort { member -> member[0].name }
         }
 
     emit:
-    encoders // value: [record, weights] for each encoder, by name
+    encoders // value: [record, weights] for each encoder of slides and each of its variants, by name
+    models // value: the same without variants, and with the model that GECKO needs for imported features
 }

@@ -18,7 +18,7 @@ workflow FEATURES {
     // Encoders that share a geometry share its grid and each read of its tiles.
     def geometries = encoders.flatMap { all ->
         all
-            .groupBy { record, _weights -> "${record.tile_px} px at ${record.tile_mpp} mpp".toString() }
+            .groupBy { record, _weights -> Variants.geometry(record) }
             .collect { name, members -> [name, members[0][0].subMap('tile_px', 'tile_mpp'), members] }
     }
     // The seed is left out unless it matters, so that changing it encodes nothing again.
@@ -44,9 +44,9 @@ workflow FEATURES {
     def models = geometries.map { name, _geometry, members ->
         [name, Staging.json(work, 'encoders.json', members.collect { member -> member[0] }), members.collect { member -> member[1] }]
     }
+    tiled = TILE.out.tiling.combine(batches, by: 0)
     ENCODE(
-        TILE.out.tiling
-            .combine(batches, by: 0)
+        tiled
             .map { batch, geometry, tiling, manifest, files -> [geometry, batch, tiling, manifest, files] }
             .combine(models, by: 0)
             .combine(may_encode)
@@ -62,7 +62,7 @@ workflow FEATURES {
         .toSortedList { a, b -> a[1].tile_px * a[1].tile_mpp <=> b[1].tile_px * b[1].tile_mpp ?: a[0] <=> b[0] }
         .flatMap { sorted -> sorted.take(1).collect { entry -> entry[0] } }
     MEASURE(
-        TILE.out.tiling.combine(finest).filter { _batch, geometry, _tiling, wanted -> geometry == wanted }.map { batch, _geometry, tiling, _wanted -> [batch, tiling] }.combine(batches, by: 0),
+        tiled.combine(finest).filter { row -> row[1] == row[-1] }.map { batch, _geometry, tiling, manifest, files, _wanted -> [batch, tiling, manifest, files] },
         Bundle.of(workflow, 'measure_slides.py'),
     )
     measurements = MEASURE.out.measurements.toList()
@@ -85,13 +85,12 @@ workflow FEATURES {
         EXPORT_FEATURES(encoded, Bundle.of(workflow, 'export_features.py'))
     }
     features = encoded.mix(byEncoder(IMPORT_FEATURES.out.features))
-    tilings = TILE.out.tiling.map { _batch, _geometry, folder -> folder }
 
     emit:
     features // [encoder, files]
     status // value: [status, steps]
     measurements // value: files
-    tilings // folders of grids and thumbnails
+    tiled // [batch, geometry, folder of grids and thumbnails, manifest, files]
 }
 
 def stepsOf(steps, geometries) {

@@ -19,9 +19,10 @@ workflow INPUTS {
         given = given.combine(FETCH_GENE_SETS.out.sets).map { files, sets -> files + [gene_sets: sets] }.first()
     }
 
-    def settings = options.subMap('encoders', 'expression_scale') + [
+    def settings = options.subMap('encoders', 'expression_scale', 'allow_shared_patients') + [
         targets: options.benchmark ? options.targets : [],
         atlas: options.atlas ? options.subMap('survival', 'survival_covariates', 'subtype', 'adjust_for') : null,
+        gecko: options.gecko ? options.subMap('label', 'concept_encoder', 'gecko_encoder', 'gecko_folds') : null,
     ]
     CHECK_INPUTS(
         given.map { files ->
@@ -34,7 +35,7 @@ workflow INPUTS {
     tables = CHECK_INPUTS.out.tables
     plan = CHECK_INPUTS.out.plan
         .combine(given)
-        .map { json, files -> Plan.read(json, files.input, options, workflow.launchDir) }
+        .map { json, files -> Plan.read(json, files, options, workflow.launchDir) }
         .collect()
         .map { plans -> plans[0] }
     plan.subscribe { found -> found.warnings.each { warning -> log.warn(warning) } }

@@ -77,9 +77,7 @@ def _adjusted_test(
 
     targets = study.targets.loc[patients, names]
     plain = dict(zip(names, embedding.fit(patients, folds).predict(targets.to_numpy()).T, strict=True))
-    model = AdjustedRidge(
-        embedding.values.loc[patients].to_numpy(float), folds, numeric, sites, components=embedding.components
-    )
+    model = AdjustedRidge(embedding.arrays(patients), folds, numeric, sites, components=embedding.components)
 
     def one(name: str) -> Row:
         target = targets[name].to_numpy()

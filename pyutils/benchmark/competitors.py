@@ -1,5 +1,6 @@
 """Who competes, and what is asked of each."""
 
+from collections.abc import Mapping
 from dataclasses import replace
 
 import numpy as np
@@ -13,6 +14,7 @@ from pyutils.stats.graph_decoder import CrossValidatedGraph
 from pyutils.tables.benchmark import Findings, findings
 
 PROJECTED = 32
+SAW_EXPRESSION = "it was pretrained on the training patients' expression, which a permutation would have to repeat"
 NO_MEASUREMENTS = "no slide was measured, and --covariates has no {}_ columns"
 
 
@@ -54,6 +56,19 @@ def score_encoder(embedding: Competitor, study: Study) -> Findings:
             compare(both, Competitor("composition", study.controls["composition"], "control"), study),
         ]
     return findings(*parts)
+
+
+def score_pretrained(name: str, by_fold: Mapping[int, pd.DataFrame], study: Study, *, with_genes: bool) -> Findings:
+    """A representation that was pretrained on the study's own folds. No other split of the patients is fair to it."""
+    found, values = findings(), next(iter(by_fold.values()))
+    if not set(study.folds[study.folds.index.isin(values.index)]) <= set(by_fold):
+        found["skipped"].append({"what": name, "reason": "it could not be pretrained in every fold"})
+        return found
+    embedding = Competitor(name, values, "variant", "gecko", components=study.components, by_fold=by_fold)
+    if with_genes:
+        return score(replace(embedding, untested=SAW_EXPRESSION), study)
+    compared = (compare(embedding, control, study) for control in controls(study))
+    return findings(score(embedding, study), adjusted_tests(embedding, study), *compared)
 
 
 def variant(embedding: Competitor, kind: str, *, seed: int) -> Competitor:

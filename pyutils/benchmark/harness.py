@@ -1,7 +1,7 @@
 """Score one set of features on every target, against its permutation null."""
 
 from collections import defaultdict
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Mapping
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass
 from typing import Any, Protocol
@@ -16,7 +16,7 @@ from pyutils.stats.bootstrap import percentile_interval, resample_counts, resamp
 from pyutils.stats.correlation import rho
 from pyutils.stats.folds import group_folds, patient_folds
 from pyutils.stats.permutation import null_spearman, p_value
-from pyutils.stats.ridge import CrossValidatedRidge
+from pyutils.stats.ridge import CrossValidatedRidge, Features
 from pyutils.tables.benchmark import Findings, findings
 
 MIN_SITES = 5
@@ -38,12 +38,18 @@ class Competitor:
     model: str = "ridge"
     components: int | None = None
     decoder: Callable[[np.ndarray, np.ndarray], CrossValidated] | None = None
+    by_fold: Mapping[int, pd.DataFrame] | None = None  # in place of `values`, if learned on the study's folds
+    untested: str | None = None  # why permuting the target would not be a valid null
+
+    def arrays(self, patients: list[str]) -> Features:
+        if self.by_fold:
+            return {fold: values.loc[patients].to_numpy(float) for fold, values in self.by_fold.items()}
+        return np.asarray(self.values.loc[patients].to_numpy(float))
 
     def fit(self, patients: list[str], folds: np.ndarray) -> CrossValidated:
-        values = self.values.loc[patients].to_numpy(float)
         if self.decoder:
-            return self.decoder(values, folds)
-        return CrossValidatedRidge(values, folds, components=self.components)
+            return self.decoder(self.values.loc[patients].to_numpy(float), folds)
+        return CrossValidatedRidge(self.arrays(patients), folds, components=self.components)
 
 
 def by_patients(study: Study, *tables: pd.DataFrame | pd.Series) -> Iterator[tuple[list[str], list[str]]]:
@@ -63,23 +69,22 @@ def refusal(folds: np.ndarray) -> str | None:
 
 
 def summary(
-    predicted: np.ndarray, target: np.ndarray, null: np.ndarray, *, seed: int, clusters: np.ndarray | None = None
+    predicted: np.ndarray, target: np.ndarray, null: np.ndarray | None, *, seed: int, clusters: np.ndarray | None = None
 ) -> dict[str, Any]:
     observed = rho(predicted, target)
     counts = resample_counts(len(target), seed=seed, clusters=clusters)
     low, high = percentile_interval(resampled_spearman(predicted, target, counts))
+    auc = float(roc_auc_score(target == target.max(), predicted)) if len(np.unique(target)) == 2 else None
+    found = {"n": len(target), "rho": observed, "ci_low": low, "ci_high": high, "auc": auc}
+    if null is None:
+        return found
     p = p_value(observed, null)
-    return {
-        "n": len(target),
-        "rho": observed,
-        "ci_low": low,
-        "ci_high": high,
+    return found | {
         "p": p,
         "p_at_floor": p == 1 / (1 + len(null)),
         "permutations": len(null),
         "null_mean": float(null.mean()),
         "null_q95": float(np.quantile(null, 0.95)),
-        "auc": float(roc_auc_score(target == target.max(), predicted)) if len(np.unique(target)) == 2 else None,
     }
 
 
@@ -114,9 +119,12 @@ def _score_group(competitor: Competitor, study: Study, split: str, patients: lis
             found["scores"].append(row | {"reason": reason or "the target is the same in all who have these features"})
             return found
         predicted = model.predict(target[:, None])[:, 0]
-        null = null_spearman(model.predict, target, permutations=study.permutations, seed=study.seed, strata=sites)
+        null = None
+        if not competitor.untested:
+            null = null_spearman(model.predict, target, permutations=study.permutations, seed=study.seed, strata=sites)
+            found["nulls"].append(cell | {"rho": null})
+        row["reason"] = competitor.untested
         found["scores"].append(row | summary(predicted, target, null, seed=study.seed, clusters=sites))
-        found["nulls"].append(cell | {"rho": null})
         found["predictions"] = [
             cell | {"patient_id": patient, "fold": int(fold), "observed": observed, "predicted": guess}
             for patient, fold, observed, guess in zip(patients, folds, target, predicted, strict=True)
@@ -125,7 +133,7 @@ def _score_group(competitor: Competitor, study: Study, split: str, patients: lis
 
     with ThreadPoolExecutor(study.threads) as pool:
         found = findings(*pool.map(one, targets))
-    if model and split == "patient" and study.repeats > 1:
+    if model and split == "patient" and study.repeats > 1 and not competitor.by_fold:
         _add_range(found, competitor, study, patients)
     return found
 

@@ -29,8 +29,11 @@ def conclude(found: Findings, study: Study) -> None:
     """Add to every task's findings what needs all of them."""
     found["best_encoders"], found["decoders"] = best_encoders(found, study), decoders(found, study)
     add_holm(found["scores"], lambda row: (row["role"], row["split"]))
-    add_holm(found["adjusted"], lambda row: row["gate"])
-    add_holm(found["comparisons"], lambda row: row["against"] in ("intercept", *study.controls) and row["against"])
+    add_holm(found["adjusted"], lambda row: (row["gate"], "@" in row["features"]))
+    add_holm(
+        found["comparisons"],
+        lambda row: (row["against"] in ("intercept", *study.controls) and row["against"], "@" in row["features"]),
+    )
     found["skipped"] = list({(row["what"], row["reason"]): row for row in found["skipped"]}.values())
 
     targets = list(study.targets)

@@ -17,7 +17,7 @@ from pyutils.tables.benchmark import TABLES
 from pyutils.tables.covariates import read_covariates
 from pyutils.tables.delimited import column_key
 from pyutils.tables.expression import read_expression
-from pyutils.tables.fold_file import read_folds
+from pyutils.tables.fold_file import SlideSplits, read_folds
 from pyutils.tables.gmt import read_gmt
 from pyutils.tables.records import Records, read_records
 from pyutils.tables.samplesheet import SlideRow, read_samplesheet
@@ -38,6 +38,7 @@ class Inputs:
     classes: dict[str, list[str]] = field(default_factory=dict)
     covariates: pd.DataFrame = field(default_factory=lambda: pd.DataFrame(columns=COLUMNS))
     folds: dict[str, int] | None = None
+    splits: SlideSplits | None = None
     gene_sets: dict[str, list[str]] = field(default_factory=dict)
     targets: list[str] = field(default_factory=list)
     exclusions: list[Exclusion] = field(default_factory=list)
@@ -58,10 +59,18 @@ class Inputs:
             self.problems += error.problems
 
 
-def read_inputs(files: Mapping[str, Path], *, expression_scale: str = "auto", targets: Sequence[str] = ()) -> Inputs:
+def read_inputs(
+    files: Mapping[str, Path],
+    *,
+    expression_scale: str = "auto",
+    targets: Sequence[str] = (),
+    splits: bool = False,
+    shared: bool = False,
+) -> Inputs:
     """Read and match the tables, which `files` holds by the names of their parameters.
 
     With `programmes` or `targets`, also check that the benchmark can run. Saved `models` bring their own targets.
+    `splits` and `shared` are as in `read_folds`.
     """
     inputs = Inputs(digests={name: {"file": path.name, "sha256": _sha256(path)} for name, path in files.items()})
     if "input" in files:
@@ -87,7 +96,7 @@ def read_inputs(files: Mapping[str, Path], *, expression_scale: str = "auto", ta
             _read_clinical(inputs, files["clinical"], targets, [model for model in saved if not model["genes"]])
     if "fold_file" in files and inputs.sites:
         with inputs.checking():
-            _read_folds(inputs, files["fold_file"])
+            _read_folds(inputs, files["fold_file"], splits=splits, shared=shared)
     if "programmes" in files:
         with inputs.checking():
             inputs.gene_sets = read_gmt(files["programmes"])
@@ -172,8 +181,11 @@ def _read_clinical(inputs: Inputs, path: Path, targets: Sequence[str], saved: li
             )
 
 
-def _read_folds(inputs: Inputs, path: Path) -> None:
-    inputs.folds = read_folds(path, slides=inputs.slides)
+def _read_folds(inputs: Inputs, path: Path, *, splits: bool, shared: bool) -> None:
+    inputs.folds, inputs.splits = read_folds(path, slides=inputs.slides, splits=splits, shared=shared)
+    if inputs.folds is None:
+        inputs.warnings.append(f"{path.name} does not test each patient exactly once, so only GECKO uses it.")
+        return
     matched = [fold for patient, fold in inputs.folds.items() if patient in inputs.sites]
     if len(matched) < MIN_PATIENTS or len(set(matched)) < 2:
         raise InputError(

@@ -110,6 +110,11 @@ def parse_encoders(text: str) -> list[Encoder]:
     return sorted(encoders, key=lambda encoder: encoder.name)
 
 
+def may_read_text(encoder: Encoder) -> bool:
+    """Only its files can say for certain. The built-in vision-only transformers are those with a stated tile size."""
+    return encoder.library in ("conch", "open_clip") or (encoder.library == "transformers" and not encoder.tile_px)
+
+
 def _parse(spec: str) -> Encoder:
     name, _, where = ("", "", spec) if CUSTOM.fullmatch(spec) else spec.partition("=")
     if custom := CUSTOM.fullmatch(where):

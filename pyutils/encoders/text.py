@@ -21,23 +21,20 @@ CONCH_TOKENIZER = "conch_byte_level_bpe_uncased.json"
 class TextEmbeddings:
     vectors: np.ndarray  # (texts, joint dimensions), of unit length
     projection: np.ndarray | None  # (dimensions, joint dimensions), where stored tile features are not yet projected
-
-    def similarity(self, features: np.ndarray) -> np.ndarray:
-        """`(tiles, texts)` cosines for `(tiles, dimensions)` features as they are stored."""
-        joint = features if self.projection is None else features @ self.projection
-        return np.asarray(joint @ self.vectors.T / np.linalg.norm(joint, axis=1, keepdims=True).clip(1e-12))
+    logit_scale: float
 
 
 def embed_texts(encoder: Encoder, weights: Path, texts: Sequence[str]) -> TextEmbeddings:
     projection = None
     with load_errors_reported(encoder), torch.no_grad():
         if encoder.library == "conch":
-            vectors, projection = _conch(encoder, weights, texts)
+            vectors, projection, scale = _conch(encoder, weights, texts)
         elif encoder.library == "open_clip":
             import open_clip
 
             tokens = open_clip.get_tokenizer(f"local-dir:{weights}")(list(texts))
-            vectors = open_clip_model(weights).eval().encode_text(tokens)
+            model = open_clip_model(weights).eval()
+            vectors, scale = model.encode_text(tokens), model.logit_scale
         elif encoder.library == "transformers" and hasattr(model := transformers_model(weights), "get_text_features"):
             # SigLIP reads its last position, so text is padded to the full length, as it was in training.
             length = model.config.text_config.max_position_embeddings
@@ -45,13 +42,13 @@ def embed_texts(encoder: Encoder, weights: Path, texts: Sequence[str]) -> TextEm
             inputs = tokenizer(
                 list(texts), padding="max_length", truncation=True, max_length=length, return_tensors="pt"
             )
-            vectors = model.get_text_features(**inputs).pooler_output
+            vectors, scale = model.get_text_features(**inputs).pooler_output, model.logit_scale
         else:
             raise InputError(f"Encoder '{encoder.name}' has no text tower. Use conch, plip, quiltnet or siglip.")
-    return TextEmbeddings(torch.nn.functional.normalize(vectors, dim=1).numpy(), projection)
+    return TextEmbeddings(torch.nn.functional.normalize(vectors, dim=1).numpy(), projection, scale.exp().item())
 
 
-def _conch(encoder: Encoder, weights: Path, texts: Sequence[str]) -> tuple[torch.Tensor, np.ndarray]:
+def _conch(encoder: Encoder, weights: Path, texts: Sequence[str]) -> tuple[torch.Tensor, np.ndarray, torch.Tensor]:
     if not (weights / CONCH_TOKENIZER).exists():
         raise InputError(
             f"Encoder '{encoder.name}': text needs {CONCH_TOKENIZER}, which comes with the authors' code "
@@ -61,4 +58,5 @@ def _conch(encoder: Encoder, weights: Path, texts: Sequence[str]) -> tuple[torch
     tower = ConchText(under(state, "text."))
     tokenizer = transformers.PreTrainedTokenizerFast(tokenizer_file=str(weights / CONCH_TOKENIZER), pad_token="<pad>")
     tokens = tokenizer(list(texts), padding="max_length", truncation=True, max_length=127, return_tensors="pt")
-    return torch.stack([tower(row) for row in tokens["input_ids"]]), state["visual.proj_contrast"].float().numpy()
+    vectors = torch.stack([tower(row) for row in tokens["input_ids"]])
+    return vectors, state["visual.proj_contrast"].float().numpy(), state["logit_scale"]

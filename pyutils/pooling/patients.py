@@ -60,6 +60,12 @@ def read_representation(path: Path) -> tuple[pd.DataFrame, dict[str, Any]]:
     return pd.DataFrame(values, table["patient_id"].to_pylist()), REPRESENTATION.provenance(path)
 
 
+def read_by_fold(path: Path) -> tuple[dict[int, pd.DataFrame], dict[str, Any]]:
+    """The same for a representation that was learned once for each fold."""
+    values, about = read_representation(path)
+    return dict(list(values.groupby(REPRESENTATION.read(path)["fold"].to_numpy()))), about
+
+
 def pool_patients(
     files: Mapping[str, Path], patient_of: Mapping[str, str], method: Callable[[Path], np.ndarray]
 ) -> tuple[list[str], np.ndarray]:

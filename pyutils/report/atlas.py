@@ -13,6 +13,7 @@ from pyutils.report.atlas_figures import map_figure, survival_figure, trend_figu
 from pyutils.report.drawing import data_uri
 from pyutils.report.overlays import as_jpeg, heat_overlay
 from pyutils.tables.atlas import ATLAS_TABLES, PROTOTYPES
+from pyutils.tables.gecko import CHART_CONCEPTS
 
 LISTED = ("charts", "paths", "discovery", "drivers", "driver_ranks", "confounding", "survival", "replication", "notes")
 # The files have every row; these keep the page small.
@@ -21,7 +22,7 @@ MOST_ROWS, MOST_GENES, TILE_PX = 200, 5000, 144
 Row = dict[str, Any]
 
 
-def atlas_section(folder: Path, prototypes: Path | None) -> Row:
+def atlas_section(folder: Path, prototypes: Path | None, concepts: Path | None) -> Row:
     def read(name: str) -> pd.DataFrame:
         return ATLAS_TABLES.read(folder, name)
 
@@ -48,6 +49,7 @@ def atlas_section(folder: Path, prototypes: Path | None) -> Row:
         "enrichment": _first(enrichment[enrichment["q"] < ALPHA].sort_values(["q_patients", "p"])),
         "associations": _first(found.sort_values(["p_adjusted", "p"])),
         "associations_tested": int(associations["p"].count()),
+        "concepts": CHART_CONCEPTS.read(concepts).to_pylist() if concepts else [],
         "tiles": _tiles(prototypes) if prototypes else {},
     }
 

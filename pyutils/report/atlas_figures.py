@@ -28,8 +28,14 @@ def map_figure(
         axes.add_collection(LineCollection(lines, color=GREY, lw=0.6, zorder=1))
         lines = [at.loc[list(walk)].to_numpy() for walk in paths["charts"] if len(walk)]
         axes.add_collection(LineCollection(lines, color=DARK_GREY, lw=1.1, zorder=2))
-        dots: Style = {"s": 9, "lw": 0, "alpha": 0.55, "rasterized": len(patients) > 300, "zorder": 1.5}
-        discs: Style = {"s": 110 + 150 * charts["n"] / max(charts["n"].max(), 1), "edgecolors": "black", "zorder": 3}
+        dots: Style = {
+            "s": np.clip(200 / len(patients) ** 0.5, 3, 24),
+            "lw": 0,
+            "alpha": 0.55,
+            "rasterized": len(patients) > 300,
+            "zorder": 1.5,
+        }
+        discs: Style = {"s": 170 + 170 * charts["n"] / max(charts["n"].max(), 1), "edgecolors": "black", "zorder": 3}
         discs["linewidths"] = np.where(charts["hotspot"] & (colour == "curvature"), 2.2, 0.6)
         if colour in ("site", "subtype"):
             inks = _inks(axes, patients[colour])
@@ -76,9 +82,9 @@ def survival_figure(endpoint: str, curves: pd.DataFrame) -> bytes:
     with drawing(5.4, 3.4) as figure:
         axes = figure.subplots()
         for tertile, own in curves.groupby("tertile"):
-            label = f"{('Lowest', 'Middle', 'Highest')[tertile - 1]} third of PC1 (n = {own['at_risk'].iloc[0]})"
+            label = f"{('Lowest', 'Middle', 'Highest')[tertile - 1]} (n = {own['at_risk'].iloc[0]})"
             style: Style = {"color": PALETTE[tertile - 1], "ls": LINES[tertile - 1]}
             axes.step(own["time"], own["survival"], where="post", label=label, **style)
         axes.set(xlabel=endpoint, ylabel="Share without an event", ylim=(0, 1.02), xlim=(0, None))
-        axes.legend(loc="lower left")
+        figure.legend(loc="outside upper center", ncols=3, title="Third of PC1", columnspacing=1)
         return as_svg(figure)

@@ -40,7 +40,7 @@ def _target(name: str, found: Findings, simulated: bool) -> Row:
     controls = [
         row for family in CONTROL_ORDER for row in plain if (row["role"], row["features"]) == ("control", family)
     ]
-    joined = [row for row in plain if row["features"].endswith("+composition")]
+    joined = [row for row in plain if row["features"].endswith(("+composition", "@gecko", "@gecko_concepts"))]
     nulls = {tuple(row[key] for key in CELL): row["rho"] for row in found["nulls"]}
     with_nulls = [row | {"null": nulls[tuple(row[key] for key in CELL)]} for row in encoders or controls]
     verdict = next((row for row in found["verdicts"] if row["target"] == name), None)

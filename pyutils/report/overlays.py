@@ -1,6 +1,7 @@
 """Pictures of tissue with something drawn on: tiles at their stored coordinates, or attention."""
 
 import io
+from collections.abc import Mapping, Sequence
 from pathlib import Path
 
 import numpy as np
@@ -18,16 +19,12 @@ def overlay(thumbnail: Path, grid: Path | None) -> Image.Image:
     if grid is None:
         return image
     tiles, about = read_grid(grid)
-    bounds = about["slide"]["bounds"]
-    scale = np.array([image.width / bounds["width"], image.height / bounds["height"]])
-    starts = (tiles.corners - (bounds["x"], bounds["y"])) * scale
-    side = tiles.side * scale
-    boxes = np.hstack([starts, starts + side]).round().tolist()
+    boxes = _boxes(image, tiles.corners, tiles.side, about["slide"]["bounds"])
     lines = Image.new("L", image.size)
     draw = ImageDraw.Draw(lines)
     for box in boxes:
         # Outlines of tiles a few pixels wide would hide the tissue, so those are tinted.
-        if side[0] < 8:
+        if box[2] - box[0] < 8:
             draw.rectangle(box, fill=90)
         else:
             draw.rectangle(box, outline=255)
@@ -49,3 +46,42 @@ def heat_overlay(tile: Image.Image, heat: np.ndarray) -> Image.Image:
     scaled = ((heat - heat.min()) / max(np.quantile(heat, 0.98) - heat.min(), 1e-12)).clip(0, 1)
     colours = Image.fromarray(colormaps["inferno"](scaled, bytes=True)[..., :3])
     return Image.blend(tile.convert("L").convert("RGB"), colours.resize(tile.size, Image.Resampling.BICUBIC), 0.6)
+
+
+def attention_map(
+    corners: np.ndarray, attention: np.ndarray, top: int, picture: tuple[Path, Sequence[Path]] | None
+) -> Image.Image:
+    """On the slide's thumbnail if there is one, with its grids to give the scale; else on white."""
+    if picture:
+        with Image.open(picture[0]) as stored:
+            image = stored.convert("L").convert("RGB")
+        # Of several grids, the tiles are from the one that holds them all.
+        grids = [read_grid(path) for path in picture[1]]
+        wanted = set(map(tuple, corners.tolist()))
+        grid, about = min(grids, key=lambda own: len(wanted.symmetric_difference(map(tuple, own[0].corners.tolist()))))
+        side, bounds = grid.side, about["slide"]["bounds"]
+    else:
+        steps = np.concatenate([np.diff(np.unique(axis)) for axis in corners.T])
+        side = np.median(steps) if len(steps) else 1
+        bounds = dict(
+            zip(("x", "y", "width", "height"), [*corners.min(axis=0), *np.ptp(corners, axis=0) + side], strict=True)
+        )
+        longest = max(bounds["width"], bounds["height"])
+        image = Image.new(
+            "RGB", (int(800 * bounds["width"] / longest) + 1, int(800 * bounds["height"] / longest) + 1), "white"
+        )
+    boxes, draw = _boxes(image, corners, side, bounds), ImageDraw.Draw(image, "RGBA")
+    scaled = (attention - attention.min()) / max(np.ptp(attention), 1e-30)
+    for box, colour in zip(
+        boxes, colormaps["inferno"](scaled, alpha=0.6 if picture else 1, bytes=True).tolist(), strict=True
+    ):
+        draw.rectangle(box, fill=tuple(colour))
+    for tile in np.argsort(-attention)[:top]:
+        draw.rectangle(boxes[tile], outline="cyan", width=max(image.width // 300, 1))
+    return image
+
+
+def _boxes(image: Image.Image, corners: np.ndarray, side: float, bounds: Mapping[str, float]) -> list[list[float]]:
+    scale = np.array([image.width / bounds["width"], image.height / bounds["height"]])
+    starts = (corners - (bounds["x"], bounds["y"])) * scale
+    return list(np.hstack([starts, starts + side * scale]).round().tolist())

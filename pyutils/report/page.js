@@ -1,13 +1,14 @@
 "use strict";
 
-// Each group of buttons shows one of the panes that follow it.
+// Each group of buttons, or menu, shows one of the panes that follow it.
 for (const tabs of document.querySelectorAll(".tabs")) {
   const buttons = [...tabs.querySelectorAll("button")];
   const panes = [...tabs.nextElementSibling.children];
-  const show = (chosen) => buttons.forEach((button, at) => {
-    button.setAttribute("aria-pressed", at === chosen);
-    panes[at].hidden = at !== chosen;
+  const show = (chosen) => panes.forEach((pane, at) => {
+    buttons[at]?.setAttribute("aria-pressed", at === chosen);
+    pane.hidden = at !== chosen;
   });
+  tabs.addEventListener("change", (event) => show(event.target.selectedIndex));
   buttons.forEach((button, at) => button.addEventListener("click", () => show(at)));
   show(0);
 }

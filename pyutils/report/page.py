@@ -10,10 +10,12 @@ import jinja2
 from pyutils.report.atlas import atlas_section
 from pyutils.report.benchmark import benchmark_section
 from pyutils.report.drawing import data_uri
+from pyutils.report.gecko import gecko_section
 from pyutils.report.overlays import as_jpeg, overlay
 from pyutils.tables.atlas import PROTOTYPES
 from pyutils.tables.benchmark import read_findings
 from pyutils.tables.features import GRID, STEPS
+from pyutils.tables.gecko import CHART_CONCEPTS
 from pyutils.tables.parquet import Kind
 from pyutils.tables.results import CONTROLS, EXCLUSIONS, PATIENTS, PROGRAMMES, STATUS
 from pyutils.task.errors import examples
@@ -23,6 +25,8 @@ from pyutils.task.files import write_text, written_whole
 MAX_PICTURES, PICTURE_PX = 120, 480
 
 Row = dict[str, Any]
+# Each slide's thumbnail and grids.
+Pictures = dict[str, tuple[Path, list[Path]]]
 
 
 def write_report(*, run: Row, tables: Path, tilings: list[Path], analyses: list[Path], out: Path) -> None:
@@ -40,17 +44,10 @@ def write_report(*, run: Row, tables: Path, tilings: list[Path], analyses: list[
         for patient in patients
         if not patient["included"]
     ]
-    prototypes = {
-        PROTOTYPES.provenance(path)["features"]: folder
-        for folder in analyses
-        for path in folder.glob("prototypes.parquet")
-    }
-    atlases = [
-        atlas_section(folder, prototypes.get(folder.name))
-        for folder in sorted(analyses, key=lambda folder: folder.name)
-        if (folder / "charts.parquet").exists()
-    ]
+    pictures = _slide_pictures(tilings)
+    atlases, gecko = _analyses(analyses, pictures, out)
     left_out += [row | {"scope": f"{row['scope']} ({a['encoder']})"} for a in atlases for row in a["exclusions"]]
+    left_out += [row | {"scope": f"{row['scope']} (GECKO)"} for row in (gecko["exclusions"] if gecko else [])]
     environment = jinja2.Environment(
         loader=jinja2.FunctionLoader(lambda name: (resources.files("pyutils.report") / name).read_text("utf-8")),
         autoescape=True,
@@ -78,8 +75,9 @@ def write_report(*, run: Row, tables: Path, tilings: list[Path], analyses: list[
         classes=PROGRAMMES.provenance(tables / "programmes.parquet")["classes"],
         benchmark=benchmark_section(read_findings(tables), rows(CONTROLS, "controls"), simulated=simulated),
         atlases=atlases,
+        gecko=gecko,
         steps=rows(STEPS, "steps"),
-        pictures=_pictures(status, tilings, out / "slides" / "overlays"),
+        pictures=_overlays(status, pictures, out / "slides" / "overlays"),
     )
     write_text(out / "report.html", page)
 
@@ -91,19 +89,37 @@ def _grouped(exclusions: list[Row]) -> list[Row]:
     return [{"kind": kind, "scope": scope, "reason": why, "ids": found} for (kind, scope, why), found in ids.items()]
 
 
-def _pictures(status: list[Row], tilings: list[Path], overlays: Path) -> list[Row]:
-    """Draw every slide with its smallest tiles. The page gets those that need a look first."""
-    thumbnails = {path.stem: path for folder in tilings for path in folder.glob("thumbnails/*.jpg")}
+def _analyses(paths: list[Path], pictures: Pictures, out: Path) -> tuple[list[Row], Row | None]:
+    """Each task's output is known by what it holds."""
+    tiles = {
+        PROTOTYPES.provenance(file)["features"]: path for path in paths for file in path.glob("prototypes.parquet")
+    }
+    concepts = {CHART_CONCEPTS.provenance(path)["features"]: path for path in paths if path.is_file()}
+    strips = {file.stem: file for path in paths if path.name == "top_tiles" for file in path.glob("*.jpg")}
+    atlases = [
+        atlas_section(path, tiles.get(path.name), concepts.get(path.name))
+        for path in sorted(paths, key=lambda path: path.name)
+        if (path / "charts.parquet").exists()
+    ]
+    findings = next((path for path in paths if (path / "metrics.parquet").exists()), None)
+    return atlases, gecko_section(findings, strips, pictures, out / "gecko" / "attention") if findings else None
+
+
+def _slide_pictures(tilings: list[Path]) -> Pictures:
     grids = defaultdict(list)
     for folder in tilings:
         for path in folder.glob("grids/*.parquet"):
             grids[path.stem].append(path)
+    return {path.stem: (path, grids[path.stem]) for folder in tilings for path in folder.glob("thumbnails/*.jpg")}
+
+
+def _overlays(status: list[Row], drawn: Pictures, overlays: Path) -> list[Row]:
+    """Draw every slide with its smallest tiles. The page gets those that need a look first."""
     pictures: list[Row] = []
     for slide in sorted(status, key=lambda row: (row["status"] == "ok", not row["warning"], row["slide_id"])):
-        if thumbnail := thumbnails.get(slide["slide_id"]):
-            grid = min(
-                grids[slide["slide_id"]], key=lambda path: GRID.provenance(path)["recipe"]["tile_um"], default=None
-            )
+        if slide["slide_id"] in drawn:
+            thumbnail, grids = drawn[slide["slide_id"]]
+            grid = min(grids, key=lambda path: GRID.provenance(path)["recipe"]["tile_um"], default=None)
             image = overlay(thumbnail, grid)
             with written_whole(overlays / thumbnail.name) as partial:
                 partial.write_bytes(as_jpeg(image))

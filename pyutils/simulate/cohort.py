@@ -13,6 +13,7 @@ import cv2
 import numpy as np
 import pandas as pd
 
+from pyutils.simulate.concepts import simulate_concepts
 from pyutils.simulate.pyramid import write_pyramid
 from pyutils.simulate.tissue import MPP, Staining, Tissue, draw_tissue
 from pyutils.task.files import write_text
@@ -50,6 +51,7 @@ def simulate_cohort(folder: Path, *, patients: int, tiles: int, seed: int, threa
     with ThreadPoolExecutor(threads) as pool:
         list(pool.map(write_slide, range(patients)))
 
+    simulate_concepts(folder, {site: own[0] for site, own in HOSPITALS.items()}, seed=seed)
     rng = np.random.default_rng([seed, 2])
     slide_ids = truth.index + "-1"
     composition = {"tumour": truth["tumour"], "stroma": 1 - truth["tumour"] - truth["fat"], "fat": truth["fat"]}

@@ -8,7 +8,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from pyutils.stats.ridge import Ridge, decompose, fit_scaling
+from pyutils.stats.ridge import Features, Ridge, decompose, each_fold, fit_scaling
 
 
 @dataclass(frozen=True)
@@ -49,7 +49,7 @@ class AdjustedRidge:
 
     def __init__(
         self,
-        features: np.ndarray,
+        features: Features,
         folds: np.ndarray,
         numeric: np.ndarray,
         groups: np.ndarray | None = None,
@@ -57,9 +57,9 @@ class AdjustedRidge:
         components: int | None = None,
     ) -> None:
         self._folds = []
-        for test in (folds == fold for fold in np.unique(folds)):
+        for test, own in each_fold(features, folds):
             adjustment = fit_adjustment(numeric, groups, test)
-            train, held_out = adjustment.residuals(features[~test], features[test])
+            train, held_out = adjustment.residuals(own[~test], own[test])
             scaling = fit_scaling(train)
             train = scaling.apply(train)
             ridge = Ridge(train, components=components, leverage=np.square(adjustment.basis).sum(axis=1))

@@ -23,6 +23,13 @@ def resampled_spearman(a: np.ndarray, b: np.ndarray, counts: np.ndarray) -> np.n
     return np.asarray(xy / np.sqrt(np.where(xx * yy > 0, xx * yy, 1))).clip(-1, 1)
 
 
+def resampled_auc(scores: np.ndarray, positive: np.ndarray, counts: np.ndarray) -> np.ndarray:
+    """The area under the ROC curve in each resample; one half where it lacks a class."""
+    first = counts * positive
+    pairs = first.sum(axis=1, dtype=float) * (counts - first).sum(axis=1)
+    return np.asarray(0.5 + np.vecdot(first, resampled_ranks(scores, counts), dtype=float) / np.maximum(pairs, 1))
+
+
 def percentile_interval(resampled: np.ndarray) -> tuple[float, float]:
     low, high = np.quantile(resampled, [0.025, 0.975])
     return float(low), float(high)

@@ -4,6 +4,7 @@ Equal to median imputation, standardisation, optional PCA and scikit-learn's `Ri
 The features are decomposed once per fold; every target, permuted or not, then costs only matrix products.
 """
 
+from collections.abc import Iterator, Mapping
 from dataclasses import dataclass
 
 import numpy as np
@@ -11,6 +12,9 @@ import numpy as np
 PENALTIES = np.logspace(-2, 6, 17)
 # Leave-one-out errors that float32 puts closer than this are computed again in float64.
 CLOSE_CALL = 3e-5
+
+# `(patients, features)`, or one such array for each fold if the features were themselves learned by fold.
+Features = np.ndarray | Mapping[int, np.ndarray]
 
 
 @dataclass(frozen=True)
@@ -97,18 +101,23 @@ class Ridge:
         return errors
 
 
+def each_fold(features: Features, folds: np.ndarray) -> Iterator[tuple[np.ndarray, np.ndarray]]:
+    """The mask of each fold's test patients, with everyone's features for that fold."""
+    for fold in np.unique(folds):
+        yield folds == fold, np.asarray(features[fold] if isinstance(features, Mapping) else features, dtype=float)
+
+
 class CrossValidatedRidge:
     """Out-of-fold predictions from fixed `(patients, features)` and a fold number for each patient."""
 
-    def __init__(self, features: np.ndarray, folds: np.ndarray, *, components: int | None = None) -> None:
-        features = np.asarray(features, dtype=float)
+    def __init__(self, features: Features, folds: np.ndarray, *, components: int | None = None) -> None:
         self._folds = []
-        for test in (folds == fold for fold in np.unique(folds)):
-            scaling = fit_scaling(features[~test])
-            train = scaling.apply(features[~test])
+        for test, own in each_fold(features, folds):
+            scaling = fit_scaling(own[~test])
+            train = scaling.apply(own[~test])
             ridge = Ridge(train, components=components)
             # Patients with equal features must tie exactly, which a matrix product's rounding does not promise.
-            distinct, which = np.unique(scaling.apply(features[test]), axis=0, return_inverse=True)
+            distinct, which = np.unique(scaling.apply(own[test]), axis=0, return_inverse=True)
             self._folds.append((test, ridge, distinct @ train.T @ ridge.basis, which.ravel()))
 
     def predict(self, targets: np.ndarray) -> np.ndarray:

@@ -40,19 +40,21 @@ class Kind:
 
     def provenance(self, path: Path) -> dict[str, Any]:
         """What the file says of itself. Refuses another kind of file, or one from a newer release."""
-        stamp: dict[str, Any] = json.loads((pq.read_schema(path).metadata or {}).get(METADATA_KEY, "{}"))
-        if stamp.get("kind") != self.name:
-            raise InputError(f"{path.name}: this is not a histosignal '{self.name}' file. Check the path.")
-        if stamp["format_version"] > FORMAT_VERSION:
-            raise InputError(
-                f"{path.name}: format version {stamp['format_version']} is from a newer histosignal. Upgrade."
-            )
-        return stamp
+        return checked_stamp(path, (pq.read_schema(path).metadata or {}).get(METADATA_KEY), self.name)
 
     def read(self, path: Path) -> pa.Table:
         self.provenance(path)
         with pq.ParquetFile(path) as file:
             return file.read()
+
+
+def checked_stamp(path: Path, text: str | bytes | None, kind: str) -> dict[str, Any]:
+    stamp: dict[str, Any] = json.loads(text or "{}")
+    if stamp.get("kind") != kind:
+        raise InputError(f"{path.name}: this is not a histosignal '{kind}' file. Check the path.")
+    if stamp["format_version"] > FORMAT_VERSION:
+        raise InputError(f"{path.name}: format version {stamp['format_version']} is from a newer histosignal. Upgrade.")
+    return stamp
 
 
 def as_lists(matrix: np.ndarray) -> pa.Array:

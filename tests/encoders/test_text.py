@@ -51,9 +51,8 @@ def test_conch_text_is_read_at_its_class_token_and_tiles_are_projected_to_meet_i
         layer_norm(last, [768], text["ln_final.weight"], text["ln_final.bias"]) @ text["text_projection"]
     )
     np.testing.assert_allclose(found.vectors[:1], expected.detach(), atol=1e-5)
-    tiles = torch.randn(3, 512)
-    cosines = normalize(tiles @ state["visual.proj_contrast"]) @ expected.detach().T
-    np.testing.assert_allclose(found.similarity(tiles.numpy())[:, :1], cosines, atol=1e-5)
+    np.testing.assert_array_equal(found.projection, state["visual.proj_contrast"])
+    assert found.logit_scale == pytest.approx(state["logit_scale"].exp().item())
 
 
 def test_a_vision_only_encoder_says_so(tmp_path):

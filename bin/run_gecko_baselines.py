@@ -1,0 +1,30 @@
+#!/usr/bin/env python3
+"""Evaluate PANTHER, or all of the untrained baselines, on one split."""
+
+import json
+from pathlib import Path
+
+import click
+
+from pyutils.gecko.job import read_job, run_panther, run_untrained
+from pyutils.gecko.settings import Settings
+from pyutils.tables.gecko import GECKO_TABLES
+from pyutils.task.command import EXISTING, NEW, Worker
+
+
+@click.command(cls=Worker, help=__doc__)
+@click.option("--method", type=click.Choice(["untrained", "panther"]), required=True)
+@click.option("--split", type=EXISTING, required=True)
+@click.option("--source", type=EXISTING, required=True, help="The concepts, or a checkpoint.")
+@click.option("--features", type=EXISTING, required=True, help="Holds concept/, and deep/ if that is another encoder.")
+@click.option("--others", type=NEW, required=True, help="Holds each other encoder's representation in a folder.")
+@click.option("--settings", type=EXISTING, required=True, help="JSON: the fields of Settings.")
+@click.option("--out", type=NEW, required=True)
+def main(method: str, split: Path, source: Path, features: Path, others: Path, settings: Path, out: Path) -> None:
+    job = read_job(method, split, source, features, Settings(**json.loads(settings.read_bytes())))[0]
+    found = run_panther(job) if method == "panther" else run_untrained(job, sorted(others.glob("*/*")))
+    GECKO_TABLES.write(found, out, {}, tsv=False)
+
+
+if __name__ == "__main__":
+    main()

@@ -1,0 +1,1 @@
+"""GECKO: pretraining a slide model against named concepts, and its evaluation."""

@@ -1,0 +1,56 @@
+"""Join the tasks' tables, and say where training did not help."""
+
+from collections.abc import Iterator, Mapping, Sequence
+from pathlib import Path
+from typing import Any
+
+import pandas as pd
+
+from pyutils.gecko.metrics import metric_tables
+from pyutils.tables.gecko import GECKO_TABLES
+
+# The largest attention of a bag, over the even share, below which it has singled out nothing.
+FLAT = 2
+STRONGEST = 3
+
+Row = dict[str, Any]
+
+
+def conclude(parts: Sequence[Path], about: Mapping[str, Any]) -> dict[str, Any]:
+    """`about` has the `classes`, the number of `examples` and the `seed`."""
+    tables: dict[str, Any] = {}
+    for name, kind in GECKO_TABLES.kinds.items():
+        found = [table for part in parts if len(table := GECKO_TABLES.read(part, name))]
+        if found:
+            keys = [
+                key for key in ("method", "split", "what", "fold", "embedding", "slide_id") if key in kind.schema.names
+            ]
+            tables[name] = pd.concat(found).sort_values(keys, kind="stable", ignore_index=True)
+    if "predictions" in tables:
+        tables |= metric_tables(tables["predictions"], about["classes"], examples=about["examples"], seed=about["seed"])
+    notes = tables["notes"].drop_duplicates().to_dict("records") if "notes" in tables else []
+    warnings = _warnings(tables.get("summary", []), tables.get("training"))
+    return tables | {"notes": notes + [{"what": what, "status": "warning", "reason": why} for what, why in warnings]}
+
+
+def _warnings(summary: list[Row], training: pd.DataFrame | None) -> Iterator[tuple[str, str]]:
+    for row in summary:
+        if (row["method"], row["shots"]) == ("gecko", 0) and row.get("against") and row["gain_low"] <= 0:
+            gain = f"{row['gain']:+.2f} [{row['gain_low']:+.2f}, {row['gain_high']:+.2f}]"
+            against = f"Against {row['against']}, GECKO-Zero's AUC differs by {gain}"
+            yield "training", f"it does no better than the untrained prior. {against}"
+    if training is not None:
+        for peak in training.query("method == 'gecko' and split == 'all'")["peak_attention"].tail(1):
+            if peak < FLAT:
+                yield "attention", f"it stayed flat ({peak:.1f} times the even share at most), so top tiles say little"
+
+
+def chart_concepts(patients: pd.DataFrame, slide_concepts: pd.DataFrame) -> list[Row]:
+    """For each chart, the concepts whose mean lies highest, in standard deviations over the patients."""
+    values = slide_concepts.pivot_table(index="patient_id", columns=["concept", "class"], values="value")
+    scores = ((values - values.mean()) / values.std().clip(lower=1e-12)).fillna(0)
+    return [
+        {"chart": chart, "rank": rank, "concept": concept, "class": label, "z": z, "n": len(own)}
+        for chart, own in scores.groupby(patients.set_index("patient_id")["chart"])
+        for rank, ((concept, label), z) in enumerate(own.mean().nlargest(STRONGEST).items(), 1)
+    ]

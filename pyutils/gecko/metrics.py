@@ -1,0 +1,103 @@
+"""Macro AUC over patients, by fold and over folds, with bootstrap intervals."""
+
+from collections import defaultdict
+from collections.abc import Sequence
+from typing import Any
+
+import numpy as np
+import pandas as pd
+from sklearn.metrics import roc_auc_score
+
+from pyutils.stats.bootstrap import percentile_interval, resample_counts, resampled_auc
+from pyutils.tables.gecko import CELL
+
+RESAMPLES = 1000
+PRIORS = ("mean_prior", "top_k_prior")
+
+Row = dict[str, Any]
+
+
+def metric_tables(
+    predictions: pd.DataFrame, classes: Sequence[str], *, examples: int, seed: int
+) -> dict[str, list[Row]]:
+    """`metrics`, `summary` and `class_auc`. Methods share each fold's resamples, so their differences are paired."""
+    tables: dict[str, list[Row]] = defaultdict(list)
+    counts = {fold: _resamples(rows, seed + fold) for fold, rows in predictions.groupby("fold")}
+    overall = {}
+    for key, rows in predictions.groupby(list(CELL), dropna=False):
+        cell = dict(zip(CELL, key, strict=True)) | {"examples": examples}
+        folds, by_class = [], []
+        for fold, own in rows.groupby("fold"):
+            repeats = [draw for _, draw in own.groupby("repeat") if draw["label"].nunique() > 1]
+            row = cell | {
+                "fold": fold,
+                "n": len(own) // own["repeat"].nunique(),
+                "fewest_labels": own["fewest_labels"].min(),
+            }
+            if not repeats:
+                tables["metrics"].append(row | {"reason": "fewer than two classes are left to test on"})
+                continue
+            aucs = [_class_aucs(draw, classes, counts[fold]) for draw in repeats]
+            macro = np.array([np.mean(list(own.values()), axis=0) for own in aucs])
+            folds.append(macro.mean(axis=0))
+            by_class += [{name: values[0] for name, values in own.items()} for own in aucs]
+            micro = _micro(repeats, classes) if len(classes) > 2 else {}
+            tables["metrics"].append(row | _with_interval(folds[-1]) | {"auc_sd": macro[:, 0].std()} | micro)
+        if folds:
+            overall[*key[:2], None if pd.isna(key[2]) else key[2]] = np.mean(folds, axis=0)
+            spread = {
+                "auc_sd": np.array(folds)[:, 0].std(),
+                "folds": len(folds),
+                "fewest_labels": rows["fewest_labels"].min(),
+            }
+            tables["summary"].append(cell | _with_interval(np.mean(folds, axis=0)) | spread)
+            tables["class_auc"] += [
+                cell | {"class": name, "auc": auc} for name, auc in pd.DataFrame(by_class).mean().items()
+            ]
+    for row, ((method, embedding, shots), aucs) in zip(tables["summary"], overall.items(), strict=True):
+        priors = {name: overall[name, embedding, shots] for name in PRIORS if (name, embedding, shots) in overall}
+        if priors and method not in PRIORS:
+            against = max(priors, key=lambda name: priors[name][0])
+            gain = _with_interval(aucs - priors[against]).values()
+            row |= {"against": against, **dict(zip(("gain", "gain_low", "gain_high"), gain, strict=True))}
+    return tables
+
+
+def _resamples(rows: pd.DataFrame, seed: int) -> pd.DataFrame:
+    """`(1 + resamples, patients)` counts within each class. The first row is the patients as they are."""
+    labels = rows.groupby("patient_id")["label"].first()
+    counts = np.ones((1 + RESAMPLES, len(labels)), np.float32)
+    for number, label in enumerate(sorted(set(labels))):
+        own = (labels == label).to_numpy()
+        counts[1:, own] = resample_counts(own.sum(), seed=1000 * seed + number, resamples=RESAMPLES)
+    return pd.DataFrame(counts, columns=labels.index)
+
+
+def _class_aucs(draw: pd.DataFrame, classes: Sequence[str], counts: pd.DataFrame) -> dict[str, np.ndarray]:
+    """One against the rest, for the classes that are tested, with scores made to sum to 1 over those."""
+    present = [at for at, name in enumerate(classes) if (draw["label"] == name).any()]
+    scores, weights = np.stack(draw["scores"])[:, present], counts[draw["patient_id"]].to_numpy()
+    scores = scores / scores.sum(axis=1, keepdims=True).clip(1e-300)
+    # Of two classes, both have the same AUC. A ratio keeps apart the probabilities that round to 1.
+    if len(present) == 2:
+        odds = np.log(scores[:, 1].clip(1e-300)) - np.log(scores[:, 0].clip(1e-300))
+        auc = resampled_auc(odds, (draw["label"] == classes[present[1]]).to_numpy(), weights)
+        return {classes[at]: auc for at in present}
+    return {
+        classes[at]: resampled_auc(own, (draw["label"] == classes[at]).to_numpy(), weights)
+        for at, own in zip(present, scores.T, strict=True)
+    }
+
+
+def _micro(repeats: list[pd.DataFrame], classes: Sequence[str]) -> Row:
+    """The published average, beside what it gives a constant prediction of the classes' frequencies."""
+    found = []
+    for draw in repeats:
+        truth = draw["label"].to_numpy()[:, None] == np.array(classes)
+        versions = np.stack(draw["scores"]), np.broadcast_to(truth.mean(axis=0), truth.shape)
+        found.append([roc_auc_score(truth.ravel(), scores.ravel()) for scores in versions])
+    return dict(zip(("auc_micro", "auc_micro_constant"), np.mean(found, axis=0), strict=True))
+
+
+def _with_interval(values: np.ndarray) -> Row:
+    return dict(zip(("auc", "ci_low", "ci_high"), (values[0], *percentile_interval(values[1:])), strict=True))

@@ -1,0 +1,78 @@
+"""Linear probes with few labels or all, and how well the strongest concepts name the class."""
+
+from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+import pandas as pd
+from scipy.special import softmax
+from sklearn.linear_model import LogisticRegression
+
+from pyutils.gecko.concepts import Concepts
+from pyutils.stats.ridge import decompose, fit_scaling
+
+SHOTS, REPEATS, TOP_CONCEPTS = (1, 5, 10, 25), 10, (1, 3, 5)
+
+Row = dict[str, Any]
+
+
+@dataclass(frozen=True)
+class Probe:
+    """Logits in the embedding's own units. A class that it never saw has an intercept of −∞."""
+
+    weights: np.ndarray  # (classes, dimensions)
+    intercepts: np.ndarray
+
+    def __call__(self, values: np.ndarray) -> np.ndarray:
+        return np.asarray(softmax(values @ self.weights.T + self.intercepts, axis=1))
+
+
+def fit_probe(values: np.ndarray, labels: pd.Series, classes: Sequence[str], *, standardise: bool = False) -> Probe:
+    """scikit-learn's default logistic regression.
+
+    It is solved for centred features, in the span of the patients where that is smaller. The optimum is the same,
+    and is reached in far fewer steps.
+    """
+    mean, scale = values.mean(axis=0), fit_scaling(values).deviation if standardise else 1.0
+    centred, axes = (values - mean) / scale, None
+    if values.shape[1] > len(values) and centred.any():
+        basis, eigenvalues = decompose(centred)
+        centred, axes = basis * np.sqrt(eigenvalues), basis.T @ centred / np.sqrt(eigenvalues)[:, None]
+    fit = LogisticRegression(max_iter=10_000).fit(centred, pd.Index(classes).get_indexer(labels))
+    weights, intercepts = np.zeros((len(classes), values.shape[1])), np.full(len(classes), -np.inf)
+    halves = np.array([[-0.5], [0.5]]) if len(fit.classes_) == 2 else np.ones((1, 1))
+    weights[fit.classes_] = halves * (fit.coef_ if axes is None else fit.coef_ @ axes) / scale
+    intercepts[fit.classes_] = halves[:, 0] * fit.intercept_ - weights[fit.classes_] @ mean
+    return Probe(weights, intercepts)
+
+
+def draws(labels: pd.Series, *, seed: int) -> Iterator[tuple[int, int, pd.Series]]:
+    """Shots, repeat and the labels drawn. A draw holds the smaller ones of its repeat, and a small class gives all."""
+    rng = np.random.default_rng([seed, 22])
+    for repeat in range(REPEATS):
+        shuffled = labels.sort_index().iloc[rng.permutation(len(labels))]
+        for shots in SHOTS:
+            yield shots, repeat, shuffled.groupby(shuffled).head(shots).sort_index()
+
+
+def probed(
+    probes: Mapping[str, Probe], embeddings: Mapping[str, pd.DataFrame], patients: pd.Index
+) -> dict[str, np.ndarray]:
+    """Class probabilities by embedding, with their mean as `ensemble` where there are two."""
+    scores = {name: probe(embeddings[name].loc[patients].to_numpy()) for name, probe in probes.items()}
+    return scores | ({"ensemble": np.mean(list(scores.values()), axis=0)} if len(scores) > 1 else {})
+
+
+def concept_accuracy(values: np.ndarray, labels: pd.Series, concepts: Concepts, probe: Probe | None) -> Iterator[Row]:
+    """The share of each patient's strongest concepts, by `(patients, concepts)`, that are of their class."""
+    truth = pd.Index(concepts.classes).get_indexer(labels)
+    measures = {"unsupervised": (values, truth)}
+    if probe:
+        predicted = probe(values).argmax(axis=1)
+        weighted = probe.weights[predicted] * values
+        measures |= {"supervised": (weighted, truth), "agreement with the prediction": (weighted, predicted)}
+    for measure, (strength, classes) in measures.items():
+        right = concepts.class_of[np.argsort(-strength, axis=1, kind="stable")] == classes[:, None]
+        for top in (top for top in TOP_CONCEPTS if top < len(concepts.names)):
+            yield {"measure": measure, "top": top, "accuracy": right[:, :top].mean(), "chance": right.mean()}

@@ -1,0 +1,119 @@
+"""A concept file: a table of texts or examples, or the JSON of GECKO's authors."""
+
+import json
+from dataclasses import dataclass
+from pathlib import Path
+
+from pyutils.tables.delimited import Row, Sheet, open_sheet, read_lines
+from pyutils.tables.numbers import NumberReader, is_missing
+from pyutils.task.errors import InputError, abridged
+
+MOST_CONCEPTS, MOST_ROWS = 500, 20_000
+TEXTS = ("concept", "description", "synonyms", "image", "slide_id", "patient_id", "site", "encoder")
+NUMBERS = ("mpp", "row", "x", "y")
+
+
+@dataclass(frozen=True)
+class ConceptRow:
+    """A concept's text, or one of its examples. With no `concept`, it describes the class as a whole."""
+
+    place: str
+    label: str
+    concept: str = ""
+    description: str = ""
+    synonyms: str = ""
+    image: str = ""
+    slide_id: str = ""
+    patient_id: str = ""
+    site: str = ""
+    encoder: str = ""
+    mpp: float | None = None
+    row: float | None = None
+    x: float | None = None
+    y: float | None = None
+
+    @property
+    def is_example(self) -> bool:
+        return bool(self.image or self.slide_id)
+
+
+def class_key(name: str) -> str:
+    return " ".join(name.replace("_", " ").casefold().split())
+
+
+def read_concepts(path: Path) -> list[ConceptRow]:
+    rows = _from_json(path) if ".json" in map(str.lower, path.suffixes) else _from_table(path)
+    concepts: dict[tuple[str, str], list[ConceptRow]] = {}
+    for row in rows:
+        if row.concept:
+            concepts.setdefault((class_key(row.label), class_key(row.concept)), []).append(row)
+    if len(concepts) > MOST_CONCEPTS or len(rows) > MOST_ROWS:
+        raise InputError(f"{path.name}: the limits are {MOST_CONCEPTS} concepts and {MOST_ROWS:,} rows. Keep fewer.")
+    problems = [f"{row.place}: {problem}" for row in rows if (problem := _problem(row))]
+    problems += [
+        f"{own[1].place}: '{own[1].concept}' is given twice. A concept has one text, or any number of examples."
+        for own in concepts.values()
+        if len(own) > 1 and not all(row.is_example for row in own)
+    ]
+    classes = {label for label, _ in concepts}
+    problems += [
+        f"{row.place}: class '{row.label}' has no concept. Add one, or remove this row."
+        for row in rows
+        if class_key(row.label) not in classes
+    ]
+    if len(classes) < 2:
+        problems.append(f"{path.name}: it needs concepts for at least two classes, and has them for {len(classes)}.")
+    if problems:
+        raise InputError(*abridged(problems, path.name))
+    return rows
+
+
+def _problem(row: ConceptRow) -> str | None:
+    where = [value for value in (row.row, row.x, row.y) if value is not None]
+    if not row.label or (row.is_example and not row.concept):
+        return f"'{'concept' if row.label else 'class'}' is empty. Fill it in."
+    if row.image and row.slide_id:
+        return "it has both an image and a slide_id. Give each example a row of its own."
+    if (row.x is None) != (row.y is None) or len(where) == 3 or (where and not row.slide_id):
+        return "a tile is named by slide_id with either row, or x and y. Give one of those."
+    if any(value < 0 or value % 1 for value in where) or not 0.05 <= (0.5 if row.mpp is None else row.mpp) <= 20:
+        return "row, x and y are whole numbers from 0, and mpp is from 0.05 to 20. Correct the value."
+    return None
+
+
+def _from_table(path: Path) -> list[ConceptRow]:
+    sheet = open_sheet(path, keys=("class",))
+    if sheet.column("concept") is None:
+        raise InputError(f"{path.name}: there is no 'concept' column beside 'class'. Add or rename that column.")
+    numbers = NumberReader(sheet.name)
+    rows = [_table_row(sheet, row, numbers) for row in sheet.rows]
+    numbers.finish()
+    return rows
+
+
+def _table_row(sheet: Sheet, row: Row, numbers: NumberReader) -> ConceptRow:
+    cells = {name: row.cells[at] for name in ("class", *TEXTS, *NUMBERS) if (at := sheet.column(name)) is not None}
+    label = cells.pop("class")
+    values = {
+        name: float(numbers.read([cell], line=row.line, columns=[name])[0]) if name in NUMBERS else cell
+        for name, cell in cells.items()
+        if not is_missing(cell)
+    }
+    return ConceptRow(f"{sheet.name}, line {row.line}", label, **values)  # type: ignore[arg-type]
+
+
+def _from_json(path: Path) -> list[ConceptRow]:
+    try:
+        # Pairs, so that a name given twice is seen.
+        classes = json.loads("".join(read_lines(path)), object_pairs_hook=tuple)
+    except json.JSONDecodeError as error:
+        raise InputError(f"{path.name}, line {error.lineno}: this is not JSON ({error.msg}). Correct it.") from None
+    if not isinstance(classes, tuple) or not all(
+        isinstance(own, tuple) and all(isinstance(text, str) for _, text in own) for _, own in classes
+    ):
+        raise InputError(f'{path.name}: expected {{"class": {{"concept": "description", …}}, …}}. Use that layout.')
+    return [
+        ConceptRow(f"{path.name}, class '{label}'", label.strip(), concept.strip(), description.strip())
+        for label, own in classes
+        for concept, description in own or [("", "")]
+    ]
