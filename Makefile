@@ -2,7 +2,7 @@ PYTHON ?= python3
 VENV := .venv
 export PATH := $(CURDIR)/$(VENV)/bin:$(PATH)
 
-.PHONY: setup demo test test-simulations test-platforms test-gpu gpu-wheels lint perf lock
+.PHONY: setup demo test test-slow test-simulations test-platforms test-gpu gpu-wheels lint perf lock
 
 setup: $(VENV)/.python $(VENV)/.nextflow
 
@@ -23,6 +23,9 @@ demo: setup
 test: setup
 	OMP_NUM_THREADS=1 $(VENV)/bin/pytest -n 2 --dist loadfile --no-loadscope-reorder
 
+test-slow: setup
+	OMP_NUM_THREADS=1 $(VENV)/bin/pytest -m slow -n 2 --dist loadfile tests/pipeline
+
 test-simulations: setup
 	OMP_NUM_THREADS=1 $(VENV)/bin/pytest -m simulation -s
 
@@ -34,11 +37,12 @@ test-gpu:
 	test ! -d .cache/wheels || $(PYTHON) -m pip install --quiet --no-index --no-deps --upgrade --target .cache/gpu .cache/wheels/*.whl
 	PYTHONPATH=.cache/gpu $(PYTHON) -m pytest -m cuda tests/cuda
 	PYTHONPATH=.cache/gpu $(PYTHON) -m perf.gpu
+	PYTHONPATH=.cache/gpu $(PYTHON) -m perf.gecko
 
 GPU_PYTHON_VERSION ?= 3.12
 gpu-wheels: setup
 	$(VENV)/bin/python -m pip download --quiet --no-deps --only-binary :all: --python-version $(GPU_PYTHON_VERSION) \
-		--dest .cache/wheels $$(grep -E '^(imagecodecs|openslide-.*|simplejpeg)==' requirements.lock)
+		--dest .cache/wheels $$(grep -E '^(beautifulsoup4|soupsieve|imagecodecs|openslide-.*|simplejpeg)==' requirements.lock)
 
 lint: setup
 	$(VENV)/bin/ruff check .
@@ -50,6 +54,7 @@ perf: setup
 	$(VENV)/bin/python -m perf.permutations
 	$(VENV)/bin/python -m perf.grid
 	OMP_NUM_THREADS=1 $(VENV)/bin/python -m perf.atlas
+	$(VENV)/bin/python -m perf.gecko
 	$(VENV)/bin/python -m perf.reading
 	$(VENV)/bin/python -m perf.encoding
 	$(VENV)/bin/python -m perf.memory

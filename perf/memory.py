@@ -4,7 +4,6 @@ A stand-in with 1,024 outputs replaces the model, which would take hours and onl
 """
 
 import multiprocessing
-import re
 import tempfile
 from collections.abc import Callable
 from concurrent.futures import ProcessPoolExecutor
@@ -13,6 +12,7 @@ from pathlib import Path
 import click
 
 from perf.mosaic import THREADS, real_fields, tiled, write_mosaic
+from perf.resident import peak_mb
 from pyutils.task.batch import StagedSlide
 
 TARGET = 1.2
@@ -37,10 +37,8 @@ def encode(path: Path) -> int:
     return int(row["n_tiles"])
 
 
-def peak_mb(step: Callable[[Path], int], path: Path) -> tuple[int, float]:
-    tiles = step(path)
-    # Unlike ru_maxrss, this is not inherited from the parent process.
-    return tiles, int(re.findall(r"VmHWM:\s*(\d+)", Path("/proc/self/status").read_text())[0]) / 1024
+def measured(step: Callable[[Path], int], path: Path) -> tuple[int, float]:
+    return step(path), peak_mb()
 
 
 @click.command(help=__doc__)
@@ -51,7 +49,7 @@ def main() -> None:
             path, found = write_mosaic(Path(folder) / "mosaic.svs", real_fields(), side=side), []
             for step in (tile, encode):
                 with ProcessPoolExecutor(1, multiprocessing.get_context("spawn")) as process:
-                    tiles, peak = process.submit(peak_mb, step, path).result()
+                    tiles, peak = process.submit(measured, step, path).result()
                 click.echo(f"{step.__name__:6} {tiles:7,} tiles: {peak:.0f} MB")
                 found.append(peak)
         peaks.append(found)

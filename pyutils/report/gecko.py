@@ -61,7 +61,14 @@ def _figures(summary: pd.DataFrame) -> Iterator[bytes]:
     own = {name: curves["gecko", name] for name in ("ensemble", "deep", "concept") if ("gecko", name) in curves}
     if own:
         yield shots_figure("GECKO's embeddings", own)
-        yield shots_figure("Against the baselines", {key[0]: curves[key] for key in COMPARED.items() if key in curves})
+        # Scores with no probe come from a method's concepts, whichever embedding is probed.
+        zero = summary[(summary["shots"] == 0) & (summary["embedding"] == "concept")]
+        compared = {
+            method: pd.concat([zero[zero["method"] == method], curves[method, embedding].query("shots != 0")])
+            for method, embedding in COMPARED.items()
+            if (method, embedding) in curves
+        }
+        yield shots_figure("Against the baselines", compared)
 
 
 def _slides(

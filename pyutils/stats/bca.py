@@ -25,7 +25,8 @@ def effect_intervals(
         if gene != ranked:
             ranks, ranked = resampled_ranks(values[gene], counts), gene
             length = _length(ranks, counts)
-        effects[row] = np.vecdot(weights[contrast], ranks) / (1 if two_groups[contrast] else length)
+        members, own = weights[contrast]
+        effects[row] = np.vecdot(own, ranks[:, members]) / (1 if two_groups[contrast] else length)
     return bca_interval(effects[:, 0], effects[:, 1 : resamples + 1], effects[:, resamples + 1 :]).clip(-1, 1)
 
 
@@ -42,14 +43,14 @@ def bca_interval(observed: np.ndarray, resampled: np.ndarray, jackknife: np.ndar
     return np.array([np.quantile(row, own) for row, own in zip(resampled, levels, strict=True)])
 
 
-def _weights(scores: np.ndarray, two_groups: bool, counts: np.ndarray) -> np.ndarray:
-    """What a gene's centred ranks are multiplied by, in each resample."""
+def _weights(scores: np.ndarray, two_groups: bool, counts: np.ndarray) -> tuple[np.ndarray | slice, np.ndarray]:
+    """The patients whose centred ranks count, and what those are multiplied by in each resample."""
     if two_groups:
-        first = counts * scores.astype(np.float32)
-        pairs = first.sum(axis=1) * (counts - first).sum(axis=1)
-        return np.asarray(2 * first / np.maximum(pairs, 1)[:, None])
+        members = np.flatnonzero(scores)
+        first = counts[:, members].sum(axis=1, keepdims=True)
+        return members, 2 * counts[:, members] / np.maximum(first * (counts.sum(axis=1, keepdims=True) - first), 1)
     ranks = resampled_ranks(scores, counts)
-    return np.asarray(counts * ranks / _length(ranks, counts)[:, None])
+    return slice(None), counts * ranks / _length(ranks, counts)[:, None]
 
 
 def _length(ranks: np.ndarray, counts: np.ndarray) -> np.ndarray:

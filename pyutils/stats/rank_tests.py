@@ -7,7 +7,7 @@ all of its contrasts. Within strata the first is van Elteren's test.
 from typing import NamedTuple
 
 import numpy as np
-from scipy import special, stats
+from scipy import special
 
 # Below this skewness of a statistic's permutation distribution, the usual symmetric approximation is used as it is.
 SKEWED = 0.05
@@ -23,17 +23,20 @@ class RankTests(NamedTuple):
 
 
 def centred_ranks(values: np.ndarray) -> np.ndarray:
-    """Along the rows of `(rows, patients)`. Ties share their mean rank."""
-    order = np.argsort(values, axis=1)
-    ranks = np.empty(values.shape)
-    np.put_along_axis(ranks, order, np.arange(1.0, values.shape[1] + 1), axis=1)
-    ordered = np.sort(values, axis=1)
-    # scipy takes four times as long, so it gets only the rows with ties.
-    tied = (ordered[:, 1:] == ordered[:, :-1]).any(axis=1)
-    if tied.any():
-        ranks[tied] = stats.rankdata(values[tied], axis=1)
-    ranks -= (values.shape[1] + 1) / 2
-    return ranks
+    """Along the rows of `(rows, patients)`. Ties share their mean rank; unlike scipy, it works on those alone."""
+    rows, patients = values.shape
+    order = (np.argsort(values, axis=1) + patients * np.arange(rows)[:, None]).ravel()
+    ordered, places = values.take(order), np.tile(np.arange(patients) - (patients - 1) / 2, rows)
+    repeats = np.flatnonzero(ordered[1:] == ordered[:-1]) + 1
+    repeats = repeats[repeats % patients > 0]
+    if len(repeats):
+        starts = np.flatnonzero(np.diff(repeats, prepend=-1) > 1)
+        lengths, firsts = np.diff(starts, append=len(repeats)), repeats[starts] - 1
+        places[firsts] += lengths / 2
+        places[repeats] = places[firsts].repeat(lengths)
+    ranks = np.empty(values.size)
+    ranks[order] = places
+    return ranks.reshape(values.shape)
 
 
 def rank_tests(

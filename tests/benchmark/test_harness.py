@@ -7,7 +7,7 @@ from scipy import stats
 from sklearn.metrics import roc_auc_score
 
 from pyutils.benchmark.comparisons import compare
-from pyutils.benchmark.competitors import controls, variant
+from pyutils.benchmark.competitors import controls, score_pretrained, variant
 from pyutils.benchmark.harness import score
 from tests.fixtures.studies import benchmark, planted
 from tests.stats.test_ridge import scikit_learn
@@ -114,3 +114,18 @@ def test_what_cannot_be_scored_has_a_reason_and_the_rest_goes_on(cohort):
     assert "only 5 patients" in found["rare"]["reason"]
     assert found["morphology"]["p"] == 0.01
     assert "same features" in scores(replace(embedding, values=embedding.values * 0), study)["noise"]["reason"]
+
+
+def test_a_representation_learned_by_fold_is_read_fold_by_fold_and_has_no_p_if_it_saw_genes():
+    embedding, study = planted(0, patients=80, dimensions=20, permutations=19)
+    # A rescaled copy for each fold changes no prediction, unless folds are mixed up.
+    by_fold = {fold: embedding.values * (-10) ** fold for fold in range(5)}
+    expected = [row["rho"] for row in score(embedding, study)["scores"]]
+    found = score_pretrained("e@gecko", by_fold, study, with_genes=False)
+    assert [row["rho"] for row in found["scores"]] == pytest.approx(expected)
+    assert (len(found["adjusted"]), len(found["comparisons"])) == (8, 16)
+    found = score_pretrained("e@gecko_genes", by_fold, study, with_genes=True)
+    assert [row["rho"] for row in found["scores"]] == pytest.approx(expected)
+    assert not any("p" in row for row in found["scores"])
+    assert set(found) == {"scores", "predictions"}
+    assert "every fold" in score_pretrained("e", {0: by_fold[0]}, study, with_genes=False)["skipped"][0]["reason"]

@@ -1,7 +1,6 @@
-import pandas as pd
 import pytest
 
-from tests.fixtures.nextflow import nextflow
+from tests.fixtures.nextflow import nextflow, tcga_samplesheet
 
 pytestmark = pytest.mark.pipeline
 
@@ -19,10 +18,7 @@ def scores_of(run, features, split):
 @pytest.fixture(scope="module")
 def run(tmp_path_factory, public_data):
     folder, data = tmp_path_factory.mktemp("tcga"), public_data / "tcga_brca"
-    rows = [(path.stem, path.stem[:12], path, "hipt") for path in (data / "hipt").glob("*.pt")]
-    pd.DataFrame(rows, columns=["slide_id", "patient_id", "features", "encoder"]).to_csv(
-        folder / "sheet.csv", index=False
-    )
+    tcga_samplesheet(public_data, folder)
     tables = {
         "expression": "rna_log2_6000genes.csv.gz",
         "clinical": "data_clinical_patient.txt",
@@ -30,7 +26,7 @@ def run(tmp_path_factory, public_data):
     }
     arguments = [part for name, file in tables.items() for part in (f"--{name}", data / file)]
     # Under the parser that Nextflow has by default before 26.04.
-    return nextflow(folder, "--input", "sheet.csv", *arguments, strict=False).succeeded()
+    return nextflow(folder, "--input", "sheet.csv", "--analyses", "benchmark", *arguments, strict=False).succeeded()
 
 
 def test_the_scores_are_the_references(run):

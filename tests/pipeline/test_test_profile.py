@@ -6,8 +6,12 @@ import zipfile
 
 import grimp
 import numpy as np
+import openslide
+import pandas as pd
 import pytest
+from PIL import Image
 
+from pyutils.gecko.checkpoint import load_checkpoint
 from tests.conftest import PROJECT
 from tests.fixtures.nextflow import copy_of_the_pipeline, nextflow
 
@@ -61,10 +65,43 @@ def test_slides_alone_give_every_control_but_the_clinical_one_which_is_named(fir
     assert first.table("benchmark/verdicts").set_index("target").loc["noise", "verdict"] == "no_signal"
 
 
+def test_prototypes_are_the_encoded_tiles_with_their_rollout(first):
+    prototypes = first.table("atlas/dinov2_small/prototypes/prototypes")
+    assert set(prototypes["chart"]) == set(first.table("atlas/dinov2_small/concepts")["chart"])
+    for row in prototypes.itertuples():
+        tiles = first.table(f"features/dinov2_small/{row.slide_id}")
+        embeddings = np.stack(tiles["embedding"])
+        nearest = tiles.iloc[np.linalg.norm(embeddings - embeddings.mean(axis=0), axis=1).argmin()]
+        assert (row.x, row.y, len(row.rollout)) == (nearest["x"], nearest["y"], 256)
+        with openslide.OpenSlide(first.results / "simulated" / "slides" / f"{row.slide_id}.tiff") as slide:
+            side = round(112 / first.table("slides/status").set_index("slide_id").loc[row.slide_id, "mpp"])
+            expected = slide.read_region((row.x, row.y), 0, (side, side)).convert("RGB").resize((224, 224), Image.BOX)
+        found = Image.open(first.results / "atlas" / "dinov2_small" / "prototypes" / row.picture)
+        assert np.corrcoef(np.ravel(found), np.ravel(expected))[0, 1] > 0.95
+
+
+def test_gecko_is_evaluated_on_every_fold_and_enters_the_benchmark_on_the_benchmarks_own(first):
+    metrics = first.table("gecko/metrics")
+    assert set(metrics["method"]) == {"gecko", "mean", "mean_prior", "top_k_prior", "nearest_example"}
+    assert metrics.groupby(["method", "embedding", "shots"], dropna=False)["n"].sum().eq(24).all()
+    assert metrics.query("method == 'nearest_example'")["auc"].mean() > 0.8
+    folds = first.table("cohort/patients").set_index("patient_id")["fold"]
+    for fold in range(5):
+        saved = load_checkpoint(first.results / "gecko" / "checkpoints" / f"gecko-benchmark_{fold}.safetensors")
+        assert saved.patients == list(folds.index[folds != fold])
+    assert len(first.table("representations/dinov2_small@gecko/gecko")) == 5 * 24
+    assert first.table("benchmark/scores").query("pooling == 'gecko'")["p"].count() == 8
+
+
 def test_the_report_stands_alone_and_says_simulated(first):
     page = (first.results / "report.html").read_text()
     assert "This cohort is simulated" in page
-    assert (page.count("data:image/jpeg"), page.count("data:image/svg")) == (24, 8)
+    sections = dict(re.findall(r'(?s)<h2 id="(\w+)"(.*?)(?=<h2 |$)', page))
+    pictures = {name: (own.count("data:image/jpeg"), own.count("data:image/svg")) for name, own in sections.items()}
+    assert [pictures[name] for name in ("slides", "benchmark", "gecko")] == [(24, 0), (0, 8), (48, 2)]
+    assert pictures["atlas"][0] == 2 * len(first.table("atlas/dinov2_small/prototypes/prototypes"))
+    assert "uses 20 labels" in page
+    assert "label-free" not in page
     assert not re.search(r'(src|href)="(?!data:|#)', page)
     assert "Apache-2.0" in page
     assert "Apache-2.0" in first.log
@@ -96,7 +133,7 @@ def test_resuming_executes_nothing_even_after_files_are_touched(first, launch, p
 def test_new_statistics_and_report_code_encode_nothing(first, launch, project):
     with (project / "pyutils" / "report" / "page.css").open("a") as file:
         file.write("/* edited */\n")
-    run = launch("-resume", "--permutations", "19", "--seed", "3")
+    run = launch("-resume", "--permutations", "19", "--seed", "3", "--analyses", "benchmark")
     assert not {"SIMULATE", "TILE", "ENCODE", "MEASURE", "POOL"} & set(run.executed)
     assert set(run.table("benchmark/scores")["permutations"].dropna()) == {19}
     assert "Set --permutations to 79 or more" in run.log
@@ -119,7 +156,7 @@ def test_every_optional_comparison_fans_out(first, launch):
         "2,50",
     ]
     options += ["--repeats", "3", "--targets", "label", "--covariates", first.results / "simulated" / "covariates.csv"]
-    run = launch("-resume", "--outdir", "variants", *options)
+    run = launch("-resume", "--outdir", "variants", "--analyses", "benchmark", *options)
     run.results = run.results.with_name("variants")
     scores = run.table("benchmark/scores").query("target == 'label' and role != 'control' and split == 'patient'")
     suffixes = ["+composition", "@10x", "@20x+10x", "@random32", "@pca32"]
@@ -144,6 +181,9 @@ def test_saved_models_reproduce_their_fit_and_refuse_another_recipe(first, launc
     applied, fitted = run.table("benchmark/applied_predictions"), first.table("benchmark/fitted")
     np.testing.assert_allclose(applied["predicted"], fitted["predicted"], rtol=0, atol=1e-10)
     assert (len(applied), applied["in_training"].all(), "SCORE" in run.executed) == (96, True, False)
+    for name in ("gecko/scores", "gecko/top_tiles", "atlas/dinov2_small/patients"):
+        pd.testing.assert_frame_equal(run.table(name), first.table(name))
+    assert run.table("gecko/metrics").empty
     refused = nextflow(tmp_path, "-profile", "test", "--apply", first.results, "--tile_mpp", "1")
     assert (refused.status, refused.executed) == (1, [])
     assert "refuse another recipe" in refused.log

@@ -1,0 +1,135 @@
+from dataclasses import replace
+
+import numpy as np
+import pandas as pd
+import pytest
+from scipy.special import softmax
+from sklearn.linear_model import LogisticRegression
+from sklearn.metrics import roc_auc_score
+from sklearn.pipeline import make_pipeline
+from sklearn.preprocessing import StandardScaler
+
+from pyutils.gecko.conclusion import chart_concepts, conclude
+from pyutils.gecko.evaluation import prediction_rows, zero_rows
+from pyutils.gecko.job import run_panther, run_untrained
+from pyutils.gecko.metrics import metric_tables
+from pyutils.gecko.probes import Probe, concept_accuracy, draws, fit_probe
+from pyutils.tables.gecko import GECKO_TABLES
+from tests.fixtures.bags import scenario, text_concepts
+
+CELL = {"method": "gecko", "embedding": "concept", "shots": 0, "fold": 0, "repeat": 0, "fewest_labels": 0}
+
+
+def predicted(seed, sizes=(20, 50, 25), signal=1.0, **cell):
+    labels = np.repeat(np.arange(len(sizes)), sizes)
+    scores = softmax(
+        np.random.default_rng(seed).normal(size=(len(labels), len(sizes))) + signal * np.eye(len(sizes))[labels], axis=1
+    )
+    return prediction_rows(
+        CELL | cell, pd.Series(np.array(list("ABC"))[labels], [f"p{n:03d}" for n in range(len(labels))]), scores
+    )
+
+
+@pytest.mark.parametrize(
+    ("classes", "dimensions", "standardise"), [("AB", 5, False), ("ABC", 90, False), ("AC", 90, True)]
+)
+def test_probes_are_scikit_learns(classes, dimensions, standardise):
+    rng = np.random.default_rng(0)
+    values, labels = (
+        rng.normal(2, rng.uniform(0.5, 2, dimensions), (70, dimensions)),
+        pd.Series(rng.choice(list(classes), 40)),
+    )
+    expected = make_pipeline(
+        StandardScaler() if standardise else "passthrough", LogisticRegression(tol=1e-9, max_iter=10_000)
+    )
+    found = fit_probe(values[:40], labels, list("ABC"), standardise=standardise)(values[40:])
+    np.testing.assert_allclose(
+        found[:, ["ABC".index(c) for c in classes]],
+        expected.fit(values[:40], labels).predict_proba(values[40:]),
+        atol=5e-3,
+    )
+
+
+def test_shots_count_patients_are_nested_and_are_capped_by_a_small_class():
+    labels = pd.Series(["A"] * 40 + ["B"] * 7, [f"p{n:02d}" for n in range(47)])
+    drawn = {(shots, repeat): own for shots, repeat, own in draws(labels[::-1], seed=0)}
+    assert (len(drawn), drawn[25, 3].value_counts().tolist(), drawn[5, 3].value_counts().tolist()) == (
+        40,
+        [25, 7],
+        [5, 5],
+    )
+    assert set(drawn[1, 3].index) < set(drawn[5, 3].index) < set(drawn[10, 3].index)
+    assert set(drawn[5, 3].index) != set(drawn[5, 4].index)
+
+
+@pytest.mark.parametrize("sizes", [(20, 50), (164, 583, 186)])
+def test_auc_is_scikit_learns_macro_and_micro_stands_beside_its_constant(sizes):
+    rows = pd.DataFrame(predicted(0, sizes))
+    (found,) = metric_tables(rows, list("ABC")[: len(sizes)], examples=0, seed=0)["metrics"]
+    scores = np.stack(rows["scores"])
+    assert found["auc"] == pytest.approx(
+        roc_auc_score(rows["label"], scores[:, 1] if len(sizes) == 2 else scores, multi_class="ovr")
+    )
+    if len(sizes) == 3:
+        assert found["auc_micro"] == pytest.approx(
+            roc_auc_score(rows["label"], scores, multi_class="ovr", average="micro")
+        )
+        assert found["auc_micro_constant"] == pytest.approx(0.725, abs=0.001)
+
+
+def test_the_interval_over_folds_covers_chance_on_null_data():
+    covered = []
+    for seed in range(60):
+        rows = pd.DataFrame([row for fold in range(3) for row in predicted([seed, fold], (15, 25), 0, fold=fold)])
+        (found,) = metric_tables(rows, "AB", examples=0, seed=seed)["summary"]
+        covered.append(found["ci_low"] < 0.5 < found["ci_high"])
+    assert 52 <= sum(covered) < 60
+
+
+def test_a_patient_with_many_slides_counts_once():
+    split = scenario("clean", 0, train=2, test=6, tiles=6)[0].split
+    split = replace(split, slides=split.slides.assign(patient_id=["a", "b", "c", "d", "c", "e", "c", "f"]))
+    rows = zero_rows(
+        split, "gecko", "concept", {slide: np.array([at, 0]) for at, slide in enumerate(split.slides.index)}
+    )
+    assert {row["patient_id"]: row["scores"][0] for row in rows} == {"c": 4, "d": 3, "e": 5, "f": 7}
+
+
+def test_concept_accuracy_is_scored_against_the_truth_and_agreement_against_the_prediction():
+    wrong = Probe(np.array([[1, 1, -1, -1], [-1, -1, 1, 1.0]]), np.zeros(2))
+    rows = concept_accuracy(np.array([[4, 3, 2, 1.0]]), pd.Series(["B"]), text_concepts(np.eye(4)), wrong)
+    found = {(row["measure"], row["top"]): row["accuracy"] for row in rows}
+    assert [found[name, 1] for name in ("unsupervised", "supervised", "agreement with the prediction")] == [0, 0, 1]
+    assert found["unsupervised", 3] == pytest.approx(1 / 3)
+
+
+@pytest.mark.parametrize(("signal", "warned"), [(1, True), (4, False)])
+def test_training_that_is_no_better_than_the_untrained_prior_is_warned_of(tmp_path, signal, warned):
+    rows = (
+        predicted(0, signal=signal) + predicted(1, signal=0, method="mean_prior") + predicted(2, method="top_k_prior")
+    )
+    GECKO_TABLES.write({"predictions": rows}, tmp_path, {})
+    notes = conclude([tmp_path], {"classes": list("ABC"), "examples": 0, "seed": 0})["notes"]
+    assert ["Against top_k_prior" in note["reason"] for note in notes] == [True] * warned
+
+
+def test_every_untrained_baseline_and_panther_finds_a_clean_signal():
+    job = scenario("clean", 0, train=40, test=30, tiles=40)[0]
+    rows = pd.DataFrame(run_untrained(job)["predictions"] + run_panther(job)["predictions"])
+    summary = pd.DataFrame(metric_tables(rows[~(rows["shots"] > 0)], "AB", examples=0, seed=0)["summary"])
+    best = summary.groupby("method")["auc"].max()
+    assert set(best.index) == {"mean", "mean_prior", "top_k_prior", "mi_zero", "conceppath_zero", "panther"}
+    assert best.min() > 0.7, best
+
+
+def test_a_chart_is_named_by_the_concept_that_sets_it_apart_and_not_by_the_largest():
+    values = {"loud": [9, 9.1, 9.1, 9], "left": [2, 2, 1, 1], "right": [0, 0, 0.1, 0.1]}
+    rows = [
+        {"patient_id": p, "concept": name, "class": "A", "value": v}
+        for name, own in values.items()
+        for p, v in zip("abcd", own, strict=True)
+    ]
+    found = chart_concepts(
+        pd.DataFrame({"patient_id": list("abcd"), "chart": ["C01", "C01", "C02", "C02"]}), pd.DataFrame(rows)
+    )
+    assert [row["concept"] for row in found if row["rank"] == 1] == ["left", "right"]
