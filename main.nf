@@ -27,7 +27,8 @@ workflow HISTOSIGNAL {
         Bundle.of(workflow, 'build_cohort.py'),
     )
     def features = FEATURES.out.features
-    def status = FEATURES.out.status.map { table, _steps -> table }
+    // By its content, so that a change to another table pools nothing again.
+    def status = FEATURES.out.status.map { table, _steps -> Staging.copy(workflow.workDir, table) }
     def cohort = BUILD_COHORT.out.cohort
     REPRESENTATIONS(features, status, options)
     def pooled = REPRESENTATIONS.out.pooled

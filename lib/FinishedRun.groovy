@@ -42,9 +42,11 @@ class FinishedRun {
         saved ? null : 'the run that --apply names has none'
     }
 
+    /** By method. One that the last run there did not train would be left from an earlier run, with other concepts. */
     static Map<String, Path> checkpoints(Map options, Path launchDir) {
         def folder = Locations.resolve(options.apply, launchDir).resolve('gecko/checkpoints')
-        ['gecko', 'gecko_genes'].collectEntries { [it, folder.resolve("${it}.safetensors")] }.findAll { Files.exists(it.value) }
+        Map before = Staging.read(folder.parent.resolveSibling('pipeline_info/parameters.json'))
+        Gecko.methods(before).intersect(Gecko.KEPT).collectEntries { [it, folder.resolve("${it}.safetensors")] }.findAll { Files.exists(it.value) }
     }
 
     /** The files of an encoder's saved atlas, or none. */

@@ -6,8 +6,9 @@ class Gecko {
 
     static final SHIPPED = ['lung', 'her2', 'ebv', 'msi', 'ebv_msi']
     static final BASELINES = ['untrained', 'panther']
+    /** The methods that are also trained on all patients, and for the benchmark. */
+    static final KEPT = ['gecko', 'gecko_genes']
     private static final WITH_GENES = ['gecko_genes', 'tangle']
-    private static final KEPT = ['gecko', 'gecko_genes']
 
     static Map settings(Map options) {
         def names = ['epochs', 'batch', 'bag', 'width', 'top_k', 'keep', 'rate', 'genes', 'gene_width', 'quantile', 'mask_patients', 'standardise']
@@ -86,6 +87,6 @@ class Gecko {
         def all = ['gecko', 'gecko_genes', 'intra', 'tangle', 'panther', 'dual_abmil']
         def named = options.gecko_methods == ['all'] ? all : options.gecko_methods ?: all - 'dual_abmil'
         def usable = named.findAll { !(it in WITH_GENES) || options.expression || options.simulate_patients }
-        (['gecko'] + usable + options.gecko_keep_ablation.collect { "gecko_keep_${it}".toString() }).unique()
+        (['gecko'] + usable + (options.gecko_keep_ablation ?: []).collect { "gecko_keep_${it}".toString() }).unique()
     }
 }

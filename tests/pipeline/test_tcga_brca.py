@@ -2,7 +2,7 @@ import pytest
 
 from tests.fixtures.nextflow import nextflow, tcga_samplesheet
 
-pytestmark = pytest.mark.pipeline
+pytestmark = [pytest.mark.pipeline, pytest.mark.slow]
 
 # From plain scikit-learn on the same files, as the mean over eight draws of five patient folds.
 REFERENCE = {"er": 0.563, "proliferation": 0.566, "basal": 0.401, "immune": 0.554}

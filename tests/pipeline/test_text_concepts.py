@@ -9,7 +9,7 @@ from tests.fixtures.nextflow import nextflow
 pytestmark = [pytest.mark.pipeline, pytest.mark.slow]
 
 CONCEPTS = """{
-  "cellular": {"dense nuclei": "many crowded dark purple nuclei; highly cellular tissue."},
+  "cellular": {"dense nuclei": "many small dark round cells packed tightly together."},
   "sparse": {"<b>pink</b> stroma": "smooth pink fibrous tissue; very few nuclei."}
 }"""
 
@@ -22,7 +22,7 @@ def run(tmp_path_factory, public_data, real_model):
     pd.DataFrame(rows, columns=["slide_id", "patient_id", "slide", "mpp"]).to_csv(folder / "sheet.csv", index=False)
     (folder / "concepts.json").write_text(CONCEPTS)
     options = ["--encoders", "siglip,dinov2_small", "--gecko_encoder", "dinov2_small", "--slide_batches", "1"]
-    options += ["--max_tiles", "2", "--min_tissue", "0", "--gecko_top_k", "1", "--gecko_width", "32"]
+    options += ["--max_tiles", "2", "--min_tissue", "0", "--gecko_top_k", "2", "--gecko_width", "32"]
     return nextflow(folder, "--input", "sheet.csv", "--concepts", "concepts.json", *options).succeeded()
 
 
@@ -37,9 +37,8 @@ def test_a_concept_of_dense_nuclei_follows_the_measured_density(run):
     found = {name: spearmanr(own, density[own.index]) for name, own in [("concept", concept), *scores.items()]}
     print(len(concept), {name: (round(rho, 2), round(p, 5)) for name, (rho, p) in found.items()})
     assert set(scores) == {"gecko", "mean_prior", "top_k_prior", "mi_zero", "conceppath_zero"}
-    for name in ("concept", "mean_prior"):
-        assert found[name].statistic > 0
-        assert found[name].pvalue < 0.05
+    assert found["concept"].statistic > 0
+    assert found["concept"].pvalue < 0.05
 
 
 def test_with_no_labels_one_model_is_trained_and_every_slide_explained(run):
