@@ -106,7 +106,8 @@ def concept_rows(concepts: Concepts) -> list[dict[str, Any]]:
 
 
 def prompt(name: str, description: str) -> str:
-    return "; ".join(filter(None, (name, description))).replace("_", " ").removesuffix(".") + ";"
+    words = "; ".join(filter(None, (name, description))).replace("_", " ").split()
+    return " ".join(words).removesuffix(".") + ";"
 
 
 def with_texts(concepts: Concepts, rows: Sequence[ConceptRow], embed: Callable[[list[str]], Any]) -> Concepts:
