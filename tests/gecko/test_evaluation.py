@@ -15,6 +15,7 @@ from pyutils.gecko.job import run_panther, run_untrained
 from pyutils.gecko.metrics import metric_tables
 from pyutils.gecko.probes import Probe, concept_accuracy, draws, fit_probe
 from pyutils.tables.gecko import GECKO_TABLES
+from pyutils.tables.results import REPRESENTATION
 from tests.fixtures.bags import scenario, text_concepts
 
 CELL = {"method": "gecko", "embedding": "concept", "shots": 0, "fold": 0, "repeat": 0, "fewest_labels": 0}
@@ -120,6 +121,17 @@ def test_every_untrained_baseline_and_panther_finds_a_clean_signal():
     best = summary.groupby("method")["auc"].max()
     assert set(best.index) == {"mean", "mean_prior", "top_k_prior", "mi_zero", "conceppath_zero", "panther"}
     assert best.min() > 0.7, best
+
+
+def test_another_encoders_slide_embeddings_are_a_baseline_if_they_cover_every_patient(tmp_path):
+    job = scenario("null", 0, train=12, test=8, tiles=6)[0]
+    rows = [{"patient_id": p, "embedding": [float(label == "B")]} for p, _, label in job.split.slides.to_numpy()]
+    REPRESENTATION.write(tmp_path / "whole", rows, {"features": "whole"})
+    REPRESENTATION.write(tmp_path / "short", rows[1:], {"features": "short"})
+    tables = run_untrained(job, [tmp_path / "whole", tmp_path / "short"])
+    rows = pd.DataFrame(tables["predictions"]).query("method == 'mean:whole'")
+    assert {row["auc"] for row in metric_tables(rows, "AB", examples=0, seed=0)["metrics"]} == {1}
+    assert [(note["what"], note["status"]) for note in tables["notes"]] == [("mean:short", "skipped")]
 
 
 def test_a_chart_is_named_by_the_concept_that_sets_it_apart_and_not_by_the_largest():
