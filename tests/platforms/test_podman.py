@@ -22,11 +22,5 @@ def test_the_test_profile_scores_the_same_in_the_image_as_without_it(tmp_path_fa
     assert len(wrappers) == len(contained.executed)
     assert all("podman run" in wrapper.read_text() for wrapper in wrappers)
     pd.testing.assert_frame_equal(contained.table("slides/status"), plain.table("slides/status"))
-    # The image has another build of torch, and training carries its rounding into GECKO's rows and their Holm family.
-    scores = [run.table("benchmark/scores") for run in (contained, plain)]
-    pd.testing.assert_frame_equal(
-        *(own.query("pooling != 'gecko'").drop(columns="p_holm") for own in scores), atol=1e-3
-    )
-    pd.testing.assert_frame_equal(*(own.query("role != 'variant'") for own in scores), atol=1e-3)
-    for name, column in (("atlas/dinov2_small/genes", "effect"), ("gecko/summary", "auc")):
-        assert contained.table(name)[column].corr(plain.table(name)[column]) > 0.9
+    for name in ("benchmark/scores", "atlas/dinov2_small/charts", "gecko/summary"):
+        pd.testing.assert_frame_equal(contained.table(name), plain.table(name), atol=1e-3)
