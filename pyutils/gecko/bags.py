@@ -11,7 +11,7 @@ from pyutils.pooling.methods import Tiles, read_tiles
 from pyutils.task.errors import InputError
 
 # Opening a file costs more than a small bag's arithmetic, so bags are kept until they fill this many bytes.
-KEPT_BYTES = 128 << 20
+KEPT_BYTES = 32 << 20
 
 
 @dataclass(frozen=True)

@@ -1,6 +1,9 @@
-"""The layers that GECKO and its trained baselines share."""
+"""The layers that GECKO and its trained baselines share.
 
-from itertools import pairwise
+They work in place where they can: each temporary between the activations that are kept leaves a hole in the heap.
+"""
+
+from itertools import chain
 from typing import Any
 
 import torch
@@ -14,12 +17,16 @@ CPU_TILES = 2048
 class Dropout(nn.Dropout):
     """torch draws each element's fate alone on a CPU. Here one draw of 64 bits serves four."""
 
+    def __init__(self, p: float, inplace: bool = False) -> None:
+        super().__init__(p, inplace)
+        self._draws = torch.empty(0, dtype=torch.int64)
+
     def forward(self, values: torch.Tensor) -> torch.Tensor:
         if not self.training or not self.p or values.is_cuda:
             return super().forward(values)
-        draws = torch.empty(-(-values.numel() // 4), dtype=torch.int64).random_(-(2**63), None).view(torch.int16)
-        kept = draws[: values.numel()].view(values.shape) >= round(self.p * 2**16) - 2**15
-        return (values * kept.view(torch.uint8)).mul_(1 / (1 - self.p))
+        draws = self._draws.resize_(-(-values.numel() // 4)).random_(-(2**63), None).view(torch.int16)
+        dropped = draws[: values.numel()].view(values.shape) < round(self.p * 2**16) - 2**15
+        return (values.masked_fill_ if self.inplace else values.masked_fill)(dropped, 0).mul_(1 / (1 - self.p))
 
 
 class Gate(nn.Module):
@@ -31,15 +38,30 @@ class Gate(nn.Module):
         self.dropout = Dropout(dropout)
 
     def forward(self, rows: torch.Tensor) -> torch.Tensor:
-        gated = self.dropout(self.value(rows).tanh()) * self.dropout(self.gate(rows).sigmoid())
+        gated = self.dropout(self.value(rows).tanh_()) * self.dropout(self.gate(rows).sigmoid_())
         return self.score(gated).squeeze(-1)
 
 
-def perceptron(widths: list[int], activation: type[nn.Module], dropout: float) -> nn.Sequential:
-    steps = pairwise(widths)
-    return nn.Sequential(
-        *(part for a, b in steps for part in (nn.Linear(a, b), nn.LayerNorm(b), activation(), Dropout(dropout)))
-    )
+class _NormGelu(torch.autograd.Function):
+    @staticmethod
+    def forward(context: Any, rows: torch.Tensor, weight: torch.Tensor, bias: torch.Tensor, eps: float) -> torch.Tensor:
+        context.save_for_backward(rows, weight, bias)
+        context.eps = eps
+        return torch.ops.aten.gelu_(torch.layer_norm(rows, weight.shape, weight, bias, eps))
+
+    @staticmethod
+    def backward(context: Any, *gradients: torch.Tensor) -> tuple[torch.Tensor | None, ...]:
+        (rows, weight, bias), aten = context.saved_tensors, torch.ops.aten
+        normed, *moments = torch.native_layer_norm(rows, weight.shape, weight, bias, context.eps)
+        inner = aten.gelu_backward(gradients[0], normed)
+        return *aten.native_layer_norm_backward(inner, rows, weight.shape, *moments, weight, bias, [True] * 3), None
+
+
+class NormGelu(nn.LayerNorm):
+    """LayerNorm and then GELU. Normalising again for the gradient costs little, and saves a fifth of the memory."""
+
+    def forward(self, rows: torch.Tensor) -> torch.Tensor:
+        return _NormGelu.apply(rows, self.weight, self.bias, self.eps)
 
 
 class SlideEncoder(nn.Module):
@@ -47,15 +69,16 @@ class SlideEncoder(nn.Module):
 
     def __init__(self, dimensions: int, width: int, *, gate_dropout: float = 0) -> None:
         super().__init__()
-        self.tiles = perceptron([dimensions, width, width], nn.GELU, 0.1)
+        blocks = ((nn.Linear(size, width), NormGelu(width), Dropout(0.1, inplace=True)) for size in (dimensions, width))
+        self.tiles = nn.Sequential(*chain(*blocks))
         self.scorer = Gate(width, width, dropout=gate_dropout)
 
     def forward(self, features: torch.Tensor) -> tuple[torch.Tensor, torch.Tensor]:
         embeddings, attention = [], []
         for part in features.split(len(features) if features.is_cuda else max(CPU_TILES // features.shape[1], 1)):
-            hidden = self.tiles(part)
-            attention.append(self.scorer(hidden).softmax(dim=1))
-            embeddings.append(pooled(attention[-1], hidden))
+            hidden = self.tiles(part.flatten(0, 1))
+            attention.append(self.scorer(hidden).view(part.shape[:2]).softmax(dim=1))
+            embeddings.append(pooled(attention[-1], hidden.unflatten(0, part.shape[:2])))
         return torch.cat(embeddings), torch.cat(attention)
 
 
@@ -71,9 +94,10 @@ class PerturbedTopK(torch.autograd.Function):
 
     @staticmethod
     def forward(context: Any, attention: torch.Tensor, noise: torch.Tensor, k: int) -> torch.Tensor:
-        winners = torch.add(attention[:, None], noise, alpha=NOISE).topk(k, sorted=False).indices
+        perturbed = torch.add(attention[:, None], noise, alpha=NOISE)
+        winners = perturbed.topk(k, sorted=False).indices
         # Not scatter_add, whose order of summation on a GPU changes from run to run.
-        won = torch.zeros_like(noise).scatter_(2, winners, 1)
+        won = perturbed.zero_().scatter_(2, winners, 1)
         weights = won.mean(dim=1)
         context.save_for_backward(won.mul_(noise).mean(dim=1) / NOISE)
         return weights

@@ -1,11 +1,12 @@
 """The slide models. Each takes `(slides, tiles, dimensions)` features and the `(slides, tiles, concepts)` prior."""
 
 from dataclasses import dataclass
+from itertools import chain
 
 import torch
 from torch import nn
 
-from pyutils.gecko.layers import DRAWS, Gate, PerturbedTopK, SlideEncoder, perceptron, pooled
+from pyutils.gecko.layers import DRAWS, Gate, PerturbedTopK, SlideEncoder, pooled
 
 MIXER_LAYERS = 4
 
@@ -75,4 +76,5 @@ class Abmil(nn.Module):
 
 
 def gene_encoder(genes: int, *, hidden: int, width: int) -> nn.Sequential:
-    return perceptron([genes, hidden, hidden], nn.ReLU, 0.2).append(nn.Linear(hidden, width))
+    blocks = ((nn.Linear(size, hidden), nn.LayerNorm(hidden), nn.ReLU(), nn.Dropout(0.2)) for size in (genes, hidden))
+    return nn.Sequential(*chain(*blocks), nn.Linear(hidden, width))

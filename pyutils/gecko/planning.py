@@ -176,9 +176,7 @@ def _test_folds(
 
 def _add_evaluation(plan: Plan, slides: pd.DataFrame, tested_in: pd.Series, labels: pd.Series) -> None:
     left_out = slides.index.difference(tested_in.index)
-    plan.exclusions += [
-        Exclusion("slide", slide, "evaluation", "it has no site, or no fold") for slide in left_out
-    ]
+    plan.exclusions += [Exclusion("slide", slide, "evaluation", "it has no site, or no fold") for slide in left_out]
     slides, shared = slides.loc[tested_in.index], set()
     for fold in sorted(tested_in.dropna().unique()):
         split = _split("evaluation", int(fold), slides, tested_in != fold, labels)

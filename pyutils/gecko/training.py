@@ -8,8 +8,8 @@ from typing import Any
 
 import torch
 from torch import nn
+from torch.optim.adamw import adamw
 
-from pyutils.gecko.concepts import under
 from pyutils.gecko.objectives import Objective
 from pyutils.gecko.sampling import Sampler
 from pyutils.tables.gecko import read_arrays, write_arrays
@@ -17,8 +17,18 @@ from pyutils.task.errors import InputError
 
 log = logging.getLogger(__name__)
 
-LOWEST_RATE, WARM_UP, WEIGHT_DECAY = 1e-8, 0.1, 0.01
+LOWEST_RATE, WARM_UP = 1e-8, 0.1
+ADAMW: dict[str, Any] = {
+    "beta1": 0.9,
+    "beta2": 0.999,
+    "eps": 1e-8,
+    "weight_decay": 0.01,
+    "amsgrad": False,
+    "maximize": False,
+}
+MOMENTS, PROGRESS = ("first", "second", "steps"), "gecko_progress"
 
+Tensors = dict[str, torch.Tensor]
 History = list[dict[str, Any]]
 
 
@@ -35,18 +45,21 @@ def pretrain(sampler: Sampler, *, progress: Path | None = None) -> tuple[nn.Modu
     objective = Objective(
         sampler.method, dimensions=sampler.dimensions, concepts=len(sampler.prior.low), genes=genes, settings=settings
     ).to(sampler.device)
-    optimiser = torch.optim.AdamW(objective.parameters(), weight_decay=WEIGHT_DECAY, fused=True)
-    history = _restore(progress, objective, optimiser) if progress and progress.exists() else []
+    state = objective.state_dict() | {
+        f"{kind}.{name}": parameter.new_zeros(() if kind == "steps" else parameter.shape)
+        for name, parameter in objective.named_parameters()
+        for kind in MOMENTS
+    }
+    history = _restore(progress, state) if progress and progress.exists() else []
     for epoch in range(len(history), settings.epochs):
         torch.manual_seed(settings.seed + ((epoch + 1) * 2_654_435_761) % 2**31)
         watched = defaultdict(list)
-        for step, batch in enumerate(sampler.epoch(epoch)):
+        batches = sampler.epoch(epoch)
+        for step in range(sampler.steps):
             done = (epoch + step / sampler.steps) / settings.epochs
-            optimiser.param_groups[0]["lr"] = learning_rate(done, peak=settings.rate)
-            loss, figures = objective(batch)
-            optimiser.zero_grad()
+            loss, figures = objective(next(batches))
             loss.backward()
-            optimiser.step()
+            _step(objective, state, rate=learning_rate(done, peak=settings.rate))
             for name, value in figures.items():
                 watched[name].append(value)
         means = {name: torch.stack(values).mean().item() for name, values in watched.items()}
@@ -54,25 +67,28 @@ def pretrain(sampler: Sampler, *, progress: Path | None = None) -> tuple[nn.Modu
             raise InputError(f"{sampler.method}: the loss is not finite in epoch {epoch + 1}. Lower --gecko_rate.")
         history.append({"epoch": epoch + 1, "slides": len(sampler.patient_of), **means})
         if progress:
-            _save(progress, objective, optimiser, history)
+            _save(progress, state, history)
         log.info("Epoch %d: %s", epoch + 1, ", ".join(f"{name} {value:.3f}" for name, value in means.items()))
     return objective.model.eval(), history
 
 
-def _save(path: Path, objective: Objective, optimiser: torch.optim.Optimizer, history: History) -> None:
-    tensors = {f"objective.{name}": value for name, value in objective.state_dict().items()}
-    for number, state in optimiser.state_dict()["state"].items():
-        tensors |= {f"optimiser.{number}.{name}": value for name, value in state.items()}
-    write_arrays(
-        path, "gecko_progress", {name: own.numpy(force=True) for name, own in tensors.items()}, {"history": history}
-    )
+def _step(objective: Objective, moments: Tensors, *, rate: float) -> None:
+    """torch's AdamW as a function. Its class imports the compiler, which costs every task seconds and 200 MB."""
+    names, parameters = zip(*objective.named_parameters(), strict=True)
+    first, second, steps = ([moments[f"{kind}.{name}"] for name in names] for kind in MOMENTS)
+    gradients: list[Any] = [parameter.grad for parameter in parameters]
+    with torch.no_grad():
+        adamw(list(parameters), gradients, first, second, [], steps, fused=True, lr=rate, **ADAMW)
+    objective.zero_grad()
 
 
-def _restore(path: Path, objective: Objective, optimiser: torch.optim.Optimizer) -> History:
-    arrays, about = read_arrays(path, "gecko_progress")
-    tensors: dict[str, Any] = {name: torch.tensor(array) for name, array in arrays.items()}
-    objective.load_state_dict(under(tensors, "objective."))
-    state = {number: under(tensors, f"optimiser.{number}.") for number, _ in enumerate(objective.parameters())}
-    optimiser.load_state_dict(optimiser.state_dict() | {"state": state})
+def _save(path: Path, state: Tensors, history: History) -> None:
+    write_arrays(path, PROGRESS, {name: own.numpy(force=True) for name, own in state.items()}, {"history": history})
+
+
+def _restore(path: Path, state: Tensors) -> History:
+    arrays, about = read_arrays(path, PROGRESS)
+    for name, tensor in state.items():
+        tensor.copy_(torch.tensor(arrays[name]))
     log.info("Going on after epoch %d", len(about["history"]))
     return list(about["history"])

@@ -5,7 +5,7 @@ import pytest
 import torch
 from torch.nn import functional
 
-from pyutils.gecko.layers import Dropout, PerturbedTopK
+from pyutils.gecko.layers import Dropout, NormGelu, PerturbedTopK
 from pyutils.gecko.loss import contrastive_loss, similarities
 from pyutils.gecko.models import Gecko, gene_encoder
 from pyutils.gecko.objectives import Batch, Objective
@@ -94,6 +94,15 @@ def test_with_genes_the_loss_is_the_mean_of_three_alignments():
     torch.testing.assert_close(
         objective(batch)[0], sum(contrastive_loss(similarities(*pair), keep=0.7) for pair in pairs) / 3
     )
+
+
+def test_the_fused_layer_is_layer_norm_and_gelu_in_value_and_gradient():
+    torch.manual_seed(0)
+    layer, rows, upstream = NormGelu(9), torch.randn(20, 9, requires_grad=True), torch.randn(20, 9)
+    inputs = rows, torch.nn.init.normal_(layer.weight), torch.nn.init.normal_(layer.bias)
+    found, expected = layer(rows), functional.gelu(functional.layer_norm(rows, [9], *inputs[1:]))
+    torch.testing.assert_close(found, expected)
+    torch.testing.assert_close(*(torch.autograd.grad(own, inputs, upstream) for own in (found, expected)))
 
 
 def test_dropout_drops_its_share_and_keeps_the_mean():

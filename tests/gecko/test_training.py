@@ -47,6 +47,19 @@ def test_every_method_learns_and_nothing_of_the_test_patients_reaches_it(method)
     assert same_weights(first, trained(job, expression))
 
 
+def test_its_steps_are_those_of_torchs_optimiser(monkeypatch):
+    ours, optimisers = trained(small()), {}
+
+    def step(objective, moments, rate):
+        optimiser = optimisers.setdefault(objective, torch.optim.AdamW(objective.parameters(), fused=True))
+        optimiser.param_groups[0]["lr"] = rate
+        optimiser.step()
+        optimiser.zero_grad()
+
+    monkeypatch.setattr(training, "_step", step)
+    assert same_weights(ours, trained(small()))
+
+
 def test_an_interrupted_training_goes_on_to_the_same_weights(tmp_path, monkeypatch):
     job, progress, epochs, epoch = small("gecko_genes"), tmp_path / "progress", [], Sampler.epoch
     whole = trained(job, expression_of(job))
