@@ -13,8 +13,9 @@ $(VENV)/.python: requirements.lock
 	UV_HTTP_TIMEOUT=600 $(VENV)/bin/uv pip install --quiet --python $(VENV)/bin/python --compile-bytecode -r requirements.lock
 	touch $@
 
-$(VENV)/.nextflow: tools/install_nextflow.sh tools/nextflow-pom.xml | $(VENV)/.python
-	tools/install_nextflow.sh $(VENV)
+$(VENV)/.nextflow: tools/find_nextflow.sh tools/nextflow-pom.xml | $(VENV)/.python
+	rm -f $(VENV)/bin/nextflow
+	found=$$(tools/find_nextflow.sh $(VENV)) && { test -e $(VENV)/bin/nextflow || ln -s "$$found" $(VENV)/bin/nextflow; }
 	touch $@
 
 demo: setup

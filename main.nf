@@ -2,6 +2,8 @@
 
 include { INPUTS } from './subworkflows/inputs'
 include { ENCODERS } from './subworkflows/encoders'
+include { TILING } from './subworkflows/tiling'
+include { FORECAST } from './subworkflows/forecast'
 include { FEATURES } from './subworkflows/features'
 include { REPRESENTATIONS } from './subworkflows/representations'
 include { ATLAS } from './subworkflows/atlas'
@@ -18,7 +20,8 @@ workflow HISTOSIGNAL {
     main:
     INPUTS(options)
     ENCODERS(INPUTS.out.plan, options)
-    FEATURES(INPUTS.out.plan, INPUTS.out.tables, ENCODERS.out.encoders, options)
+    TILING(INPUTS.out.plan, INPUTS.out.tables, ENCODERS.out.encoders, options)
+    FEATURES(INPUTS.out.plan, INPUTS.out.tables, TILING.out.geometries, TILING.out.tiled, TILING.out.steps, TILING.out.problems, TILING.out.imported, options)
     BUILD_COHORT(
         INPUTS.out.tables,
         FEATURES.out.status,
@@ -35,15 +38,29 @@ workflow HISTOSIGNAL {
     GECKO(pooled, features, status, INPUTS.out.plan, ENCODERS.out.models, INPUTS.out.tables, cohort, options)
     BENCHMARK(pooled.mix(GECKO.out.representations), features, status, cohort, options)
     ATLAS(pooled, features, status, INPUTS.out.plan, ENCODERS.out.encoders, INPUTS.out.tables, cohort, options)
-    EXPLANATIONS(GECKO.out.findings, GECKO.out.geometry, FEATURES.out.tiled, ATLAS.out.atlases)
+    EXPLANATIONS(GECKO.out.findings, GECKO.out.geometry, TILING.out.tiled, ATLAS.out.atlases)
     REPORT(
         INPUTS.out.plan.concat(ENCODERS.out.encoders).toList().map { plan, encoders -> RunRecord.of(workflow, options, plan, encoders) },
         FEATURES.out.status.mix(cohort, BENCHMARK.out.tables).flatten().collect(),
-        FEATURES.out.tiled.map { row -> row[2] }.toList(),
+        TILING.out.tiled.map { row -> row[2] }.toList(),
         ATLAS.out.atlases.map { _encoder, folder -> folder }.mix(ATLAS.out.prototypes, GECKO.out.findings, EXPLANATIONS.out.pictures).toList(),
         Bundle.of(workflow, 'write_report.py'),
     )
     REPORT.out.page.subscribe { _page -> log.info("Report: ${options.outdir}/report.html") }
+}
+
+// --check_only and --download_only.
+workflow PREPARE {
+    take:
+    options
+
+    main:
+    INPUTS(options)
+    ENCODERS(INPUTS.out.plan, options)
+    if (options.check_only) {
+        TILING(INPUTS.out.plan, INPUTS.out.tables, ENCODERS.out.encoders, options)
+        FORECAST(INPUTS.out.plan, TILING.out.geometries, TILING.out.tiled, TILING.out.problems, TILING.out.imported, options)
+    }
 }
 
 workflow {
@@ -54,6 +71,12 @@ workflow {
         log.info("histosignal ${workflow.manifest.version}")
     }
     else {
-        HISTOSIGNAL(Parameters.checked(workflow, params))
+        def options = Parameters.checked(workflow, params)
+        if (options.check_only || options.download_only) {
+            PREPARE(options)
+        }
+        else {
+            HISTOSIGNAL(options)
+        }
     }
 }

@@ -10,9 +10,10 @@ from typing import Any
 import click
 
 from pyutils.encoders.recipe import read_encoders
-from pyutils.tables.features import STEPS, failed_step
+from pyutils.tables.features import failed_step
 from pyutils.task.batch import StagedSlide, read_batch, staged_file
 from pyutils.task.command import EXISTING, NEW, Worker
+from pyutils.task.files import write_json
 from pyutils.task.isolation import run_isolated
 
 
@@ -31,9 +32,7 @@ def encode(
 @click.command(cls=Worker, help=__doc__)
 @click.option("--batch", type=EXISTING, required=True)
 @click.option("--staged", type=EXISTING, required=True)
-@click.option(
-    "--grids", type=NEW, required=True, help="A slide with no grid here failed at tiling, and is passed over."
-)
+@click.option("--grids", type=EXISTING, required=True)
 @click.option("--encoders", type=EXISTING, required=True, help="JSON: resolved records.")
 @click.option("--weights", type=EXISTING, required=True, help="Holds the nth encoder's weights in <n>/.")
 @click.option("--precision", type=click.Choice(["auto", "float32"]), default="auto")
@@ -43,11 +42,17 @@ def encode(
 @click.option("--out", type=NEW, required=True)
 def main(batch: Path, staged: Path, **options: Any) -> None:
     start = time.perf_counter()
-    slides = [slide for slide in read_batch(batch, staged) if (options["grids"] / f"{slide.slide_id}.parquet").exists()]
+    slides = read_batch(batch, staged)
     rows = run_isolated(
         partial(encode, **options), slides, crashed=lambda slide, why: [failed_step(slide.slide_id, "encode", why)]
     )
-    STEPS.write(options["out"] / "steps.parquet", [row for slide in rows for row in slide])
+    # A slide that failed has one row, for all of its encoders.
+    by_key = {
+        key: next(row for row in own if row.get("encoder") in (name, None))
+        for slide, own in zip(slides, rows, strict=True)
+        for name, key in slide.keys.items()
+    }
+    write_json(options["out"] / "steps.json", by_key)
     tiles, seconds = sum(slide[0]["n_tiles"] for slide in rows), time.perf_counter() - start
     click.echo(f"{len(rows)} slides, {tiles:,} tiles, {tiles / seconds:.1f} tiles/s including start-up")
 

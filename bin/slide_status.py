@@ -1,7 +1,9 @@
 #!/usr/bin/env python3
 """Give each slide one status. If too many failed, the reasons go into problems.json for the workflow to stop on."""
 
+import json
 from pathlib import Path
+from typing import Any
 
 import click
 
@@ -12,6 +14,13 @@ from pyutils.task.command import EXISTING, NEW, Worker
 from pyutils.task.files import write_json
 
 
+def _rows(path: Path) -> list[dict[str, Any]]:
+    """The workflow gathers the rows of encoding itself, as JSON."""
+    if path.suffix == ".json":
+        return [dict.fromkeys(STEPS.schema.names) | row for row in json.loads(path.read_bytes())]
+    return list(STEPS.read(path).to_pylist())
+
+
 @click.command(cls=Worker, help=__doc__)
 @click.option("--slides", type=EXISTING, required=True)
 @click.option("--steps", type=NEW, required=True, help="Holds each task's table in a folder of its own.")
@@ -19,10 +28,7 @@ from pyutils.task.files import write_json
 @click.option("--max-failed", type=float, required=True)
 @click.option("--out", type=NEW, required=True)
 def main(slides: Path, steps: Path, optional: Path, max_failed: float, out: Path) -> None:
-    rows, others = (
-        [row for path in folder.glob("*/steps.parquet") for row in STEPS.read(path).to_pylist()]
-        for folder in (steps, optional)
-    )
+    rows, others = ([row for path in folder.glob("*/*") for row in _rows(path)] for folder in (steps, optional))
     status = slide_status(SLIDES.read(slides).to_pylist(), rows)
     rows += others
     rows.sort(key=lambda row: (row["slide_id"], row["step"] != "tile", row["encoder"] or "", row["tile_um"] or 0))

@@ -9,6 +9,7 @@ from pathlib import Path
 import click
 
 from pyutils.report.page import write_report
+from pyutils.tables.features import STEPS
 from pyutils.task.command import EXISTING, NEW, Worker
 from pyutils.task.files import write_json
 
@@ -29,10 +30,15 @@ def main(run: Path, tables: Path, tilings: Path, analyses: Path, out: Path) -> N
         out / "pipeline_info" / "versions.json", record["versions"] | {"python": platform.python_version()} | packages
     )
     write_json(out / "pipeline_info" / "parameters.json", record["parameters"])
-    write_json(
-        out / "pipeline_info" / "inputs.json",
-        {"tables": record["inputs"], "encoders": record["encoders"], "imported": record["imported"]},
-    )
+    files = STEPS.read(tables / "steps.parquet").select(["slide_id", "encoder", "sha256"]).to_pylist()
+    files = list({tuple(row.values()): row for row in files if row["sha256"]}.values())
+    inputs = {
+        "tables": record["inputs"],
+        "slides": files,
+        "encoders": record["encoders"],
+        "imported": record["imported"],
+    }
+    write_json(out / "pipeline_info" / "inputs.json", inputs)
 
 
 if __name__ == "__main__":

@@ -12,12 +12,9 @@ class Bundle {
 
     static Path of(workflow, String script) {
         Path project = workflow.projectDir
-        def files = new TreeSet<String>()
-        imports(project.resolve("bin/${script}")).each { collect(project, it, files) }
-
         def buffer = new ByteArrayOutputStream()
         new ZipOutputStream(buffer).withCloseable { zip ->
-            files.each { name ->
+            sources(project, script).each { name ->
                 def entry = new ZipEntry(name)
                 entry.timeLocal = LocalDateTime.of(2000, 1, 1, 0, 0)
                 zip.putNextEntry(entry)
@@ -25,6 +22,24 @@ class Bundle {
             }
         }
         Staging.bytes(workflow.workDir, 'pyutils.zip', buffer.toByteArray())
+    }
+
+    /** Of the script and all that it imports. It is the same wherever the pipeline is installed. */
+    static String digest(workflow, String script) {
+        Path project = workflow.projectDir
+        (sources(project, script) + "bin/${script}".toString()).collect { Files.readAllBytes(project.resolve(it)).sha256() }.join().sha256()
+    }
+
+    /** Of every worker's code, which tells apart two copies that have the same version and no commit. */
+    static String project(workflow) {
+        Path bin = workflow.projectDir.resolve('bin')
+        bin.listFiles()*.name.findAll { it.endsWith('.py') }.sort().collect { digest(workflow, it) }.join().sha256()
+    }
+
+    private static Set<String> sources(Path project, String script) {
+        def files = new TreeSet<String>()
+        imports(project.resolve("bin/${script}")).each { collect(project, it, files) }
+        files
     }
 
     /** Modules are imported as `from pyutils.package.module import name`; a test holds the code to that. */

@@ -50,7 +50,7 @@ class Parameters {
             if (unusable)
                 problems << "--${name}: '${values[name]}' ${unusable}"
         }
-        Problems.stopOn(problems + conflicts(values, given))
+        Problems.stopOn(problems + conflicts(values, given) + Platform.problems(workflow, values))
 
         def items = { name -> values[name]?.tokenize(',')*.trim()?.findAll()?.unique() ?: [] }
         def skipped = Analyses.skipped(values, workflow.launchDir)
@@ -83,6 +83,8 @@ class Parameters {
             refuse(['label', 'concept_encoder', 'gecko_encoder', 'allow_shared_patients'], 'it is for GECKO, which needs --concepts. Give that file.')
         if (!options.expression && !options.simulate_patients && options.gecko_methods =~ /gecko_genes|tangle/)
             problems << '--gecko_methods: gecko_genes and tangle need --expression. Give that table, or leave them out.'
+        if (options.check_only)
+            refuse(['download_only'], '--check_only downloads nothing. Run one after the other.')
         if (!options.covariates)
             refuse(['covariate_families'], 'it describes --covariates. Give that table.')
         if (options.fold_file)

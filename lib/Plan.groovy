@@ -78,9 +78,18 @@ class Plan {
      */
     static List batches(List<Map> entries, int count, Path workDir) {
         entries.groupBy { Math.floorMod(it.slide_id.md5().hashCode(), count) }.sort().collect { number, members ->
-            def manifest = members.collect { it.findAll { key, _ -> key != 'staged' } }
-            ["batch ${number + 1}".toString(), Staging.json(workDir, 'batch.json', manifest), members.collectMany { it.staged }]
+            ["batch ${number + 1}".toString()] + staged(members, workDir)
         }
+    }
+
+    /** Importing is quick, so its batches are larger. */
+    static int importBatches(Map options) {
+        (options.slide_batches + 3).intdiv(4)
+    }
+
+    /** [manifest, files] for a task that reads these entries. */
+    static List staged(List<Map> entries, Path workDir) {
+        [Staging.json(workDir, 'batch.json', entries.collect { it.findAll { key, _ -> key != 'staged' } }), entries.collectMany { it.staged }]
     }
 
     /** The distinct example images, in order. Their paths are relative to the concept file. */

@@ -12,7 +12,10 @@ class RunRecord {
             versions: [
                 histosignal: workflow.manifest.version,
                 commit: workflow.commitId,
+                code_sha256: Bundle.project(workflow),
                 nextflow: workflow.nextflow.version.toString(),
+                container_engine: workflow.containerEngine,
+                profile: workflow.profile,
             ],
         ])
     }

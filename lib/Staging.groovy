@@ -24,13 +24,28 @@ class Staging {
 
     private static synchronized Path once(Path workDir, String digest, String name, Closure write) {
         def target = workDir.resolve("staged/${digest.take(32)}/${name}")
-        if (!Files.exists(target)) {
-            Files.createDirectories(target.parent)
-            def partial = target.resolveSibling(".${UUID.randomUUID()}")
-            write(partial)
-            Files.move(partial, target, StandardCopyOption.REPLACE_EXISTING)
+        Files.exists(target) ? target : whole(target, write)
+    }
+
+    /** The target appears complete or not at all. An object store sees to that itself. */
+    static Path whole(Path target, Closure write) {
+        Files.createDirectories(target.parent)
+        if (!Locations.isLocal(target)) {
+            Files.deleteIfExists(target)
+            write(target)
+            return target
         }
-        target
+        def partial = target.resolveSibling(".${UUID.randomUUID()}.partial")
+        try {
+            write(partial)
+            Files.move(partial, target, StandardCopyOption.ATOMIC_MOVE)
+        }
+        catch (IOException problem) {
+            Problems.stopOn(["${target} cannot be written (${problem.message}). Free space there, or change its permissions, and run again with -resume."])
+        }
+        finally {
+            Files.deleteIfExists(partial)
+        }
     }
 
     static Path json(Path workDir, String name, Object value) {

@@ -7,12 +7,17 @@ class Variants {
         name.contains('@')
     }
 
+    /** Whether a slide fails if it fails for these [record, weights]. Too small for a lower magnification, it is only left out there. */
+    static boolean isRequired(List members) {
+        members.any { !isMagnification(it[0].name) }
+    }
+
     static String geometry(Map record) {
         "${record.tile_px} px at ${record.tile_mpp} mpp"
     }
 
     /** [record, weights] for the encoder and for each of its other magnifications. */
-    static List withMagnifications(Map record, Path weights, Map options) {
+    static List withMagnifications(Map record, weights, Map options) {
         def others = options.magnifications.findAll { 10d / it != record.tile_mpp as double }
         [[record, weights]] + others.collect { [record + [name: "${record.name}@${it}x".toString(), tile_mpp: 10d / it], weights] }
     }

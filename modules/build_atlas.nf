@@ -1,6 +1,7 @@
 process BUILD_ATLAS {
     tag "${encoder}"
     label 'process_medium'
+    label 'process_high_memory'
 
     input:
     tuple val(encoder), path('representation.parquet'), path('saved/*')

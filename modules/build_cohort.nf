@@ -1,5 +1,5 @@
 process BUILD_COHORT {
-    label 'process_medium'
+    label 'process_low'
 
     input:
     path 'tables'

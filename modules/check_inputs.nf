@@ -1,5 +1,5 @@
 process CHECK_INPUTS {
-    label 'process_medium'
+    label 'process_low'
 
     input:
     tuple path('staged/?/*'), path('settings.json')

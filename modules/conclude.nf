@@ -1,5 +1,5 @@
 process CONCLUDE {
-    label 'process_medium'
+    label 'process_low'
 
     input:
     path 'parts/?/*'

@@ -1,5 +1,5 @@
 process CONCLUDE_GECKO {
-    label 'process_medium'
+    label 'process_low'
 
     input:
     path 'plan'

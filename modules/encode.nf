@@ -1,6 +1,7 @@
 process ENCODE {
     tag "${batch}, ${geometry}"
     label 'process_high'
+    label 'process_long'
     label 'process_gpu'
 
     input:
@@ -10,7 +11,7 @@ process ENCODE {
 
     output:
     path 'features/*/*.parquet', emit: features, optional: true
-    tuple val(geometry), path('steps.parquet'), emit: steps
+    path 'steps.json', emit: steps
     tuple val(batch), val(geometry), path('summary.txt'), emit: summary
 
     script:

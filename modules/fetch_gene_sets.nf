@@ -1,6 +1,7 @@
 process FETCH_GENE_SETS {
     tag "${name}"
     label 'process_single'
+    label 'needs_network'
 
     input:
     val name

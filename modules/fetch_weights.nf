@@ -1,6 +1,7 @@
 process FETCH_WEIGHTS {
     tag "${name}"
     label 'process_single'
+    label 'needs_network'
     storeDir { store }
 
     input:

@@ -1,5 +1,5 @@
 process REPORT {
-    label 'process_single'
+    label 'process_low'
 
     input:
     path 'run.json'

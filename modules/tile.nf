@@ -4,6 +4,7 @@ process TILE {
 
     input:
     tuple val(batch), path('batch.json'), path('staged/?/*'), val(geometry), path('tiling.json')
+    val digests
     path 'pyutils.zip'
 
     output:
@@ -12,7 +13,7 @@ process TILE {
 
     script:
     """
-    tile_slides.py --batch batch.json --staged staged --tiling tiling.json --threads ${task.cpus} --out tiling
+    tile_slides.py --batch batch.json --staged staged --tiling tiling.json --digests ${digests} --threads ${task.cpus} --out tiling
     cp tiling/steps.parquet .
     """
 }

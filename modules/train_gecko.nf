@@ -1,6 +1,7 @@
 process TRAIN_GECKO {
     tag "${method}, ${name}"
     label 'process_medium'
+    label 'process_long'
     label 'process_gpu'
 
     input:

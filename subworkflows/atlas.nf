@@ -33,7 +33,7 @@ workflow ATLAS {
             .map { name, json, files, record, weights, found ->
                 def patients = Staging.read(json)*.patient_id.toSet()
                 def slides = found.slides.findAll { entry -> found.patient_of[entry.slide_id] in patients }
-                def (_batch, manifest, staged) = Plan.batches(slides, 1, work)[0]
+                def (manifest, staged) = Plan.staged(slides, work)
                 [name, json, files.findAll { file -> found.patient_of[file.baseName] in patients }, manifest, staged, record, weights]
             },
         status,

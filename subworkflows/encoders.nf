@@ -11,8 +11,11 @@ workflow ENCODERS {
     def store = options.model_dir ? Locations.resolve(options.model_dir, workflow.launchDir) : workflow.workDir.resolve('models')
     def records = plan.flatMap { found -> found.encoders + (found.gecko?.models ?: []) }
     records.subscribe { encoder -> log.info("Encoder ${encoder.name}. Licence: ${encoder.licence}") }
-    def files = records.map { encoder -> [encoder.name, Staging.json(workflow.workDir, 'encoder.json', [encoder])] }
-    def located = records.map { encoder ->
+    // A check downloads nothing, and makes do with what is known of each encoder beforehand.
+    def assumed = records.filter { _encoder -> options.check_only }.map { encoder -> [Forecast.assumed(encoder, options), []] }
+    def needed = records.filter { _encoder -> !options.check_only }
+    def files = needed.map { encoder -> [encoder.name, Staging.json(workflow.workDir, 'encoder.json', [encoder])] }
+    def located = needed.map { encoder ->
         [encoder.name, encoder.local ? Locations.resolve(encoder.local, workflow.launchDir) : store.resolve(encoder.name)]
     }
     def places = located.branch { _name, path ->
@@ -30,6 +33,7 @@ workflow ENCODERS {
     models = RESOLVE_ENCODER.out.encoder
         .join(weights)
         .map { _name, json, path -> [Staging.read(json), path] }
+        .mix(assumed)
         .toSortedList { a, b -> a[0].name <=> b[0].name }
     encoders = models
         .concat(plan)
@@ -37,7 +41,7 @@ workflow ENCODERS {
         .map { all, found ->
             def own = all.findAll { record, _weights -> !(record.name in found.imported) }
             def varied = own.collectMany { record, path -> Variants.withMagnifications(record, path, options) } + Gecko.onSameTiles(found.gecko, own)
-            if (options.apply) {
+            if (options.apply && !options.check_only) {
                 FinishedRun.checkEncoders(varied.collect { member -> member[0] }, found.imported, options, workflow.launchDir)
             }
             varied.sort { member -> member[0].name }

@@ -1,64 +1,43 @@
-include { TILE } from '../modules/tile'
+include { REUSE_FEATURES } from '../modules/reuse_features'
 include { ENCODE } from '../modules/encode'
 include { MEASURE } from '../modules/measure'
-include { IMPORT_FEATURES } from '../modules/import_features'
 include { EXPORT_FEATURES } from '../modules/export_features'
-include { SLIDE_STATUS as EARLY_STATUS ; SLIDE_STATUS } from '../modules/slide_status'
+include { SLIDE_STATUS } from '../modules/slide_status'
 
+// Only the features that are neither in the work folder nor published are encoded.
 workflow FEATURES {
     take:
     plan
     tables
-    encoders
+    geometries
+    tiled
+    early_steps
+    early_problems
+    imported
     options
 
     main:
-    def work = workflow.workDir
-    def batches = plan.flatMap { found -> Plan.batches(found.slides, options.slide_batches, work) }
-    // Encoders that share a geometry share its grid and each read of its tiles.
-    def geometries = encoders.flatMap { all ->
-        all
-            .groupBy { record, _weights -> Variants.geometry(record) }
-            .collect { name, members -> [name, members[0][0].subMap('tile_px', 'tile_mpp'), members] }
-    }
-    // The seed is left out unless it matters, so that changing it encodes nothing again.
-    def rules = options.subMap('tissue_mask', 'min_tissue', 'max_tiles') + [seed: options.max_tiles ? options.seed : null]
-    TILE(
-        batches.combine(geometries.map { name, geometry, _members -> [name, Staging.json(work, 'tiling.json', geometry + rules)] }),
-        Bundle.of(workflow, 'tile_slides.py'),
-    )
-    // Importing is quick, so its batches are larger.
-    IMPORT_FEATURES(
-        plan.flatMap { found -> Plan.batches(found.imports, (options.slide_batches + 3).intdiv(4), work) },
-        Bundle.of(workflow, 'import_features.py'),
-    )
-
-    // Most failures are known before the expensive step, and too many of them stop the run there.
-    def status_code = Bundle.of(workflow, 'slide_status.py')
-    def required = geometries.filter { _name, _geometry, members -> members.any { record, _weights -> !Variants.isMagnification(record.name) } }
-    def optional = geometries.filter { _name, _geometry, members -> members.every { record, _weights -> Variants.isMagnification(record.name) } }
-    def early_steps = stepsOf(TILE.out.steps, required).mix(IMPORT_FEATURES.out.steps)
-    EARLY_STATUS(tables, early_steps.toList(), [], options.max_failed_slides, status_code)
-    def may_encode = EARLY_STATUS.out.status.map { _status, _steps, problems -> Staging.read(problems) }.filter { problems -> !problems }
-
-    def models = geometries.map { name, _geometry, members ->
-        [name, Staging.json(work, 'encoders.json', members.collect { member -> member[0] }), members.collect { member -> member[1] }]
-    }
-    tiled = TILE.out.tiling.combine(batches, by: 0)
+    def store = new FeatureStore(workflow, options)
+    def jobs = tiled
+        .map { batch, geometry, tiling, _manifest, _files -> [geometry, batch, tiling] }
+        .combine(geometries, by: 0)
+        .combine(plan)
+        .combine(early_problems.filter { problems -> !problems })
+        .map { geometry, batch, tiling, _sizes, members, found -> store.job(batch, geometry, tiling, found.slides, members) }
+    REUSE_FEATURES(jobs.flatMap { job -> [store.offer(job)].findAll() }, Bundle.of(workflow, 'reuse_features.py'))
+    def reused = REUSE_FEATURES.out.steps.map { steps -> store.record(steps) }.count()
     ENCODE(
-        tiled
-            .map { batch, geometry, tiling, manifest, files -> [geometry, batch, tiling, manifest, files] }
-            .combine(models, by: 0)
-            .combine(may_encode)
-            .map { geometry, batch, tiling, manifest, files, records, weights -> [batch, geometry, tiling, manifest, files, records, weights] },
+        jobs.combine(reused).flatMap { job, _count -> store.pending(job) },
         [options.precision, options.apply_icc, options.max_dropped_tiles],
         Bundle.of(workflow, 'encode_slides.py'),
     )
     ENCODE.out.summary.subscribe { batch, geometry, summary -> log.info("Encoded ${batch}, ${geometry}: ${summary.text.trim()}") }
+    def results = jobs.combine(ENCODE.out.steps.map { steps -> store.record(steps) }.count()).map { job, _count -> store.results(job) }
+    results.toList().subscribe { all -> FeatureStore.summary(all).each { line -> log.info(line) } }
 
     // Slides are measured on the smallest of the tiles.
-    def finest = required
-        .filter { _name, _geometry, _members -> options.benchmark || options.atlas }
+    def finest = geometries
+        .filter { _name, _geometry, members -> Variants.isRequired(members) && (options.benchmark || options.atlas) }
         .toSortedList { a, b -> a[1].tile_px * a[1].tile_mpp <=> b[1].tile_px * b[1].tile_mpp ?: a[0] <=> b[0] }
         .flatMap { sorted -> sorted.take(1).collect { entry -> entry[0] } }
     MEASURE(
@@ -67,34 +46,33 @@ workflow FEATURES {
     )
     measurements = MEASURE.out.measurements.toList()
 
-    // A slide that is too small for a lower magnification is left out of that comparison alone.
+    def all_steps = results
+        .map { result -> [result.geometry, result.steps] }
+        .combine(geometries, by: 0)
+        .map { _name, table, _geometry, members -> [Variants.isRequired(members), table] }
+        .mix(early_steps)
     SLIDE_STATUS(
         tables,
-        early_steps.mix(stepsOf(ENCODE.out.steps, required)).toList(),
-        stepsOf(TILE.out.steps.mix(ENCODE.out.steps), optional).toList(),
+        all_steps.filter { row -> row[0] }.map { row -> row[1] }.toList(),
+        all_steps.filter { row -> !row[0] }.map { row -> row[1] }.toList(),
         options.max_failed_slides,
-        status_code,
+        Bundle.of(workflow, 'slide_status.py'),
     )
     status = SLIDE_STATUS.out.status.map { table, steps, problems ->
         Problems.stopOn(Staging.read(problems))
         [table, steps]
     }
 
-    def encoded = byEncoder(ENCODE.out.features)
+    def encoded = byEncoder(results.map { result -> result.files })
     if (options.export_h5) {
         EXPORT_FEATURES(encoded, Bundle.of(workflow, 'export_features.py'))
     }
-    features = encoded.mix(byEncoder(IMPORT_FEATURES.out.features))
+    features = encoded.mix(byEncoder(imported))
 
     emit:
     features // [encoder, files]
     status // value: [status, steps]
     measurements // value: files
-    tiled // [batch, geometry, folder of grids and thumbnails, manifest, files]
-}
-
-def stepsOf(steps, geometries) {
-    steps.combine(geometries.map { name, _geometry, _members -> [name] }, by: 0).map { _name, table -> table }
 }
 
 def byEncoder(files) {

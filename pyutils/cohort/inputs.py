@@ -1,6 +1,5 @@
 """Everything that can be known from the user's tables before a slide is opened."""
 
-import hashlib
 from collections.abc import Collection, Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass, field, replace
@@ -22,6 +21,7 @@ from pyutils.tables.gmt import read_gmt
 from pyutils.tables.records import Records, read_records
 from pyutils.tables.samplesheet import SlideRow, read_samplesheet
 from pyutils.task.errors import InputError, examples
+from pyutils.task.files import sha256
 
 
 @dataclass
@@ -72,7 +72,7 @@ def read_inputs(
     With `programmes` or `targets`, also check that the benchmark can run. Saved `models` bring their own targets.
     `splits` and `shared` are as in `read_folds`.
     """
-    inputs = Inputs(digests={name: {"file": path.name, "sha256": _sha256(path)} for name, path in files.items()})
+    inputs = Inputs(digests={name: {"file": path.name, "sha256": sha256(path)} for name, path in files.items()})
     if "input" in files:
         with inputs.checking():
             inputs.rows, inputs.problems = read_samplesheet(files["input"])
@@ -224,8 +224,3 @@ def _barcode_warnings(rows: list[SlideRow]) -> Iterator[str]:
         yield f"These slides' barcodes name another patient than their patient_id, which is used: {examples(other)}."
     if normal := [slide for slide in barcodes if sample_type_of(slide) >= FIRST_NON_TUMOUR]:
         yield f"By their barcodes these slides are not tumour, yet they are pooled with the rest: {examples(normal)}."
-
-
-def _sha256(path: Path) -> str:
-    with path.open("rb") as file:
-        return hashlib.file_digest(file, "sha256").hexdigest()

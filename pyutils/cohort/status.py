@@ -24,12 +24,12 @@ def _status(slide: Row, steps: list[Row]) -> Row:
     def said(column: str) -> list[Any]:
         return list(dict.fromkeys(step[column] for step in steps if step[column] is not None))
 
-    failed = "failed" in said("status")
+    failed = not steps or "failed" in said("status")
     return {
         **slide,
         **{column: next(iter(said(column)), None) for column in ("mpp", "mpp_source")},
         "status": "failed" if failed else "ok",
-        "reason": " ".join(said("reason")) or None,
+        "reason": (" ".join(said("reason")) or None) if steps else "Its task failed. .nextflow.log says why.",
         "warning": " ".join(said("warning")) or None,
         "n_tiles": 0 if failed else next(iter(said("n_tiles")), 0),
         "n_dropped": max(said("n_dropped"), default=0),

@@ -24,18 +24,40 @@ _phikon = partial(_vit, licence="Owkin non-commercial licence", pretrained_on_tc
 _gated = partial(
     Encoder, library="timm", tile_px=224, gated=True, licence=NO_DERIVATIVES, pretrained_on_tcga=False, **IMAGENET
 )
-_virchow = partial(_gated, architecture="vit_huge_patch14_224", pooling="cls+mean")
-_optimus = partial(_gated, architecture="vit_giant_patch14_reg4_dinov2", **OPTIMUS)
+_virchow = partial(_gated, architecture="vit_huge_patch14_224", pooling="cls+mean", width=2560)
+_optimus = partial(_gated, architecture="vit_giant_patch14_reg4_dinov2", width=1536, **OPTIMUS)
 
 ENCODERS = (
-    _dinov2(name="dinov2_small", source="facebook/dinov2-small", revision="ed25f3a31f01632728cabb09d1542f84ab7b0056"),
-    _dinov2(name="dinov2_base", source="facebook/dinov2-base", revision="f9e44c814b77203eaa57a6bdbbd535f21ede1415"),
-    _dinov2(name="dinov2_large", source="facebook/dinov2-large", revision="47b73eefe95e8d44ec3623f8890bd894b6ea2d6c"),
-    _phikon(name="phikon", source="owkin/phikon"),
-    _phikon(name="phikon_v2", source="owkin/phikon-v2"),
-    _gated(name="uni", source="MahmoodLab/UNI", architecture="vit_large_patch16_224", arguments={"init_values": 1e-5}),
+    _dinov2(
+        name="dinov2_small",
+        width=384,
+        source="facebook/dinov2-small",
+        revision="ed25f3a31f01632728cabb09d1542f84ab7b0056",
+    ),
+    _dinov2(
+        name="dinov2_base",
+        width=768,
+        source="facebook/dinov2-base",
+        revision="f9e44c814b77203eaa57a6bdbbd535f21ede1415",
+    ),
+    _dinov2(
+        name="dinov2_large",
+        width=1024,
+        source="facebook/dinov2-large",
+        revision="47b73eefe95e8d44ec3623f8890bd894b6ea2d6c",
+    ),
+    _phikon(name="phikon", width=768, source="owkin/phikon"),
+    _phikon(name="phikon_v2", width=1024, source="owkin/phikon-v2"),
+    _gated(
+        name="uni",
+        width=1024,
+        source="MahmoodLab/UNI",
+        architecture="vit_large_patch16_224",
+        arguments={"init_values": 1e-5},
+    ),
     _gated(
         name="uni2_h",
+        width=1536,
         source="MahmoodLab/UNI2-h",
         architecture="vit_giant_patch14_224",
         arguments={
@@ -50,9 +72,14 @@ ENCODERS = (
     ),
     _virchow(name="virchow", source="paige-ai/Virchow", arguments=VIRCHOW, licence="Apache-2.0"),
     _virchow(name="virchow2", source="paige-ai/Virchow2", arguments={**VIRCHOW, "reg_tokens": 4}),
-    _gated(name="conch", library="conch", source="MahmoodLab/conch", tile_px=448, **CLIP),
+    _gated(name="conch", width=512, library="conch", source="MahmoodLab/conch", tile_px=448, **CLIP),
     _gated(
-        name="conch_v1_5", library="conch_v1_5", source="MahmoodLab/conchv1_5", tile_px=448, pretrained_on_tcga=None
+        name="conch_v1_5",
+        width=768,
+        library="conch_v1_5",
+        source="MahmoodLab/conchv1_5",
+        tile_px=448,
+        pretrained_on_tcga=None,
     ),
     Encoder(
         "chief",
@@ -60,12 +87,14 @@ ENCODERS = (
         source=None,
         tile_px=224,
         tile_mpp=256 / 224,
+        width=768,
         licence="AGPL-3.0, for non-commercial academic use",
         pretrained_on_tcga=True,
         **IMAGENET,
     ),
     _gated(
         name="prov_gigapath",
+        width=1536,
         source="prov-gigapath/prov-gigapath",
         architecture="vit_giant_patch14_dinov2",
         arguments={"patch_size": 16, "mlp_ratio": 5.33334},
@@ -74,15 +103,22 @@ ENCODERS = (
     _optimus(name="h_optimus_0", source="bioptimus/H-optimus-0", licence="Apache-2.0"),
     _optimus(name="h_optimus_1", source="bioptimus/H-optimus-1"),
     _vit(
-        name="midnight", source="kaiko-ai/midnight", pooling="cls+mean", licence="MIT", pretrained_on_tcga=True, **HALF
+        name="midnight",
+        width=3072,
+        source="kaiko-ai/midnight",
+        pooling="cls+mean",
+        licence="MIT",
+        pretrained_on_tcga=True,
+        **HALF,
     ),
-    Encoder("plip", "transformers", "vinid/plip", licence="non-commercial; see its model card"),
-    Encoder("quiltnet", "open_clip", "wisdomik/QuiltNet-B-32", licence="MIT"),
-    Encoder("quiltnet_b16", "open_clip", "wisdomik/QuiltNet-B-16", licence="MIT"),
+    Encoder("plip", "transformers", "vinid/plip", width=512, licence="non-commercial; see its model card"),
+    Encoder("quiltnet", "open_clip", "wisdomik/QuiltNet-B-32", width=512, licence="MIT"),
+    Encoder("quiltnet_b16", "open_clip", "wisdomik/QuiltNet-B-16", width=512, licence="MIT"),
     Encoder(
         "siglip",
         "transformers",
         "google/siglip-base-patch16-224",
+        width=768,
         revision="7fd15f0689c79d79e38b1c2e2e2370a7bf2761ed",
         licence="Apache-2.0",
         pretrained_on_tcga=False,

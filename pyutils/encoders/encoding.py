@@ -22,7 +22,7 @@ from pyutils.encoders.stream import Arrival, read_ahead
 from pyutils.slides.grid import read_grid
 from pyutils.slides.opening import damage_reported, open_slide
 from pyutils.slides.reader import TileReader
-from pyutils.tables.features import GRID, failed_step, feature_writer
+from pyutils.tables.features import GRID, encoded_step, failed_step, feature_writer
 from pyutils.task.batch import StagedSlide
 from pyutils.task.errors import SlideError
 
@@ -111,7 +111,8 @@ def _write_slide(staged: StagedSlide, work: Iterable[Work], engine: Engine, enco
         for embedder in engine.embedders:
             path = encoding.out / "features" / embedder.encoder.name / f"{staged.slide_id}.parquet"
             recipe = grid["recipe"] | _recipe(embedder) | {"resampling": "area", "apply_icc": encoding.apply_icc}
-            writers.append(files.enter_context(feature_writer(path, grid | {"recipe": recipe})))
+            about = grid | {"recipe": recipe, "key": staged.keys.get(embedder.encoder.name)}
+            writers.append(files.enter_context(feature_writer(path, about)))
         for arrival, wait in work:
             if isinstance(arrival.block, SlideError):
                 raise arrival.block
@@ -136,19 +137,11 @@ def _write_slide(staged: StagedSlide, work: Iterable[Work], engine: Engine, enco
         wait_s,
         model_s.sum(),
     )
-    row = {
-        "slide_id": staged.slide_id,
-        "step": "encode",
-        "status": "ok",
-        "warning": f"{dropped} corrupt tiles were dropped." if dropped else None,
-        "tile_um": grid["recipe"]["tile_um"],
-        "n_tiles": tiles,
-        "n_dropped": dropped,
-        "read_s": read_s,
-        "wait_s": wait_s,
-    }
+    counts = {"tile_um": grid["recipe"]["tile_um"], "tiles": tiles, "dropped": dropped}
     return [
-        row | {"encoder": e.encoder.name, "model_s": s} for e, s in zip(engine.embedders, model_s.tolist(), strict=True)
+        encoded_step(staged.slide_id, embedder.encoder.name, **counts)
+        | {"read_s": read_s, "wait_s": wait_s, "model_s": seconds}
+        for embedder, seconds in zip(engine.embedders, model_s.tolist(), strict=True)
     ]
 
 

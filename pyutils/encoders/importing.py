@@ -13,6 +13,7 @@ from pyutils.tables.features import FEATURES, failed_step, feature_writer
 from pyutils.tables.parquet import as_matrix
 from pyutils.task.batch import StagedSlide
 from pyutils.task.errors import InputError, SlideError
+from pyutils.task.files import sha256
 
 
 @dataclass(frozen=True)
@@ -50,6 +51,7 @@ def import_slides(slides: Sequence[StagedSlide], *, out: Path) -> Iterator[dict[
             "warning": found.warning,
             "mpp": about["mpp"],
             "n_tiles": len(found.embeddings),
+            "sha256": sha256(staged.path),
         }
 
 

@@ -23,6 +23,7 @@ class Encoder:
     mean: Sequence[float] | None = None
     std: Sequence[float] | None = None
     pooling: str = "output"  # `cls`, `cls+mean` (of the patch tokens), or the model's own `output`
+    width: int | None = None  # of its output, to forecast the disk that a run needs
     half: str = "float16"  # the mixed precision on a GPU
     licence: str = "not known; see its model card"
     gated: bool = False

@@ -1,6 +1,5 @@
 """A folder of weights: which files count, and what they say of the model."""
 
-import hashlib
 import json
 from collections.abc import Sequence
 from dataclasses import replace
@@ -9,6 +8,7 @@ from typing import Any
 
 from pyutils.encoders.recipe import Encoder
 from pyutils.task.errors import InputError
+from pyutils.task.files import sha256
 
 ORIGIN_FILE = "origin.json"
 # What open_clip assumes when a model's settings are silent.
@@ -48,10 +48,7 @@ def weight_paths(encoder: Encoder, weights: Path) -> list[Path]:
 
 def resolve(encoder: Encoder, weights: Path, *, tile_mpp: float | None = None) -> Encoder:
     """Complete a record from its files: input size, colour statistics, and exactly which weights these are."""
-    digest = hashlib.sha256()
-    for path in weight_paths(encoder, weights):
-        with path.open("rb") as file:
-            hashlib.file_digest(file, lambda: digest)
+    digest = sha256(*weight_paths(encoder, weights))
     revision = "unknown"
     if (weights / ORIGIN_FILE).exists():
         origin = json.loads((weights / ORIGIN_FILE).read_text(encoding="utf-8"))
@@ -69,7 +66,7 @@ def resolve(encoder: Encoder, weights: Path, *, tile_mpp: float | None = None) -
         local=None,
         revision=revision,
         tile_mpp=tile_mpp or encoder.tile_mpp,
-        weights_sha256=digest.hexdigest(),
+        weights_sha256=digest,
     )
 
 

@@ -36,7 +36,8 @@ def shared_recipe(files: Mapping[str, Path]) -> dict[str, Any]:
             elif value is not None and value != recipe[key]:
                 raise InputError(
                     f"These features cannot be pooled together: {key} is {recipe[key]} for slide {witness[key]} and "
-                    f"{value} for slide {slide}. Make them the same way, or give each kind its own encoder name."
+                    f"{value} for slide {slide}. Make them the same way, or give each kind its own encoder name. "
+                    "To encode every slide afresh, run with --reuse none and without -resume."
                 )
     return recipe
 

@@ -1,6 +1,7 @@
 """The tiling step: from a slide to its grid, its thumbnail and its status."""
 
 import hashlib
+import json
 from collections.abc import Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import asdict, dataclass
@@ -11,7 +12,7 @@ import cv2
 import numpy as np
 from PIL import Image
 
-from pyutils.slides.grid import TileGrid, coverage, seeded_sample, tile_grid
+from pyutils.slides.grid import TileGrid, coverage, read_grid, seeded_sample, tile_grid
 from pyutils.slides.opening import damage_reported, open_slide
 from pyutils.slides.overview import Overview, read_overview
 from pyutils.slides.reader import TileReader
@@ -22,7 +23,7 @@ from pyutils.slides.tissue import find_tissue, glass_colour
 from pyutils.tables.features import GRID, failed_step
 from pyutils.task.batch import StagedSlide
 from pyutils.task.errors import SlideError
-from pyutils.task.files import written_whole
+from pyutils.task.files import sha256, written_whole
 
 SMALLEST_THUMBNAIL_PX, THUMBNAIL_PX = 480, 1024
 MAX_ENLARGEMENT = 1.2
@@ -57,6 +58,13 @@ def tile_slides(slides: Sequence[StagedSlide], *, tiling: Tiling, out: Path, thr
         yield row
 
 
+def grid_summary(path: Path) -> dict[str, Any]:
+    """The number of a stored grid's `tiles`, and a `digest` of the slide's bytes, its scale and where they lie."""
+    grid, about = read_grid(path)
+    content = json.dumps(about, sort_keys=True).encode() + grid.corners.astype("<i8").tobytes()
+    return {"tiles": len(grid), "digest": hashlib.sha256(content).hexdigest()}
+
+
 def _tile_slide(staged: StagedSlide, tiling: Tiling, out: Path, threads: int, row: dict[str, Any]) -> None:
     """What is learned goes into `row` at once, so that a slide which fails later still shows its scale."""
     slide = open_slide(staged.path)
@@ -88,8 +96,10 @@ def _tile_slide(staged: StagedSlide, tiling: Tiling, out: Path, threads: int, ro
     if tiling.max_tiles:
         sample = seeded_sample(available, size=tiling.max_tiles, seed=tiling.seed or 0, slide_id=staged.slide_id)
         grid, tissue = grid.take(sample), tissue[sample]
+    row["sha256"] = sha256(*staged.files) if staged.files else None
     about = {
         "slide_id": staged.slide_id,
+        "sha256": row["sha256"],
         "mpp": scale.mpp,
         "tile_level0_px": grid.side,
         "width": slide.header.levels[0].width,
@@ -98,7 +108,7 @@ def _tile_slide(staged: StagedSlide, tiling: Tiling, out: Path, threads: int, ro
         "tissue_tiles": available,
         "inked_tiles": inked,
         "glass": glass_colour(overview.image).tolist(),
-        "mask_sha256": hashlib.sha256(staged.mask.read_bytes()).hexdigest() if staged.mask else None,
+        "mask_sha256": sha256(staged.mask) if staged.mask else None,
     }
     provenance = {
         "recipe": {**asdict(tiling), "tile_um": tiling.tile_um},

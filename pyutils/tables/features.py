@@ -33,6 +33,7 @@ STEPS = Kind(
             "read_s": pa.float64(),
             "wait_s": pa.float64(),
             "model_s": pa.float64(),
+            "sha256": pa.string(),
         }
     ),
 )
@@ -42,6 +43,19 @@ ROW_GROUP_BYTES = 4 << 20
 
 def failed_step(slide_id: str, step: str, reason: str) -> dict[str, object]:
     return {"slide_id": slide_id, "step": step, "status": "failed", "reason": reason, "n_tiles": 0}
+
+
+def encoded_step(slide_id: str, encoder: str, *, tile_um: float, tiles: int, dropped: int) -> dict[str, object]:
+    return {
+        "slide_id": slide_id,
+        "step": "encode",
+        "encoder": encoder,
+        "status": "ok",
+        "warning": f"{dropped} corrupt tiles were dropped." if dropped else None,
+        "tile_um": tile_um,
+        "n_tiles": tiles,
+        "n_dropped": dropped,
+    }
 
 
 class FeatureWriter:
@@ -79,11 +93,17 @@ class FeatureWriter:
 def feature_writer(path: Path, provenance: Provenance) -> Iterator[FeatureWriter]:
     """Stream one slide's features to `path`, which exists only once the block has ended without an error."""
     # Embeddings are close to random bits: dictionaries and compression cost time and save almost nothing.
-    options = {"compression": "none", "use_dictionary": False, "write_statistics": False}
+    options = {"compression": "none", "use_dictionary": False, "write_statistics": False, "write_page_checksum": True}
     with written_whole(path) as partial, pq.ParquetWriter(partial, FEATURES.stamped(provenance), **options) as file:
         writer = FeatureWriter(file)
         yield writer
         writer.flush()
+
+
+def verified_tiles(path: Path) -> int:
+    """The number of tiles in a feature file, all of which is read. Raises `OSError` if a checksum is wrong."""
+    with pq.ParquetFile(path, page_checksum_verification=True) as file:
+        return sum(len(batch) for batch in file.iter_batches(batch_size=4096))
 
 
 def embedding_blocks(path: Path) -> Iterator[np.ndarray]:

@@ -1,7 +1,8 @@
 """A batch of slides, as the workflow stages it."""
 
 import json
-from dataclasses import dataclass
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field
 from itertools import count
 from pathlib import Path
 
@@ -16,6 +17,8 @@ class StagedSlide:
     mask: Path | None = None
     encoder: str | None = None
     simulated: bool = False
+    files: Sequence[Path] = ()  # all that it is made of, with `path` first if that is a file
+    keys: Mapping[str, str] = field(default_factory=dict)  # by encoder; see lib/FeatureStore.groovy
 
 
 def staged_file(staged: Path, number: int) -> Path:
@@ -30,14 +33,13 @@ def read_batch(manifest: Path, staged: Path) -> list[StagedSlide]:
     slides = []
     for position, entry in enumerate(json.loads(manifest.read_text(encoding="utf-8"))):
         folder = staged / "linked" / str(position)
-        for name in entry["files"]:
-            link = folder / name
+        path, links = folder / entry["name"], [folder / name for name in entry["files"]]
+        for link in links:
             link.parent.mkdir(parents=True, exist_ok=True)
             link.unlink(missing_ok=True)
             link.symlink_to(next(files))
         mask = next(files) if entry.get("mask") else None
-        slide = StagedSlide(
-            entry["slide_id"], folder / entry["name"], entry["mpp"], mask, entry.get("encoder"), entry["simulated"]
-        )
-        slides.append(slide)
+        links.sort(key=lambda link: link != path)
+        facts = {name: entry[name] for name in ("mpp", "encoder", "simulated", "keys") if name in entry}
+        slides.append(StagedSlide(entry["slide_id"], path, mask=mask, files=links, **facts))
     return slides

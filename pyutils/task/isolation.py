@@ -7,7 +7,7 @@ from collections.abc import Callable, Iterable, Sequence
 from multiprocessing.connection import Connection
 from typing import TypeVar
 
-from pyutils.task.command import log_to_stderr
+from pyutils.task.command import exhaustion_reported, log_to_stderr
 from pyutils.task.errors import InputError
 
 Item = TypeVar("Item")
@@ -70,7 +70,8 @@ def _attempt(
 def _child(work: Callable[[Sequence[Item]], Iterable[Result]], items: Sequence[Item], sender: Connection) -> None:
     log_to_stderr()
     try:
-        for result in work(items):
-            sender.send(result)
+        with exhaustion_reported():
+            for result in work(items):
+                sender.send(result)
     except InputError as error:
         sender.send(error)

@@ -57,6 +57,7 @@ def check(encoder, weights, plain, colours, side, width):
         expected = plain(images)
     embeddings = Embedder(encoder, load_network(encoder, weights), torch.device("cpu"), mixed=False).embed(tiles)
     assert (encoder.tile_px, embeddings.shape) == (side, (2, width))
+    assert encoder.width in (width, None)
     np.testing.assert_allclose(embeddings, expected, atol=1e-3 * float((expected[0] - expected[1]).abs().max()) + 1e-5)
 
 

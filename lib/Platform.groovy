@@ -1,0 +1,44 @@
+import java.nio.file.Path
+
+/** What the chosen profiles need of the parameters and of the folders that Nextflow writes into shell scripts. */
+class Platform {
+
+    private static final NEEDED = [
+        singularity: ['container'],
+        apptainer: ['container'],
+        awsbatch: ['container', 'queue', 'region'],
+        googlebatch: ['container', 'google_project', 'region'],
+    ]
+    private static final BUCKETS = [awsbatch: 's3', googlebatch: 'gs']
+
+    static List problems(workflow, Map options) {
+        def profiles = workflow.profile.tokenize(',')
+        def configured = nextflow.Global.session.config
+        // A config file may give the same setting in Nextflow's own words.
+        def elsewhere = [
+            container: configured.process?.container instanceof CharSequence,
+            queue: configured.process?.queue,
+            region: configured.aws?.region ?: configured.google?.location,
+            google_project: configured.google?.project,
+        ]
+        def problems = NEEDED.subMap(profiles).collectMany { profile, names ->
+            names.findAll { !options[it] && !elsewhere[it] }.collect {
+                "--${it}: -profile ${profile} needs it. " + (it == 'container' ? 'No image is published: containers/build.sh builds yours.' : '--help describes it.')
+            }
+        }
+        BUCKETS.subMap(profiles).findAll { _, scheme -> Locations.isLocal(workflow.workDir) && !nextflow.Global.session.bucketDir }.each { profile, scheme ->
+            problems << "-work-dir: -profile ${profile} needs it in a bucket. Give -work-dir ${scheme}://bucket/folder."
+        }
+        if (options.container?.toString()?.endsWith('.sif') && !Locations.resolve(options.container, workflow.launchDir).exists() && !options.container.contains('://'))
+            problems << "--container: '${options.container}' does not exist. Correct the path, or build it with containers/build.sh."
+
+        Map<String, Path> folders = ['-work-dir': workflow.workDir, "the pipeline's folder": workflow.projectDir]
+        ['model_dir', 'reuse'].findAll { options[it] && options[it] != 'none' }.each { folders["--${it}"] = Locations.resolve(options[it].toString(), workflow.launchDir) }
+        folders.each { name, folder ->
+            def problem = name == '--reuse' ? Locations.problemWith(folder.resolve('features')) : Locations.unsafe(folder)
+            if (problem)
+                problems << "${name}: '${(name == '--reuse' ? folder.resolve('features') : folder).toUriString()}' ${problem}"
+        }
+        problems
+    }
+}
