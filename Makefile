@@ -2,7 +2,7 @@ PYTHON ?= python3
 VENV := .venv
 export PATH := $(CURDIR)/$(VENV)/bin:$(PATH)
 
-.PHONY: setup demo test test-slow test-simulations test-platforms test-gpu gpu-wheels lint perf lock
+.PHONY: setup demo test test-slow test-simulations test-platforms test-gpu gpu-wheels lint perf lock images
 
 setup: $(VENV)/.python $(VENV)/.nextflow
 
@@ -31,7 +31,7 @@ test-simulations: setup
 	OMP_NUM_THREADS=1 $(VENV)/bin/pytest -m simulation -s
 
 test-platforms: setup
-	$(VENV)/bin/pytest -m platform tests/platforms
+	$(VENV)/bin/pytest -m platform tests/platforms $(if $(ONLY),-k "$(ONLY)")
 
 # Uses $(PYTHON) as it is, so that it runs on a GPU machine with no network: see docs/performance.md.
 test-gpu:
@@ -59,6 +59,10 @@ perf: setup
 	$(VENV)/bin/python -m perf.reading
 	$(VENV)/bin/python -m perf.encoding
 	$(VENV)/bin/python -m perf.memory
+	$(VENV)/bin/python -m perf.scale
+
+images:
+	containers/build.sh
 
 lock: setup
 	tools/lock.sh

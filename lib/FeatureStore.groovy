@@ -92,7 +92,7 @@ class FeatureStore {
         made.each { publish(known[it]) }
         [
             geometry: job.geometry,
-            steps: Staging.json(work, 'steps.json', rows.collect { new TreeMap(it) }.toUnique()),
+            steps: Staging.json(work, 'steps.json', rows.collect { new TreeMap(it) } as LinkedHashSet),
             files: made.collect { work.resolve(known[it].file as String) },
             origins: made.collect { [known[it].row.encoder, it in fresh] },
         ]

@@ -4,6 +4,6 @@ import re
 from pathlib import Path
 
 
-def peak_mb() -> float:
-    """Of this process. Unlike ru_maxrss, it is not inherited from the parent."""
-    return int(re.findall(r"VmHWM:\s*(\d+)", Path("/proc/self/status").read_text())[0]) / 1024
+def peak_mb(process: int | str = "self") -> float:
+    """Of a process. Unlike ru_maxrss, it is not inherited from the parent."""
+    return int(re.findall(r"VmHWM:\s*(\d+)", Path(f"/proc/{process}/status").read_text())[0]) / 1024

@@ -124,6 +124,18 @@ def test_each_task_is_given_all_of_the_code_that_it_imports_and_no_other(first):
     assert "encode_slides.py" in checked
 
 
+def test_a_check_forecasts_the_run_and_leaves_its_results_alone(first, launch):
+    before = (first.results / "slides" / "status.tsv").stat()
+    run = launch("-resume", "--check_only")
+    assert set(run.executed) == {"SIMULATE", "CHECK_INPUTS", "TILE", "EARLY_STATUS"}
+    tiles, kilobytes, tasks = re.search(r"(?s)usable, (\d+) tiles, ([\d.]+) KB.*Tasks: about (\d+)", run.log).groups()
+    assert int(tiles) == first.table("slides/status")["n_tiles"].sum() == run.table("check/status")["n_tiles"].sum()
+    stored = sum(file.stat().st_size for file in first.results.glob("features/*/*"))
+    assert float(kilobytes) * 1024 == pytest.approx(stored, rel=0.3)
+    assert int(tasks) == pytest.approx(len(first.executed), rel=0.1)
+    assert (first.results / "slides" / "status.tsv").stat().st_mtime == before.st_mtime
+
+
 def test_resuming_executes_nothing_even_after_files_are_touched(first, launch, project):
     for file in (project / "pyutils").rglob("*.py"):
         file.touch()
@@ -134,6 +146,7 @@ def test_new_statistics_and_report_code_encode_nothing(first, launch, project):
     with (project / "pyutils" / "report" / "page.css").open("a") as file:
         file.write("/* edited */\n")
     run = launch("-resume", "--permutations", "19", "--seed", "3", "--analyses", "benchmark")
+    assert "0 encoded, 24 reused" in run.log
     assert not {"SIMULATE", "TILE", "ENCODE", "MEASURE", "POOL"} & set(run.executed)
     assert set(run.table("benchmark/scores")["permutations"].dropna()) == {19}
     assert "Set --permutations to 79 or more" in run.log
@@ -194,5 +207,5 @@ def test_new_encoding_code_encodes_again(first, launch, project):
     source = project / "pyutils" / "encoders" / "encoding.py"
     source.write_text(source.read_text().replace("writer.append(embeddings,", "writer.append(-embeddings,"))
     run = launch("-resume", "--analyses", "none")
-    assert (run.executed.count("ENCODE"), run.executed.count("TILE")) == (2, 0)
+    assert (sum(run.encoded), run.executed.count("TILE")) == (24, 0)
     np.testing.assert_array_equal(run.table("features/dinov2_small/SIM-0001-1")["embedding"][0], -before)

@@ -1,0 +1,83 @@
+"""What is encoded again, counted by the workers. One folder serves every test, and they run in order."""
+
+import json
+import shutil
+import threading
+from functools import partial
+from http.server import SimpleHTTPRequestHandler, ThreadingHTTPServer
+
+import pandas as pd
+import pytest
+
+from pyutils.task.files import sha256
+from tests.fixtures.nextflow import nextflow
+from tests.fixtures.slides import section, write_slide
+
+pytestmark = [pytest.mark.pipeline, pytest.mark.slow]
+
+
+@pytest.fixture(scope="module")
+def folder(tmp_path_factory):
+    folder = tmp_path_factory.mktemp("reuse")
+    for name, tiles in {"a": 1, "b": 4, "c": 9, "d": 4}.items():
+        write_slide(folder / f"{name}.tif", section(tiles))
+    return folder
+
+
+@pytest.fixture(scope="module")
+def launch(folder, real_model):
+    weights = real_model("timm:timm/resnet18.a1_in1k")[1]
+
+    def run(slides, encoders, *arguments, patient="p", root=""):
+        rows = [f"{name},{patient}{name},{name}.tif\n" for name in slides]
+        (folder / "sheet.csv").write_text("slide_id,patient_id,slide\n" + "".join(rows))
+        named = ",".join(f"{name}=timm:{weights}" for name in encoders)
+        options = ["--encoders", named, "--analyses", "none", "--slide_batches", "1"]
+        return nextflow(folder, "--input", f"{root}sheet.csv", *options, *arguments).succeeded()
+
+    return run
+
+
+def test_a_new_slide_is_encoded_alone_and_new_patient_ids_encode_nothing(launch, folder):
+    assert launch("abc", ["one"]).encoded == [3]
+    stamp = (folder / "results/features/one/a.parquet").stat()
+    run = launch("abcd", ["one"], "-resume", "--max_dropped_tiles", "0.2", patient="q")
+    assert run.encoded == [1]
+    assert "Features of one: 1 encoded, 3 reused" in run.log
+    assert run.table("representations/one/mean")["patient_id"].tolist() == ["qa", "qb", "qc", "qd"]
+    assert (folder / "results/features/one/a.parquet").stat().st_ino == stamp.st_ino
+    recorded = json.loads((run.results / "pipeline_info" / "inputs.json").read_text())["slides"]
+    assert {row["slide_id"]: row["sha256"] for row in recorded} == {n: sha256(folder / f"{n}.tif") for n in "abcd"}
+
+
+def test_without_the_work_folder_only_a_new_encoder_a_changed_slide_and_a_cut_file_are_encoded(launch, folder):
+    before = pd.read_parquet(folder / "results/representations/one/mean.parquet")
+    shutil.rmtree(folder / "work")
+    write_slide(folder / "d.tif", section(4)[::-1].copy())
+    cut = folder / "results/features/one/c.parquet"
+    cut.write_bytes(cut.read_bytes()[:-100])
+    run = launch("abcd", ["one", "two"], patient="q")
+    assert run.encoded == [2, 2]
+    assert "Features of one: 2 encoded, 2 reused" in run.log
+    assert "Features of two: 4 encoded, 0 reused" in run.log
+    after = run.table("representations/one/mean")
+    pd.testing.assert_frame_equal(after, run.table("representations/two/mean"))
+    same = [(old == new).all() for old, new in zip(before["embedding"], after["embedding"], strict=True)]
+    assert same == [True, True, True, False]
+
+
+def test_slides_at_a_uri_are_known_by_their_content_in_another_results_folder(launch, folder):
+    shutil.rmtree(folder / "work")
+    (folder / "results").rename(folder / "earlier")
+    with ThreadingHTTPServer(("127.0.0.1", 0), partial(SimpleHTTPRequestHandler, directory=folder)) as server:
+        threading.Thread(target=server.serve_forever, daemon=True).start()
+        try:
+            run = launch("abcd", ["two"], "--reuse", "earlier", root=f"http://127.0.0.1:{server.server_port}/")
+        finally:
+            server.shutdown()
+    assert (run.encoded, run.table("slides/status")["n_tiles"].tolist()) == ([], [1, 4, 9, 4])
+    assert sha256(run.results / "features/two/c.parquet") == sha256(folder / "earlier/features/two/c.parquet")
+
+
+def test_a_new_recipe_encodes_every_slide(launch):
+    assert launch("abcd", ["two"], "-resume", "--apply_icc").encoded == [4]

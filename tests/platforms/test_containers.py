@@ -1,0 +1,45 @@
+import subprocess
+
+import pytest
+
+from tests.fixtures.nextflow import nextflow
+from tests.fixtures.platforms import UNPRIVILEGED, assert_same_results, configured, task_folders
+
+pytestmark = pytest.mark.platform
+
+
+def wrappers(run):
+    found = [(folder / ".command.run").read_text() for folder in task_folders(run, ".py")]
+    assert len(found) == len(run.executed)
+    return found
+
+
+def test_podman_scores_the_same_with_no_root_no_network_and_only_copies_of_the_inputs(tmp_path, build, plain):
+    """Copied inputs are not mounted, so a task sees what it would on cloud batch."""
+    build("cpu")
+    config = configured(tmp_path, f"podman.runOptions = '{UNPRIVILEGED}'\nprocess.stageInMode = 'copy'")
+    run = nextflow(tmp_path, "-profile", "test,podman", *config, strict=False, umask=0).succeeded()
+    assert all("podman run" in wrapper for wrapper in wrappers(run))
+    assert {(folder / "steps.json").stat().st_uid for folder in task_folders(run, "encode_slides")} == {4321}
+    assert_same_results(run, plain)
+
+
+def test_apptainer_scores_the_same(tmp_path, sif, plain):
+    config = configured(tmp_path, "apptainer.runOptions = '--userns'")
+    run = nextflow(tmp_path, "-profile", "test,apptainer", "--container", sif, *config, strict=False).succeeded()
+    assert all("apptainer exec" in wrapper for wrapper in wrappers(run))
+    assert_same_results(run, plain)
+
+
+def test_conda_scores_the_same(tmp_path, plain):
+    config = configured(tmp_path, "conda.useMicromamba = true")
+    run = nextflow(tmp_path, "-profile", "test,conda", *config, strict=False).succeeded()
+    assert '"python": "3.12' in (run.results / "pipeline_info" / "versions.json").read_text()
+    assert_same_results(run, plain)
+
+
+def test_the_cuda_image_imports_a_cuda_build_of_torch_with_no_root_and_no_network(build):
+    build("cuda")
+    code = "import anndata, cv2, gseapy, open_clip, openslide, timm, torch, transformers; print(torch.version.cuda)"
+    command = ["podman", "run", "--rm", *UNPRIVILEGED.split(), "-e", "USER=histosignal", "histosignal-cuda:0.1.0"]
+    assert float(subprocess.check_output([*command, "python", "-c", code])) >= 12
