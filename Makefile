@@ -2,7 +2,7 @@ PYTHON ?= python3
 VENV := .venv
 export PATH := $(CURDIR)/$(VENV)/bin:$(PATH)
 
-.PHONY: setup demo test test-slow test-simulations test-platforms test-gpu gpu-wheels lint perf lock images
+.PHONY: setup demo test test-slow test-simulations test-platforms test-gpu gpu-wheels lint perf lock images docs
 
 setup: $(VENV)/.python $(VENV)/.nextflow
 
@@ -60,6 +60,9 @@ perf: setup
 	$(VENV)/bin/python -m perf.encoding
 	$(VENV)/bin/python -m perf.memory
 	$(VENV)/bin/python -m perf.scale
+
+docs:
+	$(PYTHON) tools/parameters_page.py >docs/parameters.md
 
 images:
 	containers/build.sh

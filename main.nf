@@ -10,6 +10,7 @@ include { ATLAS } from './subworkflows/atlas'
 include { GECKO } from './subworkflows/gecko'
 include { EXPLANATIONS } from './subworkflows/explanations'
 include { BENCHMARK } from './subworkflows/benchmark'
+include { EXPORTS } from './subworkflows/exports'
 include { BUILD_COHORT } from './modules/build_cohort'
 include { REPORT } from './modules/report'
 
@@ -39,10 +40,12 @@ workflow HISTOSIGNAL {
     BENCHMARK(pooled.mix(GECKO.out.representations), features, status, cohort, options)
     ATLAS(pooled, features, status, INPUTS.out.plan, ENCODERS.out.encoders, INPUTS.out.tables, cohort, options)
     EXPLANATIONS(GECKO.out.findings, GECKO.out.geometry, TILING.out.tiled, ATLAS.out.atlases)
+    EXPORTS(pooled, features, status, cohort, BENCHMARK.out.tables, GECKO.out.findings, options)
     REPORT(
         INPUTS.out.plan.concat(ENCODERS.out.encoders).toList().map { plan, encoders -> RunRecord.of(workflow, options, plan, encoders) },
         FEATURES.out.status.mix(cohort, BENCHMARK.out.tables).flatten().collect(),
         TILING.out.tiled.map { row -> row[2] }.toList(),
+        FEATURES.out.measurements,
         ATLAS.out.atlases.map { _encoder, folder -> folder }.mix(ATLAS.out.prototypes, GECKO.out.findings, EXPLANATIONS.out.pictures).toList(),
         Bundle.of(workflow, 'write_report.py'),
     )

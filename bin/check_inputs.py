@@ -11,6 +11,7 @@ import click
 from pyutils.cohort.atlas_inputs import read_atlas_inputs, store_atlas_inputs
 from pyutils.cohort.gecko_inputs import read_gecko_inputs, store_gecko_inputs
 from pyutils.cohort.inputs import Inputs, read_inputs
+from pyutils.cohort.slide_choice import SlideOptions
 from pyutils.cohort.stored import store_inputs
 from pyutils.encoders.catalogue import CATALOGUE, may_read_text, parse_encoders
 from pyutils.encoders.recipe import Encoder
@@ -45,9 +46,10 @@ def _gecko(
 
 @click.command(cls=Worker, help=__doc__)
 @click.option("--staged", type=EXISTING, required=True, help="Holds the nth table in <n>/.")
+@click.option("--samples", type=NEW, required=True, help="The same for expression that comes sample by sample.")
 @click.option("--settings", type=EXISTING, required=True, help="JSON: the tables by name, and how to read them.")
 @click.option("--out", type=NEW, required=True)
-def main(staged: Path, settings: Path, out: Path) -> None:
+def main(staged: Path, samples: Path, settings: Path, out: Path) -> None:
     options = json.loads(settings.read_bytes())
     files = {name: staged_file(staged, number) for number, name in enumerate(options["tables"], 1)}
     inputs = read_inputs(
@@ -56,11 +58,13 @@ def main(staged: Path, settings: Path, out: Path) -> None:
         targets=options["targets"],
         splits=bool(options["gecko"]),
         shared=options["allow_shared_patients"],
+        slides=SlideOptions(**options["slides"]),
+        samples=[staged_file(samples, number) for number in range(1, len(list(samples.glob("*"))) + 1)],
     )
     encoders = []
     with inputs.checking():
         encoders = parse_encoders(options["encoders"])
-    atlas = options["atlas"] and read_atlas_inputs(files, inputs, options["atlas"])
+    atlas = options["atlas"] and inputs.sites and read_atlas_inputs(files, inputs, options["atlas"])
     gecko = (
         _gecko(files, inputs, options["gecko"], encoders, out / "tables") if options["gecko"] and inputs.rows else None
     )

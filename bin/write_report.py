@@ -18,12 +18,18 @@ from pyutils.task.files import write_json
 @click.option("--run", type=EXISTING, required=True, help="JSON: parameters, encoders, warnings and versions.")
 @click.option("--tables", type=EXISTING, required=True)
 @click.option("--tilings", type=NEW, required=True, help="Holds each tiling task's output in a folder of its own.")
+@click.option("--measurements", type=NEW, required=True, help="The same for the measurements.")
 @click.option("--analyses", type=NEW, required=True, help="The same for the atlases, GECKO and their pictures.")
 @click.option("--out", type=NEW, required=True)
-def main(run: Path, tables: Path, tilings: Path, analyses: Path, out: Path) -> None:
+def main(run: Path, tables: Path, tilings: Path, measurements: Path, analyses: Path, out: Path) -> None:
     record = json.loads(run.read_bytes())
     write_report(
-        run=record, tables=tables, tilings=sorted(tilings.glob("*/*")), analyses=list(analyses.glob("*/*")), out=out
+        run=record,
+        tables=tables,
+        tilings=sorted(tilings.glob("*/*")),
+        analyses=list(analyses.glob("*/*")),
+        measurements=sorted(measurements.glob("*/*")),
+        out=out,
     )
     packages = dict(sorted((package.name, package.version) for package in metadata.distributions()))
     write_json(

@@ -12,7 +12,7 @@ import nextflow.file.FileHelper
  */
 class FeatureStore {
 
-    private static final DESCRIPTIVE = ['licence', 'gated', 'pretrained_on_tcga', 'width']
+    private static final DESCRIPTIVE = ['licence', 'gated', 'pretrained_on_tcga', 'width', 'paper']
     private static final LOST = 'Its encoding task failed. .nextflow.log says why.'
 
     private final Path work

@@ -41,7 +41,7 @@ class Forecast {
         def methods = Gecko.methods(options)
         def kept = methods.intersect(Gecko.KEPT).size()
         [
-            5 + plan.encoders.size() + 2 * tiled.size() + Math.min(plan.imports.size(), Plan.importBatches(options)) + pooled,
+            5 + plan.encoders.size() + 2 * tiled.size() + Math.min(plan.imports.size(), Plan.importBatches(options)) + pooled + own + varied,
             options.benchmark || options.atlas ? batches : 0,
             options.benchmark ? pooled + 2 : 0,
             options.atlas ? own + plan.encoders.size() : 0,

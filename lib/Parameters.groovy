@@ -5,7 +5,7 @@ class Parameters {
 
     /** What `checked` works out from the parameters and adds to them. */
     static final DERIVED = Analyses.NAMES + ['skipped', 'apply_models', 'gene_set_collection']
-    private static final LISTS = ['targets', 'survival', 'survival_covariates', 'subtype', 'adjust_for', 'gecko_methods', 'gecko_keep_ablation']
+    private static final LISTS = ['targets', 'survival', 'censoring', 'survival_covariates', 'subtype', 'adjust_for', 'gecko_methods', 'gecko_keep_ablation']
 
     static String help(workflow) {
         def lines = [
@@ -76,9 +76,9 @@ class Parameters {
         else
             problems += Analyses.problems(options)
         if (!options.clinical && !options.simulate_patients)
-            refuse(['targets', 'label', 'survival', 'survival_covariates', 'subtype'], 'it names columns of --clinical. Give that table.')
+            refuse(['targets', 'label', 'survival', 'censoring', 'survival_covariates', 'subtype'], 'it names columns of --clinical. Give that table.')
         if (!options.expression && !options.simulate_patients)
-            refuse(['gene_sets', 'external_expression'], 'it is of no use without --expression. Give that table.')
+            refuse(['gene_sets', 'external_expression', 'gene_map'], 'it is of no use without --expression. Give that table.')
         if (!options.concepts && !options.simulate_patients && !options.apply)
             refuse(['label', 'concept_encoder', 'gecko_encoder', 'allow_shared_patients'], 'it is for GECKO, which needs --concepts. Give that file.')
         if (!options.expression && !options.simulate_patients && options.gecko_methods =~ /gecko_genes|tangle/)
@@ -115,8 +115,8 @@ class Parameters {
             refuse("is not one of ${spec.enum.join(', ')}.")
         if (spec.pattern && !(text =~ spec.pattern))
             refuse("is not allowed. ${spec.description}")
-        if (spec.format == 'file-path') {
-            def problem = Locations.problemWithFile(Locations.resolve(text, launchDir))
+        if (spec.format in ['file-path', 'file-path-pattern']) {
+            def problem = spec.format == 'file-path' ? Locations.problemWithFile(Locations.resolve(text, launchDir)) : Listing.problemWith(text, launchDir)
             if (problem)
                 refuse(problem)
         }

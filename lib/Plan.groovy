@@ -11,13 +11,14 @@ class Plan {
 
     /** The tables to check, by the names of their parameters. A simulated cohort's folder stands in for the user's. */
     static Map<String, Path> tables(workflow, Map options, Path simulated) {
-        def texts = options.subMap('input', 'expression', 'clinical', 'programmes', 'covariates', 'covariate_families', 'fold_file')
+        def texts = options.subMap('input', 'expression', 'clinical', 'programmes', 'covariates', 'covariate_families', 'fold_file', 'gene_map')
         if (options.atlas)
             texts += options.subMap('signatures', 'external_expression') + [gene_sets: options.gene_set_collection ? null : options.gene_sets]
         texts.models = options.apply_models ? "${options.apply}/benchmark/models.parquet".toString() : null
         if (options.gecko)
             texts.concepts = options.concepts in Gecko.SHIPPED ? workflow.projectDir.resolve("assets/concepts/${options.concepts}.tsv").toString() : options.concepts
         def files = texts.findAll { it.value }.collectEntries { name, text -> [name, Locations.resolve(text, workflow.launchDir)] }
+        ['input', 'expression'].findAll { files[it] }.each { files[it] = Listing.orTable(it, options[it], workflow) }
         if (simulated) {
             [input: 'samplesheet.csv', expression: 'expression.csv', clinical: 'clinical.csv', programmes: 'programmes.gmt']
                 .each { name, file -> files[name] = simulated.resolve(file) }
@@ -36,14 +37,16 @@ class Plan {
     static Map read(Path json, Map<String, Path> tables, Map options, Path launchDir) {
         Map plan = Staging.read(json)
         def samplesheet = tables.input
+        def source = samplesheet?.name == Listing.FILE ? '--input' : samplesheet?.name
         def missing = []
+        def folder = options.slide_dir ? Locations.resolve(options.slide_dir, launchDir) : samplesheet?.parent
         def entries = { String column ->
-            plan.rows.findAll { it[column] }.collect { entry(it, column, samplesheet, missing) }.sort { it.slide_id }
+            plan.rows.findAll { it[column] }.collect { entry(it, column, folder, it.line ? "${samplesheet.name}, line ${it.line}" : '--input', missing) }.sort { it.slide_id }
         }
         def (slides, imports) = [entries('slide'), entries('features')]
         def problems = plan.problems + missing.take(20)
         if (missing.size() > 20)
-            problems << "${samplesheet.name}: and ${missing.size() - 20} more files that cannot be used."
+            problems << "${source}: and ${missing.size() - 20} more files that cannot be used."
 
         def encoders = slides ? plan.encoders : []
         def imported = imports*.encoder.findAll().unique().sort()
@@ -62,7 +65,7 @@ class Plan {
         def patientOf = plan.rows.collectEntries { [it.slide_id, it.patient_id] }
         def patients = patientOf.values().toSet().size()
         if ('atlas' in Analyses.asked(options) && !problems && patients < 4 * options.atlas_min_chart)
-            problems << "--analyses atlas: ${samplesheet.name} has ${patients} patients, and an atlas needs four charts of " +
+            problems << "--analyses atlas: ${source} has ${patients} patients, and an atlas needs four charts of " +
                 "${options.atlas_min_chart}. Add patients, lower --atlas_min_chart, or leave this analysis out."
         Problems.stopOn(problems)
 
@@ -103,14 +106,19 @@ class Plan {
         }
     }
 
-    private static Map entry(Map row, String column, Path samplesheet, List problems) {
+    private static Map entry(Map row, String column, Path folder, String place, List problems) {
         def locate = { String key ->
-            def path = Locations.resolve(row[key], samplesheet.parent)
+            def path = Locations.resolve(row[key], folder)
+            // A manifest's files may have been moved out of the GDC's folders.
+            if (row.size && !Files.exists(path) && Files.exists(folder.resolve(path.name)))
+                path = folder.resolve(path.name)
             def problem = key == 'slide' ? Locations.problemWith(path) : Locations.problemWithFile(path)
             def parts = problem ? [] : key == 'slide' ? parts(path) : [path]
             problem = problem ?: (parts ? parts.findResult { Locations.problemWith(it) } : 'is an empty folder. Correct the path.')
+            if (!problem && row.size && Files.size(path) != row.size)
+                problem = "has ${Files.size(path)} bytes, and the manifest says ${row.size}. Download it again."
             if (problem)
-                problems << "${samplesheet.name}, line ${row.line}: ${key} '${row[key]}' ${problem}"
+                problems << "${place}: ${key} '${row[key]}' ${problem}"
             [path, parts]
         }
         def (path, files) = locate(column)

@@ -2,7 +2,7 @@ process CHECK_INPUTS {
     label 'process_low'
 
     input:
-    tuple path('staged/?/*'), path('settings.json')
+    tuple path('staged/?/*'), path('samples/?/*'), path('settings.json')
     path 'pyutils.zip'
 
     output:
@@ -11,6 +11,6 @@ process CHECK_INPUTS {
 
     script:
     """
-    check_inputs.py --staged staged --settings settings.json --out .
+    check_inputs.py --staged staged --samples samples --settings settings.json --out .
     """
 }

@@ -20,15 +20,16 @@ workflow INPUTS {
     }
 
     def settings = options.subMap('encoders', 'expression_scale', 'allow_shared_patients') + [
+        slides: options.subMap('patient_pattern', 'site_pattern', 'imported_as', 'mpp', 'sections', 'normal_slides'),
         targets: options.benchmark ? options.targets : [],
-        atlas: options.atlas ? options.subMap('survival', 'survival_covariates', 'subtype', 'adjust_for') : null,
+        atlas: options.atlas ? options.subMap('survival', 'censoring', 'survival_covariates', 'subtype', 'adjust_for') : null,
         gecko: options.gecko ? options.subMap('label', 'concept_encoder', 'gecko_encoder', 'gecko_folds') : null,
     ]
     CHECK_INPUTS(
         given.map { files ->
             // The paths are named, because Nextflow would not notice two files changing places in a list.
             def named = files.collectEntries { name, path -> [name, path.toUriString()] }
-            [files.values().toList(), Staging.json(workflow.workDir, 'settings.json', settings + [tables: named])]
+            [files.values().toList(), Listing.samples(files.expression), Staging.json(workflow.workDir, 'settings.json', settings + [tables: named])]
         },
         Bundle.of(workflow, 'check_inputs.py'),
     )

@@ -14,13 +14,17 @@ def pytest_collection_modifyitems(items):
     items.sort(key=lambda item: (item.path.name != "test_test_profile.py", not item.get_closest_marker("pipeline")))
 
 
+def lacking(reason):
+    """Skip, except in CI, where everything is there."""
+    (pytest.fail if os.environ.get("HISTOSIGNAL_REQUIRE_TEST_DATA") else pytest.skip)(reason)
+
+
 @pytest.fixture(scope="session")
 def public_data():
     """The folder of public slides and tables, which may not be redistributed with the project."""
     folder = Path(os.environ.get("HISTOSIGNAL_TEST_DATA", PROJECT.parent / "shared" / "data")).resolve()
     if not folder.is_dir():
-        required = os.environ.get("HISTOSIGNAL_REQUIRE_TEST_DATA")
-        (pytest.fail if required else pytest.skip)(f"no public test data in {folder}; set HISTOSIGNAL_TEST_DATA")
+        lacking(f"no public test data in {folder}; set HISTOSIGNAL_TEST_DATA")
     return folder
 
 

@@ -5,7 +5,7 @@ from dataclasses import asdict
 
 import numpy as np
 
-from pyutils.benchmark.harness import Competitor, by_patients, refusal, summary
+from pyutils.benchmark.harness import Competitor, by_patients, fewest_trained_on, refusal, summary
 from pyutils.benchmark.study import Study
 from pyutils.stats.adjustment import AdjustedRidge, fit_adjustment
 from pyutils.stats.correlation import rho
@@ -67,10 +67,7 @@ def _adjusted_test(
     columns = [study.controls[family].loc[patients].to_numpy(float) for family in given if family != "site"]
     numeric = np.hstack([np.empty((len(patients), 0)), *columns])
     whole = None if refusal(folds) else fit_adjustment(numeric, sites, np.zeros(len(patients), bool))
-    if (
-        whole is None
-        or len(patients) - np.unique(folds, return_counts=True)[1].max() - whole.basis.shape[1] < MIN_FREEDOM
-    ):
+    if whole is None or fewest_trained_on(folds) - whole.basis.shape[1] < MIN_FREEDOM:
         reason = f"{len(patients)} patients have all of these controls, too few to adjust for them"
         found["adjusted"] = [cell | {"target": name, "reason": reason} for name in names]
         return found

@@ -19,7 +19,9 @@ from pyutils.stats.permutation import null_spearman, p_value
 from pyutils.stats.ridge import CrossValidatedRidge, Features
 from pyutils.tables.benchmark import Findings, findings
 
-MIN_SITES = 5
+SITE_FOLDS = 5
+# Every fold needs a site.
+MIN_SITES = SITE_FOLDS
 
 
 class CrossValidated(Protocol):
@@ -60,10 +62,14 @@ def by_patients(study: Study, *tables: pd.DataFrame | pd.Series) -> Iterator[tup
     return ((list(patients), targets) for patients, targets in groups.items())
 
 
+def fewest_trained_on(folds: np.ndarray) -> int:
+    return int(len(folds) - np.unique(folds, return_counts=True)[1].max())
+
+
 def refusal(folds: np.ndarray) -> str | None:
     if len(folds) < MIN_PATIENTS:
         return f"only {len(folds)} patients have both these features and this target; {MIN_PATIENTS} are needed"
-    if len(folds) - np.unique(folds, return_counts=True)[1].max() < 3:
+    if fewest_trained_on(folds) < 3:
         return "nearly all of its patients are in one fold, which leaves too few to train on"
     return None
 
@@ -99,9 +105,8 @@ def _score_group(competitor: Competitor, study: Study, split: str, patients: lis
     if split == "site":
         sites = study.sites[patients].to_numpy(str)
         ordered = study.sites.sort_index()
-        folds = pd.Series(group_folds(ordered.to_numpy(str), folds=MIN_SITES, seed=study.seed), ordered.index)[
-            patients
-        ].to_numpy()
+        fold_of = pd.Series(group_folds(ordered.to_numpy(str), folds=SITE_FOLDS, seed=study.seed), ordered.index)
+        folds = fold_of[patients].to_numpy()
     reason = refusal(folds)
     if sites is not None and len(set(sites)) < MIN_SITES:
         reason = f"its patients are from {len(set(sites))} sites, and holding sites out needs {MIN_SITES}"

@@ -46,7 +46,7 @@ def apply_models(
             continue
         values, recipe = representations[row["features"]]
         check_same_recipe(row["features"], json.loads(row["recipe"]), recipe)
-        model = LinearModel(np.array(row["weights"]), row["intercept"], np.array(row["median"]), row["penalty"])
+        model = LinearModel.of(row)
         training = {fit["patient_id"] for fit in saved["fitted"] if cell.items() <= fit.items()}
         table = pd.DataFrame({"predicted": model.predict(values.to_numpy(float))}, values.index)
         table = table.assign(observed=study.targets.get(row["target"], np.nan), in_training=table.index.isin(training))

@@ -8,11 +8,13 @@ from typing import Any
 
 import pandas as pd
 
-from pyutils.cohort.inputs import Inputs, patient_records
+from pyutils.cohort.follow_up import endpoint_columns, follow_up, usual_endpoints
+from pyutils.cohort.inputs import Inputs
+from pyutils.cohort.patient_tables import patient_records
 from pyutils.cohort.samples import Exclusion, patient_expression, tumour_samples
 from pyutils.cohort.stored import read_matrix, write_matrix
 from pyutils.cohort.targets import gene_columns
-from pyutils.cohort.traits import classes_of, find_column, follow_up, trait_columns
+from pyutils.cohort.traits import classes_of, find_column, trait_columns
 from pyutils.tables.atlas import FOLLOW_UP
 from pyutils.tables.covariates import FAMILIES
 from pyutils.tables.delimited import column_key
@@ -22,12 +24,13 @@ from pyutils.tables.records import Records
 from pyutils.task.errors import InputError, examples
 
 # What is used, where the clinical table has it, when the user names no column.
-ENDPOINTS = ("OS_MONTHS:OS_STATUS", "DFS_MONTHS:DFS_STATUS")
 COVARIATES = (("AGE", "age_at_diagnosis"), ("ER_STATUS", "er_status_by_ihc", "ER_IHC"))
 SUBTYPES = ("SUBTYPE", "PAM50")
 CONFOUNDERS = ("site", "technical_mpp")
 # A censored time is not a measurement, so such columns are kept out of the correlations.
-FOLLOW_UP_COLUMN = re.compile(r"(os|dfs|dss|pfs|rfs|dfi|pfi)(_(months|days|time|status))?|days_(to_)?(death|last_.*)")
+FOLLOW_UP_COLUMN = re.compile(
+    r"(os|dfs|dss|pfs|rfs|dfi|pfi)(_(months|days|time|status))?|(\w+_)?days_(to_)?(death|last_.*)"
+)
 
 
 @dataclass
@@ -44,7 +47,7 @@ class AtlasInputs:
 
 
 def read_atlas_inputs(files: Mapping[str, Path], inputs: Inputs, options: Mapping[str, Any]) -> AtlasInputs:
-    """`options` has `survival`, `survival_covariates`, `subtype` and `adjust_for`. Problems are added to `inputs`."""
+    """`options` are the atlas's parameters that name columns. Problems are added to `inputs`."""
     found = AtlasInputs(confounders=options["adjust_for"] or list(CONFOUNDERS))
     if inputs.records:
         with inputs.checking():
@@ -61,7 +64,7 @@ def read_atlas_inputs(files: Mapping[str, Path], inputs: Inputs, options: Mappin
         genes = gene_columns(list(inputs.expression.columns))
         if "gene_sets" in files:
             with inputs.checking():
-                found.pathways = read_gmt(files["gene_sets"])
+                found.pathways = inputs.naming.in_sets(read_gmt(files["gene_sets"]))
                 if not any(gene.upper() in genes for members in found.pathways.values() for gene in members):
                     raise InputError(
                         f"{files['gene_sets'].name} shares no gene with {files['expression'].name}, which names them "
@@ -70,7 +73,8 @@ def read_atlas_inputs(files: Mapping[str, Path], inputs: Inputs, options: Mappin
         if "external_expression" in files:
             with inputs.checking():
                 path = files["external_expression"]
-                samples, found_out = tumour_samples(read_external_expression(path, genes=genes), scope="external")
+                table = read_external_expression(path, genes=genes, naming=inputs.naming)
+                samples, found_out = tumour_samples(table, scope="external", normal=table.attrs.pop("normal"))
                 found.external = patient_expression(samples, scale="auto", name=path.name)[0]
                 found.exclusions += found_out
     return found
@@ -83,20 +87,29 @@ def _read_clinical(found: AtlasInputs, records: Records, options: Mapping[str, A
         return [present[key] for key in map(column_key, names) if key in present][:1]
 
     timed, parts = set(), []
-    pairs = [pair.split(":") for pair in options["survival"] or ENDPOINTS]
-    for pair in pairs if options["survival"] else [pair for pair in pairs if set(map(column_key, pair)) <= {*present}]:
-        time, event = (find_column(records, name, parameter="--survival") for name in pair)
-        timed |= {time, event}
+    censoring = [find_column(records, name, parameter="--censoring") for name in options.get("censoring", ())]
+    for pair in options["survival"] or usual_endpoints(records):
+        times, event = endpoint_columns(records, pair)
+        time = "+".join(times)
+        timed |= {*times, event}
         try:
-            table = follow_up(records, time, event)
+            table = follow_up(records, times, event, censoring=censoring)
         except InputError as error:
             if options["survival"]:
                 raise
             found.exclusions.append(Exclusion("column", time, "survival", str(error)))
             continue
         found.endpoints.append(time)
+        found.exclusions += [
+            Exclusion("patient", p, time, "no time or status") for p in table.index[table.isna().any(axis=1)]
+        ]
+        table = table.dropna().astype({"event": bool})
         found.exclusions += [Exclusion("patient", p, time, "negative time") for p in table.index[table["time"] < 0]]
         parts.append(table[table["time"] >= 0].assign(endpoint=time).reset_index(names="patient_id"))
+    if unused := [name for name in censoring if name not in timed]:
+        raise InputError(
+            f"--censoring: '{unused[0]}' is in no endpoint. Name it in --survival too, as time:{unused[0]}."
+        )
     if parts:
         found.follow_up = pd.concat(parts)
 

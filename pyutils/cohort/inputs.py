@@ -1,25 +1,30 @@
 """Everything that can be known from the user's tables before a slide is opened."""
 
-from collections.abc import Collection, Iterator, Mapping, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from contextlib import contextmanager
-from dataclasses import dataclass, field, replace
+from dataclasses import dataclass, field
 from pathlib import Path
 
 import pandas as pd
 
 from pyutils.cohort.columns import column_targets
 from pyutils.cohort.controls import COLUMNS, covariate_owners, covariate_rows
-from pyutils.cohort.samples import SCALE_NOTES, Exclusion, patient_clinical, patient_expression, tumour_samples
+from pyutils.cohort.patient_tables import check_ids, patient_records
+from pyutils.cohort.samples import SCALE_NOTES, Exclusion, patient_expression, tumour_samples
+from pyutils.cohort.slide_choice import SlideOptions, left_out, read_slides
 from pyutils.cohort.targets import MIN_PATIENTS, cohort_targets
-from pyutils.tables.barcodes import FIRST_NON_TUMOUR, patient_of, sample_type_of, site_of
+from pyutils.tables.barcodes import patient_of, site_of
 from pyutils.tables.benchmark import TABLES
 from pyutils.tables.covariates import read_covariates
 from pyutils.tables.delimited import column_key
 from pyutils.tables.expression import read_expression
 from pyutils.tables.fold_file import SlideSplits, read_folds
+from pyutils.tables.gene_names import GeneNames, read_gene_map
 from pyutils.tables.gmt import read_gmt
-from pyutils.tables.records import Records, read_records
-from pyutils.tables.samplesheet import SlideRow, read_samplesheet
+from pyutils.tables.limits import check_size
+from pyutils.tables.records import Records
+from pyutils.tables.samplesheet import SlideRow
+from pyutils.tables.star_counts import read_star_counts
 from pyutils.task.errors import InputError, examples
 from pyutils.task.files import sha256
 
@@ -29,9 +34,11 @@ class Inputs:
     """The tables as read, with all of their problems. A table that was not given, or is unreadable, is None."""
 
     rows: list[SlideRow] = field(default_factory=list)
+    left_out: list[tuple[SlideRow, str]] = field(default_factory=list)  # slides that are not in `rows`, and why
     sites: dict[str, str | None] = field(default_factory=dict)  # of every patient who could be included
     expression: pd.DataFrame | None = None
     expression_scale: str | None = None
+    naming: GeneNames = field(default_factory=GeneNames)
     clinical: pd.DataFrame | None = None
     records: Records | None = None  # the same, for reading its columns
     columns: pd.DataFrame | None = None  # the clinical columns that are targets
@@ -66,20 +73,30 @@ def read_inputs(
     targets: Sequence[str] = (),
     splits: bool = False,
     shared: bool = False,
+    slides: SlideOptions | None = None,
+    samples: Sequence[Path] = (),
 ) -> Inputs:
     """Read and match the tables, which `files` holds by the names of their parameters.
 
     With `programmes` or `targets`, also check that the benchmark can run. Saved `models` bring their own targets.
-    `splits` and `shared` are as in `read_folds`.
+    `splits` and `shared` are as in `read_folds`. `samples` are the files of an expression that comes sample by sample.
     """
-    inputs = Inputs(digests={name: {"file": path.name, "sha256": sha256(path)} for name, path in files.items()})
+    inputs = Inputs()
+    for name, path in files.items():
+        with inputs.checking():
+            check_size(path)
+            inputs.digests[name] = {"file": path.name, "sha256": sha256(path)}
+    if inputs.problems:
+        return inputs
+    if samples:
+        inputs.digests["expression"] = {"file": f"{len(samples)} files of samples", "sha256": sha256(*samples)}
     if "input" in files:
         with inputs.checking():
-            inputs.rows, inputs.problems = read_samplesheet(files["input"])
-            inputs.warnings += _barcode_warnings(inputs.rows)
-            for row in inputs.rows:
-                inputs.sites[row.patient_id] = row.site or inputs.sites.get(row.patient_id)
-            inputs.sites.pop("", None)
+            _read_slides(inputs, files["input"], slides or SlideOptions())
+    if "gene_map" in files:
+        with inputs.checking():
+            inputs.naming = GeneNames(read_gene_map(files["gene_map"]))
+    inputs.naming.warnings = inputs.warnings
     if "covariates" in files and (inputs.sites or "input" not in files):
         with inputs.checking():
             _read_covariates(inputs, files["covariates"], files.get("covariate_families"))
@@ -89,8 +106,8 @@ def read_inputs(
             saved = TABLES["models"].read(files["models"]).to_pylist()
     if "expression" in files and inputs.sites:
         with inputs.checking():
-            _read_expression(inputs, files["expression"], expression_scale)
-            inputs.gene_sets = {model["target"]: model["genes"] for model in saved if model["genes"]}
+            _read_expression(inputs, files["expression"], samples, expression_scale)
+            inputs.gene_sets = inputs.naming.in_sets({row["target"]: row["genes"] for row in saved if row["genes"]})
     if "clinical" in files:
         with inputs.checking():
             _read_clinical(inputs, files["clinical"], targets, [model for model in saved if not model["genes"]])
@@ -99,11 +116,28 @@ def read_inputs(
             _read_folds(inputs, files["fold_file"], splits=splits, shared=shared)
     if "programmes" in files:
         with inputs.checking():
-            inputs.gene_sets = read_gmt(files["programmes"])
+            inputs.gene_sets = inputs.naming.in_sets(read_gmt(files["programmes"]))
     if (inputs.gene_sets and inputs.expression is not None) or inputs.columns is not None:
         with inputs.checking():
             _check_targets(inputs, required=not saved)
     return inputs
+
+
+def _read_slides(inputs: Inputs, path: Path, options: SlideOptions) -> None:
+    rows, problems, warnings = read_slides(path, options)
+    reasons = left_out(rows, options)
+    inputs.rows = [row for row in rows if row.slide_id not in reasons]
+    inputs.left_out = list(
+        {row.slide_id: (row, reasons[row.slide_id]) for row in rows if row.slide_id in reasons}.values()
+    )
+    inputs.exclusions += [Exclusion("slide", slide, "cohort", reason) for slide, reason in reasons.items()]
+    inputs.problems += problems
+    inputs.warnings += warnings
+    if not inputs.rows:
+        raise InputError(f"--input: every slide is left out. The first is {next(iter(reasons.values()))}.")
+    for row in inputs.rows:
+        inputs.sites[row.patient_id] = row.site or inputs.sites.get(row.patient_id)
+    inputs.sites.pop("", None)
 
 
 def _read_covariates(inputs: Inputs, path: Path, mapping: Path | None) -> None:
@@ -132,6 +166,8 @@ def _read_covariates(inputs: Inputs, path: Path, mapping: Path | None) -> None:
                     "Give each patient one site."
                 )
             inputs.sites[patient] = site
+    if not covariates.by_slide:
+        check_ids(path.name, map(patient_of, ids), inputs.sites)
     inputs.covariates = covariate_rows(covariates, owners, source=path.name)
     stray = "not a tumour slide or patient of the samplesheet"
     inputs.exclusions += [Exclusion("row", key, "covariates", stray) for key in ids if key not in owners.index]
@@ -144,25 +180,19 @@ def _read_covariates(inputs: Inputs, path: Path, mapping: Path | None) -> None:
         )
 
 
-def _read_expression(inputs: Inputs, path: Path, scale: str) -> None:
-    samples, excluded = tumour_samples(read_expression(path, patients=inputs.sites), scope="expression")
-    inputs.expression, scale = patient_expression(samples, scale=scale, name=path.name)
+def _read_expression(inputs: Inputs, path: Path, files: Sequence[Path], scale: str) -> None:
+    if files:
+        if scale not in ("auto", "counts", "tpm"):
+            raise InputError(f"--expression_scale: STAR-Counts files hold counts and TPM, not {scale}. Leave it out.")
+        scale = "counts" if scale == "auto" else scale
+        table = read_star_counts(files, patients=inputs.sites, tpm=scale == "tpm", naming=inputs.naming)
+    else:
+        table = read_expression(path, patients=inputs.sites, naming=inputs.naming)
+        check_ids(path.name, map(patient_of, table.index), inputs.sites)
+    samples, excluded = tumour_samples(table, scope="expression", normal=table.attrs.pop("normal"))
+    inputs.expression, scale = patient_expression(samples, scale=scale, name=inputs.digests["expression"]["file"])
     inputs.expression_scale = SCALE_NOTES[scale]
     inputs.exclusions += excluded
-
-
-def patient_records(path: Path, patients: Collection[str], *, scope: str) -> tuple[Records, list[Exclusion]]:
-    """A table's tumour rows by patient, of whom some must be among `patients`."""
-    records = read_records(path)
-    samples, excluded = tumour_samples(records.cells, scope=scope)
-    cells = patient_clinical(samples, name=path.name)
-    if patients and cells.index.intersection(list(patients)).empty:
-        raise InputError(
-            f"{path.name} and the samplesheet share no patient. It has {examples(cells.index)}; "
-            f"the samplesheet has {examples(sorted(patients))}. Use the same ids in both."
-        )
-    lines = {patient_of(sample): records.lines[sample] for sample in samples.index}
-    return replace(records, cells=cells, lines=lines), excluded
 
 
 def _read_clinical(inputs: Inputs, path: Path, targets: Sequence[str], saved: list[dict]) -> None:
@@ -214,13 +244,6 @@ def _check_targets(inputs: Inputs, *, required: bool) -> None:
         table, gmt = (inputs.digests[name]["file"] for name in ("expression", "programmes"))
         raise InputError(
             f"{gmt}: no programme can be scored ({examples(refused, 2)}). {table} names its genes like "
-            f"{examples(inputs.expression.columns)}. Give --programmes a GMT file that uses those names."
+            f"{examples(inputs.expression.columns)}. Give --programmes a GMT file that uses those names, or "
+            "--gene_map a table of gene_id and gene_name."
         )
-
-
-def _barcode_warnings(rows: list[SlideRow]) -> Iterator[str]:
-    barcodes = {row.slide_id: row.patient_id for row in rows if site_of(row.slide_id)}
-    if other := [slide for slide, patient in barcodes.items() if site_of(patient) and patient_of(slide) != patient]:
-        yield f"These slides' barcodes name another patient than their patient_id, which is used: {examples(other)}."
-    if normal := [slide for slide in barcodes if sample_type_of(slide) >= FIRST_NON_TUMOUR]:
-        yield f"By their barcodes these slides are not tumour, yet they are pooled with the rest: {examples(normal)}."

@@ -14,8 +14,11 @@ def match_patients(inputs: Inputs, status: pd.DataFrame, *, needs_target: bool, 
     with_expression, with_clinical = (set(() if t is None else t.index) for t in (inputs.expression, inputs.clinical))
     with_column = set(() if inputs.columns is None else inputs.columns.dropna(how="all").index)
     usable = status[status["status"] == "ok"].groupby("patient_id").size().to_dict()
+    listed = set(status["patient_id"])
 
     def reason(patient: str) -> str | None:
+        if patient not in inputs.sites and patient in listed:
+            return "every slide is left out by its barcode"
         if patient not in inputs.sites:
             return "not in the covariates table" if status.empty else "not in the samplesheet"
         if not status.empty and patient not in usable:
@@ -24,7 +27,9 @@ def match_patients(inputs: Inputs, status: pd.DataFrame, *, needs_target: bool, 
             return "no tumour expression" if inputs.columns is None else "no value for any target"
         return "not in the fold file" if inputs.folds is not None and patient not in inputs.folds else None
 
-    reasons = {patient: reason(patient) for patient in sorted({*inputs.sites, *with_expression, *with_clinical})}
+    reasons = {
+        patient: reason(patient) for patient in sorted({*inputs.sites, *listed, *with_expression, *with_clinical})
+    }
     fold_of = inputs.folds or patient_folds((p for p, why in reasons.items() if why is None), folds=folds, seed=seed)
     return pd.DataFrame(
         {

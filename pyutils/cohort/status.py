@@ -25,11 +25,13 @@ def _status(slide: Row, steps: list[Row]) -> Row:
         return list(dict.fromkeys(step[column] for step in steps if step[column] is not None))
 
     failed = not steps or "failed" in said("status")
+    untried = f"Left out: {slide['left_out']}." if slide.get("left_out") else "Its task failed. .nextflow.log says why."
     return {
         **slide,
         **{column: next(iter(said(column)), None) for column in ("mpp", "mpp_source")},
         "status": "failed" if failed else "ok",
-        "reason": (" ".join(said("reason")) or None) if steps else "Its task failed. .nextflow.log says why.",
+        "reason": (" ".join(said("reason")) or None) if steps else untried,
+        "left_out": bool(slide.get("left_out")),
         "warning": " ".join(said("warning")) or None,
         "n_tiles": 0 if failed else next(iter(said("n_tiles")), 0),
         "n_dropped": max(said("n_dropped"), default=0),
@@ -38,6 +40,7 @@ def _status(slide: Row, steps: list[Row]) -> Row:
 
 def over_limit(status: Sequence[Row], *, max_failed: float) -> list[str]:
     """The message that stops the run if too large a share of slides failed, or all of them; else nothing."""
+    status = [row for row in status if not row.get("left_out")]
     failed = [f"{row['slide_id']}: {row['reason']}" for row in status if row["status"] == "failed"]
     if not failed:
         return []

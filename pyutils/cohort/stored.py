@@ -20,6 +20,10 @@ def store_inputs(inputs: Inputs, folder: Path) -> None:
         {"slide_id": slide, "patient_id": patient, "site": inputs.sites[patient]}
         for slide, patient in inputs.slides.items()
     ]
+    slides += [
+        {"slide_id": row.slide_id, "patient_id": row.patient_id, "site": row.site, "left_out": why}
+        for row, why in inputs.left_out
+    ]
     SLIDES.write(folder / "slides.parquet", slides, {"simulated": any(row.simulated for row in inputs.rows)})
     settings = {name: getattr(inputs, name) for name in SETTINGS}
     EXCLUSIONS.write(folder / "exclusions.parquet", [asdict(exclusion) for exclusion in inputs.exclusions], settings)

@@ -1,6 +1,5 @@
-"""Clinical columns as numbers, categories and follow-up."""
+"""Clinical columns as numbers and categories."""
 
-import re
 from collections.abc import Collection
 from dataclasses import replace
 
@@ -14,8 +13,6 @@ from pyutils.tables.records import Records
 from pyutils.task.errors import InputError, examples
 
 MOST_CLASSES = 20
-EVENT = re.compile(r"1(\.0+|\s*:.*)?|true|yes|dead|deceased|recurred.*|progress.*|relapse.*", re.IGNORECASE)
-CENSORED = re.compile(r"0(\.0+|\s*:.*)?|false|no|alive|living|disease ?free|censored", re.IGNORECASE)
 
 
 def find_column(records: Records, wanted: str, *, parameter: str) -> str:
@@ -59,21 +56,3 @@ def trait_columns(records: Records, *, named: Collection[str] = ()) -> tuple[pd.
 def columns_of(table: pd.DataFrame, name: str) -> list[str]:
     """The columns of `trait_columns` that were made from the column of this name."""
     return [column for column in table if column_key(column.partition("=")[0]) == column_key(name) or column == name]
-
-
-def follow_up(records: Records, time: str, event: str) -> pd.DataFrame:
-    """`time` and `event` of the patients who have both."""
-    events = records.cells[event].dropna()
-    for patient, cell in events.items():
-        if not EVENT.fullmatch(cell) and not CENSORED.fullmatch(cell):
-            raise InputError(
-                f"{records.name}, line {records.lines[patient]}, column '{event}': '{cell}' is neither an event nor "
-                "censoring. Write 1 where the event happened and 0 where it did not."
-            )
-    if "censor" in column_key(event):
-        raise InputError(
-            f"{records.name}: by its name, 1 in '{event}' may mean censored and not an event. "
-            "Give a column in which 1 is an event, under another name."
-        )
-    times = records.numbers(time)
-    return pd.DataFrame({"time": times, "event": events.map(lambda cell: bool(EVENT.fullmatch(cell)))}).dropna()

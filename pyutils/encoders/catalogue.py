@@ -19,7 +19,7 @@ SWIGLU = {"mlp_layer": "SwiGLUPacked", "act_layer": "SiLU", "init_values": 1e-5}
 VIRCHOW = {**SWIGLU, "mlp_ratio": 5.3375, "global_pool": ""}
 
 _vit = partial(Encoder, library="transformers", tile_px=224, pooling="cls", **IMAGENET)
-_dinov2 = partial(_vit, licence="Apache-2.0", pretrained_on_tcga=False)
+_dinov2 = partial(_vit, paper="https://arxiv.org/abs/2304.07193", licence="Apache-2.0", pretrained_on_tcga=False)
 _phikon = partial(_vit, licence="Owkin non-commercial licence", pretrained_on_tcga=True)
 _gated = partial(
     Encoder, library="timm", tile_px=224, gated=True, licence=NO_DERIVATIVES, pretrained_on_tcga=False, **IMAGENET
@@ -46,10 +46,11 @@ ENCODERS = (
         source="facebook/dinov2-large",
         revision="47b73eefe95e8d44ec3623f8890bd894b6ea2d6c",
     ),
-    _phikon(name="phikon", width=768, source="owkin/phikon"),
-    _phikon(name="phikon_v2", width=1024, source="owkin/phikon-v2"),
+    _phikon(name="phikon", paper="https://doi.org/10.1101/2023.07.21.23292757", width=768, source="owkin/phikon"),
+    _phikon(name="phikon_v2", paper="https://arxiv.org/abs/2409.09173", width=1024, source="owkin/phikon-v2"),
     _gated(
         name="uni",
+        paper="https://doi.org/10.1038/s41591-024-02857-3",
         width=1024,
         source="MahmoodLab/UNI",
         architecture="vit_large_patch16_224",
@@ -57,6 +58,7 @@ ENCODERS = (
     ),
     _gated(
         name="uni2_h",
+        paper="https://doi.org/10.1038/s41591-024-02857-3",
         width=1536,
         source="MahmoodLab/UNI2-h",
         architecture="vit_giant_patch14_224",
@@ -70,11 +72,31 @@ ENCODERS = (
         },
         half="bfloat16",
     ),
-    _virchow(name="virchow", source="paige-ai/Virchow", arguments=VIRCHOW, licence="Apache-2.0"),
-    _virchow(name="virchow2", source="paige-ai/Virchow2", arguments={**VIRCHOW, "reg_tokens": 4}),
-    _gated(name="conch", width=512, library="conch", source="MahmoodLab/conch", tile_px=448, **CLIP),
+    _virchow(
+        name="virchow",
+        paper="https://doi.org/10.1038/s41591-024-03141-0",
+        source="paige-ai/Virchow",
+        arguments=VIRCHOW,
+        licence="Apache-2.0",
+    ),
+    _virchow(
+        name="virchow2",
+        paper="https://arxiv.org/abs/2408.00738",
+        source="paige-ai/Virchow2",
+        arguments={**VIRCHOW, "reg_tokens": 4},
+    ),
+    _gated(
+        name="conch",
+        paper="https://doi.org/10.1038/s41591-024-02856-4",
+        width=512,
+        library="conch",
+        source="MahmoodLab/conch",
+        tile_px=448,
+        **CLIP,
+    ),
     _gated(
         name="conch_v1_5",
+        paper="https://arxiv.org/abs/2411.19666",
         width=768,
         library="conch_v1_5",
         source="MahmoodLab/conchv1_5",
@@ -87,6 +109,7 @@ ENCODERS = (
         source=None,
         tile_px=224,
         tile_mpp=256 / 224,
+        paper="https://doi.org/10.1038/s41586-024-07894-z",
         width=768,
         licence="AGPL-3.0, for non-commercial academic use",
         pretrained_on_tcga=True,
@@ -94,6 +117,7 @@ ENCODERS = (
     ),
     _gated(
         name="prov_gigapath",
+        paper="https://doi.org/10.1038/s41586-024-07441-w",
         width=1536,
         source="prov-gigapath/prov-gigapath",
         architecture="vit_giant_patch14_dinov2",
@@ -104,6 +128,7 @@ ENCODERS = (
     _optimus(name="h_optimus_1", source="bioptimus/H-optimus-1"),
     _vit(
         name="midnight",
+        paper="https://arxiv.org/abs/2504.05186",
         width=3072,
         source="kaiko-ai/midnight",
         pooling="cls+mean",
@@ -111,13 +136,35 @@ ENCODERS = (
         pretrained_on_tcga=True,
         **HALF,
     ),
-    Encoder("plip", "transformers", "vinid/plip", width=512, licence="non-commercial; see its model card"),
-    Encoder("quiltnet", "open_clip", "wisdomik/QuiltNet-B-32", width=512, licence="MIT"),
-    Encoder("quiltnet_b16", "open_clip", "wisdomik/QuiltNet-B-16", width=512, licence="MIT"),
+    Encoder(
+        "plip",
+        "transformers",
+        "vinid/plip",
+        paper="https://doi.org/10.1038/s41591-023-02504-3",
+        width=512,
+        licence="non-commercial; see its model card",
+    ),
+    Encoder(
+        "quiltnet",
+        "open_clip",
+        "wisdomik/QuiltNet-B-32",
+        paper="https://arxiv.org/abs/2306.11207",
+        width=512,
+        licence="MIT",
+    ),
+    Encoder(
+        "quiltnet_b16",
+        "open_clip",
+        "wisdomik/QuiltNet-B-16",
+        paper="https://arxiv.org/abs/2306.11207",
+        width=512,
+        licence="MIT",
+    ),
     Encoder(
         "siglip",
         "transformers",
         "google/siglip-base-patch16-224",
+        paper="https://arxiv.org/abs/2303.15343",
         width=768,
         revision="7fd15f0689c79d79e38b1c2e2e2370a7bf2761ed",
         licence="Apache-2.0",

@@ -11,6 +11,7 @@ import numpy as np
 import torch
 
 from pyutils.encoders.embedder import Embedder
+from pyutils.slides.reader import plain_buffer
 
 
 @dataclass(frozen=True)
@@ -49,7 +50,7 @@ class CpuEngine:
         self._streams = ThreadPoolExecutor(threads, initializer=torch.set_num_threads, initargs=(1,))
 
     def allocate(self, shape: tuple[int, ...]) -> np.ndarray:
-        return np.empty(shape, np.uint8)
+        return plain_buffer(shape)
 
     def submit(self, tiles: np.ndarray) -> Callable[[], Embedded]:
         return self._streams.submit(self._run, torch.from_numpy(tiles)).result

@@ -26,6 +26,7 @@ class Encoder:
     width: int | None = None  # of its output, to forecast the disk that a run needs
     half: str = "float16"  # the mixed precision on a GPU
     licence: str = "not known; see its model card"
+    paper: str | None = None  # its address, for the report's references
     gated: bool = False
     pretrained_on_tcga: bool | None = None
     weights_sha256: str | None = None

@@ -11,6 +11,7 @@ from PIL import Image
 from pyutils.atlas.settings import ALPHA
 from pyutils.report.atlas_figures import map_figure, survival_figure, trend_figure
 from pyutils.report.drawing import data_uri
+from pyutils.report.formats import p, rho
 from pyutils.report.overlays import as_jpeg, heat_overlay
 from pyutils.tables.atlas import ATLAS_TABLES, PROTOTYPES
 from pyutils.tables.gecko import CHART_CONCEPTS
@@ -32,18 +33,21 @@ def atlas_section(folder: Path, prototypes: Path | None, concepts: Path | None) 
     layout = patients, read("charts"), read("edges"), read("paths")
     pathways, associations, enrichment = read("pathways"), read("associations"), read("enrichment")
     found = associations[(associations["family"] != "site") & (associations[["q", "q_adjusted"]] < ALPHA).any(axis=1)]
+    name = about["features"]
     return section | {
-        "encoder": about["features"],
+        "encoder": name,
         "settings": about["settings"],
         "projected": about.get("projected", False),
         "patients": len(patients),
         "unusual": int(patients["unusual"][~patients["in_atlas"]].sum()),
         "edges": len(layout[2]),
         "site_share": _site_share(patients),
-        "maps": {colour: map_figure(*layout, colour=colour) for colour in colours if len(patients)},
+        "maps": {colour: map_figure(*layout, colour=colour, encoder=name) for colour in colours if len(patients)},
         "genes": _gene_rows(read("gene_summary")),
-        "trends": [trend_figure(path, own) for path, own in read("trends").groupby("path", sort=False)],
-        "curves": [survival_figure(name, own) for name, own in read("kaplan_meier").groupby("endpoint", sort=False)],
+        "trends": [trend_figure(path, own, encoder=name) for path, own in read("trends").groupby("path", sort=False)],
+        "curves": [
+            survival_figure(end, own, encoder=name) for end, own in read("kaplan_meier").groupby("endpoint", sort=False)
+        ],
         "pathways": _first(pathways.sort_values("p").drop_duplicates(["pathway", "test"]).query("q < @ALPHA")),
         "pathways_tested": pathways["pathway"].nunique(),
         "enrichment": _first(enrichment[enrichment["q"] < ALPHA].sort_values(["q_patients", "p"])),
@@ -67,14 +71,20 @@ def _site_share(patients: pd.DataFrame) -> Row | None:
     return {"charts": counts.max(axis=1).sum() / counts.sum(), "overall": counts.sum(axis=0).max() / counts.sum()}
 
 
-def _gene_rows(summary: pd.DataFrame) -> list[list[Any]]:
-    """For the page's script: the symbol, the union's two q, and the strongest single test."""
+def _gene_rows(summary: pd.DataFrame) -> list[list[str]]:
+    """For the page's script: the symbol, the strongest single test and its effect, and the union's two q."""
     union = summary[summary["test"] == "union"].head(MOST_GENES).set_index("gene")
     best = summary[summary["test"] != "union"].sort_values("p").drop_duplicates("gene").set_index("gene")
-    columns = [union[["symbol", "q", "q_site"]], best[["test", "contrast", "effect", "ci_low", "ci_high"]]]
+    genes = union[["symbol", "q", "q_site"]].join(best[["test", "contrast", "effect", "ci_low", "ci_high"]])
     return [
-        [(None if math.isnan(cell) else float(f"{cell:.2g}")) if isinstance(cell, float) else cell for cell in row]
-        for row in columns[0].join(columns[1]).to_numpy().tolist()
+        [
+            gene.symbol,
+            gene.test if gene.test == gene.contrast else f"{gene.test} {gene.contrast}",
+            f"{rho(gene.effect)} [{rho(gene.ci_low)}, {rho(gene.ci_high)}]",
+            p(gene.q),
+            "" if math.isnan(gene.q_site) else p(gene.q_site),
+        ]
+        for gene in genes.itertuples()
     ]
 
 

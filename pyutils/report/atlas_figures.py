@@ -10,7 +10,7 @@ from matplotlib.collections import LineCollection
 from matplotlib.colors import CenteredNorm
 from matplotlib.patheffects import withStroke
 
-from pyutils.report.drawing import DARK_GREY, GREY, PALETTE, as_svg, drawing
+from pyutils.report.drawing import DARK_GREY, GREY, PALETTE, Drawn, drawing, drawn
 
 LINES = ("-", "--", ":")
 
@@ -18,8 +18,8 @@ Style = dict[str, Any]
 
 
 def map_figure(
-    patients: pd.DataFrame, charts: pd.DataFrame, edges: pd.DataFrame, paths: pd.DataFrame, *, colour: str
-) -> bytes:
+    patients: pd.DataFrame, charts: pd.DataFrame, edges: pd.DataFrame, paths: pd.DataFrame, *, colour: str, encoder: str
+) -> Drawn:
     """Patients and charts on the first two components, by `ordering`, `curvature`, `subtype` or `site`."""
     at = charts.set_index("chart")[["pc1", "pc2"]]
     with drawing(8, 5.6) as figure:
@@ -52,7 +52,15 @@ def map_figure(
         for name, (x, y) in at.iterrows():
             axes.text(x, y, name[1:], size=7.5, ha="center", va="center_baseline", zorder=4, path_effects=halo)
         axes.set(xlabel="PC1", ylabel="PC2")
-        return as_svg(figure)
+        points = pd.concat([patients.assign(mark="patient"), charts.assign(mark="chart")])
+        ends = [
+            at.loc[edges[end]].add_prefix(prefix).reset_index(names=f"{prefix}chart")
+            for end, prefix in (("first", ""), ("second", "to_"))
+        ]
+        numbers = pd.concat(
+            [points[["mark", "patient_id", "chart", "pc1", "pc2", colour]], pd.concat(ends, axis=1).assign(mark="edge")]
+        )
+        return drawn(figure, numbers, "atlas", encoder, colour)
 
 
 def _inks(axes: Axes, classes: pd.Series) -> dict[str, str]:
@@ -65,7 +73,7 @@ def _inks(axes: Axes, classes: pd.Series) -> dict[str, str]:
     return inks
 
 
-def trend_figure(path: str, trends: pd.DataFrame) -> bytes:
+def trend_figure(path: str, trends: pd.DataFrame, *, encoder: str) -> Drawn:
     with drawing(5.4, 3.2) as figure:
         axes, genes = figure.subplots(), trends.groupby("gene", sort=False)
         for at, ((gene, own), ink) in enumerate(zip(genes, cycle(PALETTE))):
@@ -75,10 +83,10 @@ def trend_figure(path: str, trends: pd.DataFrame) -> bytes:
         axes.set_xticks(charts["step"], charts["chart"])
         axes.set(title=f"Path {path}", ylabel="Expression, z-score")
         figure.legend(loc="outside right upper")
-        return as_svg(figure)
+        return drawn(figure, trends, "trend", encoder, path)
 
 
-def survival_figure(endpoint: str, curves: pd.DataFrame) -> bytes:
+def survival_figure(endpoint: str, curves: pd.DataFrame, *, encoder: str) -> Drawn:
     with drawing(5.4, 3.4) as figure:
         axes = figure.subplots()
         for tertile, own in curves.groupby("tertile"):
@@ -87,4 +95,4 @@ def survival_figure(endpoint: str, curves: pd.DataFrame) -> bytes:
             axes.step(own["time"], own["survival"], where="post", label=label, **style)
         axes.set(xlabel=endpoint, ylabel="Share without an event", ylim=(0, 1.02), xlim=(0, None))
         figure.legend(loc="outside upper center", ncols=3, title="Third of PC1", columnspacing=1)
-        return as_svg(figure)
+        return drawn(figure, curves, "survival", encoder, endpoint)

@@ -1,13 +1,21 @@
 """What all of the report's pictures share."""
 
 import base64
+import hashlib
 import io
+import re
 from collections.abc import Iterator
 from contextlib import contextmanager
+from dataclasses import dataclass
+from pathlib import Path
 from typing import Any
 
 import matplotlib
+import pandas as pd
 from matplotlib.figure import Figure
+
+from pyutils.tables.results import write_tsv
+from pyutils.task.files import written_whole
 
 # Okabe and Ito's colours, which stay apart under colour blindness.
 BLUE, ORANGE, GREY, DARK_GREY = "#0072b2", "#d55e00", "#b4bac2", "#56606b"
@@ -21,23 +29,47 @@ STYLE: dict[Any, Any] = {
     "axes.titlelocation": "left",
     "axes.titleweight": "bold",
     "svg.hashsalt": "histosignal",
+    # Text stays text, which a journal's template can restyle.
+    "svg.fonttype": "none",
     # Names from users' files may hold dollar signs.
     "text.parse_math": False,
 }
 
 
+@dataclass(frozen=True)
+class Drawn:
+    """A figure and the numbers that it shows. `name` is safe as a file's."""
+
+    name: str
+    svg: bytes
+    numbers: pd.DataFrame
+
+    @property
+    def uri(self) -> str:
+        return data_uri(self.svg, "image/svg+xml")
+
+    def write(self, folder: Path) -> None:
+        with written_whole(folder / f"{self.name}.svg") as partial:
+            partial.write_bytes(self.svg)
+        write_tsv(folder / f"{self.name}.tsv", list(self.numbers), self.numbers.to_numpy(object).tolist())
+
+
 @contextmanager
 def drawing(width: float, height: float) -> Iterator[Figure]:
-    """A figure in the report's style, in inches. Call `as_svg` inside the block."""
+    """A figure in the report's style, in inches. Call `drawn` inside the block."""
     with matplotlib.rc_context(STYLE):
         yield Figure(figsize=(width, height), layout="constrained")
 
 
-def as_svg(figure: Figure) -> bytes:
+def drawn(figure: Figure, numbers: pd.DataFrame, *name: str) -> Drawn:
     buffer = io.BytesIO()
-    figure.savefig(buffer, format="svg", dpi=150, metadata={"Date": None})
-    return buffer.getvalue()
+    figure.savefig(buffer, format="svg", dpi=150, metadata={"Date": None, "Creator": None})
+    text = "-".join(name)
+    safe = re.sub(r"[^A-Za-z0-9_.-]+", "_", text)[:150]
+    # Names that differ only in what was replaced must not share a file.
+    suffix = "" if safe == text else f"-{hashlib.sha256(text.encode()).hexdigest()[:6]}"
+    return Drawn(safe + suffix, buffer.getvalue(), numbers)
 
 
-def data_uri(data: bytes, media_type: str = "image/svg+xml") -> str:
+def data_uri(data: bytes, media_type: str) -> str:
     return f"data:{media_type};base64,{base64.b64encode(data).decode()}"

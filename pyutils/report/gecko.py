@@ -10,7 +10,7 @@ import pandas as pd
 import pyarrow.parquet as pq
 from PIL import Image
 
-from pyutils.report.drawing import PALETTE, data_uri
+from pyutils.report.drawing import PALETTE, Drawn, data_uri
 from pyutils.report.gecko_figures import shots_figure
 from pyutils.report.overlays import as_jpeg, attention_map
 from pyutils.tables.gecko import GECKO_TABLES
@@ -56,11 +56,11 @@ def _place(row: Row) -> tuple[int, str]:
     return ORDER.index(name) if name in ORDER else len(ORDER), row["method"]
 
 
-def _figures(summary: pd.DataFrame) -> Iterator[bytes]:
+def _figures(summary: pd.DataFrame) -> Iterator[Drawn]:
     curves = dict(list(summary.groupby(["method", "embedding"])))
     own = {name: curves["gecko", name] for name in ("ensemble", "deep", "concept") if ("gecko", name) in curves}
     if own:
-        yield shots_figure("GECKO's embeddings", own)
+        yield shots_figure("embeddings", "GECKO's embeddings", own)
         # Scores with no probe come from a method's concepts, whichever embedding is probed.
         zero = summary[(summary["shots"] == 0) & (summary["embedding"] == "concept")]
         compared = {
@@ -68,7 +68,7 @@ def _figures(summary: pd.DataFrame) -> Iterator[bytes]:
             for method, embedding in COMPARED.items()
             if (method, embedding) in curves
         }
-        yield shots_figure("Against the baselines", compared)
+        yield shots_figure("baselines", "Against the baselines", compared)
 
 
 def _slides(

@@ -4,12 +4,12 @@ from itertools import cycle
 
 import pandas as pd
 
-from pyutils.report.drawing import DARK_GREY, PALETTE, as_svg, drawing
+from pyutils.report.drawing import DARK_GREY, PALETTE, Drawn, drawing, drawn
 
 MARKERS = "osD^vP"
 
 
-def shots_figure(title: str, curves: dict[str, pd.DataFrame]) -> bytes:
+def shots_figure(file: str, title: str, curves: dict[str, pd.DataFrame]) -> Drawn:
     """AUC against the labels of each class. Each curve is rows of `summary`; the first also shows its interval."""
     steps = sorted({shots for rows in curves.values() for shots in rows["shots"].dropna()})
     with drawing(5.6, 3.6) as figure:
@@ -28,4 +28,5 @@ def shots_figure(title: str, curves: dict[str, pd.DataFrame]) -> bytes:
         axes.set(title=title, xlabel="Labelled patients of each class for the probe", ylabel="Macro AUC")
         axes.set_ylim(top=1.01)
         figure.legend(loc="outside right upper")
-        return as_svg(figure)
+        numbers = pd.concat(curves.values())[["method", "embedding", "shots", "auc", "ci_low", "ci_high"]]
+        return drawn(figure, numbers.astype({"shots": "Int64"}), "gecko", file)

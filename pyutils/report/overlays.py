@@ -8,7 +8,7 @@ import numpy as np
 from matplotlib import colormaps
 from PIL import Image, ImageDraw
 
-from pyutils.slides.grid import read_grid
+from pyutils.slides.grid import read_grid, spacing
 
 OUTLINE = (0, 90, 60)
 
@@ -61,8 +61,7 @@ def attention_map(
         grid, about = min(grids, key=lambda own: len(wanted.symmetric_difference(map(tuple, own[0].corners.tolist()))))
         side, bounds = grid.side, about["slide"]["bounds"]
     else:
-        steps = np.concatenate([np.diff(np.unique(axis)) for axis in corners.T])
-        side = np.median(steps) if len(steps) else 1
+        side = spacing(corners)
         bounds = dict(
             zip(("x", "y", "width", "height"), [*corners.min(axis=0), *np.ptp(corners, axis=0) + side], strict=True)
         )

@@ -1,6 +1,7 @@
 """Assemble the page from the run's tables."""
 
 from collections import Counter, defaultdict
+from collections.abc import Sequence
 from importlib import resources
 from pathlib import Path
 from typing import Any
@@ -9,28 +10,30 @@ import jinja2
 
 from pyutils.report.atlas import atlas_section
 from pyutils.report.benchmark import benchmark_section
-from pyutils.report.drawing import data_uri
+from pyutils.report.drawing import Drawn
+from pyutils.report.formats import FILTERS
 from pyutils.report.gecko import gecko_section
-from pyutils.report.overlays import as_jpeg, overlay
+from pyutils.report.methods import pretraining_notes, write_methods
+from pyutils.report.slides import Pictures, slide_pictures, write_overlays, write_quality
 from pyutils.tables.atlas import PROTOTYPES
 from pyutils.tables.benchmark import read_findings
 from pyutils.tables.features import GRID, STEPS
 from pyutils.tables.gecko import CHART_CONCEPTS
 from pyutils.tables.parquet import Kind
 from pyutils.tables.results import CONTROLS, EXCLUSIONS, PATIENTS, PROGRAMMES, STATUS
-from pyutils.task.errors import examples
-from pyutils.task.files import write_text, written_whole
+from pyutils.task.files import write_text
 
-# Keeps the page small; every slide's overlay is written as a file.
-MAX_PICTURES, PICTURE_PX = 120, 480
+MAX_BYTES = 24_000_000
+# The shares of its photographs and long lists with which the page is tried, until it fits.
+DETAIL = (1, 0.6, 0.4, 0.2, 0.1, 0)
 
 Row = dict[str, Any]
-# Each slide's thumbnail and grids.
-Pictures = dict[str, tuple[Path, list[Path]]]
 
 
-def write_report(*, run: Row, tables: Path, tilings: list[Path], analyses: list[Path], out: Path) -> None:
-    """`tables` holds the Parquet files under their published names. The others are the output folders of tasks."""
+def write_report(
+    *, run: Row, tables: Path, tilings: list[Path], analyses: list[Path], out: Path, measurements: Sequence[Path] = ()
+) -> None:
+    """`tables` holds the Parquet files under their published names. The others are the outputs of tasks."""
 
     def rows(kind: Kind, name: str) -> list[Row]:
         path = tables / f"{name}.parquet"
@@ -44,10 +47,37 @@ def write_report(*, run: Row, tables: Path, tilings: list[Path], analyses: list[
         for patient in patients
         if not patient["included"]
     ]
-    pictures = _slide_pictures(tilings)
+    pictures = slide_pictures(tilings)
     atlases, gecko = _analyses(analyses, pictures, out)
     left_out += [row | {"scope": f"{row['scope']} ({a['encoder']})"} for a in atlases for row in a["exclusions"]]
     left_out += [row | {"scope": f"{row['scope']} (GECKO)"} for row in (gecko["exclusions"] if gecko else [])]
+    page = {
+        "run": run,
+        "simulated": simulated,
+        "status": status,
+        "patients": patients,
+        "included": included,
+        "sites": Counter(patient["site"] for patient in included if patient["site"]).most_common(),
+        "exclusions": _grouped(left_out + rows(EXCLUSIONS, "exclusions")),
+        "programmes": rows(PROGRAMMES, "programmes"),
+        "classes": PROGRAMMES.provenance(tables / "programmes.parquet")["classes"],
+        "benchmark": benchmark_section(read_findings(tables), rows(CONTROLS, "controls"), simulated=simulated),
+        "atlases": atlases,
+        "gecko": gecko,
+        "steps": rows(STEPS, "steps"),
+        "pictures": write_overlays(status, pictures, out / "slides" / "overlays"),
+        "quality": write_quality(list(measurements), out / "slides" / "quality.parquet", simulated=simulated),
+        "masked": sum(bool(GRID.provenance(own[0])["slide"]["mask_sha256"]) for _, own in pictures.values() if own),
+        "pretraining": pretraining_notes(run, included),
+    }
+    page["methods"] = write_methods(page)
+    write_text(out / "methods.txt", page["methods"].text)
+    write_text(out / "report.html", _render(page, out / "figures"))
+
+
+def _render(page: Row, figures: Path) -> str:
+    """Every figure that the page shows is also written as files."""
+    shown: dict[str, Drawn] = {}
     environment = jinja2.Environment(
         loader=jinja2.FunctionLoader(lambda name: (resources.files("pyutils.report") / name).read_text("utf-8")),
         autoescape=True,
@@ -55,31 +85,15 @@ def write_report(*, run: Row, tables: Path, tilings: list[Path], analyses: list[
         trim_blocks=True,
         lstrip_blocks=True,
     )
-    environment.filters |= {
-        "examples": examples,
-        "rho": _rho,
-        "p": _p,
-        "count": _count,
-        "share": _share,
-        "uri": data_uri,
-    }
-    page = environment.get_template("page.html").render(
-        run=run,
-        simulated=simulated,
-        status=status,
-        patients=patients,
-        included=included,
-        sites=Counter(patient["site"] for patient in included if patient["site"]).most_common(),
-        exclusions=_grouped(left_out + rows(EXCLUSIONS, "exclusions")),
-        programmes=rows(PROGRAMMES, "programmes"),
-        classes=PROGRAMMES.provenance(tables / "programmes.parquet")["classes"],
-        benchmark=benchmark_section(read_findings(tables), rows(CONTROLS, "controls"), simulated=simulated),
-        atlases=atlases,
-        gecko=gecko,
-        steps=rows(STEPS, "steps"),
-        pictures=_overlays(status, pictures, out / "slides" / "overlays"),
-    )
-    write_text(out / "report.html", page)
+    environment.filters |= FILTERS | {"shown": lambda figure: shown.setdefault(figure.name, figure).uri}
+    template = environment.get_template("page.html")
+    for detail in DETAIL:
+        text = template.render(page, detail=detail)
+        if len(text.encode()) <= MAX_BYTES:
+            break
+    for figure in shown.values():
+        figure.write(figures)
+    return text
 
 
 def _grouped(exclusions: list[Row]) -> list[Row]:
@@ -103,42 +117,3 @@ def _analyses(paths: list[Path], pictures: Pictures, out: Path) -> tuple[list[Ro
     ]
     findings = next((path for path in paths if (path / "metrics.parquet").exists()), None)
     return atlases, gecko_section(findings, strips, pictures, out / "gecko" / "attention") if findings else None
-
-
-def _slide_pictures(tilings: list[Path]) -> Pictures:
-    grids = defaultdict(list)
-    for folder in tilings:
-        for path in folder.glob("grids/*.parquet"):
-            grids[path.stem].append(path)
-    return {path.stem: (path, grids[path.stem]) for folder in tilings for path in folder.glob("thumbnails/*.jpg")}
-
-
-def _overlays(status: list[Row], drawn: Pictures, overlays: Path) -> list[Row]:
-    """Draw every slide with its smallest tiles. The page gets those that need a look first."""
-    pictures: list[Row] = []
-    for slide in sorted(status, key=lambda row: (row["status"] == "ok", not row["warning"], row["slide_id"])):
-        if slide["slide_id"] in drawn:
-            thumbnail, grids = drawn[slide["slide_id"]]
-            grid = min(grids, key=lambda path: GRID.provenance(path)["recipe"]["tile_um"], default=None)
-            image = overlay(thumbnail, grid)
-            with written_whole(overlays / thumbnail.name) as partial:
-                partial.write_bytes(as_jpeg(image))
-            if len(pictures) < MAX_PICTURES:
-                pictures.append(slide | {"uri": data_uri(as_jpeg(image, longest_px=PICTURE_PX), "image/jpeg")})
-    return pictures
-
-
-def _rho(value: float | None) -> str:
-    return "" if value is None else f"{value:z.2f}".replace("-", "\N{MINUS SIGN}")
-
-
-def _p(value: float | None, at_floor: bool = False, equals: str = "") -> str:
-    return "" if value is None else f"{'≤ ' if at_floor else equals}{value:.2g}"
-
-
-def _count(value: float | None) -> str:
-    return "" if value is None else f"{value:,.0f}"
-
-
-def _share(value: float | None, digits: int = 0) -> str:
-    return "" if value is None else f"{value:.{digits}%}"

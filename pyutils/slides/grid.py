@@ -39,6 +39,15 @@ def tile_grid(bounds: Box, *, tile_um: float, mpp: float) -> TileGrid:
     return TileGrid(np.column_stack([x.ravel(), y.ravel()]) * side + (bounds.x, bounds.y), side)
 
 
+def spacing(corners: np.ndarray) -> int:
+    """The likely side of tiles at `(tiles, 2)` corners whose file does not say: the usual step between them."""
+    steps = []
+    for along, across in (corners.T, corners.T[::-1]):
+        order = np.lexsort((along, across))
+        steps += np.diff(along[order])[np.diff(across[order]) == 0].tolist()
+    return max(int(np.median(steps)), 1) if steps else 1
+
+
 def coverage(grid: TileGrid, mask: np.ndarray, bounds: Box) -> np.ndarray:
     """The share of each tile that a `(height, width)` bool mask of `bounds` covers."""
     size = np.array(mask.shape[::-1])

@@ -27,6 +27,8 @@ from pyutils.task.files import sha256, written_whole
 
 SMALLEST_THUMBNAIL_PX, THUMBNAIL_PX = 480, 1024
 MAX_ENLARGEMENT = 1.2
+# The largest whole-mount slides are 200 mm long.
+MAX_SIDE_MM = 300
 # The share of a tile that may be ink, and the ratio of inked to kept tiles past which the user is told.
 MAX_INK, MUCH_INK = 0.1, 0.25
 PAPER_GREY, PAPER_SHARE, PAPER_TILE_PX = 0.85, 0.7, 224
@@ -76,6 +78,8 @@ def _tile_slide(staged: StagedSlide, tiling: Tiling, out: Path, threads: int, ro
             "Use a finer scan, correct its 'mpp', or raise --tile_mpp."
         )
     bounds = slide.header.bounds
+    if max(bounds.width, bounds.height) * scale.mpp > MAX_SIDE_MM * 1000:
+        raise SlideError(f"At {scale.mpp:.3g} µm/px it is over the limit of {MAX_SIDE_MM} mm across. Check its 'mpp'.")
     grid = tile_grid(bounds, tile_um=tiling.tile_um, mpp=scale.mpp)
     if not len(grid):
         raise SlideError(

@@ -6,6 +6,7 @@ The features are decomposed once per fold; every target, permuted or not, then c
 
 from collections.abc import Iterator, Mapping
 from dataclasses import dataclass
+from typing import Any
 
 import numpy as np
 
@@ -137,6 +138,11 @@ class LinearModel:
     intercept: float
     median: np.ndarray
     penalty: float
+
+    @classmethod
+    def of(cls, row: Mapping[str, Any]) -> "LinearModel":
+        """From a row of the saved models."""
+        return cls(np.array(row["weights"]), row["intercept"], np.array(row["median"]), row["penalty"])
 
     def predict(self, features: np.ndarray) -> np.ndarray:
         return np.asarray(np.where(np.isnan(features), self.median, features) @ self.weights + self.intercept)

@@ -4,6 +4,7 @@ import re
 
 # R turns the hyphens of column names into dots.
 BARCODE = re.compile(r"TCGA[-._]([A-Z0-9]{2})[-._]([A-Z0-9]{4})(?:[-._](\d\d)?.*)?", re.IGNORECASE)
+SECTION = re.compile(r"TCGA([-._][A-Z0-9]+){4}[-._](DX|[TBM]S)", re.IGNORECASE)
 # Sample types from this one on are normal tissue, controls and cell lines.
 FIRST_NON_TUMOUR = 10
 
@@ -16,6 +17,12 @@ def patient_of(identifier: str) -> str:
 def site_of(identifier: str) -> str | None:
     match = BARCODE.fullmatch(identifier)
     return match[1].upper() if match else None
+
+
+def preparation_of(identifier: str) -> str | None:
+    """Of a slide: `diagnostic` (DX, fixed in formalin) or `frozen` (the top, bottom or middle section)."""
+    match = SECTION.match(identifier)
+    return match and ("diagnostic" if match[2].upper() == "DX" else "frozen")
 
 
 def sample_type_of(identifier: str) -> int:

@@ -1,4 +1,4 @@
-"""The one reader for delimited text, as people save it. Every cell stays text until a caller asks for a number."""
+"""The one reader for tables, as people save them. Every cell stays text until a caller asks for a number."""
 
 import csv
 import gzip
@@ -12,6 +12,8 @@ from pathlib import Path
 
 from bs4 import UnicodeDammit
 
+from pyutils.tables.binary import PARQUET, WORKBOOKS, parquet_rows, workbook_sheets
+from pyutils.tables.limits import MAX_BYTES, MAX_COLUMNS, MAX_ROWS, check_limit, check_shape, check_size
 from pyutils.task.errors import InputError, examples
 
 DELIMITERS = "\t;,|"
@@ -50,13 +52,22 @@ def column_key(cell: str) -> str:
 
 def read_lines(path: Path) -> list[str]:
     """The lines of a text file, or of a gzipped one if its name ends in `.gz`."""
+    check_size(path)
+    data = bytearray()
     try:
-        data = gzip.decompress(path.read_bytes()) if path.suffix.lower() == ".gz" else path.read_bytes()
+        with gzip.open(path) if path.suffix.lower() == ".gz" else path.open("rb") as file:
+            while block := file.read(1 << 24):
+                data += block
+                check_limit(path.name, len(data), MAX_BYTES, "bytes when unpacked")
     except (OSError, EOFError, zlib.error) as error:
         raise InputError(f"{path.name}: the file cannot be read ({error}). Copy or download it again.") from None
-    text = UnicodeDammit(data, user_encodings=["utf-8", "cp1252"]).unicode_markup or ""
+    check_limit(path.name, data.count(b"\n"), MAX_ROWS, "rows")
+    text = UnicodeDammit(bytes(data), user_encodings=["utf-8", "cp1252"]).unicode_markup or ""
+    del data
     if "\0" in text:
-        raise InputError(f"{path.name}: this is not a text file. Save it as CSV or TSV, in UTF-8.")
+        raise InputError(
+            f"{path.name}: this is not a text file. Save it as CSV in UTF-8, or name it .gz, .xlsx or .parquet."
+        )
     return re.findall(r"[^\r\n]*(?:\r\n?|\n)|[^\r\n]+", text)
 
 
@@ -65,9 +76,7 @@ def open_sheet(path: Path, *, keys: Sequence[str] = ()) -> Sheet:
 
     The header is the first row that has one of the column names in `keys`; without keys, the first full row.
     """
-    lines = read_lines(path)
-    delimiter = max(DELIMITERS, key=lambda candidate: _regularity(lines, candidate))
-    rows = split_rows(path.name, lines, delimiter)
+    rows = _rows(path, keys)
     head = list(islice(rows, HEAD_ROWS))
     if not head:
         raise InputError(f"{path.name}: the file is empty. Give a table with a header row.")
@@ -84,6 +93,44 @@ def open_sheet(path: Path, *, keys: Sequence[str] = ()) -> Sheet:
     while not any(cell for cells in (header, *(row.cells for row in body)) for cell in cells[margin : margin + 1]):
         margin += 1
     return Sheet(path.name, header[margin:], _aligned(path.name, chain(body, rows), header, margin, pad=bool(keys)))
+
+
+def _rows(path: Path, keys: Sequence[str]) -> Iterator[Row]:
+    check_size(path)
+    if path.suffix.lower() in PARQUET:
+        return _numbered(parquet_rows(path))
+    if path.suffix.lower() in WORKBOOKS:
+        return _only_table(
+            path.name, {name: list(_numbered(rows)) for name, rows in workbook_sheets(path).items()}, keys
+        )
+    lines = read_lines(path)
+    check_limit(
+        path.name,
+        max((line.count(mark) for line in lines[:HEAD_ROWS] for mark in DELIMITERS), default=0),
+        MAX_COLUMNS,
+        "columns",
+    )
+    (_, width), delimiter = max(((_regularity(lines, mark), mark) for mark in DELIMITERS), key=lambda pair: pair[0])
+    check_shape(path.name, rows=len(lines), columns=width)
+    return split_rows(path.name, lines, delimiter)
+
+
+def _numbered(rows: Iterable[list[str]]) -> Iterator[Row]:
+    return (Row(line, cells) for line, raw in enumerate(rows, 1) if any(cells := [cell.strip() for cell in raw]))
+
+
+def _only_table(name: str, sheets: dict[str, list[Row]], keys: Sequence[str]) -> Iterator[Row]:
+    """A sheet of notes is passed over: it has one column, or none of the `keys`."""
+    tables = {title: rows for title, rows in sheets.items() if any(len(row.cells) > 1 for row in rows[:1])}
+    keyed = [
+        title
+        for title, rows in tables.items()
+        if any(column_key(cell) in keys for row in rows[:HEAD_ROWS] for cell in row.cells)
+    ]
+    titles = keyed or list(tables)
+    if len(titles) > 1:
+        raise InputError(f"{name}: several sheets could be the table ({examples(titles)}). Hide or delete the others.")
+    return iter(tables[titles[0]] if titles else next(iter(sheets.values()), []))
 
 
 def split_rows(name: str, lines: Iterable[str], delimiter: str) -> Iterator[Row]:

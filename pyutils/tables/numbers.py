@@ -3,12 +3,15 @@
 import math
 import re
 from collections.abc import Sequence
+from contextlib import suppress
 
 import numpy as np
 
 from pyutils.task.errors import InputError
 
-MISSING = re.compile(r"|na|n/a|#n/a|<na>|nan|null|\[(not [a-z ]+|unknown|discrepancy)\]", re.IGNORECASE)
+MISSING = re.compile(
+    r"|na|n/a|#n/a|<na>|nan|null|'--|not reported|\[(not [a-z ]+|unknown|discrepancy)\]", re.IGNORECASE
+)
 MAYBE_THOUSANDS = re.compile(r"[+-]?[1-9]\d{0,2},\d{3}")
 
 
@@ -46,6 +49,17 @@ class NumberReader:
                 "Write a plain number, or leave the cell empty if the value is missing."
             )
         return values
+
+    def read_column(self, cells: Sequence[str], *, lines: Sequence[int], column: str) -> np.ndarray:
+        joined = "".join(cells)
+        # Only a comma or a cell that is no plain number needs its line.
+        with suppress(ValueError):
+            if "," not in joined and np.isfinite(values := np.array(cells, dtype=float)).all():
+                self._point = self._point or "." in joined
+                return values
+        return np.array(
+            [self.read([cell], line=at, columns=[column])[0] for cell, at in zip(cells, lines, strict=True)]
+        )
 
     def finish(self) -> None:
         if self._comma and (self._point or not self._comma_is_decimal):

@@ -7,11 +7,23 @@ from pathlib import Path
 
 import pandas as pd
 
+from pyutils.tables.barcodes import patient_of, site_of
 from pyutils.tables.delimited import column_key, open_sheet
 from pyutils.tables.numbers import NumberReader, is_missing
 from pyutils.task.errors import InputError, abridged
 
-PATIENT_COLUMNS = ("patient_id", "patient", "bcr_patient_barcode", "case_submitter_id", "sample_id", "sample")
+SAMPLE_COLUMNS = ("sample_id", "sample", "sampleid")
+PATIENT_COLUMNS: tuple[str, ...] = (
+    "patient_id",
+    "patient",
+    "bcr_patient_barcode",
+    "case_submitter_id",
+    *SAMPLE_COLUMNS,
+)
+PATIENT_COLUMNS += ("cases_submitter_id", "submitter_id", "case_id", "patientid")
+# With one of these, a table is of the patients' samples, files or treatments, and a patient may have several rows.
+PART_COLUMNS = (*SAMPLE_COLUMNS, "slide_id", "filename", "file_name", "treatment_type", "treatments_treatment_type")
+TISSUE_COLUMNS = ("sample_type", "tissue_type", "tumor_or_normal")
 NUMBER = re.compile(r"[-+−]?[\d.,]+([eE][-+]?\d+)?")
 
 
@@ -32,12 +44,18 @@ class Records:
 
     def numbers(self, column: str) -> pd.Series:
         cells = self.cells[column].fillna("")
-        values = [self.reader.read([cell], line=self.lines[key], columns=[column])[0] for key, cell in cells.items()]
+        values = self.reader.read_column(list(cells), lines=[self.lines[key] for key in cells.index], column=column)
         self.reader.finish()
         return pd.Series(values, self.cells.index, float, column)
 
 
-def read_records(path: Path, *, keys: Sequence[str] = PATIENT_COLUMNS) -> Records:
+def is_normal(tissue: str) -> bool:
+    """Of a cell in one of `TISSUE_COLUMNS`. PAM50's "normal-like" is a kind of tumour."""
+    return re.search(r"(?i)\bnormal\b(?!.like)", tissue.replace("_", " ")) is not None
+
+
+def read_records(path: Path, *, keys: Sequence[str] = PATIENT_COLUMNS, parts: bool = False) -> Records:
+    """With `parts`, an id may repeat in rows that `PART_COLUMNS` tell apart, and a sample's barcode is its id."""
     sheet = open_sheet(path, keys=keys)
     key = sheet.column(*keys)
     assert key is not None
@@ -48,16 +66,25 @@ def read_records(path: Path, *, keys: Sequence[str] = PATIENT_COLUMNS) -> Record
         for name in dict.fromkeys(names)
         if names.count(name) > 1
     ]
+    telling = [at for at in columns if parts and column_key(sheet.header[at]) in (*PART_COLUMNS, *TISSUE_COLUMNS)]
     lines: dict[str, int] = {}
-    values = []
+    seen: dict[tuple[str, ...], int] = {}
+    ids, values = [], []
     for row in sheet.rows:
         identifier, place = row.cells[key], f"{sheet.name}, line {row.line}"
+        # TCGA's own tables have two more rows of headings.
+        if column_key(identifier) in keys or identifier.startswith("CDE_ID:"):
+            continue
+        part = [row.cells[at] for at in telling]
         if not identifier:
             problems.append(f"{place}: '{sheet.header[key]}' is empty. Fill it in, or remove the row.")
-        elif lines.setdefault(identifier, row.line) != row.line:
-            problems.append(f"{place}: duplicate id '{identifier}', also on line {lines[identifier]}. Keep one row.")
+        elif (first := seen.setdefault((identifier, *part), row.line)) != row.line:
+            problems.append(f"{place}: duplicate id '{identifier}', also on line {first}. Keep one row.")
+        barcodes = [cell for cell in part if site_of(cell) and patient_of(cell) == identifier]
+        ids.append(barcodes[0] if barcodes else identifier)
+        lines.setdefault(ids[-1], row.line)
         values.append([None if is_missing(row.cells[at]) else row.cells[at] for at in columns])
     if problems:
         raise InputError(*abridged(problems, sheet.name))
-    cells = pd.DataFrame(values, list(lines), names, dtype=object)
+    cells = pd.DataFrame(values, ids, names, dtype=object)
     return Records(sheet.name, column_key(sheet.header[key]), cells, lines, NumberReader(sheet.name))

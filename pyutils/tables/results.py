@@ -1,5 +1,6 @@
 """The tables that describe the cohort. `docs/outputs.md` explains each column."""
 
+from collections.abc import Iterable, Sequence
 from pathlib import Path
 
 import pandas as pd
@@ -10,7 +11,7 @@ from pyutils.task.files import write_text
 
 TEXT, COUNT, REAL, FLAG = pa.string(), pa.int64(), pa.float64(), pa.bool_()
 
-SLIDES = Kind("slides", pa.schema({"slide_id": TEXT, "patient_id": TEXT, "site": TEXT}))
+SLIDES = Kind("slides", pa.schema({"slide_id": TEXT, "patient_id": TEXT, "site": TEXT, "left_out": TEXT}))
 MATRIX = Kind("matrix", pa.schema({"patient_id": TEXT, "values": pa.list_(REAL)}))
 CLINICAL = Kind("clinical", pa.schema({"patient_id": TEXT, "values": pa.list_(TEXT)}))
 STATUS = Kind(
@@ -27,6 +28,7 @@ STATUS = Kind(
             "mpp_source": TEXT,
             "n_dropped": COUNT,
             "warning": TEXT,
+            "left_out": FLAG,
         }
     ),
 )
@@ -59,14 +61,24 @@ CONTROL = {"patient_id": TEXT, "family": TEXT, "name": TEXT, "value": REAL, "sou
 COVARIATES = Kind("covariates", pa.schema({**CONTROL, "slide_id": TEXT}))
 CONTROLS = Kind("controls", pa.schema(CONTROL))
 MEASUREMENTS = Kind("measurements", pa.schema({"slide_id": TEXT, "name": TEXT, "value": REAL}))
+QUALITY = Kind(
+    "slide_quality",
+    pa.schema(
+        {"slide_id": TEXT, "scanner": TEXT}
+        | dict.fromkeys(("tissue_mm2", "focus", "pen", "folds", "haematoxylin", "eosin"), REAL)
+    ),
+)
 
 
 def write_with_tsv(kind: Kind, path: Path, rows: object, provenance: Provenance | None = None) -> None:
     """Write a table that people open by hand: Parquet, and a TSV beside it."""
     kind.write(path, rows, provenance)
-    cells = [[_tsv_cell(value) for value in row.values()] for row in kind.read(path).to_pylist()]
-    table = pd.DataFrame(cells, columns=kind.schema.names, dtype=object)
-    write_text(path.with_suffix(".tsv"), table.to_csv(sep="\t", index=False, lineterminator="\n"))
+    write_tsv(path.with_suffix(".tsv"), kind.schema.names, [row.values() for row in kind.read(path).to_pylist()])
+
+
+def write_tsv(path: Path, header: Sequence[str], rows: Iterable[Iterable[object]]) -> None:
+    table = pd.DataFrame([list(map(_tsv_cell, row)) for row in rows], columns=header, dtype=object)
+    write_text(path, table.to_csv(sep="\t", index=False, lineterminator="\n"))
 
 
 def _tsv_cell(value: object) -> object:

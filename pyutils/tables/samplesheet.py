@@ -4,10 +4,12 @@ import math
 import re
 from collections.abc import Iterator
 from dataclasses import dataclass
+from itertools import islice
 from pathlib import Path
 
 from pyutils.tables.barcodes import patient_of, site_of
 from pyutils.tables.delimited import open_sheet
+from pyutils.tables.limits import MAX_SLIDES, check_limit
 from pyutils.tables.numbers import NumberReader, is_missing
 from pyutils.task.errors import InputError, abridged
 
@@ -31,6 +33,12 @@ class SlideRow:
     mask: str | None
     site: str | None
     simulated: bool
+    size: int | None = None  # in bytes, if a manifest gives it
+
+    @property
+    def place(self) -> str:
+        """A row that was made from a folder's listing has no line."""
+        return f"line {self.line}" if self.line else str(self.slide or self.features)
 
 
 def read_samplesheet(path: Path) -> tuple[list[SlideRow], list[str]]:
@@ -48,7 +56,7 @@ def read_samplesheet(path: Path) -> tuple[list[SlideRow], list[str]]:
 
     rows, problems = [], []
     numbers = NumberReader(sheet.name)
-    for row in sheet.rows:
+    for row in islice(sheet.rows, MAX_SLIDES + 1):
         cell = {name: row.cells[at[name]] if name in at else "" for name in COLUMNS}
         given = {name: None if is_missing(text) else text for name, text in cell.items()}
         try:
@@ -74,9 +82,14 @@ def read_samplesheet(path: Path) -> tuple[list[SlideRow], list[str]]:
         numbers.finish()
     except InputError as error:
         problems += error.problems
-    found = [(row.line, problem) for row in rows for problem in _row_problems(row)] + list(_conflicts(rows))
-    problems += [f"{sheet.name}, line {line}: {problem}" for line, problem in sorted(found)]
-    return rows, abridged(problems, sheet.name)
+    return rows, abridged(problems, sheet.name) + row_problems(rows, sheet.name)
+
+
+def row_problems(rows: list[SlideRow], source: str) -> list[str]:
+    check_limit(source, len(rows), MAX_SLIDES, "slides")
+    found = [(row, problem) for row in rows for problem in _row_problems(row)] + list(_conflicts(rows))
+    found.sort(key=lambda pair: (pair[0].line, pair[1]))
+    return abridged([f"{source}, {row.place}: {problem}" for row, problem in found], source)
 
 
 def _row_problems(row: SlideRow) -> Iterator[str]:
@@ -96,7 +109,7 @@ def _row_problems(row: SlideRow) -> Iterator[str]:
         yield f"mpp is {row.mpp:g}. Give microns per pixel, from 0.02 to 20: about 0.25 at 40× and 0.5 at 20×."
 
 
-def _conflicts(rows: list[SlideRow]) -> Iterator[tuple[int, str]]:
+def _conflicts(rows: list[SlideRow]) -> Iterator[tuple[SlideRow, str]]:
     """A slide may have several rows, but one source for each encoder, one patient and one site."""
     sources: dict[tuple[str, str], SlideRow] = {}
     slides: dict[str, SlideRow] = {}
@@ -109,13 +122,13 @@ def _conflicts(rows: list[SlideRow]) -> Iterator[tuple[int, str]]:
         rivals = [other for use in uses if (other := sources.setdefault((key, use), row)) is not row]
         first = slides.setdefault(key, row)
         if rivals or (first.slide_id, first.patient_id) != (row.slide_id, row.patient_id):
-            line = (rivals or [first])[0].line
-            yield row.line, f"duplicate slide_id '{row.slide_id}', also on line {line}. Give each slide its own id."
+            place = (rivals or [first])[0].place
+            yield row, f"duplicate slide_id '{row.slide_id}', also on {place}. Give each slide its own id."
         if row.site and row.patient_id and (other := sites.setdefault(row.patient_id, row)).site != row.site:
             yield (
-                row.line,
-                f"patient '{row.patient_id}' is at site '{row.site}' here and '{other.site}' on line {other.line}. "
+                row,
+                f"patient '{row.patient_id}' is at site '{row.site}' here and '{other.site}' on {other.place}. "
                 "Give each patient one site.",
             )
         if row.features and (other := encoders.setdefault(encoder, row)).encoder != row.encoder:
-            yield row.line, f"encoder '{row.encoder}' is '{other.encoder}' on line {other.line}. Spell it one way."
+            yield row, f"encoder '{row.encoder}' is '{other.encoder}' on {other.place}. Spell it one way."

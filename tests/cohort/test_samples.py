@@ -52,3 +52,16 @@ def test_a_row_of_totals_does_not_make_log_values_look_linear():
 def test_negative_values_cannot_be_counts():
     with pytest.raises(InputError, match="negative values"):
         patient_expression(pd.DataFrame([[-1.0, 2]], ["a"]), scale="counts", name="e")
+
+
+@pytest.mark.parametrize(
+    ("stored", "scale"), [(lambda x: np.log2(x + 1).round(4), "log_counts"), (lambda x: x, "counts")]
+)
+def test_xenas_logged_counts_and_rsems_expected_ones_are_counts(stored, scale):
+    counts = pd.DataFrame(
+        np.random.default_rng(0).geometric(0.01, (3, 200)) * [[1], [2], [3]], list("abc"), dtype=float
+    )
+    counts.iloc[:, :20] += 0.37 * (scale == "counts")
+    logged, found = patient_expression(stored(counts), scale="auto", name="e")
+    assert found == scale
+    np.testing.assert_allclose(logged, np.log2(1000 * counts.div(counts.quantile(0.75, axis=1), axis=0) + 1))

@@ -1,10 +1,7 @@
 """Against a stand-in for the hub on this machine's loopback address."""
 
-import json
-import threading
 from dataclasses import replace
 from functools import partial
-from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 
 import pytest
 from huggingface_hub import HfApi, constants
@@ -13,41 +10,16 @@ from pyutils.encoders import download as module
 from pyutils.encoders.catalogue import CATALOGUE
 from pyutils.encoders.weights import resolve
 from pyutils.task.errors import InputError
-
-COMMIT = "c" * 40
-FILES = ["config.json", "model.safetensors", "pytorch_model.bin", "modeling.py"]
-
-
-class Hub(BaseHTTPRequestHandler):
-    def do_GET(self):
-        status, headers, body = 200, {"X-Repo-Commit": COMMIT, "ETag": '"1"'}, b"content"
-        if "absent" in self.path:
-            status, headers = 404, {"X-Error-Code": "RepoNotFound"}
-        elif self.path.startswith("/api/"):
-            body = json.dumps({"id": "x", "sha": COMMIT, "siblings": [{"rfilename": name} for name in FILES]}).encode()
-        elif (token := self.headers.get("Authorization")) != "Bearer hf_approved":
-            status, headers = 403 if token == "Bearer hf_waiting" else 401, {"X-Error-Code": "GatedRepo"}
-        self.send_response(status)
-        for name, value in {**headers, "Content-Length": len(body)}.items():
-            self.send_header(name, value)
-        self.end_headers()
-        self.wfile.write(body if self.command == "GET" else b"")
-
-    do_HEAD = do_GET
-
-    def log_message(self, *_):
-        pass
+from tests.fixtures.servers import COMMIT, Hub, serving
 
 
 @pytest.fixture(autouse=True)
 def hub(monkeypatch, tmp_path):
-    with ThreadingHTTPServer(("127.0.0.1", 0), Hub) as server:
-        threading.Thread(target=server.serve_forever, args=(0.01,), daemon=True).start()
-        monkeypatch.setattr(module, "HfApi", partial(HfApi, endpoint=f"http://127.0.0.1:{server.server_port}"))
+    with serving(Hub) as address:
+        monkeypatch.setattr(module, "HfApi", partial(HfApi, endpoint=address))
         monkeypatch.setattr(constants, "HF_TOKEN_PATH", str(tmp_path / "no token"))
         monkeypatch.delenv("HF_TOKEN", raising=False)
         yield
-        server.shutdown()
 
 
 @pytest.mark.parametrize(

@@ -33,10 +33,12 @@ def test_wrong_parameters_stop_the_run_before_any_task(tmp_path, strict):
         "otsu",
         "--analyses",
         "x",
+        "--queue",
+        "a $(touch ran)",
     ]
     run = nextflow(tmp_path, *arguments, strict=strict)
     problems = dict(problem.split(": ", 1) for problem in stopped(run))
-    assert set(problems) == {"--input", "--permutation", "--folds", "--tissue_mask", "--analyses"}
+    assert set(problems) == {"--input", "--permutation", "--folds", "--tissue_mask", "--analyses", "--queue"}
     assert "does not exist" in problems["--input"]
     assert "Did you mean --permutations?" in problems["--permutation"]
     assert run.executed == []
@@ -68,6 +70,13 @@ def test_too_many_failed_slides_stop_the_run_before_encoding_and_leave_their_sta
     assert "1 of 2 slides failed" in limit
     assert reason.startswith("b: The file is empty")
     assert run.table("slides/status")["status"].tolist() == ["ok", "failed"]
+
+
+def test_a_profile_that_lacks_its_image_and_a_folder_that_a_shell_would_run_are_refused(tmp_path):
+    options = ["-profile", "test,apptainer", "-work-dir", "w$(touch ran)", "--model_dir", "`touch ran`"]
+    problems = stopped(nextflow(tmp_path, *options, models=None))
+    assert [problem.partition(":")[0] for problem in problems] == ["--container", "-work-dir", "--model_dir"]
+    assert not list(tmp_path.rglob("ran"))
 
 
 def test_help_lists_every_parameter_of_a_valid_schema(tmp_path):

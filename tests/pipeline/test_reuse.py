@@ -2,15 +2,15 @@
 
 import json
 import shutil
-import threading
 from functools import partial
-from http.server import SimpleHTTPRequestHandler, ThreadingHTTPServer
+from http.server import SimpleHTTPRequestHandler
 
 import pandas as pd
 import pytest
 
 from pyutils.task.files import sha256
 from tests.fixtures.nextflow import nextflow
+from tests.fixtures.servers import serving
 from tests.fixtures.slides import section, write_slide
 
 pytestmark = [pytest.mark.pipeline, pytest.mark.slow]
@@ -69,12 +69,8 @@ def test_without_the_work_folder_only_a_new_encoder_a_changed_slide_and_a_cut_fi
 def test_slides_at_a_uri_are_known_by_their_content_in_another_results_folder(launch, folder):
     shutil.rmtree(folder / "work")
     (folder / "results").rename(folder / "earlier")
-    with ThreadingHTTPServer(("127.0.0.1", 0), partial(SimpleHTTPRequestHandler, directory=folder)) as server:
-        threading.Thread(target=server.serve_forever, daemon=True).start()
-        try:
-            run = launch("abcd", ["two"], "--reuse", "earlier", root=f"http://127.0.0.1:{server.server_port}/")
-        finally:
-            server.shutdown()
+    with serving(partial(SimpleHTTPRequestHandler, directory=folder)) as address:
+        run = launch("abcd", ["two"], "--reuse", "earlier", root=f"{address}/")
     assert (run.encoded, run.table("slides/status")["n_tiles"].tolist()) == ([], [1, 4, 9, 4])
     assert sha256(run.results / "features/two/c.parquet") == sha256(folder / "earlier/features/two/c.parquet")
 

@@ -52,6 +52,7 @@ def test_the_hospitals_share_of_the_signal_is_the_references(run):
     page = (run.results / "report.html").read_text()
     assert "proliferation loses much of its ρ on unseen hospitals" in page
     assert "immune loses much" not in page
+    assert "Whether hipt was pretrained on TCGA" in page
 
 
 def test_without_pixels_or_covariates_the_verdict_says_that_controls_are_missing(run):

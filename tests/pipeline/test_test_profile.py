@@ -4,6 +4,7 @@ import json
 import re
 import zipfile
 
+import anndata
 import grimp
 import numpy as np
 import openslide
@@ -12,8 +13,11 @@ import pytest
 from PIL import Image
 
 from pyutils.gecko.checkpoint import load_checkpoint
+from pyutils.report.page import write_report
 from tests.conftest import PROJECT
+from tests.fixtures.browser import check_report
 from tests.fixtures.nextflow import copy_of_the_pipeline, nextflow
+from tests.fixtures.platforms import task_folders
 
 pytestmark = pytest.mark.pipeline
 
@@ -109,6 +113,44 @@ def test_the_report_stands_alone_and_says_simulated(first):
     assert {"trace.txt", "timeline.html", "versions.json"} <= {
         file.name for file in (first.results / "pipeline_info").iterdir()
     }
+
+
+def test_the_report_works_in_a_browser(first):
+    check_report(first.results)
+
+
+def test_a_figures_numbers_and_the_methods_are_this_runs(first):
+    drawn = pd.read_csv(first.results / "figures" / "controls-hospital.tsv", sep="\t").set_index(["features", "split"])
+    scores = first.table("benchmark/scores").query("target == 'hospital'").set_index(["features", "split"])
+    np.testing.assert_allclose(drawn["rho"], scores["rho"][drawn.index])
+    assert pd.read_csv(first.results / "figures" / "chance-noise.tsv", sep="\t")["permutations"].sum() == 199
+    methods = (first.results / "methods.txt").read_text()
+    for fact in ("were simulated", "24 were included", "199 permutations", "Apache-2.0", "5 epochs", "2304.07193"):
+        assert fact in methods
+
+
+def test_a_page_that_is_too_large_loses_photographs_and_no_figure(first, tmp_path, monkeypatch):
+    (task,) = task_folders(first, "write_report")
+    whole = (first.results / "report.html").read_text()
+    monkeypatch.setattr("pyutils.report.page.MAX_BYTES", len(whole) * 0.7)
+    folders = {name: sorted(task.glob(f"{name}/*/*")) for name in ("tilings", "analyses", "measurements")}
+    write_report(run=json.loads((task / "run.json").read_text()), tables=task / "tables", out=tmp_path, **folders)
+    smaller = (tmp_path / "report.html").read_text()
+    assert len(smaller) <= len(whole) * 0.7
+    assert smaller.count("data:image/svg") == whole.count("data:image/svg")
+
+
+def test_the_exports_hold_the_embeddings_and_the_models_predictions(first):
+    data = anndata.read_h5ad(first.results / "anndata" / "dinov2_small.h5ad")
+    pooled = first.table("representations/dinov2_small/mean")
+    assert list(data.obs_names) == list(pooled["patient_id"])
+    np.testing.assert_allclose(data.X, np.stack(pooled["embedding"]), rtol=1e-6)
+    assert {"site", "fold", "target_hospital"} <= set(data.obs)
+    tiles = json.loads((first.results / "qupath" / "dinov2_small" / "SIM-0003-1.geojson").read_text())["features"]
+    means = pd.DataFrame(tile["properties"]["measurements"] for tile in tiles).mean()
+    fitted = first.table("benchmark/fitted").set_index(["patient_id", "target"])["predicted"]
+    assert means["predicted composition"] == pytest.approx(fitted["SIM-0003", "composition"], abs=1e-3)
+    assert means["GECKO attention"] == pytest.approx(1, abs=1e-3)
 
 
 def test_each_task_is_given_all_of_the_code_that_it_imports_and_no_other(first):

@@ -4,6 +4,7 @@ import signal
 import subprocess
 import time
 from contextlib import suppress
+from itertools import count
 from pathlib import Path
 
 import pandas as pd
@@ -29,8 +30,10 @@ def workers(folder, script):
 
 def caught(head, folder, script, midway, spared=()):
     """Freeze a worker at a moment when `midway` holds of its folder, and give the folder and the process."""
+    running, looks = {}, count()
     while head.poll() is None:
-        for task, worker in workers(folder, script).items():
+        running = running if next(looks) % 50 else workers(folder, script)
+        for task, worker in running.items():
             if task not in spared and midway(task):
                 with suppress(ProcessLookupError):
                     os.kill(worker, signal.SIGSTOP)
@@ -42,7 +45,7 @@ def caught(head, folder, script, midway, spared=()):
 
 
 def encoding(task):
-    return any(task.glob("features/*/*.parquet")) and not (task / "steps.json").exists()
+    return any((task / "features").glob("*/*.parquet")) and not (task / "steps.json").exists()
 
 
 def training(task):

@@ -43,3 +43,9 @@ def test_cbioportals_own_file_matches_pandas(public_data):
     path = public_data / "tables" / "cbioportal_study_es_0" / "data_expression_median.txt"
     expected = pd.read_csv(path, sep="\t", index_col=0).drop(columns="Entrez_Gene_Id").T
     np.testing.assert_allclose(read_expression(path, patients={"TCGA-A1-A0SD"}), expected)
+
+
+def test_samples_that_the_table_calls_normal_are_set_aside(write):
+    text = "patient_id,sample_id,sample_type,ESR1\np,p-T,Primary Tumor,1\np,p-N,Solid Tissue Normal,9\n"
+    table = read_expression(write("e.csv", text), patients={"p"})
+    assert (table["ESR1"].to_dict(), table.attrs["normal"]) == ({"p": 1}, ["p"])

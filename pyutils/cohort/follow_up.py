@@ -1,0 +1,84 @@
+"""Survival times and events from clinical columns."""
+
+import re
+from collections.abc import Collection
+
+import pandas as pd
+
+from pyutils.cohort.traits import find_column
+from pyutils.tables.delimited import column_key
+from pyutils.tables.records import Records
+from pyutils.task.errors import InputError
+
+# Of each endpoint, the first spelling that the table has is used: cBioPortal's, Xena's, and the GDC's.
+USUAL = (
+    (
+        "OS_MONTHS:OS_STATUS",
+        "OS_DAYS:OS_STATUS",
+        "OS.time:OS",
+        "days_to_death+days_to_last_follow_up:vital_status",
+        "days_to_death+days_to_last_followup:vital_status",
+        "demographic.days_to_death+diagnoses.days_to_last_follow_up:demographic.vital_status",
+    ),
+    ("DFS_MONTHS:DFS_STATUS", "DFS_DAYS:DFS_STATUS", "DFI.time:DFI"),
+)
+FLAG = re.compile(r"(?P<number>[01])(?:[.,]0+|\s*:\s*(?P<word>.*))?|(?P<yes>true|yes)|false|no", re.IGNORECASE)
+EVENT = re.compile(r"dead|deceased|recurred.*|progress.*|relapse.*", re.IGNORECASE)
+CENSORED = re.compile(r"alive|living|disease ?free|censored", re.IGNORECASE)
+
+
+def usual_endpoints(records: Records) -> list[str]:
+    present = set(map(column_key, records.cells))
+    found = ([pair for pair in own if set(map(column_key, re.split("[+:]", pair))) <= present] for own in USUAL)
+    return [pairs[0] for pairs in found if pairs]
+
+
+def endpoint_columns(records: Records, pair: str) -> tuple[list[str], str]:
+    """The time columns and the event column of `time:event`, or of `time of event+time of censoring:event`."""
+    time, event = pair.split(":")
+    times = [time] if column_key(time) in map(column_key, records.cells) else time.split("+", 1)
+    *times, event = (find_column(records, name, parameter="--survival") for name in (*times, event))
+    return times, event
+
+
+def follow_up(records: Records, times: list[str], event: str, *, censoring: Collection[str] = ()) -> pd.DataFrame:
+    """`time` and `event` of every patient, NaN or None where unknown. In a `censoring` column, 1 is no event."""
+    reverse = column_key(event) in map(column_key, censoring)
+    flags = records.cells[event].dropna().map(lambda cell: bool(FLAG.fullmatch(cell)) and ":" not in cell)
+    alive = re.fullmatch(r"(is_)?(alive|living)", column_key(event)) and flags.any()
+    if ("censor" in column_key(event) or alive) and not reverse:
+        raise InputError(
+            f"{records.name}: by its name, 1 in '{event}' may mean censored and not an event. If it does, give "
+            f"--censoring '{event}'. If not, rename the column."
+        )
+    cells = records.cells[event].dropna()
+    place = {patient: f"{records.name}, line {records.lines[patient]}, column '{event}'" for patient in cells.index}
+    events = pd.Series(
+        {patient: _is_event(cell, reverse, place[patient]) for patient, cell in cells.items()}, dtype=bool
+    )
+    time = records.numbers(times[0])[events.index].where(events, records.numbers(times[-1]))
+    if (~events).any() and time[events].count() and not time[~events].count():
+        raise InputError(
+            f"{records.name}: no censored patient has a time in '{times[-1]}', so only those with an event would "
+            f"count. Name both columns, as in --survival '{times[0]}+days_to_last_follow_up:{event}'."
+        )
+    return pd.DataFrame({"time": time, "event": events.astype(object)}).reindex(records.cells.index)
+
+
+def _is_event(cell: str, reverse: bool, place: str) -> bool:
+    """A flag is read by its column's direction and a word by its meaning, and `1:DECEASED` must agree with itself."""
+    flag = FLAG.fullmatch(cell)
+    word = (flag["word"] or "") if flag else cell
+    votes = {meaning for pattern, meaning in ((EVENT, True), (CENSORED, False)) if pattern.fullmatch(word)}
+    votes |= {bool(flag["yes"] or flag["number"] == "1") != reverse} if flag else set()
+    if not votes:
+        raise InputError(
+            f"{place}: '{cell}' is neither an event nor censoring. "
+            "Write 1 where the event happened and 0 where it did not."
+        )
+    if len(votes) > 1:
+        remedy = (
+            "Leave this column out of --censoring." if reverse else "If its 1 means censored, name it in --censoring."
+        )
+        raise InputError(f"{place}: in '{cell}' the number and the word disagree. {remedy}")
+    return votes.pop()

@@ -1,0 +1,61 @@
+"""A clinical or signature table as one row for each patient."""
+
+from collections.abc import Collection, Iterable
+from dataclasses import replace
+from pathlib import Path
+
+from pyutils.cohort.samples import Exclusion, tumour_samples
+from pyutils.tables.barcodes import patient_of
+from pyutils.tables.delimited import column_key
+from pyutils.tables.records import PART_COLUMNS, TISSUE_COLUMNS, Records, is_normal, read_records
+from pyutils.task.errors import InputError, examples
+
+
+def patient_records(path: Path, patients: Collection[str], *, scope: str) -> tuple[Records, list[Exclusion]]:
+    """A table's tumour rows by patient, of whom some must be among `patients`.
+
+    Rows for several of a patient's samples or files are merged. A value on which they disagree is missing.
+    """
+    records = read_records(path, parts=True)
+    tissues = records.cells[[name for name in records.cells if column_key(name) in TISSUE_COLUMNS]]
+    normal = tissues.map(lambda cell: is_normal(cell or "")).any(axis=1).to_numpy()
+    samples, excluded = tumour_samples(records.cells[~normal], scope=scope, normal=records.cells.index[normal])
+    cells = samples.rename(index=patient_of)
+    if not cells.index.is_unique:
+        groups = cells.groupby(level=0)
+        conflict = groups.nunique() > 1
+        cells = groups.first().astype(object)
+        cells = cells.where(cells.notna() & ~conflict, None)
+        excluded += [
+            Exclusion("value", patient, scope, f"the patient's rows disagree on '{name}'")
+            for name in cells
+            if column_key(name) not in PART_COLUMNS
+            for patient in cells.index[conflict[name]]
+        ]
+    check_ids(path.name, cells.index, patients)
+    lines = {patient_of(sample): records.lines[sample] for sample in samples.index}
+    return replace(records, cells=cells, lines=lines), excluded
+
+
+def check_ids(file: str, ids: Iterable[str], patients: Collection[str]) -> None:
+    """Some must be among `patients`, and none may miss one only by what a spreadsheet does to ids."""
+
+    def loose(identifier: str) -> str:
+        return identifier.casefold().removesuffix(".0").lstrip("0")
+
+    own = set(ids)
+    if patients and own.isdisjoint(patients):
+        raise InputError(
+            f"{file} and the samplesheet share no patient. It has {examples(sorted(own))}; "
+            f"the samplesheet has {examples(sorted(patients))}. Use the same ids in both."
+        )
+    unmatched = {loose(patient): patient for patient in patients if patient not in own}
+    if close := [
+        f"'{name}' for '{unmatched[loose(name)]}'"
+        for name in sorted(own.difference(patients))
+        if loose(name) in unmatched
+    ]:
+        raise InputError(
+            f"{file}: some ids differ from the samplesheet's only in leading zeros, a decimal or letter case: "
+            f"{examples(close)}. If they are the same patients, spell them alike, as text."
+        )

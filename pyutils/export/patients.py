@@ -1,0 +1,32 @@
+"""Patient embeddings as AnnData."""
+
+import json
+from pathlib import Path
+
+import anndata
+import numpy as np
+import pandas as pd
+
+from pyutils.pooling.patients import read_representation
+from pyutils.tables.results import PATIENTS, TARGETS
+from pyutils.task.files import written_whole
+
+
+def write_anndata(representation: Path, cohort: Path, path: Path) -> None:
+    """`X` is `(patients, dimensions)`. `obs` has the cohort's columns, and each target as `target_<name>`."""
+    values, about = read_representation(representation)
+    obs = PATIENTS.read(cohort / "patients.parquet").to_pandas().set_index("patient_id").loc[values.index]
+    targets = TARGETS.read(cohort / "targets.parquet").to_pandas()
+    targets = targets.pivot(index="patient_id", columns="target", values="value")
+    # A slash would make a group in HDF5.
+    obs = obs.join(targets.rename(columns=lambda name: f"target_{name}".replace("/", "\N{DIVISION SLASH}")))
+    # Plain strings, which every version of anndata reads.
+    with pd.option_context("future.infer_string", False):
+        obs.index = pd.Index(list(obs.index), dtype=object, name="patient_id")
+        for name in ("site", "reason"):
+            obs[name] = pd.Categorical(
+                obs[name].astype(object), pd.Index(sorted(obs[name].dropna().unique()), dtype=object)
+            )
+        data = anndata.AnnData(values.to_numpy(np.float32), obs=obs, uns={"histosignal": json.dumps(about)})
+        with written_whole(path) as partial:
+            data.write_h5ad(partial)

@@ -1,0 +1,55 @@
+"""A slide's tiles and what was found in each, as GeoJSON for QuPath."""
+
+import json
+from collections.abc import Mapping
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+import pyarrow.parquet as pq
+
+from pyutils.slides.grid import spacing
+from pyutils.stats.ridge import LinearModel
+from pyutils.tables.features import FEATURES, embedding_blocks
+from pyutils.task.files import written_whole
+
+TILE = (
+    '{"type":"Feature","geometry":{"type":"Polygon","coordinates":[[[%d,%d],[%d,%d],[%d,%d],[%d,%d],[%d,%d]]]},'
+    '"properties":{"objectType":"tile","measurements":{'
+)
+
+
+def write_tile_map(
+    features: Path, path: Path, *, models: Mapping[str, LinearModel], attention: Mapping[str, Any] | None
+) -> None:
+    """Nothing is written for features with no positions. `attention` is the slide's row of GECKO's table.
+
+    The models are linear, so the mean of a slide's tiles is their prediction for the slide.
+    """
+    with pq.ParquetFile(features) as file:
+        places = file.read(columns=["x", "y"])
+    if places["x"].null_count:
+        return
+    corners, slide = np.column_stack(places.columns), FEATURES.provenance(features)["slide"]
+    values = {}
+    if models:
+        blocks = [
+            [model.predict(block.astype(float)) for model in models.values()] for block in embedding_blocks(features)
+        ]
+        values = {f"predicted {target}": row for target, row in zip(models, np.hstack(blocks), strict=True)}
+    if attention and attention["x"]:
+        # Over the even share, so that 1 is ordinary whatever the number of tiles.
+        weight = dict(zip(zip(attention["x"], attention["y"], strict=True), attention["attention"], strict=True))
+        values["GECKO attention"] = len(weight) * np.array([weight.get((x, y), 0) for x, y in corners.tolist()])
+
+    # QuPath shows only the scanned area, and counts from its corner.
+    bounds = slide.get("bounds") or {"x": 0, "y": 0}
+    left, top = (corners - (bounds["x"], bounds["y"])).T
+    side = slide.get("tile_level0_px") or spacing(corners)
+    right, bottom = left + side, top + side
+    layout = TILE + ",".join(f"{json.dumps(name).replace('%', '%%')}:%.5g" for name in values) + "}}}"
+    rows = np.column_stack([left, top, right, top, right, bottom, left, bottom, left, top, *values.values()])
+    with written_whole(path) as partial, partial.open("w") as file:
+        file.write('{"type":"FeatureCollection","features":[\n')
+        file.write(",\n".join(layout % tuple(row) for row in rows.tolist()))
+        file.write("\n]}\n")

@@ -1,0 +1,57 @@
+"""Workbooks and Parquet files as rows of text, so that they take the same path as delimited files."""
+
+import datetime
+import zipfile
+from collections.abc import Iterator
+from pathlib import Path
+
+import pyarrow as pa
+import pyarrow.parquet as pq
+from python_calamine import CalamineError, CalamineWorkbook, SheetVisibleEnum
+
+from pyutils.tables.limits import MAX_WORKBOOK_BYTES, check_limit, check_shape
+from pyutils.task.errors import InputError
+
+WORKBOOKS, PARQUET = (".xlsx", ".xlsm", ".xlsb", ".ods", ".xls"), (".parquet", ".pq")
+BLOCK_CELLS = 2_000_000
+
+
+def workbook_sheets(path: Path) -> dict[str, Iterator[list[str]]]:
+    """The rows of each visible sheet, from its first, with formulas as their last values."""
+    try:
+        if zipfile.is_zipfile(path):
+            with zipfile.ZipFile(path) as archive:
+                unpacked = sum(member.file_size for member in archive.infolist())
+            check_limit(path.name, unpacked, MAX_WORKBOOK_BYTES, "bytes when unpacked")
+        with CalamineWorkbook.from_path(path) as book:
+            names = [sheet.name for sheet in book.sheets_metadata if sheet.visible == SheetVisibleEnum.Visible]
+            sheets = {name: book.get_sheet_by_name(name).to_python(skip_empty_area=False) for name in names}
+    except (CalamineError, OSError, zipfile.BadZipFile) as error:
+        raise InputError(
+            f"{path.name}: it cannot be read as a workbook ({error}). Save it again with no password, or as CSV. "
+            "If it is text, end its name with .txt."
+        ) from None
+    return {name: ([_text(cell) for cell in row] for row in rows) for name, rows in sheets.items()}
+
+
+def _text(cell: object) -> str:
+    if isinstance(cell, float) and cell.is_integer():
+        return str(int(cell))
+    return cell.isoformat() if isinstance(cell, datetime.date) else str(cell)
+
+
+def parquet_rows(path: Path) -> Iterator[list[str]]:
+    """The header, then each row. The index that pandas stores last comes first."""
+    try:
+        with pq.ParquetFile(path) as file:
+            schema = file.schema_arrow
+            check_shape(path.name, rows=file.metadata.num_rows, columns=len(schema))
+            index = (schema.pandas_metadata or {}).get("index_columns", [])
+            order = sorted(range(len(schema)), key=lambda at, names=schema.names: names[at] not in index)  # type: ignore[misc]
+            yield ["" if (name := schema.field(at).name).startswith("__index_level_") else name for at in order]
+            for batch in file.iter_batches(max(1, BLOCK_CELLS // max(1, len(schema)))):
+                columns = [batch.column(at).cast(pa.string()).fill_null("").to_pylist() for at in order]
+                yield from map(list, zip(*columns, strict=True))
+    except (pa.ArrowException, OSError) as error:
+        detail = str(error).replace(str(path), path.name)
+        raise InputError(f"{path.name}: it cannot be read ({detail}). Save it again, with plain columns.") from None

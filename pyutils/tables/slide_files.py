@@ -1,0 +1,119 @@
+"""Rows of a samplesheet from the names of files: a folder's, or those of a GDC manifest."""
+
+import posixpath
+import re
+import unicodedata
+from collections import Counter
+from collections.abc import Sequence
+from dataclasses import dataclass
+from pathlib import Path, PurePosixPath
+
+from pyutils.tables.barcodes import patient_of, site_of
+from pyutils.tables.delimited import Sheet
+from pyutils.tables.limits import MAX_SLIDES, check_limit
+from pyutils.tables.samplesheet import SAFE_NAME, SlideRow
+from pyutils.task.errors import InputError, examples
+
+SLIDES = (".svs", ".tif", ".tiff", ".ndpi", ".mrxs", ".scn", ".vms", ".vmu", ".bif", ".svslide", ".czi", ".dcm")
+PICTURES = (".jpg", ".jpeg", ".png", ".bmp", ".webp")
+FEATURES = (".h5", ".hdf5", ".pt", ".pth", ".npy", ".parquet")
+
+
+@dataclass(frozen=True)
+class Naming:
+    """How ids are made from names. A pattern gives its first group, or all that it matches."""
+
+    patient_pattern: str | None = None
+    site_pattern: str | None = None
+    imported_as: str | None = None
+
+
+def listed_rows(paths: Sequence[str], naming: Naming) -> list[SlideRow]:
+    """From every file in a folder or glob. Pictures are slides only where nothing else is, for many are thumbnails."""
+    slides, pictures, features = (
+        [p for p in paths if p.lower().endswith(kind)] for kind in (SLIDES, PICTURES, FEATURES)
+    )
+    if slides and features:
+        raise InputError(
+            f"--input holds both slides ({_names(slides)}) and features ({_names(features)}). "
+            "Choose with a glob in quotes, such as 'folder/**.svs'."
+        )
+    if not slides and not features and not pictures:
+        raise InputError(
+            f"--input holds no slide or feature file{f', only {_names(paths)}' if paths else ''}. Correct it."
+        )
+    # The files of a DICOM series are one slide, which is their folder.
+    chosen = sorted({p.rpartition("/")[0] if p.lower().endswith(".dcm") else p for p in slides or features or pictures})
+    check_limit("--input", len(chosen), MAX_SLIDES, "slides")
+    root = posixpath.commonpath([posixpath.dirname(path) for path in chosen])
+    # The same slide in several folders is from several encoders.
+    apart = max(Counter(_stem(path) for path in chosen).values()) > 1
+    rows = []
+    for path in chosen:
+        folder = PurePosixPath(path).parent.name if apart else PurePosixPath(root).name
+        encoder = naming.imported_as or _safe(folder.removeprefix("features_")) or "imported"
+        rows.append(
+            _row(path, str(PurePosixPath(path).relative_to(root)), 0, naming, encoder=encoder if features else None)
+        )
+    return rows
+
+
+def manifest_rows(sheet: Sheet, naming: Naming) -> list[SlideRow]:
+    """Paths are as the GDC's client leaves them. Files that are no slides are passed over."""
+    folder, file, size = sheet.column("id", "file_id"), sheet.column("filename", "file_name"), sheet.column("size")
+    assert file is not None
+    rows = []
+    for row in sheet.rows:
+        if (name := row.cells[file]).lower().endswith(SLIDES):
+            path = name if folder is None else f"{row.cells[folder]}/{name}"
+            expected = int(row.cells[size]) if size is not None and row.cells[size].isdecimal() else None
+            rows.append(_row(path, name, row.line, naming, size=expected))
+    if not rows:
+        raise InputError(f"{sheet.name}: none of its files is a slide. Give the manifest of the slide images.")
+    return rows
+
+
+def _row(
+    path: str, relative: str, line: int, naming: Naming, *, encoder: str | None = None, size: int | None = None
+) -> SlideRow:
+    stem = _stem(path)
+    patient = patient_of(_extract("patient_pattern", naming.patient_pattern, stem) or stem)
+    return SlideRow(
+        line=line,
+        slide_id=stem if SAFE_NAME.fullmatch(stem) else _safe(stem),
+        patient_id=patient,
+        slide=None if encoder else path,
+        features=path if encoder else None,
+        encoder=encoder,
+        mpp=None,
+        mask=None,
+        site=_extract("site_pattern", naming.site_pattern, relative) or site_of(patient),
+        simulated=False,
+        size=size,
+    )
+
+
+def _extract(parameter: str, pattern: str | None, text: str) -> str | None:
+    if not pattern:
+        return None
+    try:
+        match = re.search(pattern, text)
+    except re.error as error:
+        raise InputError(f"--{parameter}: '{pattern}' is no regular expression ({error}). Correct it.") from None
+    if not match or not (found := match[1 if match.re.groups else 0]):
+        raise InputError(f"--{parameter}: '{pattern}' finds nothing in '{text}'. Correct it, or rename the file.")
+    return found
+
+
+def _stem(path: str) -> str:
+    name = PurePosixPath(path).name
+    return re.sub(r"(?i)\.ome$", "", Path(name).stem) if name.lower().endswith(SLIDES + PICTURES + FEATURES) else name
+
+
+def _safe(text: str) -> str:
+    plain = "".join(letter for letter in unicodedata.normalize("NFKD", text) if not unicodedata.combining(letter))
+    return re.sub(r"[^A-Za-z0-9._-]+", "_", plain).strip("._-")[:200]
+
+
+def _names(paths: Sequence[str]) -> str:
+    return examples([PurePosixPath(path).name for path in paths], 2)

@@ -1,0 +1,99 @@
+"""The GDC's STAR-Counts: one file for each sample, and a sample sheet that says whose each is."""
+
+from collections.abc import Collection, Sequence
+from pathlib import Path
+
+import numpy as np
+import pandas as pd
+
+from pyutils.tables.barcodes import patient_of, site_of
+from pyutils.tables.delimited import open_sheet
+from pyutils.tables.expression import NO_GENE
+from pyutils.tables.gene_names import GeneNames
+from pyutils.tables.numbers import NumberReader
+from pyutils.tables.records import TISSUE_COLUMNS, is_normal
+from pyutils.task.errors import InputError, examples
+
+SHEET_REMEDY = "Put the GDC's sample sheet (gdc_sample_sheet….tsv) in that folder, or name each file by its sample."
+
+
+def read_star_counts(files: Sequence[Path], *, patients: Collection[str], tpm: bool, naming: GeneNames) -> pd.DataFrame:
+    """`(samples, genes)` unstranded counts or TPM, for `patients`. `attrs["normal"]` lists the normal samples.
+
+    With a sample sheet among `files`, those that it does not list are passed over.
+    """
+    sheets = [path for path in files if "sample_sheet" in path.name.casefold()]
+    counts = {path.name: path for path in files if path not in sheets and not _is_paperwork(path)}
+    if len(counts) + len(sheets) + sum(map(_is_paperwork, files)) < len(files):
+        raise InputError("--expression: several files have the same name. Name each by its sample, or keep one.")
+    listed = {name: sample for sheet in sheets for name, sample in _read_sheet(sheet).items()}
+    samples = listed or {name: (_sample_of(name), False) for name in counts}
+    wanted = {name: sample for name, (sample, _) in sorted(samples.items()) if patient_of(sample) in patients}
+    if absent := [name for name in wanted if name not in counts and f"{name}.gz" not in counts]:
+        raise InputError(
+            f"{sheets[0].name}: these files are not beside or below it: {examples(absent)}. Download them."
+        )
+    tumour = {name: sample for name, sample in wanted.items() if not samples[name][1]}
+    if not tumour:
+        raise InputError(
+            f"--expression: no file is of a patient's tumour. They are of "
+            f"{examples(sorted(s for s, _ in samples.values()))}, "
+            f"and the patients are {examples(sorted(patients))}. {SHEET_REMEDY}"
+        )
+    genes: list[tuple[str, str]] = []
+    rows = []
+    for name in tumour:
+        own, values = _read_file(counts.get(name) or counts[f"{name}.gz"], "tpm_unstranded" if tpm else "unstranded")
+        genes = genes or own
+        if own != genes:
+            raise InputError(
+                f"{name} lists other genes than {next(iter(tumour))}. Download both again, from one release."
+            )
+        rows.append(values)
+    ids, symbols = zip(*genes, strict=True)
+    frame = pd.DataFrame(np.array(rows), list(tumour.values()), naming.name(ids, file="--expression", symbols=symbols))
+    frame.attrs["normal"] = [sample for name, sample in wanted.items() if name not in tumour]
+    return frame
+
+
+def _is_paperwork(path: Path) -> bool:
+    return path.name.casefold().startswith(("manifest", "gdc_manifest", "annotations", "readme"))
+
+
+def _sample_of(file: str) -> str:
+    return file.partition(".")[0]
+
+
+def _read_sheet(path: Path) -> dict[str, tuple[str, bool]]:
+    """Each file's sample, and whether that is normal tissue. Only TCGA's sample ids name the patient."""
+    sheet = open_sheet(path, keys=("file_name",))
+    file, case, sample = (sheet.column(name) for name in ("file_name", "case_id", "sample_id"))
+    if file is None or case is None or sample is None:
+        raise InputError(
+            f"{path.name}: it needs 'File Name', 'Case ID' and 'Sample ID'. Download it from the GDC again."
+        )
+    tissues = [at for name in TISSUE_COLUMNS if (at := sheet.column(name)) is not None]
+    found = {}
+    for row in sheet.rows:
+        if not row.cells[file].lower().endswith(".svs"):
+            # A file made from pooled samples lists them all.
+            patient, own = (row.cells[at].partition(",")[0] for at in (case, sample))
+            found[row.cells[file]] = own if site_of(own) else patient, any(is_normal(row.cells[at]) for at in tissues)
+    return found
+
+
+def _read_file(path: Path, column: str) -> tuple[list[tuple[str, str]], np.ndarray]:
+    sheet = open_sheet(path, keys=("gene_id",))
+    gene, symbol, value = (sheet.column(name) for name in ("gene_id", "gene_name", column))
+    if gene is None or symbol is None or value is None:
+        raise InputError(
+            f"{path.name}: this is no STAR-Counts file, which has 'gene_name' and '{column}'. Move it out of that "
+            "folder. For one matrix, give --expression the file itself."
+        )
+    rows = sorted(
+        (row for row in sheet.rows if not NO_GENE.fullmatch(row.cells[gene])), key=lambda row: row.cells[gene]
+    )
+    numbers = NumberReader(sheet.name)
+    values = numbers.read_column([row.cells[value] for row in rows], lines=[row.line for row in rows], column=column)
+    numbers.finish()
+    return [(row.cells[gene], row.cells[symbol]) for row in rows], values

@@ -1,0 +1,34 @@
+import json
+
+import numpy as np
+import pytest
+
+from pyutils.export.qupath import write_tile_map
+from pyutils.stats.ridge import LinearModel
+from pyutils.tables.features import feature_writer
+
+CORNERS = np.array([[100, 200], [150, 200], [100, 250]])
+
+
+def tile_map(folder, corners, slide, **options):
+    with feature_writer(folder / "f.parquet", {"slide": slide}) as writer:
+        writer.append(np.array([[1, 0], [0, 1], [2, 2]], np.float32), corners)
+    write_tile_map(folder / "f.parquet", folder / "map", **{"models": {}, "attention": None} | options)
+    return json.loads((folder / "map").read_text())["features"] if (folder / "map").exists() else None
+
+
+def test_tiles_count_from_the_scanned_area_and_carry_predictions_and_attention(tmp_path):
+    models = {'100% "ER"': LinearModel(np.array([1.0, -2]), 0.5, np.zeros(2), 1)}
+    attention = {"x": [100, 100, 150], "y": [250, 200, 200], "attention": [0.5, 0.3, 0.2]}
+    slide = {"tile_level0_px": 40, "bounds": {"x": 100, "y": 150}}
+    tiles = tile_map(tmp_path, CORNERS, slide, models=models, attention=attention)
+    assert tiles[1]["geometry"]["coordinates"] == [[[50, 50], [90, 50], [90, 90], [50, 90], [50, 50]]]
+    assert [tile["properties"]["measurements"] for tile in tiles] == [
+        {'predicted 100% "ER"': predicted, "GECKO attention": pytest.approx(weight)}
+        for predicted, weight in ((1.5, 0.9), (-1.5, 0.6), (-1.5, 1.5))
+    ]
+
+
+def test_imported_tiles_are_as_large_as_their_spacing_and_need_positions(tmp_path):
+    assert tile_map(tmp_path, None, {}) is None
+    assert tile_map(tmp_path, CORNERS, {})[0]["geometry"]["coordinates"][0][2] == [150, 250]

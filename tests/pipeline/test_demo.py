@@ -1,0 +1,25 @@
+"""The demo, in the folder where `make demo` runs it, so that after that command nothing is computed again."""
+
+import subprocess
+
+import pandas as pd
+import pytest
+
+from tests.conftest import PROJECT
+from tests.fixtures.browser import check_report
+
+pytestmark = [pytest.mark.pipeline, pytest.mark.simulation]
+
+
+def test_the_demo_finds_what_was_planted_and_its_report_works_in_a_browser():
+    subprocess.run(["make", "demo"], cwd=PROJECT, check=True)
+    verdicts = pd.read_parquet(PROJECT / "results/benchmark/verdicts.parquet").set_index("target")["verdict"]
+    assert verdicts.to_dict() == {
+        "morphology": "beyond_controls",
+        "composition": "not_beyond_composition",
+        "hospital": "confounded",
+        "noise": "no_signal",
+    }
+    summary = pd.read_parquet(PROJECT / "results/gecko/summary.parquet")
+    assert summary.query("method == 'gecko' and shots == 0")["auc"].item() > 0.8
+    check_report(PROJECT / "results")
