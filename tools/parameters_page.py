@@ -16,9 +16,8 @@ def row(name: str, spec: dict[str, Any]) -> str:
 
 def main() -> None:
     schema = json.loads((Path(__file__).parent.parent / "nextflow_schema.json").read_text(encoding="utf-8"))
-    print(
-        "# Parameters\n\nGive them on the command line or in a `-params-file`. `make docs` writes this page from the schema."
-    )
+    print("# Parameters\n")
+    print("Give them on the command line or in a `-params-file`. `make docs` writes this page from the schema.")
     for group in schema["$defs"].values():
         print(f"\n## {group['title']}\n\n| Parameter | Meaning | Default | Values |\n|---|---|---|---|")
         print("\n".join(row(name, spec) for name, spec in group["properties"].items()))
