@@ -1,7 +1,6 @@
 """Signatures, clinical columns and covariates against the atlas's axes, before and after confounders."""
 
 from collections.abc import Iterator, Mapping, Sequence
-from typing import Any
 
 import numpy as np
 import pandas as pd
@@ -13,10 +12,9 @@ from pyutils.stats.partial import partial_spearman
 from pyutils.stats.permutation import permutation_blocks
 from pyutils.stats.rank_tests import centred_ranks, rank_tests
 from pyutils.tables.atlas import ATLAS_TABLES, AXES
+from pyutils.tables.parquet import Row
 
 MIN_PATIENTS, MIN_DIFFERENT = 10, 5
-
-Row = dict[str, Any]
 
 
 def confounders_named(traits: Mapping[str, pd.DataFrame], names: Sequence[str]) -> dict[str, pd.DataFrame]:

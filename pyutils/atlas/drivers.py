@@ -1,7 +1,5 @@
 """Where known driver genes rank, beside what random panels would do."""
 
-from typing import Any
-
 import numpy as np
 import pandas as pd
 from scipy.stats import hypergeom, mannwhitneyu, rankdata
@@ -10,13 +8,12 @@ from pyutils.atlas.settings import ALPHA
 from pyutils.cohort.targets import gene_columns
 from pyutils.stats.rank_tests import rank_tests
 from pyutils.tables.atlas import ORDERINGS
+from pyutils.tables.parquet import Row
 
 PANELS = {
     "breast": ("ESR1", "FOXA1", "GATA3", "CDH1", "MKI67", "ERBB2"),
     "lung": ("EGFR", "KRAS", "TP53", "STK11", "KEAP1", "NF1"),
 }
-
-Row = dict[str, Any]
 
 
 def driver_tables(

@@ -1,7 +1,5 @@
 """The atlas as tables: patients, charts, edges, paths, and genes along those paths."""
 
-from typing import Any
-
 import numpy as np
 import pandas as pd
 from scipy.sparse.csgraph import connected_components
@@ -12,10 +10,9 @@ from pyutils.atlas.model import Atlas
 from pyutils.atlas.paths import chart_network, geodesics, trend
 from pyutils.atlas.settings import ALPHA
 from pyutils.tables.atlas import AXES
+from pyutils.tables.parquet import Row
 
 TREND_PATHS, TREND_GENES = 2, 6
-
-Row = dict[str, Any]
 
 
 def patient_table(atlas: Atlas, placed: pd.DataFrame) -> pd.DataFrame:

@@ -1,7 +1,6 @@
 """Gene sets: their per-patient means put through the atlas's tests, over-representation, and preranked GSEA."""
 
 from collections.abc import Iterator, Mapping, Sequence
-from typing import Any
 
 import gseapy
 import numpy as np
@@ -15,10 +14,10 @@ from pyutils.cohort.samples import Exclusion
 from pyutils.cohort.targets import gene_columns
 from pyutils.stats.multiplicity import benjamini_hochberg
 from pyutils.tables.atlas import ATLAS_TABLES
+from pyutils.tables.parquet import Row
 
 MIN_GENES = 5
 
-Row = dict[str, Any]
 Sets = Mapping[str, Sequence[int]]
 
 

@@ -2,16 +2,14 @@
 
 from collections.abc import Mapping, Sequence
 from pathlib import Path
-from typing import Any
 
 import numpy as np
 import pandas as pd
 
 from pyutils.pooling.methods import read_tiles
+from pyutils.tables.parquet import Row
 
 PATIENTS_PER_CHART = 5
-
-Row = dict[str, Any]
 
 
 def central_patients(patients: Sequence[Row]) -> list[Row]:

@@ -1,7 +1,6 @@
 """Do the discoveries hold in patients who had no part in them?"""
 
 from collections.abc import Iterator
-from typing import Any
 
 import numpy as np
 import pandas as pd
@@ -10,12 +9,11 @@ from pyutils.atlas.contrasts import atlas_contrasts, rows_by_test, run_contrasts
 from pyutils.atlas.discovery import as_table, discover, shuffled
 from pyutils.atlas.model import Atlas, build_atlas
 from pyutils.atlas.settings import ALPHA, Settings, Skipped
+from pyutils.tables.parquet import Row
 
 REPLICATED = ("chart", "ordering")
 SPLITS, HELD_OUT, TOP, SHUFFLES, MIN_PATIENTS = 3, 0.3, 50, 100, 10
 MEASURES = ("replicated", f"direction of the top {TOP}")
-
-Row = dict[str, Any]
 
 
 def held_out_rows(embeddings: pd.DataFrame, expression: pd.DataFrame, settings: Settings) -> Iterator[Row]:

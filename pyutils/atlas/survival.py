@@ -1,7 +1,6 @@
 """Survival against the first principal component."""
 
 from collections.abc import Iterator, Mapping
-from typing import Any
 
 import numpy as np
 import pandas as pd
@@ -12,11 +11,10 @@ from pyutils.atlas.settings import ALPHA, Settings
 from pyutils.stats.bootstrap import percentile_interval, resample_counts
 from pyutils.stats.survival import Cox, concordance, fit_cox
 from pyutils.tables.covariates import one_hot
+from pyutils.tables.parquet import Row
 
 EVENTS_PER_TERM, FEWEST_EVENTS = 10, 2
 NOT_CONVERGED = "the fit does not converge, as when a class has no events or a term separates those who have them"
-
-Row = dict[str, Any]
 
 
 def survival_rows(

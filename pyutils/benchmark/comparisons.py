@@ -11,7 +11,8 @@ from pyutils.stats.adjustment import AdjustedRidge, fit_adjustment
 from pyutils.stats.correlation import rho
 from pyutils.stats.paired import rho_difference, swap_test
 from pyutils.stats.permutation import null_spearman
-from pyutils.tables.benchmark import Findings, Row, findings
+from pyutils.tables.benchmark import Findings, findings
+from pyutils.tables.parquet import Row
 
 # The controls that each gate of the verdict adds to those of the gate before.
 GATES = {2: ("site", "technical"), 3: ("composition", "cells")}

@@ -15,7 +15,8 @@ from pyutils.stats.correlation import rho
 from pyutils.stats.multiplicity import holm
 from pyutils.stats.paired import widened
 from pyutils.stats.permutation import maximum_p
-from pyutils.tables.benchmark import CELL, Findings, Row
+from pyutils.tables.benchmark import CELL, Findings
+from pyutils.tables.parquet import Row
 
 ALPHA = 0.05
 

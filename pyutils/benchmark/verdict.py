@@ -6,7 +6,8 @@ from pyutils.benchmark.comparisons import GATES
 from pyutils.benchmark.selection import ALPHA, add_holm, best_encoders, best_first, decoders, primary_cells
 from pyutils.benchmark.study import Study
 from pyutils.stats.permutation import maximum_p
-from pyutils.tables.benchmark import Findings, Row
+from pyutils.tables.benchmark import Findings
+from pyutils.tables.parquet import Row
 
 # How far the embedding's ρ must be above the best composition or cell control's.
 MARGIN = 0.05

@@ -100,10 +100,6 @@ def _read_clinical(found: AtlasInputs, records: Records, options: Mapping[str, A
             found.exclusions.append(Exclusion("column", time, "survival", str(error)))
             continue
         found.endpoints.append(time)
-        found.exclusions += [
-            Exclusion("patient", p, time, "no time or status") for p in table.index[table.isna().any(axis=1)]
-        ]
-        table = table.dropna().astype({"event": bool})
         found.exclusions += [Exclusion("patient", p, time, "negative time") for p in table.index[table["time"] < 0]]
         parts.append(table[table["time"] >= 0].assign(endpoint=time).reset_index(names="patient_id"))
     if unused := [name for name in censoring if name not in timed]:

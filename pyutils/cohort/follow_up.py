@@ -42,7 +42,7 @@ def endpoint_columns(records: Records, pair: str) -> tuple[list[str], str]:
 
 
 def follow_up(records: Records, times: list[str], event: str, *, censoring: Collection[str] = ()) -> pd.DataFrame:
-    """`time` and `event` of every patient, NaN or None where unknown. In a `censoring` column, 1 is no event."""
+    """`time` and `event` of the patients who have both. In a `censoring` column, 1 is no event."""
     reverse = column_key(event) in map(column_key, censoring)
     flags = records.cells[event].dropna().map(lambda cell: bool(FLAG.fullmatch(cell)) and ":" not in cell)
     alive = re.fullmatch(r"(is_)?(alive|living)", column_key(event)) and flags.any()
@@ -62,7 +62,7 @@ def follow_up(records: Records, times: list[str], event: str, *, censoring: Coll
             f"{records.name}: no censored patient has a time in '{times[-1]}', so only those with an event would "
             f"count. Name both columns, as in --survival '{times[0]}+days_to_last_follow_up:{event}'."
         )
-    return pd.DataFrame({"time": time, "event": events.astype(object)}).reindex(records.cells.index)
+    return pd.DataFrame({"time": time, "event": events}).dropna()
 
 
 def _is_event(cell: str, reverse: bool, place: str) -> bool:

@@ -4,9 +4,8 @@ from collections import defaultdict
 from collections.abc import Sequence
 from typing import Any
 
+from pyutils.tables.parquet import Row
 from pyutils.task.errors import abridged
-
-Row = dict[str, Any]
 
 
 def slide_status(slides: Sequence[Row], steps: Sequence[Row]) -> list[Row]:

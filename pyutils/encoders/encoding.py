@@ -9,7 +9,6 @@ from dataclasses import dataclass
 from functools import partial
 from itertools import groupby
 from pathlib import Path
-from typing import Any
 
 import numpy as np
 import torch
@@ -23,6 +22,7 @@ from pyutils.slides.grid import read_grid
 from pyutils.slides.opening import damage_reported, open_slide
 from pyutils.slides.reader import TileReader
 from pyutils.tables.features import GRID, encoded_step, failed_step, feature_writer
+from pyutils.tables.parquet import Row
 from pyutils.task.batch import StagedSlide
 from pyutils.task.errors import SlideError
 
@@ -31,7 +31,6 @@ log = logging.getLogger(__name__)
 PROGRESS_SECONDS = 15
 IDENTITY = ("source", "revision", "weights_sha256", "pooling", "mean", "std")
 
-Row = dict[str, Any]
 Work = tuple[Arrival, Callable[[], Embedded] | None]
 
 

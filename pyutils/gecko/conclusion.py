@@ -8,12 +8,11 @@ import pandas as pd
 
 from pyutils.gecko.metrics import metric_tables
 from pyutils.tables.gecko import GECKO_TABLES
+from pyutils.tables.parquet import Row
 
 # The largest attention of a bag, over the even share, below which it has singled out nothing.
 FLAT = 2
 STRONGEST = 3
-
-Row = dict[str, Any]
 
 
 def conclude(parts: Sequence[Path], about: Mapping[str, Any]) -> dict[str, Any]:

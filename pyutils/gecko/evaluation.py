@@ -3,7 +3,6 @@
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from pathlib import Path
-from typing import Any
 
 import numpy as np
 import pandas as pd
@@ -11,8 +10,7 @@ import pandas as pd
 from pyutils.gecko.probes import Probe, draws, fit_probe, probed
 from pyutils.gecko.settings import Settings
 from pyutils.tables.gecko import SPLIT
-
-Row = dict[str, Any]
+from pyutils.tables.parquet import Row
 
 
 @dataclass(frozen=True)

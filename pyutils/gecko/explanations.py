@@ -2,7 +2,6 @@
 
 from collections import defaultdict
 from collections.abc import Iterator
-from typing import Any
 
 import numpy as np
 import torch
@@ -11,8 +10,7 @@ from torch import nn
 from pyutils.gecko.bags import Bag
 from pyutils.gecko.concepts import Prior
 from pyutils.gecko.models import Output
-
-Row = dict[str, Any]
+from pyutils.tables.parquet import Row
 
 
 def slide_output(model: nn.Module, bag: Bag, prior: np.ndarray) -> dict[str, np.ndarray]:

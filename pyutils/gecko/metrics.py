@@ -2,7 +2,6 @@
 
 from collections import defaultdict
 from collections.abc import Sequence
-from typing import Any
 
 import numpy as np
 import pandas as pd
@@ -10,11 +9,10 @@ from sklearn.metrics import roc_auc_score
 
 from pyutils.stats.bootstrap import percentile_interval, resample_counts, resampled_auc
 from pyutils.tables.gecko import CELL
+from pyutils.tables.parquet import Row
 
 RESAMPLES = 1000
 PRIORS = ("mean_prior", "top_k_prior")
-
-Row = dict[str, Any]
 
 
 def metric_tables(

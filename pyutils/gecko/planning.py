@@ -15,12 +15,10 @@ from pyutils.gecko.concepts import Concepts, named_concepts, with_examples
 from pyutils.gecko.evaluation import Split
 from pyutils.tables.concepts import ConceptRow, class_key
 from pyutils.tables.features import FEATURES
-from pyutils.tables.parquet import as_matrix
+from pyutils.tables.parquet import Row, as_matrix
 from pyutils.task.errors import InputError, examples
 
 FEWEST_PATIENTS = 4
-
-Row = dict[str, Any]
 
 
 @dataclass

@@ -2,7 +2,6 @@
 
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass
-from typing import Any
 
 import numpy as np
 import pandas as pd
@@ -11,10 +10,9 @@ from sklearn.linear_model import LogisticRegression
 
 from pyutils.gecko.concepts import Concepts
 from pyutils.stats.ridge import decompose, fit_scaling
+from pyutils.tables.parquet import Row
 
 SHOTS, REPEATS, TOP_CONCEPTS = (1, 5, 10, 25), 10, (1, 3, 5)
-
-Row = dict[str, Any]
 
 
 @dataclass(frozen=True)

@@ -2,7 +2,6 @@
 
 import math
 from pathlib import Path
-from typing import Any
 
 import numpy as np
 import pandas as pd
@@ -15,12 +14,11 @@ from pyutils.report.formats import p, rho
 from pyutils.report.overlays import as_jpeg, heat_overlay
 from pyutils.tables.atlas import ATLAS_TABLES, PROTOTYPES
 from pyutils.tables.gecko import CHART_CONCEPTS
+from pyutils.tables.parquet import Row
 
 LISTED = ("charts", "paths", "discovery", "drivers", "driver_ranks", "confounding", "survival", "replication", "notes")
 # The files have every row; these keep the page small.
 MOST_ROWS, MOST_GENES, TILE_PX = 200, 5000, 144
-
-Row = dict[str, Any]
 
 
 def atlas_section(folder: Path, prototypes: Path | None, concepts: Path | None) -> Row:

@@ -4,7 +4,8 @@ from collections import defaultdict
 from typing import Any
 
 from pyutils.report.figures import controls_figure, null_figure
-from pyutils.tables.benchmark import CELL, Findings, Row
+from pyutils.tables.benchmark import CELL, Findings
+from pyutils.tables.parquet import Row
 
 # A fall in ρ on unseen hospitals is called large if it is this much, or half of this and also a fifth of ρ.
 LARGE_FALL = 0.1

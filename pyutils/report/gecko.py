@@ -3,7 +3,6 @@
 from collections import defaultdict
 from collections.abc import Iterator, Mapping, Sequence
 from pathlib import Path
-from typing import Any
 
 import numpy as np
 import pandas as pd
@@ -14,6 +13,7 @@ from pyutils.report.drawing import PALETTE, Drawn, data_uri
 from pyutils.report.gecko_figures import shots_figure
 from pyutils.report.overlays import as_jpeg, attention_map
 from pyutils.tables.gecko import GECKO_TABLES
+from pyutils.tables.parquet import Row
 from pyutils.task.files import written_whole
 
 # The page has this many slides; every slide's map and top tiles are files.
@@ -22,8 +22,6 @@ ORDER = ("gecko", "gecko_genes", "dual_abmil", "gecko_keep", "top_k_prior", "mea
 # The one embedding by which each method is drawn beside the others.
 COMPARED = {"gecko": "ensemble", "gecko_genes": "ensemble", "tangle": "deep", "intra": "deep", "panther": "deep"}
 COMPARED |= {"mean": "deep", "top_k_prior": "concept"}
-
-Row = dict[str, Any]
 
 
 def gecko_section(

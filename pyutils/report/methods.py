@@ -2,17 +2,15 @@
 
 from collections.abc import Iterator
 from dataclasses import asdict, dataclass, field
-from typing import Any
 
 from pyutils.encoders.catalogue import CATALOGUE
 from pyutils.tables.barcodes import site_of
+from pyutils.tables.parquet import Row
 
 NEXTFLOW = "Di Tommaso et al., Nextflow enables reproducible computational workflows. Nature Biotechnology 35, 316–319 (2017). https://doi.org/10.1038/nbt.3820"  # fmt: skip # noqa: E501
 ATLAS = "What Carries the Signal in Pathology Foundation-Model Atlases? A Patient-Level Controlled Benchmark in Breast Cancer."  # fmt: skip # noqa: E501
 GECKO = "Kapse et al., GECKO: Gigapixel Vision-Concept Contrastive Pretraining in Histopathology. ICCV (2025). https://arxiv.org/abs/2504.01009"  # fmt: skip # noqa: E501
 GSEAPY = "GSEApy. Bioinformatics (2022). https://doi.org/10.1093/bioinformatics/btac757"
-
-Row = dict[str, Any]
 
 
 @dataclass

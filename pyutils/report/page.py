@@ -4,7 +4,6 @@ from collections import Counter, defaultdict
 from collections.abc import Sequence
 from importlib import resources
 from pathlib import Path
-from typing import Any
 
 import jinja2
 
@@ -19,15 +18,13 @@ from pyutils.tables.atlas import PROTOTYPES
 from pyutils.tables.benchmark import read_findings
 from pyutils.tables.features import GRID, STEPS
 from pyutils.tables.gecko import CHART_CONCEPTS
-from pyutils.tables.parquet import Kind
+from pyutils.tables.parquet import Kind, Row
 from pyutils.tables.results import CONTROLS, EXCLUSIONS, PATIENTS, PROGRAMMES, STATUS
 from pyutils.task.files import write_text
 
 MAX_BYTES = 24_000_000
 # The shares of its photographs and long lists with which the page is tried, until it fits.
 DETAIL = (1, 0.6, 0.4, 0.2, 0.1, 0)
-
-Row = dict[str, Any]
 
 
 def write_report(

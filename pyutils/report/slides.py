@@ -2,18 +2,17 @@
 
 from collections import defaultdict
 from pathlib import Path
-from typing import Any
 
 from pyutils.report.drawing import data_uri
 from pyutils.report.overlays import as_jpeg, overlay
 from pyutils.tables.features import GRID
+from pyutils.tables.parquet import Row
 from pyutils.tables.results import MEASUREMENTS, QUALITY, write_with_tsv
 from pyutils.task.files import written_whole
 
 # Every slide's overlay is written as a file, and this many are in the page.
 MAX_PICTURES, PICTURE_PX = 120, 480
 
-Row = dict[str, Any]
 # Each slide's thumbnail and grids.
 Pictures = dict[str, tuple[Path, list[Path]]]
 

@@ -3,14 +3,12 @@
 from collections import defaultdict
 from functools import partial
 from pathlib import Path
-from typing import Any
 
 import pyarrow as pa
 
-from pyutils.tables.parquet import Kind, Provenance
+from pyutils.tables.parquet import Kind, Provenance, Row
 from pyutils.tables.results import COUNT, FLAG, REAL, TEXT, write_with_tsv
 
-Row = dict[str, Any]
 # The rows of some of the tables below, by the table's name.
 Findings = defaultdict[str, list[Row]]
 

@@ -17,6 +17,7 @@ FORMAT_VERSION = 1
 METADATA_KEY = b"histosignal"
 
 Provenance = Mapping[str, Any]
+Row = dict[str, Any]
 
 
 @dataclass(frozen=True)
