@@ -42,7 +42,11 @@ workflow HISTOSIGNAL {
     EXPLANATIONS(GECKO.out.findings, GECKO.out.geometry, TILING.out.tiled, ATLAS.out.atlases)
     EXPORTS(pooled, features, status, cohort, BENCHMARK.out.tables, GECKO.out.findings, options)
     REPORT(
-        INPUTS.out.plan.concat(ENCODERS.out.encoders).toList().map { plan, encoders -> RunRecord.of(workflow, options, plan, encoders) },
+        INPUTS.out.plan
+            .concat(ENCODERS.out.encoders)
+            .toList()
+            .filter { _all -> Problems.none() }
+            .map { plan, encoders -> RunRecord.of(workflow, options, plan, encoders) },
         FEATURES.out.status.mix(cohort, BENCHMARK.out.tables).flatten().collect(),
         TILING.out.tiled.map { row -> row[2] }.toList(),
         FEATURES.out.measurements,

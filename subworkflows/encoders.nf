@@ -38,6 +38,7 @@ workflow ENCODERS {
     encoders = models
         .concat(plan)
         .toList()
+        .filter { _all -> Problems.none() }
         .map { all, found ->
             def own = all.findAll { record, _weights -> !(record.name in found.imported) }
             def varied = own.collectMany { record, path -> Variants.withMagnifications(record, path, options) } + Gecko.onSameTiles(found.gecko, own)

@@ -27,12 +27,13 @@ workflow FEATURES {
     REUSE_FEATURES(jobs.flatMap { job -> [store.offer(job)].findAll() }, Bundle.of(workflow, 'reuse_features.py'))
     def reused = REUSE_FEATURES.out.steps.map { steps -> store.record(steps) }.count()
     ENCODE(
-        jobs.combine(reused).flatMap { job, _count -> store.pending(job) },
+        jobs.combine(reused).filter { _all -> Problems.none() }.flatMap { job, _count -> store.pending(job) },
         [options.precision, options.apply_icc, options.max_dropped_tiles],
         Bundle.of(workflow, 'encode_slides.py'),
     )
     ENCODE.out.summary.subscribe { batch, geometry, summary -> log.info("Encoded ${batch}, ${geometry}: ${summary.text.trim()}") }
-    def results = jobs.combine(ENCODE.out.steps.map { steps -> store.record(steps) }.count()).map { job, _count -> store.results(job) }
+    def finished = ENCODE.out.steps.map { steps -> store.record(steps) }.count()
+    def results = jobs.combine(finished).filter { _all -> Problems.none() }.map { job, _count -> store.results(job) }
     results.toList().subscribe { all -> FeatureStore.summary(all).each { line -> log.info(line) } }
 
     // Slides are measured on the smallest of the tiles.

@@ -19,7 +19,7 @@ workflow GECKO {
 
     main:
     def work = workflow.workDir
-    def wanted = plan.map { found -> [found] }.concat(models).toList().filter { _both -> options.gecko }.map { found, all -> Gecko.resolved(found[0].gecko, all) }
+    def wanted = plan.map { found -> [found] }.concat(models).toList().filter { _both -> options.gecko && Problems.none() }.map { found, all -> Gecko.resolved(found[0].gecko, all) }
     EMBED_CONCEPTS(
         wanted.filter { gecko -> gecko.model }.map { gecko ->
             [Staging.json(work, 'concepts.json', gecko.concepts), gecko.images, Staging.json(work, 'encoder.json', [gecko.model[0]]), gecko.model[1]]
@@ -27,7 +27,7 @@ workflow GECKO {
         Bundle.of(workflow, 'embed_concepts.py'),
     )
     def saved = options.apply && options.gecko ? FinishedRun.checkpoints(options, workflow.launchDir) : [:]
-    def bags = features.toList().map { all -> [all.collectEntries()] }.combine(wanted).map { files, gecko -> Gecko.withFeatures(gecko, files) }
+    def bags = features.toList().filter { _all -> Problems.none() }.map { all -> [all.collectEntries()] }.combine(wanted).map { files, gecko -> Gecko.withFeatures(gecko, files) }
     PLAN_GECKO(
         bags.map { gecko -> [gecko.examples, Staging.json(work, 'settings.json', Gecko.planSettings(gecko, options))] },
         saved ? saved.gecko : EMBED_CONCEPTS.out.vectors.toList(),

@@ -14,7 +14,7 @@ pytestmark = pytest.mark.pipeline
 
 # The first attempt runs out of memory, and the second is preempted.
 FAILING = """
-process.afterScript = 'echo ${#HF_TOKEN} >token_length'
+process.afterScript = 'printenv HF_TOKEN | wc -c >token_length || true'
 process { withName: CHECK_INPUTS { beforeScript = { ['exit 104', 'exit 143', ''][task.attempt - 1] } } }
 process { withLabel: process_low { memory = { 1.GB * task.attempt } } }
 trace.fields = 'process,exit,memory'
@@ -45,3 +45,20 @@ def test_the_cloud_profiles_can_be_read(tmp_path, profile, executor):
     settings = subprocess.check_output(command, cwd=tmp_path, text=True)
     assert f"process.executor = '{executor}'" in settings
     assert "batch.maxSpotAttempts = 5" in settings
+
+
+def test_a_task_that_fails_for_good_lets_the_others_finish_and_is_the_only_error(tmp_path, real_model):
+    real_model("dinov2_small")
+    failing = "process { withName: TILE { beforeScript = { task.tag.startsWith('batch 1') ? 'exit 65' : 'sleep 5' } } }"
+    options = [
+        "-profile",
+        "test",
+        "--simulate_tiles",
+        "1",
+        "--analyses",
+        "none",
+        *configured(tmp_path, f"executor.cpus = 4\n{failing}"),
+    ]
+    run = nextflow(tmp_path, *options, strict=False)
+    assert (run.status, run.log.count("ERROR"), run.executed.count("TILE")) == (1, 1, 2)
+    assert sorted((task / ".exitcode").read_text() for task in task_folders(run, "tile_slides")) == ["0", "65"]

@@ -1,7 +1,12 @@
+import re
+import shutil
 import subprocess
+import tempfile
+from pathlib import Path
 
 import pytest
 
+from tests.conftest import PROJECT
 from tests.fixtures.nextflow import nextflow
 from tests.fixtures.platforms import UNPRIVILEGED, assert_same_results, configured, task_folders
 
@@ -14,13 +19,18 @@ def wrappers(run):
     return found
 
 
-def test_podman_scores_the_same_with_no_root_no_network_and_only_copies_of_the_inputs(tmp_path, build, plain):
+def test_podman_scores_the_same_with_no_root_no_network_and_only_copies_of_the_inputs(build, plain, request):
     """Copied inputs are not mounted, so a task sees what it would on cloud batch."""
     build("cpu")
-    config = configured(tmp_path, f"podman.runOptions = '{UNPRIVILEGED}'\nprocess.stageInMode = 'copy'")
-    run = nextflow(tmp_path, "-profile", "test,podman", *config, strict=False, umask=0).succeeded()
-    assert all("podman run" in wrapper for wrapper in wrappers(run))
-    assert {(folder / "steps.json").stat().st_uid for folder in task_folders(run, "encode_slides")} == {4321}
+    # Nextflow would mount a folder that the pipeline and the task are both below, and they may both be in /tmp.
+    folder = Path(tempfile.mkdtemp(dir="/var/tmp"))
+    request.addfinalizer(lambda: shutil.rmtree(folder))
+    config = configured(folder, f"podman.runOptions = '{UNPRIVILEGED}'\nprocess.stageInMode = 'copy'")
+    run = nextflow(folder, "-profile", "test,podman", *config, strict=False, umask=0).succeeded()
+    for wrapper in wrappers(run):
+        mounts = re.findall(r" -v (\S+):", re.search("podman run .*", wrapper)[0])
+        assert {re.sub(r".*/work/../\w{30}$", "task", mount) for mount in mounts} == {"task", str(PROJECT / "bin")}
+    assert {(task / "steps.json").stat().st_uid for task in task_folders(run, "encode_slides")} == {4321}
     assert_same_results(run, plain)
 
 
