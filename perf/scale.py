@@ -23,7 +23,7 @@ SIZES = {"slides": 1000, "features": 10_000}
 
 def write_slides(folder: Path, count: int) -> list[str]:
     simulate_cohort(folder, patients=count, tiles=1, seed=0, threads=2)
-    options = ["--encoders", "dinov2_small", "--slide_batches", "4", "--permutations", "199"]
+    options = ["--encoders", "timm:timm/resnet18.a1_in1k", "--slide_batches", "4", "--permutations", "199"]
     return ["--expression", "expression.csv", "--programmes", "programmes.gmt", "--analyses", "benchmark", *options]
 
 

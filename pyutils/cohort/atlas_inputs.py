@@ -14,13 +14,14 @@ from pyutils.cohort.patient_tables import patient_records
 from pyutils.cohort.samples import Exclusion, patient_expression, tumour_samples
 from pyutils.cohort.stored import read_matrix, write_matrix
 from pyutils.cohort.targets import gene_columns
-from pyutils.cohort.traits import classes_of, find_column, trait_columns
+from pyutils.cohort.traits import find_column, trait_columns
 from pyutils.tables.atlas import FOLLOW_UP
 from pyutils.tables.covariates import FAMILIES
 from pyutils.tables.delimited import column_key
 from pyutils.tables.expression import read_external_expression
 from pyutils.tables.gmt import read_gmt
 from pyutils.tables.records import Records
+from pyutils.tables.spelling import classes_of
 from pyutils.task.errors import InputError, examples
 
 # What is used, where the clinical table has it, when the user names no column.
@@ -60,6 +61,11 @@ def read_atlas_inputs(files: Mapping[str, Path], inputs: Inputs, options: Mappin
             records, found_out = patient_records(files["signatures"], inputs.sites, scope="signatures")
             found.traits["signatures"], unusable = trait_columns(records)
             found.exclusions += found_out + unusable
+    # Those that name a file are columns that could not be read.
+    unread = (row.reason for row in found.exclusions if row.kind == "column")
+    inputs.warnings += [
+        f"{why} The column is left out." for why in unread if why.startswith(tuple(f.name for f in files.values()))
+    ]
     if inputs.expression is not None:
         genes = gene_columns(list(inputs.expression.columns))
         if "gene_sets" in files:

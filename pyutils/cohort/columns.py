@@ -1,12 +1,12 @@
 """Clinical columns as targets."""
 
-import re
 from collections.abc import Sequence
 
 import pandas as pd
 
 from pyutils.cohort.traits import find_column
 from pyutils.tables.records import Records
+from pyutils.tables.spelling import spelling_key
 from pyutils.task.errors import InputError, examples
 
 
@@ -19,7 +19,7 @@ def column_targets(records: Records, names: Sequence[str]) -> tuple[pd.DataFrame
         except InputError as error:
             problems += error.problems
             continue
-        labels = records.cells[name].map(lambda cell: cell and re.sub(r"\s+", " ", cell).casefold())
+        labels = records.cells[name].map(lambda cell: cell and spelling_key(cell))
         levels = sorted(set(labels.dropna()))
         if records.looks_numeric(name):
             values[name] = records.numbers(name)

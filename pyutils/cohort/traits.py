@@ -1,15 +1,14 @@
 """Clinical columns as numbers and categories."""
 
 from collections.abc import Collection
-from dataclasses import replace
 
 import pandas as pd
 
 from pyutils.cohort.samples import Exclusion
 from pyutils.tables.covariates import one_hot
 from pyutils.tables.delimited import column_key
-from pyutils.tables.numbers import NumberReader
 from pyutils.tables.records import Records
+from pyutils.tables.spelling import classes_of
 from pyutils.task.errors import InputError, examples
 
 MOST_CLASSES = 20
@@ -25,13 +24,6 @@ def find_column(records: Records, wanted: str, *, parameter: str) -> str:
     )
 
 
-def classes_of(cells: pd.Series) -> pd.Series:
-    """Classes that differ only in letter case or spacing are one, under the first spelling in alphabetical order."""
-    spellings = sorted(cells.dropna().unique(), reverse=True)
-    first = {" ".join(text.casefold().split()): text for text in spellings}
-    return cells.map({text: first[" ".join(text.casefold().split())] for text in spellings})
-
-
 def trait_columns(records: Records, *, named: Collection[str] = ()) -> tuple[pd.DataFrame, list[Exclusion]]:
     """Every usable column as numbers; one of classes becomes `name=class` columns of 0 and 1.
 
@@ -41,7 +33,7 @@ def trait_columns(records: Records, *, named: Collection[str] = ()) -> tuple[pd.
     for name in records.cells:
         try:
             if records.looks_numeric(name):
-                parts.append(replace(records, reader=NumberReader(records.name)).numbers(name).to_frame())
+                parts.append(records.numbers(name).to_frame())
             elif (classes := classes_of(records.cells[name])).nunique() <= MOST_CLASSES or name in named:
                 parts.append(one_hot(classes))
             else:

@@ -6,6 +6,7 @@ from pathlib import Path
 
 from pyutils.tables.delimited import Row, Sheet, open_sheet, read_lines
 from pyutils.tables.numbers import NumberReader, is_missing
+from pyutils.tables.spelling import spelling_key
 from pyutils.task.errors import InputError, abridged
 
 MOST_CONCEPTS, MOST_ROWS = 500, 20_000
@@ -38,7 +39,7 @@ class ConceptRow:
 
 
 def class_key(name: str) -> str:
-    return " ".join(name.replace("_", " ").casefold().split())
+    return spelling_key(name.replace("_", " "))
 
 
 def read_concepts(path: Path) -> list[ConceptRow]:

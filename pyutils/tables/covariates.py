@@ -9,6 +9,7 @@ import pandas as pd
 from pyutils.tables.delimited import column_key, open_sheet
 from pyutils.tables.numbers import is_missing
 from pyutils.tables.records import PATIENT_COLUMNS, Records, read_records
+from pyutils.tables.spelling import classes_of
 from pyutils.task.errors import InputError, examples
 
 FAMILIES = ("technical", "composition", "cells", "clinical")
@@ -51,7 +52,7 @@ def read_covariates(path: Path, *, mapping: Path | None = None) -> Covariates:
         by_slide=records.key in SLIDE_COLUMNS,
         families={family: pd.concat(parts, axis=1).sort_index(axis=1) for family, parts in columns.items()},
         patients=next((records.cells[named[key]] for key in PATIENT_COLUMNS if key in named), None),
-        sites=records.cells[named["site"]] if "site" in named else None,
+        sites=classes_of(records.cells[named["site"]]) if "site" in named else None,
         unassigned=unassigned,
     )
 
@@ -63,7 +64,7 @@ def one_hot(values: pd.Series) -> pd.DataFrame:
 
 def _values(records: Records, name: str, *, categories: bool) -> pd.DataFrame:
     if categories and not records.looks_numeric(name):
-        return one_hot(records.cells[name])
+        return one_hot(classes_of(records.cells[name]))
     return records.numbers(name).to_frame()
 
 

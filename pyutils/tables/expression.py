@@ -4,15 +4,16 @@ import re
 from collections import Counter
 from collections.abc import Collection
 from dataclasses import dataclass
+from itertools import chain, islice
 from pathlib import Path
 
 import numpy as np
 import pandas as pd
 
 from pyutils.tables.barcodes import patient_of, site_of
-from pyutils.tables.delimited import column_key, open_sheet
+from pyutils.tables.delimited import HEAD_ROWS, column_key, open_sheet
 from pyutils.tables.gene_names import ID_COLUMNS, SYMBOL_COLUMNS, GeneNames
-from pyutils.tables.numbers import NumberReader
+from pyutils.tables.numbers import NumberReader, is_missing
 from pyutils.tables.records import PATIENT_COLUMNS, SAMPLE_COLUMNS, TISSUE_COLUMNS, is_normal
 from pyutils.task.errors import InputError, examples
 
@@ -48,7 +49,8 @@ def read_expression(path: Path, *, patients: Collection[str], naming: GeneNames 
 
     Samples that a column of the table calls normal tissue are only listed, in its `attrs["normal"]`.
     """
-    matrix = _read_matrix(path)
+    naming = naming or GeneNames()
+    matrix = _read_matrix(path, naming.warnings)
     rows, columns = matrix.values.axes
     in_rows, in_columns = (len({patient_of(name) for name in axis} & set(patients)) for axis in (rows, columns))
     if in_rows == in_columns == 0:
@@ -60,12 +62,13 @@ def read_expression(path: Path, *, patients: Collection[str], naming: GeneNames 
         raise InputError(
             f"{path.name}: both the rows and the columns are named like patients. Name the genes by their symbols."
         )
-    return _by_sample(matrix, int(in_rows < in_columns), naming or GeneNames())
+    return _by_sample(matrix, int(in_rows < in_columns), naming)
 
 
 def read_external_expression(path: Path, *, genes: Collection[str], naming: GeneNames | None = None) -> pd.DataFrame:
     """The same for other patients. The axis that holds more of the upper-case `genes` is the genes."""
-    matrix, naming = _read_matrix(path), naming or GeneNames()
+    naming = naming or GeneNames()
+    matrix = _read_matrix(path, naming.warnings)
     in_rows, in_columns = (
         sum(ENTREZ_SUFFIX.sub("", name).upper() in genes for name in matrix.genes(axis, GeneNames(naming.mapping)))
         for axis in (0, 1)
@@ -79,17 +82,22 @@ def read_external_expression(path: Path, *, genes: Collection[str], naming: Gene
     return _by_sample(matrix, int(in_rows > in_columns), naming)
 
 
-def _read_matrix(path: Path) -> Matrix:
+def _read_matrix(path: Path, warnings: list[str]) -> Matrix:
     sheet = open_sheet(path)
     key = sheet.column(*PATIENT_COLUMNS) or 0
     keys = [column_key(name) for name in sheet.header]
+    head = list(islice(sheet.rows, HEAD_ROWS))
     columns = [at for at, name in enumerate(keys) if at != key and name not in ANNOTATIONS]
+    if texts := {at for at in columns if _is_text([row.cells[at] for row in head])}:
+        columns = [at for at in columns if at not in texts]
+        names = [sheet.header[at] for at in sorted(texts)]
+        warnings.append(f"{path.name}: these columns hold text, and are passed over: {examples(names)}.")
     names = [sheet.header[at] for at in columns]
     beside = {name: at for at, name in enumerate(keys) if name in ANNOTATIONS}
     described: dict[str, list[str]] = {name: [] for name in beside}
     numbers = NumberReader(sheet.name)
     labels, lines, values = [], [], []
-    for row in sheet.rows:
+    for row in chain(head, sheet.rows):
         if not NO_GENE.fullmatch(row.cells[key]):
             labels.append(row.cells[key])
             lines.append(f"line {row.line}")
@@ -105,6 +113,13 @@ def _read_matrix(path: Path) -> Matrix:
     ]
     frame = pd.DataFrame(np.array(values).reshape(len(labels), len(names)), labels, names, copy=False)
     return Matrix(sheet.name, frame, (lines, [f"column {at + 1}" for at in columns]), described)
+
+
+def _is_text(cells: list[str]) -> bool:
+    """Several words and no number. One stray word is a mistake, and is refused."""
+    return (
+        not any(re.match(r"[-+−]?[.,]?\d", cell) for cell in cells) and sum(not is_missing(cell) for cell in cells) > 2
+    )
 
 
 def _by_sample(matrix: Matrix, axis: int, naming: GeneNames) -> pd.DataFrame:

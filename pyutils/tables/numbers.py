@@ -22,10 +22,10 @@ def is_missing(cell: str) -> bool:
 class NumberReader:
     """Reads the numbers of one file. Call `finish` after the last: only the whole file shows what a comma means."""
 
-    def __init__(self, name: str) -> None:
+    def __init__(self, name: str, *, decimal_commas: bool = False) -> None:
         self._name = name
         self._comma: str | None = None
-        self._comma_is_decimal = False
+        self._comma_is_decimal = decimal_commas
         self._point = False
 
     def read(self, cells: Sequence[str], *, line: int, columns: Sequence[str]) -> np.ndarray:
@@ -46,20 +46,9 @@ class NumberReader:
             at = int(np.isinf(values).argmax())
             raise InputError(
                 f"{self._name}, line {line}, column '{columns[at]}': '{cells[at]}' is not a finite number. "
-                "Write a plain number, or leave the cell empty if the value is missing."
+                "Write a plain number with no thousands separator, or leave the cell empty if the value is missing."
             )
         return values
-
-    def read_column(self, cells: Sequence[str], *, lines: Sequence[int], column: str) -> np.ndarray:
-        joined = "".join(cells)
-        # Only a comma or a cell that is no plain number needs its line.
-        with suppress(ValueError):
-            if "," not in joined and np.isfinite(values := np.array(cells, dtype=float)).all():
-                self._point = self._point or "." in joined
-                return values
-        return np.array(
-            [self.read([cell], line=at, columns=[column])[0] for cell, at in zip(cells, lines, strict=True)]
-        )
 
     def finish(self) -> None:
         if self._comma and (self._point or not self._comma_is_decimal):
@@ -67,6 +56,32 @@ class NumberReader:
                 f"{self._comma} may have a decimal comma or a thousands separator. "
                 "Save the file with decimal points and no thousands separators."
             )
+
+
+def has_decimal_comma(cell: str) -> bool:
+    return re.fullmatch(r"[-+−]?\d+,\d+", cell) is not None and not MAYBE_THOUSANDS.fullmatch(cell)
+
+
+def read_column(
+    cells: Sequence[str], *, lines: Sequence[int], column: str, file: str, decimal_commas: bool = False
+) -> np.ndarray:
+    """One column by itself. `decimal_commas` says that some cell of the file certainly has one."""
+    pointed = [at for at, cell in enumerate(cells) if "." in cell] if decimal_commas else []
+    if pointed and all(MAYBE_THOUSANDS.fullmatch(cells[at].replace(".", ",")) for at in pointed):
+        raise InputError(
+            f"{file}, line {lines[pointed[0]]}, column '{column}': '{cells[pointed[0]]}' is ambiguous beside cells "
+            "with a decimal comma or a thousands separator. Save the file with no thousands separators."
+        )
+    # Only a comma or a cell that is no plain number needs its line.
+    with suppress(ValueError):
+        if np.isfinite(values := np.array(cells, dtype=float)).all():
+            return values
+    reader = NumberReader(file, decimal_commas=decimal_commas)
+    values = np.array(
+        [reader.read([cell], line=at, columns=[column])[0] for cell, at in zip(cells, lines, strict=True)]
+    )
+    reader.finish()
+    return values
 
 
 def _number(cell: str) -> float:

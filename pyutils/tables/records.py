@@ -9,7 +9,7 @@ import pandas as pd
 
 from pyutils.tables.barcodes import patient_of, site_of
 from pyutils.tables.delimited import column_key, open_sheet
-from pyutils.tables.numbers import NumberReader, is_missing
+from pyutils.tables.numbers import has_decimal_comma, is_missing, read_column
 from pyutils.task.errors import InputError, abridged
 
 SAMPLE_COLUMNS = ("sample_id", "sample", "sampleid")
@@ -33,7 +33,7 @@ class Records:
     key: str  # which of the accepted id columns the file has
     cells: pd.DataFrame  # text by id, None where a value is missing
     lines: dict[str, int]
-    reader: NumberReader  # shared, because one column's decimal commas cast doubt on another's points
+    decimal_commas: bool  # in any column, which casts doubt on another's points
 
     def without(self, columns: Collection[str]) -> "Records":
         return replace(self, cells=self.cells.drop(columns=list(columns)))
@@ -44,8 +44,10 @@ class Records:
 
     def numbers(self, column: str) -> pd.Series:
         cells = self.cells[column].fillna("")
-        values = self.reader.read_column(list(cells), lines=[self.lines[key] for key in cells.index], column=column)
-        self.reader.finish()
+        lines = [self.lines[key] for key in cells.index]
+        values = read_column(
+            list(cells), lines=lines, column=column, file=self.name, decimal_commas=self.decimal_commas
+        )
         return pd.Series(values, self.cells.index, float, column)
 
 
@@ -87,4 +89,5 @@ def read_records(path: Path, *, keys: Sequence[str] = PATIENT_COLUMNS, parts: bo
     if problems:
         raise InputError(*abridged(problems, sheet.name))
     cells = pd.DataFrame(values, ids, names, dtype=object)
-    return Records(sheet.name, column_key(sheet.header[key]), cells, lines, NumberReader(sheet.name))
+    commas = any(cell and "," in cell and has_decimal_comma(cell) for row in values for cell in row)
+    return Records(sheet.name, column_key(sheet.header[key]), cells, lines, commas)

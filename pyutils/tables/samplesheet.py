@@ -3,14 +3,17 @@
 import math
 import re
 from collections.abc import Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from itertools import islice
 from pathlib import Path
+
+import pandas as pd
 
 from pyutils.tables.barcodes import patient_of, site_of
 from pyutils.tables.delimited import open_sheet
 from pyutils.tables.limits import MAX_SLIDES, check_limit
 from pyutils.tables.numbers import NumberReader, is_missing
+from pyutils.tables.spelling import classes_of
 from pyutils.task.errors import InputError, abridged
 
 COLUMNS = ("slide_id", "patient_id", "slide", "features", "encoder", "mpp", "mask", "site", "simulated")
@@ -82,6 +85,8 @@ def read_samplesheet(path: Path) -> tuple[list[SlideRow], list[str]]:
         numbers.finish()
     except InputError as error:
         problems += error.problems
+    sites = classes_of(pd.Series([row.site for row in rows], dtype=object))
+    rows = [replace(row, site=row.site and site) for row, site in zip(rows, sites, strict=True)]
     return rows, abridged(problems, sheet.name) + row_problems(rows, sheet.name)
 
 

@@ -10,7 +10,7 @@ from pyutils.tables.barcodes import patient_of, site_of
 from pyutils.tables.delimited import open_sheet
 from pyutils.tables.expression import NO_GENE
 from pyutils.tables.gene_names import GeneNames
-from pyutils.tables.numbers import NumberReader
+from pyutils.tables.numbers import read_column
 from pyutils.tables.records import TISSUE_COLUMNS, is_normal
 from pyutils.task.errors import InputError, examples
 
@@ -93,7 +93,7 @@ def _read_file(path: Path, column: str) -> tuple[list[tuple[str, str]], np.ndarr
     rows = sorted(
         (row for row in sheet.rows if not NO_GENE.fullmatch(row.cells[gene])), key=lambda row: row.cells[gene]
     )
-    numbers = NumberReader(sheet.name)
-    values = numbers.read_column([row.cells[value] for row in rows], lines=[row.line for row in rows], column=column)
-    numbers.finish()
+    values = read_column(
+        [row.cells[value] for row in rows], lines=[row.line for row in rows], column=column, file=path.name
+    )
     return [(row.cells[gene], row.cells[symbol]) for row in rows], values

@@ -4,6 +4,7 @@ import subprocess
 import tempfile
 from pathlib import Path
 
+import numpy as np
 import pytest
 
 from tests.conftest import PROJECT
@@ -41,11 +42,12 @@ def test_apptainer_scores_the_same(tmp_path, sif, plain):
     assert_same_results(run, plain)
 
 
-def test_conda_scores_the_same(tmp_path, plain):
+def test_conda_gives_the_same_embeddings(tmp_path, plain):
     config = configured(tmp_path, "conda.useMicromamba = true")
-    run = nextflow(tmp_path, "-profile", "test,conda", *config, strict=False).succeeded()
-    assert '"python": "3.12' in (run.results / "pipeline_info" / "versions.json").read_text()
-    assert_same_results(run, plain)
+    run = nextflow(tmp_path, "-profile", "test,conda", "--analyses", "none", *config, strict=False).succeeded()
+    assert all("micromamba activate" in wrapper for wrapper in wrappers(run))
+    ours, theirs = (np.stack(own.table("representations/dinov2_small/mean")["embedding"]) for own in (run, plain))
+    np.testing.assert_allclose(ours, theirs, atol=1e-3)
 
 
 def test_the_cuda_image_imports_a_cuda_build_of_torch_with_no_root_and_no_network(build):

@@ -3,6 +3,7 @@ import pandas as pd
 import pytest
 
 from pyutils.tables.expression import read_expression
+from pyutils.tables.gene_names import GeneNames
 from pyutils.task.errors import InputError
 
 EXPECTED = pd.DataFrame([[1.5, np.nan], [-3.0, 4.25]], ["01", "02"], ["ESR1", "PGR"])
@@ -49,3 +50,9 @@ def test_samples_that_the_table_calls_normal_are_set_aside(write):
     text = "patient_id,sample_id,sample_type,ESR1\np,p-T,Primary Tumor,1\np,p-N,Solid Tissue Normal,9\n"
     table = read_expression(write("e.csv", text), patients={"p"})
     assert (table["ESR1"].to_dict(), table.attrs["normal"]) == ({"p": 1}, ["p"])
+
+
+def test_a_column_of_remarks_is_passed_over_with_a_warning(write):
+    naming, text = GeneNames(), "id,A,remarks\na,1,ok\nb,2,again\nc,3,ok\n"
+    assert list(read_expression(write("e.csv", text), patients={"a"}, naming=naming)) == ["A"]
+    assert "passed over: remarks" in naming.warnings[0]

@@ -16,3 +16,10 @@ def test_cbioportals_layout(write):
 def test_a_duplicate_id_is_refused(write):
     with pytest.raises(InputError, match=r"c\.csv, line 3: duplicate id 'a', also on line 2"):
         read_records(write("c.csv", "patient_id,age\na,50\na,60\n"))
+
+
+def test_a_point_beside_decimal_commas_is_not_taken_for_a_decimal_point(write):
+    records = read_records(write("c.csv", "patient_id;days;size;dose\na;1.200;2,5;1,250\nb;340;1;2\n"))
+    with pytest.raises(InputError, match=r"line 2, column 'days': '1\.200' is ambiguous"):
+        records.numbers("days")
+    assert records.numbers("dose").tolist() == [1.25, 2]

@@ -49,3 +49,9 @@ def test_a_bad_row_is_named_by_its_line(write, row, message):
 def test_a_missing_column_is_named(write):
     with pytest.raises(InputError, match="no 'slide' or 'features' column; the header has slide_id, patient_id, path"):
         read_samplesheet(write("s.csv", "slide_id,patient_id,path\na,p,a.svs\n"))
+
+
+def test_a_site_is_one_however_it_is_typed(write):
+    text = "slide_id,patient_id,slide,site\na,p,a,Zürich\nb,p,b,zu\u0308rich.\nc,q,c,\n"
+    rows, problems = read_samplesheet(write("s.csv", text))
+    assert ([row.site for row in rows], problems) == (["Zürich", "Zürich", None], [])

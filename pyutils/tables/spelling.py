@@ -1,0 +1,17 @@
+"""Classes and sites, which people type in more than one way."""
+
+import unicodedata
+
+import pandas as pd
+
+
+def spelling_key(text: str) -> str:
+    """The same for texts that differ only in letter case, spacing, a final full stop or their Unicode form."""
+    return " ".join(unicodedata.normalize("NFKC", text).casefold().split()).removesuffix(".")
+
+
+def classes_of(cells: pd.Series) -> pd.Series:
+    """Each class under the first of its spellings in alphabetical order."""
+    spellings = sorted(cells.dropna().unique(), reverse=True)
+    first = {spelling_key(text): text for text in spellings}
+    return cells.map({text: first[spelling_key(text)] for text in spellings})
