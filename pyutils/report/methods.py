@@ -99,7 +99,7 @@ def _features(page: Row, given: Row, methods: Methods) -> Iterator[str]:
         yield "Features were averaged over each slide, and then over each patient's slides."
     yield from page["pretraining"]
     if run["expression_scale"]:
-        yield f"Expression values were {run['expression_scale']}; only tumour samples were used."
+        yield f"Expression was read as {run['expression_scale']}; only tumour samples were used."
 
 
 def _benchmark(page: Row, given: Row, methods: Methods) -> Iterator[str]:
@@ -163,7 +163,8 @@ def _atlas(page: Row, given: Row, methods: Methods) -> Iterator[str]:
     if sets := max(atlas["pathways_tested"] for atlas in atlases):
         yield f"{sets} gene sets were tested on each patient's mean, and with GSEApy {methods.cite(GSEAPY)}."
     if adjusted := [row["given"] for atlas in atlases for row in atlas["confounding"]]:
-        yield f"Associations were tested by Spearman's ρ, also given {adjusted[0]}, with a hierarchical correction."
+        confounders = _listed(adjusted[0].split(", "))
+        yield f"Associations were tested by Spearman's ρ, also given {confounders}, with a hierarchical correction."
     if endpoints := sorted({row["endpoint"] for atlas in atlases for row in atlas["survival"]}):
         yield f"Survival ({_listed(endpoints)}) was related to the first principal component by Cox regression."
 
@@ -189,6 +190,6 @@ def _gecko(page: Row, given: Row, methods: Methods) -> Iterator[str]:
         split = "" if about["applied"] else f" in {split}, with pretraining inside each training fold"
         others = sorted({method for method, _ in gecko["table"]} - {"gecko"})
         yield (
-            f"It was evaluated on {given['label']} in {gecko['patients']:,} patients{split}, with no probe and with "
+            f"It was evaluated on “{given['label']}” in {gecko['patients']:,} patients{split}, with no probe and with "
             f"logistic probes, by macro AUC with bootstrap intervals. It was compared with {_listed(others)}."
         )
