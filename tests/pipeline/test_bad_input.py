@@ -60,6 +60,7 @@ def test_every_problem_in_the_inputs_comes_in_one_message(tmp_path, write):
     assert not list(tmp_path.rglob("ran"))
 
 
+@pytest.mark.slow
 def test_too_many_failed_slides_stop_the_run_before_encoding_and_leave_their_status(tmp_path, write, real_model):
     real_model("dinov2_small")
     write_slide(tmp_path / "a.tif", section(1))

@@ -21,6 +21,7 @@ trace.fields = 'process,exit,memory'
 """
 
 
+@pytest.mark.slow
 def test_retries_get_more_memory_up_to_the_limit_and_only_the_download_gets_the_token(tmp_path, write):
     write("a.svs", "")
     write("params.json", '{"input": ".", "encoders": "uni", "download_only": true, "max_memory": "2500 MB"}')
@@ -47,6 +48,7 @@ def test_the_cloud_profiles_can_be_read(tmp_path, profile, executor):
     assert "batch.maxSpotAttempts = 5" in settings
 
 
+@pytest.mark.slow
 def test_a_task_that_fails_for_good_lets_the_others_finish_and_is_the_only_error(tmp_path, real_model):
     real_model("dinov2_small")
     failing = "process { withName: TILE { beforeScript = { task.tag.startsWith('batch 1') ? 'exit 65' : 'sleep 5' } } }"

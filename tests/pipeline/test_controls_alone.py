@@ -6,6 +6,7 @@ from tests.fixtures.nextflow import nextflow
 pytestmark = pytest.mark.pipeline
 
 
+@pytest.mark.slow
 def test_a_cohort_with_no_slides_runs_the_controls_on_its_own_folds(tmp_path):
     truth = simulate_truth(60, seed=0).assign(flat=1, fold=[1, 2, 3] * 20)
     truth[["tumour", "fat"]].add_prefix("composition_").assign(site="one").to_csv(tmp_path / "covariates.csv")

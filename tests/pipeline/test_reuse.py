@@ -5,11 +5,12 @@ import shutil
 from functools import partial
 from http.server import SimpleHTTPRequestHandler
 
+import numpy as np
 import pandas as pd
 import pytest
 
 from pyutils.task.files import sha256
-from tests.fixtures.nextflow import nextflow
+from tests.fixtures.nextflow import copy_of_the_pipeline, nextflow
 from tests.fixtures.servers import serving
 from tests.fixtures.slides import section, write_slide
 
@@ -19,6 +20,7 @@ pytestmark = [pytest.mark.pipeline, pytest.mark.slow]
 @pytest.fixture(scope="module")
 def folder(tmp_path_factory):
     folder = tmp_path_factory.mktemp("reuse")
+    copy_of_the_pipeline(folder / "pipeline")
     for name, tiles in {"a": 1, "b": 4, "c": 9, "d": 4}.items():
         write_slide(folder / f"{name}.tif", section(tiles))
     return folder
@@ -33,7 +35,9 @@ def launch(folder, real_model):
         (folder / "sheet.csv").write_text("slide_id,patient_id,slide\n" + "".join(rows))
         named = ",".join(f"{name}=timm:{weights}" for name in encoders)
         options = ["--encoders", named, "--analyses", "none", "--slide_batches", "1"]
-        return nextflow(folder, "--input", f"{root}sheet.csv", *options, *arguments).succeeded()
+        return nextflow(
+            folder, "--input", f"{root}sheet.csv", *options, *arguments, project=folder / "pipeline"
+        ).succeeded()
 
     return run
 
@@ -77,3 +81,12 @@ def test_slides_at_a_uri_are_known_by_their_content_in_another_results_folder(la
 
 def test_a_new_recipe_encodes_every_slide(launch):
     assert launch("abcd", ["two"], "-resume", "--apply_icc").encoded == [4]
+
+
+def test_new_encoding_code_encodes_every_slide_and_tiles_none(launch, folder):
+    before = pd.read_parquet(folder / "results/features/two/a.parquet")["embedding"][0]
+    source = folder / "pipeline" / "pyutils" / "encoders" / "encoding.py"
+    source.write_text(source.read_text().replace("writer.append(embeddings,", "writer.append(-embeddings,"))
+    run = launch("abcd", ["two"], "-resume", "--apply_icc")
+    assert (run.encoded, run.executed.count("TILE")) == ([4], 0)
+    np.testing.assert_array_equal(run.table("features/two/a")["embedding"][0], -before)

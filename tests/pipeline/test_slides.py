@@ -86,6 +86,7 @@ def public(tmp_path_factory, public_data, real_model):
     return nextflow(launch, "--input", "sheet.csv", *options).succeeded()
 
 
+@pytest.mark.slow
 def test_public_slides_give_tiles_or_the_right_reason(public):
     status = public.table("slides/status").set_index("slide_id")
     assert set(status.index[status["n_tiles"] > 0]) == {"cmu", "ome", "jpeg2000", "flat"}
@@ -95,6 +96,7 @@ def test_public_slides_give_tiles_or_the_right_reason(public):
         assert reason in status.loc[slide, "reason"]
 
 
+@pytest.mark.slow
 def test_embeddings_agree_with_a_plain_transformers_forward_pass(public, public_data, real_model):
     features, weights = public.table("features/dinov2_small/cmu"), real_model("dinov2_small")[1]
     with openslide.OpenSlide(public_data / "slides" / "CMU-1-Small-Region.svs") as slide:

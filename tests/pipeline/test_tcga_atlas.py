@@ -1,6 +1,6 @@
 import pytest
 
-from tests.fixtures.nextflow import nextflow, tcga_samplesheet
+from tests.fixtures.nextflow import nextflow
 
 pytestmark = [pytest.mark.pipeline, pytest.mark.slow]
 
@@ -8,7 +8,6 @@ pytestmark = [pytest.mark.pipeline, pytest.mark.slow]
 @pytest.fixture(scope="module")
 def run(tmp_path_factory, public_data):
     folder = tmp_path_factory.mktemp("atlas")
-    tcga_samplesheet(public_data, folder)
     tables = {
         "expression": "tcga_brca/rna_log2_6000genes.csv.gz",
         "clinical": "tcga_brca/data_clinical_patient.txt",
@@ -16,7 +15,9 @@ def run(tmp_path_factory, public_data):
         "gene_sets": "tables/h.all.v7.0.symbols.gmt",
     }
     arguments = [part for name, file in tables.items() for part in (f"--{name}", public_data / file)]
-    return nextflow(folder, "--input", "sheet.csv", "--analyses", "atlas", *arguments).succeeded()
+    return nextflow(
+        folder, "--input", public_data / "tcga_brca" / "hipt", "--analyses", "atlas", *arguments
+    ).succeeded()
 
 
 def test_every_part_that_needs_no_pixels_is_done(run):

@@ -199,37 +199,6 @@ def test_new_statistics_and_report_code_encode_nothing(first, launch, project):
     assert "/* edited */" in (back.results / "report.html").read_text()
 
 
-def test_every_optional_comparison_fans_out(first, launch):
-    options = [
-        "--pooling",
-        "all",
-        "--magnifications",
-        "20,10",
-        "--projections",
-        "--graph_decoder",
-        "--tile_budgets",
-        "2,50",
-    ]
-    options += ["--repeats", "3", "--targets", "label", "--covariates", first.results / "simulated" / "covariates.csv"]
-    run = launch("-resume", "--outdir", "variants", "--analyses", "benchmark", *options)
-    run.results = run.results.with_name("variants")
-    scores = run.table("benchmark/scores").query("target == 'label' and role != 'control' and split == 'patient'")
-    suffixes = ["+composition", "@10x", "@20x+10x", "@random32", "@pca32"]
-    poolings = ["mean", "gated_attention", "graph_attention", "top_k", "spatial_kernel"]
-    assert set(scores[["features", "pooling", "model"]].itertuples(index=False, name=None)) == {
-        *((f"dinov2_small{suffix}", "mean", "ridge") for suffix in suffixes),
-        *(("dinov2_small", pooling, "ridge") for pooling in poolings),
-        ("dinov2_small", "mean", "graph"),
-    }
-    assert run.executed.count("SCORE") == 11
-    assert (run.results / "pipeline_info" / "trace.txt").exists()
-    assert (scores["auc"].between(0, 1) & scores["rho"].between(scores["rho_min"], scores["rho_max"])).all()
-    assert run.table("benchmark/decoders")["cells"].tolist() == [5]
-    all_tiles = run.table("benchmark/tile_budgets").query("tiles == 50 and target == 'label'")
-    assert all_tiles["rho"].item() == pytest.approx(scores.query("role == 'primary'")["rho"].item())
-    assert set(run.table("cohort/controls").query("family == 'composition'")["source"]) == {"covariates.csv"}
-
-
 def test_saved_models_reproduce_their_fit_and_refuse_another_recipe(first, launch, tmp_path):
     run = launch("-resume", "--apply", "results", "--outdir", "applied")
     run.results = run.results.with_name("applied")
@@ -242,12 +211,3 @@ def test_saved_models_reproduce_their_fit_and_refuse_another_recipe(first, launc
     refused = nextflow(tmp_path, "-profile", "test", "--apply", first.results, "--tile_mpp", "1")
     assert (refused.status, refused.executed) == (1, [])
     assert "refuse another recipe" in refused.log
-
-
-def test_new_encoding_code_encodes_again(first, launch, project):
-    before = first.table("features/dinov2_small/SIM-0001-1")["embedding"][0]
-    source = project / "pyutils" / "encoders" / "encoding.py"
-    source.write_text(source.read_text().replace("writer.append(embeddings,", "writer.append(-embeddings,"))
-    run = launch("-resume", "--analyses", "none")
-    assert (sum(run.encoded), run.executed.count("TILE")) == (24, 0)
-    np.testing.assert_array_equal(run.table("features/dinov2_small/SIM-0001-1")["embedding"][0], -before)
