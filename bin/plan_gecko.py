@@ -12,7 +12,7 @@ from pyutils.cohort.samples import Exclusion
 from pyutils.cohort.stored import read_matrix
 from pyutils.gecko.concepts import CONCEPTS, concept_rows, named_concepts, stored_concepts
 from pyutils.gecko.planning import example_patients, labels_used, make_plan, with_slide_examples
-from pyutils.tables.gecko import GECKO_TABLES, read_arrays, write_arrays
+from pyutils.tables.gecko import CHECKPOINT, GECKO_TABLES, read_arrays, write_arrays
 from pyutils.tables.results import PATIENTS, STATUS
 from pyutils.task.command import EXISTING, NEW, Worker
 
@@ -44,7 +44,7 @@ def main(tables: Path, cohort: Path, status: Path, features: Path, vectors: Path
         plan.exclusions += [Exclusion("patient", p, "pretraining with genes", "no expression") for p in sorted(lacking)]
 
     if inputs.seen:
-        arrays, about = read_arrays(next(vectors.iterdir()), "gecko_checkpoint")
+        arrays, about = read_arrays(next(vectors.iterdir()), CHECKPOINT)
         concepts, examples = stored_concepts(arrays, about), about["examples"]
     else:
         encoded = [stored_concepts(*read_arrays(path, CONCEPTS)) for path in vectors.glob("*")]

@@ -12,7 +12,7 @@ from pyutils.cohort.traits import find_column
 from pyutils.tables.barcodes import patient_of, site_of
 from pyutils.tables.concepts import ConceptRow, class_key, read_concepts
 from pyutils.tables.fold_file import SlideSplits
-from pyutils.tables.gecko import read_arrays
+from pyutils.tables.gecko import CHECKPOINT, read_arrays
 from pyutils.task.errors import InputError, abridged, examples
 from pyutils.task.files import write_json
 
@@ -44,7 +44,7 @@ def read_gecko_inputs(
     found = GeckoInputs(splits=inputs.splits)
     with inputs.checking():
         if "checkpoint" in files:
-            about = read_arrays(files["checkpoint"], "gecko_checkpoint")[1]
+            about = read_arrays(files["checkpoint"], CHECKPOINT)[1]
             found = GeckoInputs(classes=about["concepts"]["classes"], seen=about["patients"])
             found.concept_encoder, found.deep_encoder = about["encoders"]
             synonyms = dict(zip(found.classes, about["concepts"]["synonyms"], strict=True))

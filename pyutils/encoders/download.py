@@ -9,8 +9,7 @@ from huggingface_hub.errors import GatedRepoError, HfHubHTTPError, RepositoryNot
 
 from pyutils.encoders.recipe import Encoder
 from pyutils.encoders.weights import ORIGIN_FILE, weight_files
-from pyutils.task.command import NO_SPACE
-from pyutils.task.errors import InputError
+from pyutils.task.errors import InputError, is_out_of_space
 from pyutils.task.files import write_json
 
 SETTINGS = (".json", ".txt", ".model")
@@ -34,7 +33,7 @@ def download(encoder: Encoder, folder: Path) -> None:
         raise
     # The client wraps the errors of its HTTP library in several ways.
     except Exception as error:
-        if isinstance(error, OSError) and error.errno in NO_SPACE:
+        if is_out_of_space(error):
             raise
         raise InputError(f"Encoder '{encoder.name}': {_explanation(encoder, error)} {offline}") from None
     shutil.rmtree(partial / ".cache", ignore_errors=True)

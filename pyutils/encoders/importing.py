@@ -12,7 +12,7 @@ import numpy as np
 from pyutils.tables.features import FEATURES, failed_step, feature_writer
 from pyutils.tables.parquet import as_matrix
 from pyutils.task.batch import StagedSlide
-from pyutils.task.errors import InputError, SlideError
+from pyutils.task.errors import InputError, SlideError, is_out_of_memory
 from pyutils.task.files import sha256
 
 
@@ -62,9 +62,9 @@ def read_features(path: Path, *, mpp: float | None = None) -> Imported:
         raise SlideError(f"this kind of file is not supported. Give one of {', '.join(READERS)}.")
     try:
         found = reader(path, mpp)
-    except (SlideError, MemoryError):
-        raise
     except Exception as error:
+        if isinstance(error, SlideError) or is_out_of_memory(error):
+            raise
         detail = str(error).replace(str(path), path.name).partition("\n")[0][:200] or type(error).__name__
         raise SlideError(f"it cannot be read ({detail}). Copy it again, or save it again as a plain array.") from error
 

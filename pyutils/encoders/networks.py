@@ -13,7 +13,7 @@ from torch import nn
 
 from pyutils.encoders.checkpoint import count_blocks, read_state
 from pyutils.encoders.recipe import Encoder
-from pyutils.task.errors import InputError
+from pyutils.task.errors import InputError, is_out_of_memory
 
 
 class Network(nn.Module):
@@ -37,9 +37,9 @@ def load_network(encoder: Encoder, weights: Path) -> nn.Module:
 def load_errors_reported(encoder: Encoder) -> Iterator[None]:
     try:
         yield
-    except (InputError, MemoryError):
-        raise
     except Exception as error:
+        if isinstance(error, InputError) or is_out_of_memory(error):
+            raise
         detail = " ".join(str(error).split())[:300]
         raise InputError(
             f"Encoder '{encoder.name}' cannot be loaded from its files ({type(error).__name__}: {detail}). "

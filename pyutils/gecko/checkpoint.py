@@ -9,9 +9,8 @@ import numpy as np
 from pyutils.gecko.concepts import Prior, stored_concepts, under
 from pyutils.gecko.probes import Probe
 from pyutils.gecko.settings import Settings
-from pyutils.tables.gecko import read_arrays, write_arrays
+from pyutils.tables.gecko import CHECKPOINT, read_arrays, write_arrays
 
-KIND = "gecko_checkpoint"
 DESCRIBED = ("method", "encoders", "recipes", "patients", "examples", "genes")
 PRIOR = ("centre", "directions", "low", "high")
 
@@ -38,14 +37,14 @@ def save_checkpoint(saved: Checkpoint, path: Path) -> None:
     about = {name: getattr(saved, name) for name in DESCRIBED}
     write_arrays(
         path,
-        KIND,
+        CHECKPOINT,
         arrays,
         about | {"concepts": concepts, "settings": asdict(saved.settings), "probes": list(saved.probes)},
     )
 
 
 def load_checkpoint(path: Path) -> Checkpoint:
-    arrays, about = read_arrays(path, KIND)
+    arrays, about = read_arrays(path, CHECKPOINT)
     return Checkpoint(
         weights=under(arrays, "model."),
         prior=Prior(stored_concepts(arrays, about), **under(arrays, "prior.")),

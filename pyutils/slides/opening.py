@@ -11,7 +11,7 @@ from pyutils.slides.flat_image import open_flat_image
 from pyutils.slides.openslide_file import OpenSlideFile
 from pyutils.slides.slide import Slide
 from pyutils.slides.tiff_file import TiffFile
-from pyutils.task.errors import SlideError
+from pyutils.task.errors import SlideError, is_out_of_memory
 
 TIFF_MAGIC = (b"II*\0", b"MM\0*", b"II+\0", b"MM\0+")
 
@@ -39,7 +39,7 @@ def damage_reported(path: Path) -> Iterator[None]:
     try:
         yield
     except Exception as error:
-        if isinstance(error, SlideError | MemoryError) or getattr(error, "errno", None) not in (None, 22):
+        if isinstance(error, SlideError) or is_out_of_memory(error) or getattr(error, "errno", None) not in (None, 22):
             raise
         detail = str(error).replace(str(path), path.name) or type(error).__name__
         raise SlideError(

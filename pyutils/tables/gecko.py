@@ -53,6 +53,7 @@ GECKO_TABLES = TableSet(
     },
     parquet_only=("predictions", "attention"),
 )
+CHECKPOINT = "gecko_checkpoint"
 CHART_CONCEPTS = Kind(
     "chart_concepts", pa.schema({"chart": TEXT, "rank": COUNT, "concept": TEXT, "class": TEXT, "z": REAL, "n": COUNT})
 )

@@ -1,9 +1,7 @@
 """The conventions of the scripts in `bin/`."""
 
-import errno
 import logging
 import os
-import re
 import sys
 from collections.abc import Iterator
 from contextlib import contextmanager
@@ -12,14 +10,12 @@ from typing import Any
 
 import click
 
-from pyutils.task.errors import InputError
+from pyutils.task.errors import InputError, is_out_of_memory, is_out_of_space
 
 EXISTING = click.Path(exists=True, path_type=Path)
 NEW = click.Path(path_type=Path)
 # conf/base.config retries the last of these, with more memory, and not the others.
 BAD_INPUT, DISK_FULL, OUT_OF_MEMORY = 65, 74, 104
-NO_SPACE = (errno.ENOSPC, errno.EDQUOT, errno.EFBIG)
-NO_MEMORY = r"out of memory|can('t|not) allocate memory|insufficient memory|alloc_failed"
 
 
 class Worker(click.Command):
@@ -43,12 +39,10 @@ def exhaustion_reported() -> Iterator[None]:
     try:
         yield
     except Exception as error:
-        # torch, OpenCV and safetensors raise their own classes, which only their text tells from other errors.
-        text = str(error).casefold()
-        if getattr(error, "errno", None) in NO_SPACE or any(os.strerror(n).casefold() in text for n in NO_SPACE):
+        if is_out_of_space(error):
             click.echo("The disk or its quota is full. Free some space and run again with -resume.", err=True)
             sys.exit(DISK_FULL)
-        if isinstance(error, MemoryError) or re.search(NO_MEMORY, text):
+        if is_out_of_memory(error):
             click.echo(f"The task ran out of memory: {error}", err=True)
             sys.exit(OUT_OF_MEMORY)
         raise

@@ -1,8 +1,13 @@
-"""The two ways in which input can be wrong."""
+"""The two ways in which input can be wrong, and the two in which the machine is."""
 
+import errno
+import os
+import re
 from collections.abc import Sequence
 
 MAX_LISTED = 20
+NO_SPACE = (errno.ENOSPC, errno.EDQUOT, errno.EFBIG)
+NO_MEMORY = re.compile(r"out of memory|can('t|not) allocate memory|insufficient memory|alloc_failed", re.IGNORECASE)
 
 
 class InputError(Exception):
@@ -15,6 +20,15 @@ class InputError(Exception):
 
 class SlideError(Exception):
     """One slide cannot be used. It gets a `failed` row with this reason, and the cohort goes on."""
+
+
+def is_out_of_memory(error: BaseException) -> bool:
+    """torch and OpenCV raise their own classes, which only their text tells from other errors."""
+    return isinstance(error, MemoryError) or NO_MEMORY.search(str(error)) is not None
+
+
+def is_out_of_space(error: BaseException) -> bool:
+    return getattr(error, "errno", None) in NO_SPACE or any(os.strerror(code) in str(error) for code in NO_SPACE)
 
 
 def examples(items: Sequence[object], limit: int = 3) -> str:
