@@ -1,12 +1,13 @@
 """Do the discoveries hold in patients who had no part in them?"""
 
 from collections.abc import Iterator
+from dataclasses import replace
 
 import numpy as np
 import pandas as pd
 
-from pyutils.atlas.contrasts import atlas_contrasts, rows_by_test, run_contrasts
-from pyutils.atlas.discovery import as_table, discover, shuffled
+from pyutils.atlas.contrasts import Contrast, atlas_contrasts, rows_by_test, run_contrasts
+from pyutils.atlas.discovery import as_table, discover
 from pyutils.atlas.model import Atlas, build_atlas
 from pyutils.atlas.settings import ALPHA, Settings, Skipped
 from pyutils.tables.parquet import Row
@@ -51,17 +52,25 @@ def replication_rows(
     for test in REPLICATED:
         own, ranked = [contrast for contrast in contrasts if contrast.test == test], shared[shared["test"] == test]
         sizes = int((ranked["q"] < ALPHA).sum()), min(TOP, len(ranked))
-        ranked, rng = ranked.head(max(sizes)), np.random.default_rng([settings.seed, 15])
-        values = expression.loc[list(ranked["gene"])].to_numpy()
-        cells = pd.Index([contrast.name for contrast in own]).get_indexer(ranked["contrast"]), np.arange(len(ranked))
-        outcomes = []
-        for version in [own, *(shuffled(own, rng) for _ in range(SHUFFLES))]:
-            tests = run_contrasts(values, version)
-            same = tests.effect[cells] * ranked["effect"].to_numpy() > 0
-            outcomes.append([same & (tests.p[cells] < ALPHA), same])
-        for measure, size, outcome in zip(MEASURES, sizes, np.swapaxes(outcomes, 0, 1), strict=True):
+        outcomes = _outcomes(own, ranked.head(max(sizes)), expression, seed=settings.seed)
+        for measure, size, outcome in zip(MEASURES, sizes, outcomes, strict=True):
             row = {"test": test, "measure": measure, "n": len(embeddings), "genes": size}
             yield row | (beside_chance(outcome[:, :size].mean(axis=1)) if size else {"reason": "no gene to replicate"})
+
+
+def _outcomes(contrasts: list[Contrast], genes: pd.DataFrame, expression: pd.DataFrame, *, seed: int) -> np.ndarray:
+    """`(MEASURES, 1 + SHUFFLES, genes)` bool. The scores are shuffled, so that each gene is ranked once."""
+    rng, patients = np.random.default_rng([seed, 15]), expression.shape[1]
+    orders = [np.arange(patients), *(rng.permutation(patients).argsort() for _ in range(SHUFFLES))]
+    outcomes = np.zeros((len(MEASURES), len(orders), len(genes)), bool)
+    for contrast in contrasts:
+        own = (genes["contrast"] == contrast.name).to_numpy()
+        versions = [replace(contrast, scores=contrast.scores[order]) for order in orders]
+        tests = run_contrasts(expression.loc[list(genes["gene"][own])].to_numpy(), versions)
+        # An effect of zero has no direction, whichever way its sum was rounded.
+        same = tests.effect.round(12) * genes["effect"][own].to_numpy() > 0
+        outcomes[:, :, own] = same & (tests.p < ALPHA), same
+    return outcomes
 
 
 def beside_chance(shares: np.ndarray) -> Row:
