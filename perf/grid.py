@@ -1,6 +1,5 @@
 """A grid of the paper's size against a scikit-learn loop, on one core each; then the memory of a large cohort."""
 
-import resource
 import time
 from dataclasses import replace
 
@@ -10,6 +9,7 @@ import pandas as pd
 from threadpoolctl import threadpool_limits
 
 from perf.loop import simulated_features, timed_loop
+from perf.resident import peak_mb
 from pyutils.benchmark.competitors import score_encoder
 from pyutils.benchmark.harness import Competitor, score
 from pyutils.benchmark.study import Study
@@ -57,9 +57,9 @@ def main() -> None:
     large = replace(study, targets=study.targets[["a"]], sites=sites, controls=controls, permutations=256)
     start = time.perf_counter()
     score_encoder(embedding(study, 2560, rng), large)
-    peak_mb = resource.getrusage(resource.RUSAGE_SELF).ru_maxrss / 1024
-    click.echo(f"3,000 × 2,560, every test: {peak_mb:.0f} MB (target {TARGET_MB}), {time.perf_counter() - start:.0f} s")
-    if loop / ours < TARGET_RATIO or peak_mb > TARGET_MB:
+    peak = peak_mb()
+    click.echo(f"3,000 × 2,560, every test: {peak:.0f} MB (target {TARGET_MB}), {time.perf_counter() - start:.0f} s")
+    if loop / ours < TARGET_RATIO or peak > TARGET_MB:
         raise click.ClickException("a target was missed")
 
 

@@ -1,6 +1,5 @@
 """10,000 permutations at 285 × 1,536 against a scikit-learn loop, on simulated features and one core each."""
 
-import resource
 import time
 
 import click
@@ -8,6 +7,7 @@ import numpy as np
 from threadpoolctl import threadpool_limits
 
 from perf.loop import simulated_features, timed_loop
+from perf.resident import peak_mb
 from pyutils.stats.permutation import null_spearman, permutation_blocks
 from pyutils.stats.ridge import CrossValidatedRidge
 
@@ -33,11 +33,11 @@ def main() -> None:
             loop.append(seconds * PERMUTATIONS)
 
     ratio = np.median(loop) / np.median(ours)
-    peak_mb = resource.getrusage(resource.RUSAGE_SELF).ru_maxrss / 1024
+    peak = peak_mb()
     click.echo(f"batched {np.median(ours):.2f} s, loop {np.median(loop):.0f} s (timed on {SAMPLE})")
-    click.echo(f"ratio {ratio:.0f} (target {TARGET_RATIO}), peak memory {peak_mb:.0f} MB (target {TARGET_MB})")
+    click.echo(f"ratio {ratio:.0f} (target {TARGET_RATIO}), peak memory {peak:.0f} MB (target {TARGET_MB})")
     click.echo(f"largest difference in ρ: {np.abs(null[:SAMPLE] - expected).max():.1e}")
-    if ratio < TARGET_RATIO or peak_mb > TARGET_MB:
+    if ratio < TARGET_RATIO or peak > TARGET_MB:
         raise click.ClickException("a target was missed")
 
 
