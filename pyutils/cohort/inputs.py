@@ -1,5 +1,6 @@
 """Everything that can be known from the user's tables before a slide is opened."""
 
+from collections import Counter
 from collections.abc import Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass, field
@@ -135,6 +136,8 @@ def _read_slides(inputs: Inputs, path: Path, options: SlideOptions) -> None:
     inputs.warnings += warnings
     if not inputs.rows:
         raise InputError(f"--input: every slide is left out. The first is {next(iter(reasons.values()))}.")
+    for reason, count in Counter(reasons.values()).items():
+        inputs.warnings.append(f"Slides left out by barcode: {count:,}, each as {reason}.")
     for row in inputs.rows:
         inputs.sites[row.patient_id] = row.site or inputs.sites.get(row.patient_id)
     inputs.sites.pop("", None)

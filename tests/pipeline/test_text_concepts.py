@@ -23,6 +23,7 @@ def run(tmp_path_factory, public_data, real_model):
     (folder / "concepts.json").write_text(CONCEPTS)
     options = ["--encoders", "siglip,dinov2_small", "--gecko_encoder", "dinov2_small", "--slide_batches", "1"]
     options += ["--max_tiles", "2", "--min_tissue", "0", "--gecko_top_k", "2", "--gecko_width", "32"]
+    options += ["--sections", "both"]
     return nextflow(folder, "--input", "sheet.csv", "--concepts", "concepts.json", *options).succeeded()
 
 
