@@ -26,7 +26,7 @@ test: setup
 	OMP_NUM_THREADS=1 $(VENV)/bin/pytest -n 2 --dist loadfile --no-loadscope-reorder
 
 test-slow: setup
-	OMP_NUM_THREADS=1 $(VENV)/bin/pytest -m "slow$(if $(MARKED), and $(MARKED))" -n 2 --dist loadfile tests/pipeline $(if $(ONLY),-k "$(ONLY)")
+	OMP_NUM_THREADS=1 $(VENV)/bin/pytest -m "slow$(if $(MARKED), and $(MARKED))" -n 2 --dist loadfile tests/pipeline tests/benchmark $(if $(ONLY),-k "$(ONLY)")
 
 test-simulations: setup
 	OMP_NUM_THREADS=1 $(VENV)/bin/pytest -m simulation -s
@@ -69,9 +69,11 @@ perf: setup
 	$(VENV)/bin/python -m perf.tables
 	$(VENV)/bin/python -m perf.scale
 	$(VENV)/bin/python -m perf.cohort
+	$(VENV)/bin/python -m perf.sites
+	$(VENV)/bin/python -m perf.study
 
-docs:
-	$(PYTHON) tools/parameters_page.py >docs/parameters.md
+docs: setup
+	$(VENV)/bin/python -m tools.parameters
 
 images:
 	containers/build.sh

@@ -10,9 +10,9 @@ include { GECKO } from './subworkflows/gecko'
 include { BENCHMARK } from './subworkflows/benchmark'
 include { SPATIAL } from './subworkflows/spatial'
 include { ATLAS } from './subworkflows/atlas'
-include { EXPLANATIONS } from './subworkflows/explanations'
 include { EXPORTS } from './subworkflows/exports'
 include { HANDOVER } from './subworkflows/handover'
+include { PUBLISHING } from './subworkflows/publishing'
 include { BUILD_COHORT } from './modules/build_cohort'
 include { REPORT } from './modules/report'
 
@@ -22,16 +22,17 @@ workflow HISTOSIGNAL {
 
     main:
     def options = request.parameters
-    def store = new FeatureStore(workflow, options)
+    def folders = new Folders(workflow, options)
     def window = new Window()
-    INPUTS(request)
-    ENCODERS(INPUTS.out.plan, store, options)
+    INPUTS(request, folders)
+    ENCODERS(INPUTS.out.plan, folders, options)
     def plan = ENCODERS.out.plan
-    TILING(plan, INPUTS.out.tables, store, window, options)
-    FEATURES(plan, INPUTS.out.tables, [tiled: TILING.out.tiled, imported: TILING.out.imported, steps: TILING.out.steps, detected: TILING.out.detected, sound: TILING.out.sound], store, options)
-    REPRESENTATIONS(plan, FEATURES.out.features, FEATURES.out.status)
+    TILING(plan, INPUTS.out.tables, folders, window, options)
+    FEATURES(plan, INPUTS.out.tables, [tiled: TILING.out.tiled, imported: TILING.out.imported, steps: TILING.out.steps, detected: TILING.out.detected, sound: TILING.out.sound], folders)
+    REPRESENTATIONS(plan, INPUTS.out.tables, FEATURES.out.features, FEATURES.out.status)
     REPRESENTATIONS.out.batches.mix(FEATURES.out.fruitless).subscribe { meta, _files -> window.done(meta.batch) }
-    BUILD_COHORT(plan.map { jobs -> jobs.cohort }, INPUTS.out.tables, FEATURES.out.slides, FEATURES.out.measurements, Bundle.of(workflow, 'build_cohort.py'))
+    def means = REPRESENTATIONS.out.pooled.filter { meta, _file -> meta.pooling == 'mean' }.map { _meta, file -> file }.toSortedList()
+    BUILD_COHORT(plan.map { jobs -> Staging.json(workflow.workDir, 'job.json', jobs.settling) }, INPUTS.out.tables, FEATURES.out.slides, FEATURES.out.measurements, means, Bundle.of(workflow, 'build_cohort.py'))
 
     // The channels that every analysis starts from. Each is described where it is emitted.
     def study = [
@@ -40,14 +41,20 @@ workflow HISTOSIGNAL {
         reduced: REPRESENTATIONS.out.reduced, pooled: REPRESENTATIONS.out.pooled, warnings: REPRESENTATIONS.out.warnings,
     ]
     GECKO(study)
-    BENCHMARK(study, GECKO.out.representations)
+    BENCHMARK(study, GECKO.out.representations, folders)
     SPATIAL(study)
     ATLAS(study)
-    EXPLANATIONS(study, GECKO.out.findings, ATLAS.out.atlases)
     EXPORTS(study, BENCHMARK.out.models, GECKO.out.attention)
-    HANDOVER(study, BENCHMARK.out.report.mix(SPATIAL.out.report, ATLAS.out.report, GECKO.out.report, EXPLANATIONS.out.report))
-    REPORT(HANDOVER.out.record, HANDOVER.out.tables, HANDOVER.out.tilings, study.measurements, HANDOVER.out.named, Bundle.of(workflow, 'write_report.py'))
-    REPORT.out.page.subscribe { _page -> log.info("Report: ${options.outdir}/report.html") }
+    HANDOVER(study, BENCHMARK.out.report.mix(SPATIAL.out.report, ATLAS.out.report, GECKO.out.report))
+    REPORT(HANDOVER.out.record, HANDOVER.out.tables, HANDOVER.out.tilings, study.measurements, HANDOVER.out.named, folders.memo, Bundle.of(workflow, 'write_report.py'))
+
+    def results = REPORT.out.results
+        .mix(INPUTS.out.results, FEATURES.out.results, REPRESENTATIONS.out.results, BUILD_COHORT.out.results, EXPORTS.out.results)
+        .mix(GECKO.out.results, BENCHMARK.out.results, ATLAS.out.results)
+        .toList()
+        .map { all -> [results: all, problems: [], message: "Report: ${options.outdir}/report.html"] }
+    def complete = results.combine(REPORT.out.page).map { end, _page -> end }
+    PUBLISHING(complete.mix(TILING.out.ended, FEATURES.out.ended), plan, folders)
 }
 
 // --check_only and --download_only.
@@ -57,18 +64,19 @@ workflow PREPARE {
 
     main:
     def options = request.parameters
-    def store = new FeatureStore(workflow, options)
-    INPUTS(request)
-    ENCODERS(INPUTS.out.plan, store, options)
+    def folders = new Folders(workflow, options)
+    INPUTS(request, folders)
+    ENCODERS(INPUTS.out.plan, folders, options)
     if (options.check_only) {
-        TILING(ENCODERS.out.plan, INPUTS.out.tables, store, new Window(), options)
+        TILING(ENCODERS.out.plan, INPUTS.out.tables, folders, new Window(), options)
         FORECAST(ENCODERS.out.plan, [tiled: TILING.out.tiled, imported: TILING.out.imported, sound: TILING.out.sound])
+        PUBLISHING(TILING.out.ended.combine(FORECAST.out.forecast.ifEmpty('')).map { end, text -> end + [message: text] }, ENCODERS.out.plan, folders)
     }
 }
 
 workflow {
-    if (params.help.toString().toBoolean()) {
-        log.info(Parameters.help(workflow))
+    if (params.help.toString().toBoolean() || params.help_all.toString().toBoolean()) {
+        log.info(Parameters.help(workflow, params.help_all.toString().toBoolean()))
     }
     else if (params.version.toString().toBoolean()) {
         log.info("histosignal ${workflow.manifest.version}")

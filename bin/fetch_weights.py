@@ -6,15 +6,16 @@ from pathlib import Path
 import click
 
 from pyutils.encoders.download import download
-from pyutils.encoders.recipe import read_encoders
-from pyutils.task.command import EXISTING, NEW, Worker
+from pyutils.encoders.recipe import Encoder
+from pyutils.task.command import NEW, Worker
+from pyutils.task.records import Json
 
 
 @click.command(cls=Worker, help=__doc__)
-@click.option("--encoder", type=EXISTING, required=True, help="JSON: a list of one record.")
+@click.option("--encoder", type=Json(Encoder), required=True)
 @click.option("--out", type=NEW, required=True)
-def main(encoder: Path, out: Path) -> None:
-    download(read_encoders(encoder)[0], out)
+def main(encoder: Encoder, out: Path) -> None:
+    download(encoder, out)
 
 
 if __name__ == "__main__":

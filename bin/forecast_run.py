@@ -1,20 +1,20 @@
 #!/usr/bin/env python3
 """Print the tiles, disk and tasks that a run will take."""
 
-import json
-from pathlib import Path
-
 import click
 
-from pyutils.plan.forecast import forecast
-from pyutils.task.command import EXISTING, Worker
+from pyutils.plan.forecast import Counts, forecast
+from pyutils.plan.run import Plan
+from pyutils.task.command import Worker
+from pyutils.task.records import Json
 
 
 @click.command(cls=Worker, help=__doc__)
-@click.option("--plan", type=EXISTING, required=True, help="From plan_jobs.py.")
-@click.option("--counts", type=EXISTING, required=True, help="JSON: the slides' tiles, and the imported files' bytes.")
-def main(plan: Path, counts: Path) -> None:
-    click.echo(forecast(json.loads(plan.read_bytes()), **json.loads(counts.read_bytes())))
+@click.option("--plan", type=Json(Plan), required=True)
+@click.option("--counts", type=Json(Counts), required=True)
+def main(plan: Plan, counts: Counts) -> None:
+    assert plan.jobs
+    click.echo(forecast(plan.cohort, plan.jobs, counts))
 
 
 if __name__ == "__main__":

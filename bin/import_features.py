@@ -1,32 +1,24 @@
 #!/usr/bin/env python3
 """Store a batch of feature files that were made elsewhere."""
 
-from functools import partial
 from pathlib import Path
 
 import click
 
-from pyutils.encoders.importing import import_slides
-from pyutils.encoders.store_index import write_index
-from pyutils.tables.features import STEPS, failed_step
-from pyutils.task.batch import read_batch
+from pyutils.encoders.import_batch import import_batch
+from pyutils.store.folders import Folders
+from pyutils.task.batch import Entry, staged_slides
 from pyutils.task.command import EXISTING, NEW, Worker
-from pyutils.task.isolation import run_isolated
+from pyutils.task.records import Json
 
 
 @click.command(cls=Worker, help=__doc__)
-@click.option("--batch", type=EXISTING, required=True)
-@click.option("--staged", type=EXISTING, required=True)
+@click.option("--batch", type=Json(list[Entry]), required=True)
+@click.option("--staged", type=NEW, required=True, help="Holds the batch's nth file in <n>/.")
+@click.option("--folders", type=EXISTING, required=True)
 @click.option("--out", type=NEW, required=True)
-def main(batch: Path, staged: Path, out: Path) -> None:
-    slides = read_batch(batch, staged)
-    rows = run_isolated(
-        partial(import_slides, out=out),
-        slides,
-        crashed=lambda slide, why: failed_step(slide.slide_id, "import", why),
-    )
-    STEPS.write(out / "steps.parquet", rows)
-    write_index(out, {key: row for slide, row in zip(slides, rows, strict=True) for key in slide.keys.values()})
+def main(batch: list[Entry], staged: Path, folders: Path, out: Path) -> None:
+    import_batch(staged_slides(batch, staged), Folders.read(folders), scratch=out.parent).write(out)
 
 
 if __name__ == "__main__":

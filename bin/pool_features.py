@@ -4,75 +4,28 @@
 from pathlib import Path
 
 import click
-import numpy as np
 
-from pyutils.pooling.methods import METHODS
-from pyutils.pooling.patients import common_recipe, pool_patients, usable_features, usable_slides
-from pyutils.pooling.reduced import read_reduced, reduce_files
-from pyutils.pooling.strangers import stranger_messages
-from pyutils.pooling.twins import find_twins, twin_messages
-from pyutils.tables.results import REPRESENTATION, STATUS
+from pyutils.pooling.cohort import run_pooling
+from pyutils.pooling.settings import PoolingJob
 from pyutils.task.command import EXISTING, NEW, Worker
 from pyutils.task.errors import InputError
-from pyutils.task.files import write_json
+from pyutils.task.records import Json, write_record
 
 
 @click.command(cls=Worker, help=__doc__)
-@click.option("--reduced", type=EXISTING, help="Holds each batch's rows of this method in a folder of its own.")
-@click.option("--batches", type=int, help="How many of those there must be.")
-@click.option("--features", type=EXISTING, help="In place of those, a folder of <slide>.parquet.")
+@click.option("--job", type=Json(PoolingJob), required=True)
+@click.option("--reduced", type=EXISTING, required=True, help="Holds each batch's rows in a folder of its own.")
+@click.option("--batches", type=int, required=True, help="How many of those there must be.")
 @click.option("--status", type=EXISTING, required=True)
-@click.option("--name", required=True)
-@click.option("--pooling", type=click.Choice(list(METHODS)), default="mean")
-@click.option("--seed", default=0)
-@click.option("--twins", type=NEW, help="JSON to write: problems and warnings about slides too alike or unlike.")
-@click.option("--mixed", type=bool, default=False, help="Whether features unlike the rest are only warned of.")
+@click.option("--training", type=NEW, required=True, help="Holds what describes a saved model's training patients.")
+@click.option("--messages", type=NEW, required=True, help="JSON to write: the problems and warnings.")
 @click.option("--out", type=NEW, required=True)
-def main(
-    reduced: Path | None,
-    batches: int | None,
-    features: Path | None,
-    status: Path,
-    name: str,
-    pooling: str,
-    seed: int,
-    twins: Path | None,
-    mixed: bool,
-    out: Path,
-) -> None:
-    patient_of = usable_slides(status)
-    if features:
-        slides = reduce_files(usable_features(features, status)[0], pooling=pooling, seed=seed)
-    elif reduced:
-        parts = list(reduced.glob("*/*"))
-        if batches and len(parts) < batches:
-            raise InputError(f"A REDUCE task for {name} failed and was ignored. Mend it, and run again with -resume.")
-        slides = read_reduced(parts, patient_of)
-    else:
-        raise click.UsageError("Give --reduced or --features.")
-    recipe = common_recipe(slides.recipes)
-    about = {"features": name, "pooling": pooling, "seed": seed, "recipe": recipe}
-    about["simulated"] = STATUS.provenance(status)["simulated"]
-    vectors = {slide: vector for slide, vector in slides.vectors.items() if vector is not None}
-    if twins:
-        messages = twin_messages(find_twins(vectors, patient_of), patient_of, encoder=name)
-        # Features that were made here record their weights, which common_recipe has compared.
-        if not recipe.get("weights_sha256"):
-            site_of = {row["slide_id"]: row["site"] for row in STATUS.read(status).to_pylist()}
-            for kind, texts in stranger_messages(vectors, site_of, encoder=name, allowed=mixed).items():
-                messages[kind] += texts
-        if (reliability := slides.reliability) is not None:
-            about["sample_reliability"] = reliability
-            messages["warnings"].append(
-                f"{name} has only a sample of each slide's tiles (--stable_mean). The split-half reliability of the "
-                f"slides' means is {reliability:.3f}; with all tiles it would be 1."
-            )
-        write_json(twins, messages)
-    if len(vectors) < len(slides.vectors):
-        REPRESENTATION.write(out, [], about | {"skipped": "it needs tile positions, and these features have none"})
-        return
-    pooled = pool_patients(vectors, patient_of, np.asarray)
-    REPRESENTATION.write(out, [{"patient_id": p, "embedding": row} for p, row in zip(*pooled, strict=True)], about)
+def main(job: PoolingJob, reduced: Path, batches: int, status: Path, training: Path, messages: Path, out: Path) -> None:
+    if len(parts := list(reduced.glob("*/*"))) < batches:
+        raise InputError(
+            f"A REDUCE task for {job.encoder} failed and was ignored. Mend it, and run again with -resume."
+        )
+    write_record(messages, run_pooling(job, parts, status, sorted(training.glob("*")), out))
 
 
 if __name__ == "__main__":

@@ -1,55 +1,32 @@
 #!/usr/bin/env python3
 """Score the controls, an encoder, or one variant of an encoder, on every target."""
 
-import json
 from pathlib import Path
 
 import click
-import pandas as pd
 
-from pyutils.benchmark.competitors import score_controls, score_encoder, score_pretrained, variant
-from pyutils.benchmark.harness import Competitor, score
-from pyutils.benchmark.models import fit_models
+from pyutils.benchmark.run import run_contest
+from pyutils.benchmark.settings import Contest, Scoring
 from pyutils.benchmark.study import read_study
-from pyutils.benchmark.tables import findings, write_findings
-from pyutils.pooling.patients import read_by_fold, read_representation
+from pyutils.store.memo import Memo
+from pyutils.task.batch import staged_files
 from pyutils.task.command import EXISTING, NEW, Worker
+from pyutils.task.records import Json
 
 
 @click.command(cls=Worker, help=__doc__)
-@click.option(
-    "--kind",
-    type=click.Choice(["controls", "encoder", "plain", "graph", "random32", "pca32", "pretrained"]),
-    required=True,
-)
-@click.option("--name", required=True)
-@click.option(
-    "--representations", type=NEW, required=True, help="Holds each in a folder of its own. Several are joined."
-)
+@click.option("--contest", type=Json(Contest), required=True)
+@click.option("--representations", type=NEW, required=True, help="Holds the nth part in <n>/.")
 @click.option("--cohort", type=EXISTING, required=True)
-@click.option("--settings", type=EXISTING, required=True, help="JSON: permutations, seed, components, repeats.")
+@click.option("--scoring", type=Json(Scoring), required=True)
+@click.option("--memo", type=EXISTING, required=True)
 @click.option("--threads", default=1)
 @click.option("--out", type=NEW, required=True)
-def main(kind: str, name: str, representations: Path, cohort: Path, settings: Path, threads: int, out: Path) -> None:
-    study = read_study(cohort, threads=threads, **json.loads(settings.read_bytes()))
-    if kind == "controls":
-        write_findings(score_controls(study), out, study.provenance)
-        return
-    if kind == "pretrained":
-        by_fold, about = read_by_fold(next(representations.glob("*/*")))
-        write_findings(score_pretrained(name, by_fold, study, with_genes=about["with_genes"]), out, study.provenance)
-        return
-    parts = [read_representation(path) for path in sorted(representations.glob("*/*"))]
-    values, about = pd.concat([part[0] for part in parts], axis=1, join="inner", ignore_index=True), parts[0][1]
-    embedding = Competitor(name, values, "primary", about["pooling"], components=study.components)
-    if "skipped" in about:
-        found = findings()
-        found["skipped"].append({"what": f"{about['pooling']} pooling of {name}", "reason": about["skipped"]})
-    elif kind == "encoder":
-        found = findings(score_encoder(embedding, study), fit_models(embedding, study, recipe=about["recipe"]))
-    else:
-        found = score(variant(embedding, kind, seed=study.seed), study)
-    write_findings(found, out, study.provenance)
+def main(
+    contest: Contest, representations: Path, cohort: Path, scoring: Scoring, memo: Path, threads: int, out: Path
+) -> None:
+    study = read_study(cohort, scoring, threads=threads)
+    click.echo(run_contest(contest, staged_files(representations), study, Memo.read(memo), out))
 
 
 if __name__ == "__main__":

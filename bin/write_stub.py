@@ -7,13 +7,12 @@ from pathlib import Path
 import click
 import pyarrow.parquet as pq
 
-from pyutils.encoders.store_index import write_index
 from pyutils.task.command import EXISTING, Worker
 from pyutils.task.files import write_json, write_text
 
 
 @click.command(cls=Worker, help=__doc__)
-@click.argument("step", type=click.Choice(["tile", "features", "encoder", "splits", "central"]))
+@click.argument("step", type=click.Choice(["tile", "lacking", "features", "encoder", "splits", "central"]))
 @click.argument("source", type=EXISTING)
 def main(step: str, source: Path) -> None:
     if step == "central":
@@ -21,26 +20,29 @@ def main(step: str, source: Path) -> None:
         return
     given = json.loads(source.read_bytes())
     if step == "tile":
-        write_json(
-            Path("tiling/grids.json"), {own["slide_id"]: {"tiles": 1, "digest": own["slide_id"]} for own in given}
-        )
+        write_json(Path("tiling/tiles.json"), [1] * len(given))
+    elif step == "lacking":
+        lacking = [own["slide_id"] for own in given]
+        write_json(Path("found.json"), {"files": {}, "rows": [], "lacking": lacking, "encoded": {}})
     elif step == "encoder":
-        write_json(Path("resolved.json"), given[0] | {"tile_px": given[0]["tile_px"] or 224})
+        write_json(Path("resolved.json"), given | {"tile_px": given["tile_px"] or 224})
     elif step == "splits":
-        splits = [{"split": scheme, "scheme": scheme} for scheme in ("all", "evaluation", "benchmark", "applied")]
-        names = [*(f"splits/{split['split']}.parquet" for split in splits), "concepts.safetensors", "findings/stub"]
-        for name in names:
-            write_text(Path("plan", name), "")
-        write_json(Path("plan/splits.json"), {"splits": splits, "digests": {}})
-    else:
-        rows = {
-            key: {"slide_id": own["slide_id"], "encoder": encoder, "status": "ok", "n_tiles": 1}
-            for own in given
-            for encoder, key in own["keys"].items()
+        write_text(Path("plan/all.parquet"), "")
+        task: dict[str, object] = {
+            "name": "stub",
+            "job": {},
+            "files": {"all.parquet": "0" * 32},
+            "expression": None,
+            "saved": [],
         }
-        for row in rows.values():
-            write_text(Path("features", row["encoder"], f"{row['slide_id']}.parquet"), "")
-        write_index(Path(), rows)
+        write_json(Path("plan/tasks.json"), {"tasks": [task]})
+    else:
+        files: dict[str, list[str]] = {}
+        for own in given:
+            for encoder in [own["encoder"]] if own["encoder"] else json.loads(Path("wanted.json").read_bytes())["keys"]:
+                write_text(file := Path("features", encoder, f"{own['slide_id']}.parquet").absolute(), "")
+                files.setdefault(encoder, []).append(str(file))
+        write_json(Path("found.json"), {"files": files, "rows": [], "lacking": [], "encoded": {}})
 
 
 if __name__ == "__main__":

@@ -173,6 +173,7 @@ dependencies:
       - typing-inspection==0.4.5
       - tzdata==2026.6
       - urllib3==2.8.1
+      - vl-convert-python==1.9.0.post1
       - wcwidth==0.9.6
       - wrapt==2.5.2
       - zarr==3.1.6

@@ -1,139 +1,168 @@
-"""The benchmark and the atlas on a user's own embeddings, by the functions that the pipeline's tasks call."""
+"""The benchmark and the atlas on a user's own embeddings or features. The plan and its steps are the pipeline's."""
 
-import os
-from collections.abc import Sequence
-from dataclasses import asdict
+import shutil
+from collections.abc import Callable, Mapping, Sequence
+from dataclasses import replace
+from functools import cache
 from pathlib import Path
 from tempfile import TemporaryDirectory
 
 import pandas as pd
 from tqdm.auto import tqdm
 
-from histosignal.cohort import NAME, File, GeneSets, Matrix, settle, table_files
-from histosignal.places import PIPELINE
+from histosignal.frames import File, GeneSets, Matrix, as_parameter, sites_by_patient
+from histosignal.looking import checked, request_for
 from histosignal.results import Results
-from pyutils.atlas.analysis import analyse
-from pyutils.atlas.inputs import read_atlas_inputs, store_atlas_inputs
-from pyutils.atlas.model import save_atlas
-from pyutils.atlas.settings import Settings
-from pyutils.atlas.study import read_atlas_study
-from pyutils.atlas.tables import ATLAS_TABLES
-from pyutils.benchmark.competitors import score_controls, score_encoder
-from pyutils.benchmark.conclusion import write_conclusions
-from pyutils.benchmark.harness import Competitor
-from pyutils.benchmark.models import fit_models
-from pyutils.benchmark.plan import DEFAULT_PROGRAMMES
-from pyutils.benchmark.study import read_study
-from pyutils.benchmark.tables import findings
-from pyutils.cohort.checked import TargetOptions
-from pyutils.cohort.inputs import read_inputs
-from pyutils.cohort.stored import store_inputs
-from pyutils.plan.cohort import PERMUTATIONS_PER_TEST
+from histosignal.study import LocalRun
+from pyutils.plan.inputs import plan_inputs
+from pyutils.plan.run import plan_run
 from pyutils.task.errors import InputError
+
+# These need a slide's pixels, a network, a download, or files that only the pipeline keeps.
+PIPELINE_ONLY = {"concepts", "abmil", "slide_encoders", "magnifications", "export_h5", "reuse", "analyses"}
+PIPELINE_ONLY |= {"check_only", "download_only", "simulate_patients"}
 
 
 def benchmark(
-    embeddings: Matrix,
+    embeddings: Matrix | File | None = None,
     *,
+    predictions: pd.DataFrame | File | None = None,
+    known: Sequence[str] = (),
     expression: Matrix | File | None = None,
     programmes: GeneSets | None = None,
     clinical: pd.DataFrame | File | None = None,
     targets: Sequence[str] = (),
+    mutations: pd.DataFrame | File | None = None,
+    genes: Sequence[str] = (),
     controls: pd.DataFrame | File | None = None,
     sites: pd.Series | None = None,
+    apply: Results | File | None = None,
     censoring: Sequence[str] = (),
-    expression_scale: str = "auto",
+    expression_scale: str | None = None,
     permutations: int | None = None,
-    folds: int = 5,
-    seed: int = 0,
+    folds: int | None = None,
+    seed: int | None = None,
     outdir: File | None = None,
+    **parameters: object,
 ) -> Results:
     """Do the embeddings predict each target, and better than the controls and the hospital?
 
-    Every frame is indexed by patient, and a patient's rows of `embeddings` are averaged. `controls` is as
-    `--covariates`, with columns such as `composition_tumour`. `sites` defaults to an AnnData's `obs["site"]`, or to
-    TCGA barcodes. The other options are the pipeline's. Raises `InputError` with every problem of the inputs.
+    `embeddings` is a frame or AnnData, a file of one, or a folder of feature files. Every frame is indexed by patient,
+    and a patient's rows are averaged. `controls` is as `--covariates`. `sites` defaults to an AnnData's `obs["site"]`,
+    or to TCGA barcodes. With `apply`, the models of those results predict, and nothing is fitted. Another tool's
+    `predictions` can take the place of the embeddings.
+
+    Any other of the pipeline's `parameters`, such as `min_gene_share`, goes by its name there, and all have its
+    defaults. Raises `InputError` with every problem of the inputs.
     """
-    if (expression is None and not targets) or (targets and clinical is None):
-        raise InputError("There is nothing to predict. Give expression, or clinical and its columns as targets.")
-    scratch, out = _folders(outdir)
-    sets = {"programmes": None if expression is None else programmes or PIPELINE / DEFAULT_PROGRAMMES}
-    tables = {"expression": expression, "clinical": clinical, "covariates": controls}
-    with tqdm(total=4, desc="Reading the tables", unit="step") as progress:
-        files = table_files(Path(scratch.name), embeddings, sites, tables, sets)
-        wanted = TargetOptions(censoring=censoring)
-        inputs = read_inputs(files, expression_scale=expression_scale, targets=targets, wanted=wanted)
-        values = settle(inputs, embeddings, out, benchmark=True, folds=folds, seed=seed)
-        permutations = permutations or max(10_000, PERMUTATIONS_PER_TEST * len(inputs.targets))
-        study = read_study(out / "cohort", permutations=permutations, seed=seed)
-        _next(progress, "Scoring the controls")
-        of_controls = score_controls(study)
-        _next(progress, "Scoring the embeddings")
-        competitor = Competitor(NAME, values, "primary", "mean")
-        found = findings(of_controls, score_encoder(competitor, study), fit_models(competitor, study, recipe={}))
-        _next(progress, "Concluding")
-        write_conclusions(found, study, cohort=out / "cohort", out=out / "benchmark")
-        _next(progress, "Benchmark")
-    return Results(out, scratch)
+    if all(own is None for own in (apply, expression, mutations, predictions)) and not len(targets):
+        raise InputError(
+            "There is nothing to predict. Give expression, mutations, or clinical and its columns as targets."
+        )
+    given: dict[str, object] = {
+        "input": embeddings,
+        "expression": expression,
+        "programmes": programmes,
+        "clinical": clinical,
+    }
+    given |= {"targets": targets, "mutations": mutations, "genes": genes, "covariates": controls, "apply": apply}
+    given |= {"censoring": censoring, "expression_scale": expression_scale, "permutations": permutations}
+    given |= {"predictions": predictions, "known": known}
+    return _study("benchmark", {**parameters, "folds": folds, "seed": seed, **given}, sites, outdir)
 
 
 def atlas(
-    embeddings: Matrix,
+    embeddings: Matrix | File,
     *,
     expression: Matrix | File | None = None,
     gene_sets: GeneSets | None = None,
     clinical: pd.DataFrame | File | None = None,
     controls: pd.DataFrame | File | None = None,
     sites: pd.Series | None = None,
+    apply: Results | File | None = None,
     survival: Sequence[str] = (),
     censoring: Sequence[str] = (),
     adjust_for: Sequence[str] = (),
-    expression_scale: str = "auto",
+    expression_scale: str | None = None,
     charts: int | None = None,
-    min_chart: int = Settings.min_chart,
-    genes: int = Settings.genes,
-    permutations: int = Settings.permutations,
-    bootstraps: int = Settings.bootstraps,
-    seed: int = 0,
+    min_chart: int | None = None,
+    genes: int | None = None,
+    permutations: int | None = None,
+    bootstraps: int | None = None,
+    seed: int | None = None,
     outdir: File | None = None,
+    **parameters: object,
 ) -> Results:
     """Group the patients by morphology, and find the genes, traits and survival that follow it.
 
     Arguments are as in `benchmark`. `charts`, `min_chart`, `genes` and `permutations` are the pipeline's `--atlas_…`.
     The tables are named like `atlas/embeddings/gene_summary`.
     """
-    scratch, out = _folders(outdir)
-    folder, threads = Path(scratch.name), len(os.sched_getaffinity(0))
-    tables = {"expression": expression, "clinical": clinical, "covariates": controls}
-    columns = {"survival": survival, "censoring": censoring, "adjust_for": list(adjust_for)}
-    settings = Settings(
-        charts, min_chart, genes=genes, permutations=permutations, bootstraps=bootstraps, seed=seed, threads=threads
+    given: dict[str, object] = {
+        "input": embeddings,
+        "expression": expression,
+        "gene_sets": gene_sets,
+        "clinical": clinical,
+    }
+    given |= {"covariates": controls, "apply": apply, "survival": survival, "censoring": censoring}
+    given |= {"adjust_for": adjust_for, "expression_scale": expression_scale, "bootstraps": bootstraps, "seed": seed}
+    own = {"charts": charts, "min_chart": min_chart, "genes": genes, "permutations": permutations}
+    given |= {f"atlas_{name}": value for name, value in own.items()}
+    results = _study(
+        "atlas", {name: value for name, value in given.items() if value is not None} | parameters, sites, outdir
     )
-    with tqdm(desc="Reading the tables", unit="step") as progress:
-        files = table_files(folder, embeddings, sites, tables, {"gene_sets": gene_sets})
-        inputs = read_inputs(files, expression_scale=expression_scale)
-        own = read_atlas_inputs(files, inputs, columns | {"survival_covariates": [], "subtype": []})
-        values = settle(inputs, embeddings, out, benchmark=False, folds=5, seed=seed)
-        store_inputs(inputs, folder / "tables")
-        store_atlas_inputs(own, folder / "tables" / "atlas")
-        study = read_atlas_study(values, tables=folder / "tables", cohort=out / "cohort")
-        built, found = analyse(study, settings, starting=lambda part: _next(progress, f"Working on {part}"))
-    if built is None:
-        raise InputError(f"No atlas can be built: {found['notes'][-1]['reason']}.")
-    about = {"features": NAME, "recipe": {}, "simulated": False, "settings": asdict(settings)}
-    save_atlas(built, out / "atlas" / NAME / "atlas.parquet", about)
-    ATLAS_TABLES.write(found, out / "atlas" / NAME, about | {"given_depth": not study.depth.empty})
-    return Results(out, scratch)
+    for name in (name for name in results.tables if name.endswith("/notes")):
+        for reason in results.table(name).query("what == 'the atlas'")["reason"]:
+            raise InputError(f"No atlas can be built: {reason}.")
+    return results
 
 
-def _folders(outdir: File | None) -> tuple[TemporaryDirectory[str], Path]:
-    """A temporary folder, and the one for the results."""
+def _study(analysis: str, arguments: Mapping[str, object], sites: pd.Series | None, outdir: File | None) -> Results:
     if outdir and any(Path(outdir).glob("*")):
         raise InputError(f"outdir: {outdir} is not empty, and two analyses would be mixed. Give a new folder.")
     scratch = TemporaryDirectory(prefix="histosignal-")
-    return scratch, Path(outdir or Path(scratch.name) / "results").absolute()
+    work, out = Path(scratch.name) / "work", Path(scratch.name) / "results"
+    work.mkdir()
+    with tqdm(desc="Reading the tables", unit="step") as progress:
+
+        def starting(step: str) -> None:
+            progress.update()
+            progress.set_description(step)
+
+        study = _planned(analysis, arguments, sites_by_patient(sites), work, out, starting)
+        study.run()
+        starting(analysis.capitalize())
+    results = Results(out, scratch, cache(study.report))
+    # Only a whole run reaches `outdir`.
+    return Results(Path(shutil.copytree(results, outdir, dirs_exist_ok=True)).absolute()) if outdir else results
 
 
-def _next(progress: tqdm, step: str) -> None:
-    progress.update()
-    progress.set_description(step)
+def _planned(
+    analysis: str,
+    arguments: Mapping[str, object],
+    sites: Mapping[str, str],
+    work: Path,
+    out: Path,
+    starting: Callable[[str], None],
+) -> LocalRun:
+    given = {name: as_parameter(name, value, work) for name, value in arguments.items() if value is not None}
+    given = {name: value for name, value in given.items() if value != []}
+    if names := sorted(PIPELINE_ONLY.intersection(given)):
+        raise InputError(f"{', '.join(names)}: only the pipeline does this. Leave it out, or use `histosignal run`.")
+    # A frame's rows are all used, whichever sections their labels name.
+    usual = {"sections": "both"} if isinstance(arguments["input"], Matrix) else {}
+    given = {**usual, **given, "outdir": str(out), **({} if "apply" in given else {"analyses": analysis})}
+    chosen = plan_inputs(replace(request_for(given, Path.cwd()), applied=[analysis]))
+    if chosen.gene_set_collection:
+        raise InputError(
+            f"gene_sets: there is no file '{chosen.gene_set_collection}'. Give a GMT file or a dictionary."
+        )
+    if chosen.check:
+        chosen.check = replace(chosen.check, slides=replace(chosen.check.slides, sites=sites))
+    training = [Path(files[0]) for files in chosen.saved.training.values()]
+    plan = plan_run(chosen, *checked(chosen, Path.cwd(), work), training=training)
+    if problems := plan.cohort.problems or (plan.jobs and plan.jobs.problems):
+        raise InputError(*problems)
+    if not plan.jobs or plan.cohort.spots or any(batch.detections for batch in plan.cohort.batches):
+        raise InputError("embeddings: only the pipeline reads slides, detections and spots. Use `histosignal run`.")
+    return LocalRun(plan.cohort, plan.jobs, work, out, starting)

@@ -8,7 +8,6 @@ from typing import NoReturn
 
 import click
 
-from histosignal.places import PACKAGE as PACKAGE
 from histosignal.places import PIPELINE, cache_folder
 
 PASSED_ON = {"ignore_unknown_options": True, "help_option_names": []}

@@ -22,13 +22,14 @@ from pyutils.encoders.encoding import Encoding, encode_slides, start_engine
 from pyutils.encoders.precision import resolved_precision
 from pyutils.encoders.recipe import SAMPLE_ERROR
 from pyutils.encoders.weights import resolve
-from pyutils.slides.tiling import Tiling, tile_slides
+from pyutils.plan.names import from_names
+from pyutils.plan.recipes import settle_numbers
+from pyutils.slides.settings import Tiling
+from pyutils.slides.tiling import tile_slides
 from pyutils.tables.features import FEATURES, embedding_blocks, read_corners
 from pyutils.tables.parquet import Row
 from pyutils.task.batch import StagedSlide
-from pyutils.task.errors import InputError, SlideError
-
-CHOICES = {"precision": ("auto", "mixed", "bfloat16", "float32"), "resampling": ("lanczos", "area")}
+from pyutils.task.errors import SlideError
 
 
 def encode(
@@ -48,9 +49,8 @@ def encode(
     Options are the pipeline's parameters of the same names. Weights are kept in `~/.cache/histosignal/models` unless
     `model_dir` is given. Raises `SlideError` if the slide cannot be used, and `InputError` if the encoder cannot.
     """
-    for name, value in (("precision", precision), ("resampling", resampling)):
-        if value not in CHOICES[name]:
-            raise InputError(f"{name}: '{value}' is not known. Choose from {', '.join(CHOICES[name])}.")
+    given = {"tile_mpp": tile_mpp, "max_tiles": max_tiles, "precision": precision, "resampling": resampling}
+    options = from_names({name: value for name, value in given.items() if value is not None}).encoding
     slide = slide if isinstance(slide, Slide) else open_slide(slide)
     (record,) = parse_encoders(encoder)
     weights = Path(record.local or Path(model_dir or cache_folder() / "models") / record.name)
@@ -59,7 +59,7 @@ def encode(
     record = replace(
         resolve(record, weights, tile_mpp=tile_mpp),
         precision=resolved_precision(record, task_device(), asked=precision),
-        resampling=resampling,
+        resampling=settle_numbers(options, {}, {}).resampling,
         sample_error=SAMPLE_ERROR if stable_mean else None,
     )
     assert record.tile_px

@@ -1,7 +1,10 @@
 """A results folder as data frames, AnnData and plots."""
 
 import os
+from collections.abc import Callable
 from dataclasses import dataclass, field
+from functools import partial
+from html import escape
 from pathlib import Path
 
 import anndata
@@ -10,8 +13,10 @@ import pandas as pd
 from pyutils.export.patients import patients_as_anndata
 from pyutils.task.errors import InputError, examples
 
-# These have a file for each slide, or are read by `Results.embeddings`.
-NOT_LISTED = ("features", "representations", "pipeline_info", "simulated")
+# These have a file for each slide, are read by `Results.embeddings`, or are not this run's tables.
+NOT_LISTED = ("features", "representations", "pipeline_info", "simulated", "share", "earlier")
+# From the 96 dots per inch of SVG.
+SCALE = 300 / 96
 
 
 @dataclass(frozen=True)
@@ -22,10 +27,36 @@ class Plot:
     numbers: pd.DataFrame
 
     def save(self, path: str | os.PathLike[str]) -> None:
-        Path(path).write_text(self.svg, encoding="utf-8")
+        """As SVG, PDF, PNG or JPEG, whichever the name ends in. Pictures have 300 dots per inch."""
+        import vl_convert
+
+        writers: dict[str, Callable[[str], bytes]] = {
+            ".svg": str.encode,
+            ".pdf": vl_convert.svg_to_pdf,
+            ".png": partial(vl_convert.svg_to_png, scale=SCALE),
+            **dict.fromkeys((".jpg", ".jpeg"), partial(vl_convert.svg_to_jpeg, scale=SCALE)),
+        }
+        if not (writer := writers.get(Path(path).suffix.lower())):
+            raise InputError(f"{path}: a figure cannot be saved in that format. End the name in {', '.join(writers)}.")
+        Path(path).write_bytes(writer(self.svg))
 
     def _repr_svg_(self) -> str:
         return self.svg
+
+
+@dataclass(frozen=True)
+class Report:
+    html: str = field(repr=False)
+
+    def save(self, path: str | os.PathLike[str]) -> None:
+        """One HTML file, with every picture inside it."""
+        if Path(path).suffix.lower() not in (".html", ".htm"):
+            raise InputError(f"{path}: the report is a web page. End the name in .html, and print that for a PDF.")
+        Path(path).write_text(self.html, encoding="utf-8")
+
+    def _repr_html_(self) -> str:
+        # In a frame, so that its styles and the notebook's do not meet.
+        return f'<iframe srcdoc="{escape(self.html)}" style="width: 100%; height: 80vh; border: 0"></iframe>'
 
 
 @dataclass(frozen=True)
@@ -35,6 +66,13 @@ class Results:
     folder: Path
     # A temporary folder lasts as long as this refers to it.
     _owner: object = field(default=None, repr=False, compare=False)
+    # Writes the report, its figures and the record of the run, where that was left until one is asked for.
+    _draw: Callable[[], object] = field(default=lambda: None, repr=False, compare=False)
+
+    def __fspath__(self) -> str:
+        """The whole folder, as `apply` and `shutil.copytree` take it."""
+        self._draw()
+        return str(self.folder)
 
     @property
     def tables(self) -> list[str]:
@@ -46,11 +84,17 @@ class Results:
     @property
     def plots(self) -> list[str]:
         """The names that `plot` takes."""
-        return sorted(file.stem for file in self.folder.glob("figures/*.svg"))
+        return sorted(file.stem for file in Path(self).glob("figures/*.svg"))
 
     @property
     def encoders(self) -> list[str]:
         return sorted(file.parent.name for file in self.folder.glob("representations/*/mean.parquet"))
+
+    @property
+    def report(self) -> Report:
+        """The whole page, which a notebook shows."""
+        self._draw()
+        return Report(self._file("report.html", "report", []).read_text(encoding="utf-8"))
 
     @property
     def verdicts(self) -> pd.DataFrame:

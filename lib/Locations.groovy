@@ -38,12 +38,17 @@ class Locations {
         isLocal(path) && !Files.isReadable(path) ? 'cannot be read. Change its permissions.' : unsafe(path)
     }
 
-    /** What `pyutils/plan/files.py` calls a place. */
+    /** See `Seen` in pyutils/plan/places.py. */
     static Map describe(Path path, boolean withFiles = true) {
         def (exists, folder) = [Files.exists(path), Files.isDirectory(path)]
         def files = folder && withFiles && Files.isReadable(path) ? path.listFiles().findAll { Files.isRegularFile(it) }.sort() : []
         [uri: path.toUriString(), name: path.name, exists: exists, folder: folder, problem: problemWith(path), files: files.collect { describe(it) }] +
-            (exists && !folder ? [size: Files.size(path), modified: Files.getLastModifiedTime(path)?.toMillis()] : [size: null, modified: null])
+            (exists && !folder ? [size: Files.size(path), changed: changed(path)] : [size: null, changed: null])
+    }
+
+    /** On disk this is the time of the last write, which no program can set back. */
+    private static String changed(Path path) {
+        isLocal(path) ? Files.getAttribute(path, 'unix:ctime') : Files.getLastModifiedTime(path)
     }
 
     /** The files below a folder that match a glob, by their paths from it. Hidden ones are left out. */

@@ -3,7 +3,7 @@ import java.nio.file.Path
 /** Help and parameter checks, both from nextflow_schema.json. */
 class Parameters {
 
-    static String help(workflow) {
+    static String help(workflow, boolean all) {
         def lines = [
             "histosignal ${workflow.manifest.version}: ${workflow.manifest.description}",
             '',
@@ -11,8 +11,9 @@ class Parameters {
             '  nextflow run . -profile demo',
         ]
         groups(workflow).each { group ->
-            lines += ['', group.title]
-            group['properties'].each { name, spec ->
+            def shown = group['properties'].findAll { name, spec -> all || !spec.hidden }
+            lines += shown ? ['', group.title] : []
+            shown.each { name, spec ->
                 def notes = [spec.enum?.join(' | '), spec.default in [null, false] ? null : "default: ${spec.default}"]
                 def suffix = notes.any() ? " [${notes.findAll().join('; ')}]" : ''
                 lines << "  --${name.padRight(19)} ${spec.description}${suffix}"
@@ -29,7 +30,7 @@ class Parameters {
         def specs = groups(workflow).collectEntries { it['properties'] }
         def refused = (params.keySet() - specs.keySet()).collectEntries { name ->
             def close = specs.keySet().closest(name.replace('-', '_'))
-            [name, "unknown parameter.${close ? " Did you mean --${close[0]}?" : ''} --help lists them all."]
+            [name, "unknown parameter.${close ? " Did you mean --${close[0]}?" : ''} --help_all lists them all."]
         }
         def given = specs.keySet().findAll { params.containsKey(it) && params[it] != null }
         def values = specs.collectEntries { name, spec ->
@@ -44,7 +45,7 @@ class Parameters {
         def (problems, unrunnable) = [refused.collect { name, why -> "--${name}: ${why}" }, Platform.problems(workflow, values)]
         if (unrunnable || !values.check_only)
             Problems.stopOn(problems + unrunnable)
-        [parameters: values, given: given.toList(), refused: refused.keySet().toList(), problems: problems]
+        [parameters: values, given: values.subMap(given - refused.keySet()), refused: refused.keySet().toList(), problems: problems]
     }
 
     private static Object typed(Object given, Map spec, Path launchDir) {

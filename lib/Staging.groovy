@@ -20,6 +20,11 @@ class Staging {
         bytes(work, name, JsonOutput.toJson(value).getBytes('UTF-8'))
     }
 
+    /** Rows of the steps table, in an order that does not depend on which task made them. */
+    static Path steps(Path work, List<Map> rows) {
+        json(work, 'steps.json', rows.collect { new TreeMap(it) }.sort { "${it.slide_id} ${it.encoder}" })
+    }
+
     static Object read(Path json) {
         new JsonSlurperClassic().parseText(json.getText('UTF-8'))
     }

@@ -2,24 +2,23 @@ process BUILD_ATLAS {
     tag "${meta.encoder}"
     label 'process_medium'
     label 'process_high_memory'
-    label 'results'
+    // By content, so that a new target leaves it cached.
+    cache 'deep'
 
     input:
-    tuple val(meta), path('representation.parquet'), path('saved/*')
-    path 'tables'
-    path 'cohort/*'
-    path 'settings.json'
+    tuple val(meta), path('representation.parquet'), path('saved/*'), path('settings.json')
+    path 'tables/*'
     path 'pyutils.zip'
 
     output:
     tuple val(meta), path('results/atlas/*/charts.parquet'), emit: charts
     tuple val(meta), path('central.json'), emit: central
-    path 'results/**'
+    path 'results', emit: results
 
     script:
     """
-    MPLCONFIGDIR=.matplotlib build_atlas.py --representation representation.parquet --tables tables --cohort cohort \\
-        --settings settings.json --saved saved --threads ${task.cpus} --central central.json --out results/atlas/${meta.encoder}
+    MPLCONFIGDIR=.matplotlib build_atlas.py --settings settings.json --representation representation.parquet --tables tables \\
+        --saved saved --threads ${task.cpus} --central central.json --out results/atlas/${meta.encoder}
     """
 
     stub:

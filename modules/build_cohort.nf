@@ -1,22 +1,22 @@
 process BUILD_COHORT {
     label 'process_low'
-    label 'results'
 
     input:
-    val meta
+    path 'job.json'
     path 'tables'
     tuple path('slides/status.parquet'), path('slides/steps.parquet')
     path 'measurements/?/*'
+    path 'means/?/*'
     path 'pyutils.zip'
 
     output:
     path 'results/cohort/*.parquet', emit: cohort
-    path 'results/**'
+    path 'results', emit: results
 
     script:
     """
     build_cohort.py --tables tables --slides slides --measurements measurements \\
-        --benchmark ${meta.benchmark} --folds ${meta.folds} --seed ${meta.seed} --out results/cohort
+        --means means --job job.json --out results/cohort
     """
 
     stub:

@@ -1,22 +1,24 @@
 process CHECK_INPUTS {
     label 'process_low'
+    // By content, so that a table is read again even if a change kept its size and time.
+    cache 'deep'
 
     input:
-    tuple path('staged/?/*'), path('samples/?/*'), path('settings.json')
+    tuple path('staged/?/*'), path('samples/?/*'), path('job.json')
     path 'pyutils.zip'
 
     output:
-    path 'plan.json', emit: findings
+    path 'findings.json', emit: findings
     path 'tables', emit: tables, optional: true
 
     script:
     """
-    check_inputs.py --staged staged --samples samples --settings settings.json --out .
+    check_inputs.py --staged staged --samples samples --job job.json --out .
     """
 
     stub:
     // Planning is the same in a stub run.
     """
-    check_inputs.py --staged staged --samples samples --settings settings.json --out .
+    check_inputs.py --staged staged --samples samples --job job.json --out .
     """
 }

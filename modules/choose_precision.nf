@@ -17,6 +17,6 @@ process CHOOSE_PRECISION {
 
     stub:
     """
-    echo '{"chosen": {}, "released": {}}' >precisions.json
+    echo '{}' >precisions.json
     """
 }

@@ -9,16 +9,18 @@ process COMPARE_SPOTS {
     path 'pyutils.zip'
 
     output:
-    path 'findings', emit: findings
+    tuple val(meta), path('findings'), emit: findings
+    path 'warnings.txt', emit: warnings
 
     script:
     """
     compare_spots.py --features features --listed spots.json --spots spots --batch batch.json --staged staged --representation mean.parquet \\
-        --saved saved --status status.parquet --cohort cohort --settings settings.json --out findings
+        --saved saved --status status.parquet --cohort cohort --settings settings.json --out findings >warnings.txt
     """
 
     stub:
     """
     mkdir findings
+    touch warnings.txt
     """
 }

@@ -1,24 +1,26 @@
 process CONCLUDE {
     label 'process_low'
-    label 'results'
 
     input:
+    val with_tables
     path 'parts/?/*'
     path 'cohort/*'
-    path 'settings.json'
+    path 'scoring.json'
     path 'pyutils.zip'
 
     output:
-    path 'results/benchmark/models.parquet', emit: models
-    path 'results/**'
+    path 'verdicts.txt', emit: verdicts
+    path 'results/benchmark/models.parquet', emit: models, optional: true
+    path 'results', emit: results, optional: true
 
     script:
     """
-    conclude_benchmark.py --parts parts --cohort cohort --settings settings.json --out results/benchmark
+    conclude_benchmark.py --parts parts --cohort cohort --scoring scoring.json ${with_tables ? '--out results/benchmark' : ''} >verdicts.txt
     """
 
     stub:
     """
+    touch verdicts.txt
     install -D /dev/null results/benchmark/models.parquet
     """
 }

@@ -1,24 +1,27 @@
 process CONCLUDE_GECKO {
     label 'process_low'
-    label 'results'
 
     input:
     path 'plan'
-    path 'parts/?/*'
+    path 'fitted/?/*'
+    path 'embedded/?/*'
+    path 'others/?/*'
     path 'pyutils.zip'
 
     output:
     path 'results/gecko/metrics.parquet', emit: metrics
-    path 'results/**'
+    path 'results/gecko/checkpoints', emit: checkpoints, optional: true
+    path 'results/representations/*/gecko.parquet', emit: representations, optional: true
+    path 'results', emit: results
 
     script:
     """
-    conclude_gecko.py --plan plan/findings --parts parts --out results/gecko
+    conclude_gecko.py --plan plan --fitted fitted --embedded embedded --others others --out results
     """
 
     stub:
     """
     mkdir -p results/gecko
-    touch results/gecko/{metrics,top_tiles,slide_concepts}.parquet
+    touch results/gecko/{metrics,top_tiles}.parquet
     """
 }

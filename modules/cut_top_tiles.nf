@@ -1,7 +1,6 @@
 process CUT_TOP_TILES {
     tag "${meta.batch}"
     label 'process_single'
-    label 'results'
 
     input:
     tuple val(meta), path('tiling'), path('batch.json'), path('staged/?/*'), path('findings/*')
@@ -9,7 +8,7 @@ process CUT_TOP_TILES {
 
     output:
     tuple val(meta), path('results/gecko/top_tiles/*'), emit: strips, optional: true
-    path 'results/**', optional: true
+    path 'results', emit: results, optional: true
 
     script:
     """

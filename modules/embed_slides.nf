@@ -9,18 +9,15 @@ process EMBED_SLIDES {
     path 'pyutils.zip'
 
     output:
-    path 'vectors/*', emit: vectors
-    tuple val(meta), path('findings'), emit: findings
+    tuple val(meta), path('embedded'), emit: embedded
 
     script:
     """
-    embed_slides.py --features features --fitted fitted --threads ${task.cpus} --out .
+    embed_slides.py --features features --fitted fitted --threads ${task.cpus} --out embedded
     """
 
     stub:
     """
-    mkdir vectors
-    touch vectors/{all,evaluation,benchmark,applied}.safetensors
-    install -D /dev/null findings/attention.parquet
+    install -D /dev/null embedded/findings/attention.parquet
     """
 }

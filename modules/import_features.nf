@@ -1,19 +1,19 @@
 process IMPORT_FEATURES {
     tag "${meta.batch}"
     label 'process_single'
-    label 'features'
+    label 'store'
 
     input:
     tuple val(meta), path('batch.json'), path('staged/?/*')
+    tuple path('folders.json'), path('mounted/?/*')
     path 'pyutils.zip'
 
     output:
-    tuple val(meta), path('pipeline_info/features/*'), emit: index
-    path 'features/*/*.parquet', optional: true
+    tuple val(meta), path('found.json'), emit: found
 
     script:
     """
-    import_features.py --batch batch.json --staged staged --out .
+    import_features.py --batch batch.json --staged staged --folders folders.json --out found.json
     """
 
     stub:

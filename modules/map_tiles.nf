@@ -1,14 +1,13 @@
 process MAP_TILES {
     tag "${meta.batch}, ${meta.encoder}"
     label 'process_single'
-    label 'results'
 
     input:
     tuple val(meta), path('features/*'), path('tables/*'), path('settings.json')
     path 'pyutils.zip'
 
     output:
-    path 'results/*/*/*', optional: true
+    path 'results', emit: results, optional: true
 
     script:
     """

@@ -1,13 +1,13 @@
 process PLAN_GECKO {
     label 'process_single'
+    // By content, so that a new target leaves it cached.
+    cache 'deep'
 
     input:
-    path 'settings.json'
+    path 'job.json'
     path 'bags/?/*'
     path 'vectors/*'
-    path 'tables'
-    path 'cohort/*'
-    path 'status.parquet'
+    path 'tables/*'
     path 'pyutils.zip'
 
     output:
@@ -15,12 +15,11 @@ process PLAN_GECKO {
 
     script:
     """
-    plan_gecko.py --tables tables --cohort cohort --status status.parquet --bags bags --vectors vectors \\
-        --settings settings.json --out plan
+    plan_gecko.py --job job.json --tables tables --bags bags --vectors vectors --out plan
     """
 
     stub:
     """
-    write_stub.py splits settings.json
+    write_stub.py splits job.json
     """
 }

@@ -1,6 +1,5 @@
 process REPORT {
     label 'process_low'
-    label 'results'
 
     input:
     path 'run.json'
@@ -8,16 +7,17 @@ process REPORT {
     path 'tilings/?/*'
     path 'measurements/?/*'
     tuple path('names.json'), path('analyses/?/*')
+    path 'memo.json'
     path 'pyutils.zip'
 
     output:
     path 'results/report.html', emit: page
-    path 'results/**'
+    path 'results', emit: results
 
     script:
     """
     MPLCONFIGDIR=.matplotlib write_report.py --run run.json --tables tables --tilings tilings \\
-        --measurements measurements --names names.json --analyses analyses --out results
+        --measurements measurements --names names.json --analyses analyses --memo memo.json --out results
     """
 
     stub:

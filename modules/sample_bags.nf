@@ -3,7 +3,7 @@ process SAMPLE_BAGS {
     label 'process_single'
 
     input:
-    tuple val(meta), path('features/concept/*'), path('features/deep/*'), path('settings.json')
+    tuple val(meta), path('features/concept/*'), path('features/deep/*'), path('job.json')
     path 'pyutils.zip'
 
     output:
@@ -13,7 +13,7 @@ process SAMPLE_BAGS {
 
     script:
     """
-    sample_bags.py --features features --settings settings.json --out .
+    sample_bags.py --features features --job job.json --out .
     """
 
     stub:

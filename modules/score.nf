@@ -3,22 +3,24 @@ process SCORE {
     label 'process_medium'
 
     input:
-    tuple val(meta), path('representations/?/*')
+    tuple val(meta), path('contest.json'), path('representations/?/*')
     path 'cohort/*'
-    path 'settings.json'
+    path 'scoring.json'
+    path 'memo.json'
     path 'pyutils.zip'
 
     output:
-    path 'findings', emit: findings
+    tuple val(meta), path('findings'), path('summary.txt'), emit: findings
 
     script:
     """
-    score_features.py --kind ${meta.kind} --name ${meta.name} --representations representations --cohort cohort \\
-        --settings settings.json --threads ${task.cpus} --out findings
+    score_features.py --contest contest.json --representations representations --cohort cohort --scoring scoring.json \\
+        --memo memo.json --threads ${task.cpus} --out findings >summary.txt
     """
 
     stub:
     """
     mkdir findings
+    touch summary.txt
     """
 }

@@ -8,7 +8,7 @@ process SCORE_ABMIL {
     tuple val(meta), path('bags/*'), path('mean.parquet')
     path 'status.parquet'
     path 'cohort/*'
-    path 'settings.json'
+    path 'scoring.json'
     path 'pyutils.zip'
 
     output:
@@ -17,7 +17,7 @@ process SCORE_ABMIL {
     script:
     """
     score_abmil.py --bags bags --representation mean.parquet --status status.parquet --cohort cohort \\
-        --settings settings.json --threads ${task.cpus} --out findings
+        --scoring scoring.json --threads ${task.cpus} --out findings
     """
 
     stub:

@@ -1,6 +1,5 @@
 process SIMULATE {
     label 'process_medium'
-    label 'results'
 
     input:
     val patients
@@ -9,7 +8,7 @@ process SIMULATE {
 
     output:
     path 'results/simulated/samplesheet.csv', emit: samplesheet
-    path 'results/**'
+    path 'results', emit: results
 
     script:
     """

@@ -1,27 +1,26 @@
 process SLIDE_STATUS {
     label 'process_single'
-    label 'results'
 
     input:
-    val meta
+    tuple val(meta), path('job.json')
     path 'tables'
     path 'steps/?/*'
     path 'optional/?/*'
     path 'pyutils.zip'
 
     output:
-    tuple path('status.parquet'), path('steps.parquet'), path('problems.json'), emit: status
-    path 'results/**', optional: true
+    tuple path("results/${meta.folder}/status.parquet"), path("results/${meta.folder}/steps.parquet"), path('problems.json'), path('results'), emit: status
 
     script:
     """
-    slide_status.py --slides tables/slides.parquet --steps steps --optional optional --max-failed ${meta.max_failed} \\
-        --results results/${meta.folder} --final ${meta.last} --out .
+    slide_status.py --slides tables/slides.parquet --steps steps --optional optional --job job.json \\
+        --problems problems.json --out results
     """
 
     stub:
     """
-    touch status.parquet steps.parquet
+    mkdir -p results/${meta.folder}
+    touch results/${meta.folder}/{status,steps}.parquet
     echo '[]' >problems.json
     """
 }

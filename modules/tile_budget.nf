@@ -3,10 +3,10 @@ process TILE_BUDGET {
     label 'process_single'
 
     input:
-    tuple val(meta), path('reduced/?/*')
+    tuple val(meta), path('budgets.json'), path('reduced/?/*')
     path 'status.parquet'
     path 'cohort/*'
-    path 'settings.json'
+    path 'scoring.json'
     path 'pyutils.zip'
 
     output:
@@ -14,8 +14,8 @@ process TILE_BUDGET {
 
     script:
     """
-    study_tile_budget.py --name ${meta.encoder} --reduced reduced --status status.parquet --cohort cohort \\
-        --settings settings.json --out findings ${meta.budgets.join(' ')}
+    study_tile_budget.py --name ${meta.encoder} --budgets budgets.json --reduced reduced --status status.parquet --cohort cohort \\
+        --scoring scoring.json --out findings
     """
 
     stub:

@@ -1,14 +1,13 @@
 process TRAIN_GECKO {
-    tag "${meta.method}, ${meta.split}"
+    tag "${meta.name}"
     label 'process_medium'
     label 'process_long'
     label 'process_gpu'
 
     input:
-    tuple val(meta), path('split.parquet'), path('source.safetensors'), path('expression/*')
+    tuple val(meta), path('job.json'), path('inputs/*')
     path 'features/concept/*'
     path 'features/deep/*'
-    path 'settings.json'
     path 'pyutils.zip'
 
     output:
@@ -18,8 +17,7 @@ process TRAIN_GECKO {
     """
     # The allocator keeps what one step frees, or the system would have to supply gigabytes afresh for the next.
     MALLOC_TRIM_THRESHOLD_=8000000000 MALLOC_MMAP_THRESHOLD_=33554432 \\
-    train_gecko.py --method ${meta.method} --split split.parquet --source source.safetensors --features features \\
-        --expression expression/expression.parquet --settings settings.json --work ../.. --threads ${task.cpus} --fit-only --out fitted
+        train_gecko.py --job job.json --inputs inputs --features features --work ../.. --threads ${task.cpus} --out fitted
     """
 
     stub:

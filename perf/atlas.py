@@ -67,10 +67,10 @@ def write_cohort(folder: Path, tested: int) -> None:
     REPRESENTATION.write(folder / "representation", pooled, about)
     write_matrix(folder / "tables" / "expression.parquet", pd.DataFrame(values.T, ids, genes, copy=False))
     pathways = {f"set {number}": genes[number::200] for number in range(50)}
-    store_atlas_inputs(AtlasInputs(pathways=pathways), folder / "tables" / "atlas")
+    store_atlas_inputs(AtlasInputs(pathways=pathways), folder / "tables")
     patients = [{"patient_id": patient, "included": True, "site": f"S{at % 5}"} for at, patient in enumerate(ids)]
-    PATIENTS.write(folder / "cohort" / "patients.parquet", patients)
-    CONTROLS.write(folder / "cohort" / "controls.parquet", [])
+    PATIENTS.write(folder / "tables" / "patients.parquet", patients)
+    CONTROLS.write(folder / "tables" / "controls.parquet", [])
     (folder / "settings").write_text(json.dumps({"genes": tested}))
 
 
@@ -78,7 +78,9 @@ def large_cohort_fits(tested: int) -> bool:
     """The worker itself, from reading its tables to writing its own."""
     with tempfile.TemporaryDirectory() as folder:
         write_cohort(Path(folder), tested)
-        paths = [f"--{name}={folder}/{name}" for name in ("representation", "tables", "cohort", "settings", "out")]
+        paths = [
+            f"--{name}={folder}/{name}" for name in ("representation", "tables", "settings", "saved", "central", "out")
+        ]
         start = time.perf_counter()
         printed = subprocess.check_output([sys.executable, "-c", PEAK, *paths, "--threads=2"], text=True)
     peak, minutes = float(printed) / 1024, (time.perf_counter() - start) / 60

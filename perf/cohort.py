@@ -38,7 +38,7 @@ OPTIONS = {
 }
 TRACE = "trace.fields = 'process,workdir,peak_rss'\ntrace.raw = true\n"
 PER_BATCH = ("IMPORT_FEATURES", "REDUCE", "SAMPLE_BAGS", "EMBED_SLIDES", "MAP_TILES")
-ON_BAGS = ("TRAIN_GECKO", "GECKO_BASELINES")
+ON_BAGS = ("TRAIN_GECKO",)
 # Parquet adds a little to the files as they were given.
 BATCH_MB = 1.02 * FEATURE_BYTES / 1e6
 TARGET_HEAD = 1.5

@@ -10,11 +10,14 @@ import torch
 
 from perf.labelled import Field, accuracy, beside_labels, nucleus_fields, tissue_fields
 from perf.mosaic import dinov2
+from pyutils.benchmark.endpoints import Endpoint
+from pyutils.benchmark.questions import Question
+from pyutils.benchmark.study import Study
 from pyutils.encoders.embedder import Embedder
 from pyutils.encoders.networks import load_network
 from pyutils.stats.adjustment import AdjustedRidge
 from pyutils.stats.correlation import rho
-from pyutils.stats.permutation import null_spearman, p_value
+from pyutils.stats.permutation import p_value
 
 
 def mean_embeddings(fields: list[Field]) -> np.ndarray:
@@ -29,19 +32,19 @@ def seen_error(rows: pd.DataFrame, embeddings: np.ndarray) -> str:
     model = AdjustedRidge(embeddings[rows["field"]], np.arange(len(rows)) % 5, truth, rows["source"].to_numpy(str))
     observed = rho(model.predict(ours)[:, 0], model.residuals(ours)[:, 0])
     error, sets = model.residuals(ours)[:, 0], rows["source"].to_numpy(str)
-    null = null_spearman(model.predict, error, permutations=999, seed=0, strata=sets, truth=model.residuals)
+    study = Study(pd.DataFrame({"error": error}), pd.Series(), permutations=999)
+    null = Question(model, sets).answers({"error": Endpoint(error)}, study)["error"].null
     return f"ρ = {observed:.2f} (p = {p_value(observed, null):.3f}, {len(rows)} fields)"
 
 
 @click.command(help=__doc__)
 def main() -> None:
-    folder = Path(os.environ.get("HISTOSIGNAL_TEST_DATA", "../shared/data")) / "labelled"
-    nuclei = list(nucleus_fields(folder))
-    rows = beside_labels([*nuclei, *tissue_fields(folder)])
-    for held_out, own in rows.groupby("held_out"):
-        click.echo(f"{'Held out' if held_out else 'Tuned on'}:\n{pd.DataFrame(accuracy(own)).to_string(index=False)}")
+    data = Path(os.environ.get("HISTOSIGNAL_TEST_DATA", "../shared/data"))
+    untouched = [*nucleus_fields(data / "labelled_second_set"), *tissue_fields(data / "labelled_second_set")]
+    click.echo(pd.DataFrame(accuracy(beside_labels(untouched))).to_string(index=False))
+    rows = beside_labels(nuclei := list(nucleus_fields(data / "labelled")))
     embeddings = mean_embeddings(nuclei)
-    for name, own in rows[rows["field"] < len(nuclei)].groupby("name"):
+    for name, own in rows.groupby("name"):
         click.echo(f"dinov2_small predicts the error of {name} with {seen_error(own, embeddings)}")
 
 

@@ -18,11 +18,11 @@ import numpy as np
 import torch
 
 from perf.resident import peak_mb
-from pyutils.gecko.bags import Bags
 from pyutils.gecko.concepts import fit_prior, named_concepts, unit
+from pyutils.gecko.pretraining import pretrain
 from pyutils.gecko.sampling import Sampler
 from pyutils.gecko.settings import Settings
-from pyutils.gecko.training import pretrain
+from pyutils.mil.bags import Bags
 from pyutils.tables.concepts import ConceptRow
 from pyutils.tables.features import feature_writer
 

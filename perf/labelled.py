@@ -1,7 +1,6 @@
 """Public fields that people labelled, as tiles at 0.5 µm/px, and our measurements beside their labels.
 
-Every second field of each set, in the order of their names and from the first, was used to choose constants.
-The others are held out.
+Constants were chosen on the fields in `labelled/`. Nothing was tuned on those in `labelled_second_set/`.
 """
 
 from collections.abc import Iterator
@@ -26,7 +25,6 @@ TISSUES |= {"stroma": "stroma", "STR": "stroma", "MUS": "stroma", "adipose": "fa
 @dataclass(frozen=True)
 class Field:
     source: str
-    held_out: bool
     tiles: np.ndarray
     truth: dict[str, float]  # by the name of the measurement
 
@@ -36,21 +34,21 @@ def nucleus_fields(folder: Path) -> Iterator[Field]:
     for name, source in SETS.items():
         listing = pd.read_csv(folder / name / "fields.csv").set_index("field").sort_index()
         listing = listing[~listing["scale_suspect"]] if "scale_suspect" in listing else listing
-        for at, (field, row) in enumerate(listing.iterrows()):
+        for field, row in listing.iterrows():
             pixels = np.asarray(Image.open(next((folder / name).glob(f"{field}.*"))).convert("RGB").reduce(2))
             sizes = np.unique(np.asarray(Image.open(folder / name / f"{field}_labels.png")), return_counts=True)[1][1:]
             truth = {"cells_per_mm2": len(sizes), "cells_area_um2": sizes.mean() * 0.25**2}
             if "inflammatory" in row:
                 truth["cells_small_dense_round"] = row["inflammatory"] / row["nuclei"]
             tiles = np.array([pixels[y : y + 250, x : x + 250] for y in (0, 250) for x in (0, 250)])
-            yield Field(source, at % 2 == 1, tiles, truth)
+            yield Field(source, tiles, truth)
 
 
 def tissue_fields(folder: Path) -> Iterator[Field]:
     for name, compartment in TISSUES.items():
-        for at, path in enumerate(sorted(folder.glob(f"*/{name}/*.jpg"))):
+        for path in sorted(folder.glob(f"*/{name}/*.jpg")):
             truth = {f"composition_{own}": float(own == compartment) for own in dict.fromkeys(TISSUES.values())}
-            yield Field(KATHER, at % 2 == 1, np.asarray(Image.open(path).convert("RGB"))[None], truth)
+            yield Field(KATHER, np.asarray(Image.open(path).convert("RGB"))[None], truth)
 
 
 def measured(field: Field) -> dict[str, float]:
@@ -66,7 +64,6 @@ def beside_labels(fields: list[Field]) -> pd.DataFrame:
         {
             "field": at,
             "source": field.source,
-            "held_out": field.held_out,
             "name": name,
             "truth": truth,
             "ours": ours.get(name, 0),

@@ -16,7 +16,8 @@ from pyutils.encoders.recipe import Encoder
 from pyutils.encoders.weights import resolve
 from pyutils.simulate.tissue import Staining, Tissue, draw_tissue
 from pyutils.slides.grid import TileGrid, read_grid
-from pyutils.slides.tiling import Tiling, tile_slides
+from pyutils.slides.settings import Tiling
+from pyutils.slides.tiling import tile_slides
 from pyutils.task.batch import StagedSlide
 
 FIELD_PX, STORED_PX = 960, 240

@@ -4,11 +4,15 @@ import time
 
 import click
 import numpy as np
+import pandas as pd
 from threadpoolctl import threadpool_limits
 
 from perf.loop import simulated_features, timed_loop
 from perf.resident import peak_mb
-from pyutils.stats.permutation import null_spearman, permutation_blocks
+from pyutils.benchmark.endpoints import Endpoint
+from pyutils.benchmark.questions import Question
+from pyutils.benchmark.study import Study
+from pyutils.stats.permutation import permutation_blocks
 from pyutils.stats.ridge import CrossValidatedRidge
 
 TARGET_RATIO, TARGET_MB = 500, 1000
@@ -21,13 +25,12 @@ def main() -> None:
     features = simulated_features(285, 1536, rng)
     target, folds = features[:, 0] + rng.normal(size=285), np.arange(285) % 5
     shuffled = target[next(permutation_blocks(285, permutations=SAMPLE, seed=0))]
+    study = Study(pd.DataFrame({"y": target}), pd.Series(folds), permutations=PERMUTATIONS)
     ours, loop = [], []
     with threadpool_limits(1):
         for _ in range(3):
             start = time.perf_counter()
-            null = null_spearman(
-                CrossValidatedRidge(features, folds).predict, target, permutations=PERMUTATIONS, seed=0
-            )
+            null = Question(CrossValidatedRidge(features, folds)).answers({"y": Endpoint(target)}, study)["y"].null
             ours.append(time.perf_counter() - start)
             expected, seconds = timed_loop(features, shuffled, folds)
             loop.append(seconds * PERMUTATIONS)

@@ -16,7 +16,7 @@ from pyutils.encoders.engines import CpuEngine, CudaEngine, Engine
 from pyutils.encoders.precision import resolved_precision
 from pyutils.gecko.objectives import Batch, Objective
 from pyutils.gecko.settings import Settings
-from pyutils.gecko.training import adamw_step, fresh_moments
+from pyutils.mil.training import Step, train
 from pyutils.task.errors import InputError
 
 # The tiles' mean embedding is taken out first, so this is a strict bound.
@@ -60,8 +60,7 @@ def _agreement(engine: Engine, reference: Embedder) -> float:
 def _gecko_step(device: torch.device) -> float:
     objective = Objective("gecko", dimensions=64, concepts=8, genes=0, settings=Settings(width=64)).to(device)
     loss, _ = objective(Batch(*(torch.rand(8, *shape, device=device) for shape in ((64, 64), (64, 8), (0,)))))
-    loss.backward()
-    adamw_step(objective, fresh_moments(objective), rate=1e-4)
+    next(train(objective, lambda epoch: [Step(loss, Settings.rate)], epochs=1))
     if not all(weights.isfinite().all() for weights in (loss, *objective.parameters())):
         raise InputError("A GECKO step gave numbers that are not finite. Try another node.")
     return float(loss.item())

@@ -4,6 +4,7 @@ include { SAMPLE_BAGS } from '../modules/sample_bags'
 include { SCORE_ABMIL } from '../modules/score_abmil'
 include { TILE_BUDGET } from '../modules/tile_budget'
 include { CONCLUDE } from '../modules/conclude'
+include { CONCLUDE as EARLY_VERDICTS } from '../modules/conclude'
 include { APPLY_MODELS } from '../modules/apply_models'
 
 // Representations compete in the benchmark, or go through a finished run's models.
@@ -11,52 +12,76 @@ workflow BENCHMARK {
     take:
     study // see main.nf
     pretrained // [meta: encoder; file], each learned on the benchmark's folds
+    folders
 
     main:
-    def jobs = study.plan.flatMap { plan -> [plan.analyses.benchmark].findAll() }
-    def settings = jobs.map { job -> Staging.json(workflow.workDir, 'settings.json', job.settings) }.first()
-    def saved = jobs.filter { job -> job.saved }.map { job -> [job.saved, job.gene_models].collect { uris -> uris.collect { uri -> Locations.resolve(uri, workflow.launchDir) } } }
+    def work = workflow.workDir
+    def jobs = study.plan.flatMap { plan -> [plan.benchmark].findAll() }
+    def scoring = jobs.map { job -> Staging.json(work, 'scoring.json', job.scoring) }.first()
+    def saved = study.plan.flatMap { plan -> plan.saved.models ? [[plan.saved.models, plan.saved.gene_models].collect { uris -> uris.collect { uri -> Locations.resolve(uri, workflow.launchDir) } }] : [] }
     def means = study.pooled.filter { meta, _file -> meta.pooling == 'mean' }
-    APPLY_MODELS(saved, means.map { _meta, file -> file }.collect(), study.tables, study.cohort, settings, Bundle.of(workflow, 'apply_models.py'))
+    APPLY_MODELS(saved, means.map { _meta, file -> file }.collect(), study.tables, study.cohort, scoring, Bundle.of(workflow, 'apply_models.py'))
 
-    // A contest is left out if no slide has features for one of its parts.
-    def contests = jobs
-        .combine(study.pooled.toList().map { all -> all.collectEntries() })
-        .flatMap { job, files -> job.contests.collect { contest -> [contest.subMap('kind', 'name'), contest.parts.collect { part -> files[part] }] } }
-        .filter { _meta, files -> files.every { file -> file != null } }
-        .mix(pretrained.map { meta, file -> [[kind: 'pretrained', name: meta.encoder], [file]] })
-    SCORE(contests, study.cohort, settings, Bundle.of(workflow, 'score_features.py'))
+    // A list of [meta: kind, name; the files of its parts]. One is left out if no slide has features for a part.
+    def contests = jobs.combine(study.pooled.toList().map { all -> all.collectEntries() }).map { job, files ->
+        job.contests.collect { contest -> [contest.subMap('kind', 'name'), contest.parts.collect { part -> files[part] }] }.findAll { _meta, parts -> !(null in parts) }
+    }
+    SCORE(
+        contests
+            .flatMap { all -> all }
+            .mix(pretrained.map { meta, file -> [[kind: 'pretrained', name: meta.encoder], [file]] })
+            .map { meta, files -> [meta, Staging.json(work, 'contest.json', meta), files] },
+        study.cohort,
+        scoring,
+        folders.memo,
+        Bundle.of(workflow, 'score_features.py'),
+    )
+
+    // The verdicts need only the planned contests, so they do not wait for genes, ABMIL or GECKO.
+    def planned = SCORE.out.findings.filter { meta, _folder, _summary -> meta.kind != 'pretrained' }.combine(contests.map { all -> all.size() })
+    def progress = new Progress()
+    planned.subscribe { meta, _folder, summary, count -> log.info(progress.next('Scored', count, "${meta.name} (${summary.text.trim()})")) }
+    def decisive = planned.map { _meta, folder, _summary, count -> [groupKey('all', count), folder] }.groupTuple()
+    EARLY_VERDICTS(false, decisive.combine(jobs.filter { job -> job.early_verdicts }).map { _key, parts, _job -> parts }, study.cohort, scoring, Bundle.of(workflow, 'conclude_benchmark.py'))
+
     SCORE_GENES(
         means.combine(jobs).filter { meta, _file, job -> meta.encoder in job.genes }.map { meta, file, _job -> [meta, file] },
         study.tables,
         study.cohort,
-        settings,
+        scoring,
         Bundle.of(workflow, 'score_genes.py'),
     )
     TILE_BUDGET(
-        jobs.flatMap { job -> job.budgets.collect { own -> [own.subMap('encoder', 'pooling'), own] } }.join(study.reduced).map { _key, meta, files -> [meta, files] },
+        jobs.flatMap { job -> job.with_budgets.collect { name -> [[encoder: name, pooling: 'tile_budgets'], Staging.json(work, 'budgets.json', job.budgets)] } }.join(study.reduced),
         study.status,
         study.cohort,
-        settings,
+        scoring,
         Bundle.of(workflow, 'study_tile_budget.py'),
     )
     SAMPLE_BAGS(
-        study.features.combine(jobs).filter { meta, _files, job -> meta.encoder in job.abmil }.map { meta, files, job -> [meta, files, [], Staging.json(workflow.workDir, 'settings.json', job.bags)] },
+        study.features.combine(jobs).filter { meta, _files, job -> meta.encoder in job.abmil }.map { meta, files, job -> [meta, files, [], Staging.json(work, 'job.json', job.bags)] },
         Bundle.of(workflow, 'sample_bags.py'),
     )
     SCORE_ABMIL(
         SAMPLE_BAGS.out.concept.map { meta, files -> [meta.subMap('encoder'), files] }.groupTuple().map { meta, files -> [meta, files.flatten()] }.join(means.map { meta, file -> [meta.subMap('encoder'), file] }),
         study.status,
         study.cohort,
-        settings,
+        scoring,
         Bundle.of(workflow, 'score_abmil.py'),
     )
-    CONCLUDE(SCORE.out.findings.mix(SCORE_ABMIL.out.findings, SCORE_GENES.out.findings, TILE_BUDGET.out.findings).collect(), study.cohort, settings, Bundle.of(workflow, 'conclude_benchmark.py'))
+    def findings = SCORE.out.findings.map { _meta, folder, _summary -> folder }.mix(SCORE_ABMIL.out.findings, SCORE_GENES.out.findings, TILE_BUDGET.out.findings)
+    CONCLUDE(true, findings.collect(), study.cohort, scoring, Bundle.of(workflow, 'conclude_benchmark.py'))
+    EARLY_VERDICTS.out.verdicts.mix(CONCLUDE.out.verdicts).first().map { file -> file.text.trim() }.filter { text -> text }.subscribe { text -> log.info(text) }
 
-    models = CONCLUDE.out.models.mix(saved.map { tables, _genes -> tables.find { table -> table.name == 'models.parquet' } })
-    report = CONCLUDE.out.models.mix(APPLY_MODELS.out.scores).map { table -> [[analysis: 'benchmark', name: 'tables'], table.parent] }
+    models = CONCLUDE.out.models.mix(saved.map { tables, _genes -> tables.first() })
+    report = CONCLUDE.out.models
+        .mix(APPLY_MODELS.out.scores)
+        .map { table -> [[analysis: 'benchmark', name: 'tables'], table.parent] }
+        .mix(SCORE_GENES.out.models.map { meta, file -> [[analysis: 'benchmark', name: 'gene_models', owner: meta.encoder], file] })
+    results = CONCLUDE.out.results.mix(APPLY_MODELS.out.results, SCORE_GENES.out.results)
 
     emit:
     models // the table of fitted or saved models
     report
+    results
 }

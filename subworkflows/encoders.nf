@@ -1,23 +1,25 @@
 include { FETCH_WEIGHTS } from '../modules/fetch_weights'
 include { RESOLVE_ENCODER } from '../modules/resolve_encoder'
 include { CHOOSE_PRECISION } from '../modules/choose_precision'
-include { PLAN_JOBS } from '../modules/plan_jobs'
+include { PLAN as PLAN_WITH_WEIGHTS } from '../modules/plan'
 
-// Weights are fetched once, and what they say of each encoder completes the plan. A check fetches nothing.
+// A plan that has no jobs yet needs weights. They are fetched once, and what they say of each encoder completes it.
 workflow ENCODERS {
     take:
-    batches // value: the plan so far
-    features // the store
+    first // value: see INPUTS
+    folders
     options
 
     main:
     def work = workflow.workDir
     def store = workflow.stubRun ? work.resolve('stubs/models') : options.model_dir ? Locations.resolve(options.model_dir, workflow.launchDir) : work.resolve('models')
-    batches.subscribe { known -> known.models.each { model -> log.info("Encoder ${model.name}. Licence: ${model.licence}") } }
-    def models = batches.flatMap { known ->
-        (options.check_only ? [] : known.models).collect { model ->
-            def local = known.local_weights[model.name]
-            [[encoder: model.name], Staging.json(work, 'encoder.json', [model]), local ? Locations.resolve(local, workflow.launchDir) : store.resolve(model.name)]
+    first.subscribe { known -> known.cohort.models.each { model -> log.info("Encoder ${model.name}. Licence: ${model.licence}") } }
+    def waiting = first.flatMap { known -> known.jobs ? [] : [known] }
+    // [meta: encoder; its record; where its weights belong]
+    def models = waiting.flatMap { known ->
+        known.cohort.models.collect { model ->
+            def local = known.cohort.local_weights[model.name]
+            [[encoder: model.name], Staging.json(work, 'encoder.json', model), local ? Locations.resolve(local, workflow.launchDir) : store.resolve(model.name)]
         }
     }
     def places = models.branch { _meta, _record, folder ->
@@ -28,51 +30,41 @@ workflow ENCODERS {
     def weights = places.present.map { meta, _record, folder -> [meta, folder] }.mix(FETCH_WEIGHTS.out.weights)
 
     RESOLVE_ENCODER(
-        models.join(weights).combine(batches).map { meta, record, _place, folder, known ->
+        models.join(weights).combine(first).map { meta, record, _place, folder, known ->
             // Nextflow itself would not notice an edit inside a folder.
-            [meta + [tile_mpp: known.options.tile_mpp, files: Locations.describe(folder).toString().sha256()], record, folder]
+            [meta + [tile_mpp: known.cohort.options.tiling.tile_mpp, files: Locations.describe(folder).toString().sha256()], record, folder]
         },
         Bundle.of(workflow, 'resolve_encoder.py'),
     )
     CHOOSE_PRECISION(
-        batches.flatMap { known ->
-            def needed = known.encoders && options.precision != 'float32' && !options.check_only && !options.download_only
-            needed ? [[[precision: options.precision, profile: workflow.profile], Staging.json(work, 'encoders.json', known.models)]] : []
-        },
+        waiting.filter { known -> known.cohort.asks_the_machine }.map { known -> [[precision: options.precision, profile: workflow.profile], Staging.json(work, 'encoders.json', known.cohort.models)] },
         Bundle.of(workflow, 'choose_precision.py'),
     )
 
     def records = RESOLVE_ENCODER.out.encoder.map { _meta, json -> Staging.read(json) }.toSortedList { a, b -> a.name <=> b.name }.map { all -> [records: all] }
-    def numbers = CHOOSE_PRECISION.out.precisions.map { json -> Staging.read(json) }.ifEmpty([chosen: [:], released: [:]]).combine(batches).map { here, known -> settled(here, known.encoders, features, options) }
-    PLAN_JOBS(
-        batches.map { known -> known.json },
-        records.combine(numbers).map { resolved, chosen -> Staging.json(work, 'encoders.json', resolved + chosen) },
-        Bundle.of(workflow, 'plan_jobs.py'),
+    def precisions = CHOOSE_PRECISION.out.precisions.map { json -> Staging.read(json) }.ifEmpty([:]).map { chosen -> [precisions: chosen] }
+    PLAN_WITH_WEIGHTS(
+        waiting.combine(records).combine(precisions).map { known, resolved, chosen -> known.files + [Staging.json(work, 'resolved.json', resolved + chosen)] },
+        folders.staged,
+        Bundle.of(workflow, 'plan_run.py'),
     )
-    plan = PLAN_JOBS.out.plan
+    plan = PLAN_WITH_WEIGHTS.out.plan
+        .mix(first.flatMap { known -> known.jobs ? [known.json] : [] })
         .combine(weights.toList().map { all -> all.collectEntries { meta, folder -> [meta.encoder, folder] } })
-        .map { json, folders ->
-            def jobs = Staging.read(json)
-            Problems.stopOn(jobs.problems)
-            jobs + [
+        .combine(first)
+        .map { json, weights_by_name, known ->
+            def whole = Staging.read(json)
+            Problems.stopOn(whole.cohort.problems ?: whole.jobs.problems)
+            whole.jobs.notes.each { note -> log.info(note) }
+            whole.cohort + whole.jobs + [
                 json: json,
-                weights: jobs.records.collectEntries { name, record -> [name, folders[record.variant_of ?: name]] },
-                slides: jobs.batches.collectEntries { batch -> [batch.name, batch.slides] },
+                read: known.read,
+                weights: whole.jobs.records.collectEntries { name, record -> [name, weights_by_name[record.variant_of ?: name]] },
+                slides: whole.cohort.batches.collectEntries { batch -> [batch.name, batch.slides] },
             ]
         }
         .first()
 
     emit:
-    plan // value: see pyutils/plan/jobs.py; and each encoder's `weights`, and each batch's `slides`
-}
-
-// Where an option is `auto`, stored features decide it, so that they are reused and new ones match them.
-def settled(here, encoders, features, options) {
-    def stored = encoders.collectEntries { name -> [name, features.numbersOf(name)] }.findAll { _name, numbers -> numbers }
-    def kept = options.precision == 'auto' ? stored.collectEntries { name, numbers -> [name, numbers.precision ?: here.released[name]] }.findAll { _name, precision -> precision } : [:]
-    def resampling = options.resampling != 'auto' ? options.resampling : stored.any { _name, numbers -> numbers.resampling == 'area' } ? 'area' : 'lanczos'
-    kept.findAll { name, precision -> precision != here.chosen[name] }.each { name, precision ->
-        log.info("Encoder ${name} stays in ${precision}, like its stored features. This machine would choose ${here.chosen[name]}; --precision decides.")
-    }
-    [precisions: here.chosen + kept, resampling: resampling]
+    plan // value: the fields of Cohort and of Jobs in pyutils/plan/; and each encoder's `weights`, and each batch's `slides`
 }

@@ -1,7 +1,6 @@
-include { REUSE_FEATURES } from '../modules/reuse_features'
+include { LOOK_UP } from '../modules/look_up'
 include { ENCODE } from '../modules/encode'
 include { MEASURE } from '../modules/measure'
-include { EXPORT_FEATURES } from '../modules/export_features'
 include { SLIDE_STATUS } from '../modules/slide_status'
 
 // Each batch flows on its own: stored features are looked up by key, and only the rest are encoded.
@@ -10,78 +9,63 @@ workflow FEATURES {
     plan
     tables
     opened // the outputs of TILING
-    store
-    options
+    folders
 
     main:
     def work = workflow.workDir
-    def wanted = opened.tiled.combine(plan).map { meta, tiling, jobs -> [meta, lookedUp(meta, tiling, jobs, store)] }.branch { _meta, job ->
-        offered: job.offers
-        others: true
-    }
-    REUSE_FEATURES(
-        wanted.offered.map { meta, job ->
-            def offers = job.offers.collect { offer -> offer + [file: offer.file.toUriString(), recipe: job.geometry.encoders[offer.encoder].recipe] }
-            [meta, job.tiling, Staging.json(work, 'offers.json', offers), job.offers*.file]
-        },
-        Bundle.of(workflow, 'reuse_features.py'),
+    // [meta: batch, geometry; the folder of grids; the plan]
+    def tiled = opened.tiled.combine(plan)
+    LOOK_UP(
+        tiled.map { meta, tiling, jobs -> [meta, tiling, Staging.json(work, 'batch.json', jobs.slides[meta.batch]), wanted(meta, jobs)] },
+        folders.staged,
+        Bundle.of(workflow, 'look_up_features.py'),
     )
-    REUSE_FEATURES.out.advice.filter { advice -> advice.size() > 0 }.subscribe { advice -> log.warn(advice.text.trim()) }
-
-    def looked_up = wanted.offered
-        .join(REUSE_FEATURES.out.index, remainder: true)
-        .map { meta, job, index ->
-            store.record(index, job.offers*.key)
-            [meta, job]
-        }
-        .mix(wanted.others)
-        .map { meta, job -> [meta, job + [lacking: store.lacking(job.entries)]] }
-        .branch { _meta, job ->
-            pending: job.lacking
-            stored: true
-        }
+    def looked_up = LOOK_UP.out.found.map { meta, json -> [meta, Staging.read(json)] }.branch { _meta, found ->
+        lacking: found.lacking
+        complete: true
+    }
     ENCODE(
-        looked_up.pending.combine(plan).map { meta, job, jobs ->
-            def names = job.lacking.collectMany { entry -> entry.keys.keySet() }.unique().sort()
+        looked_up.lacking.join(tiled).map { meta, found, tiling, jobs ->
+            def names = jobs.geometries[meta.geometry].wanted.keys.keySet().sort()
+            def slides = jobs.slides[meta.batch].findAll { slide -> slide.slide_id in found.lacking }
             def records = Staging.json(work, 'encoders.json', names.collect { name -> jobs.records[name] })
-            [meta + jobs.options.subMap('apply_icc', 'max_dropped_tiles'), job.tiling] + Staging.batch(work, job.lacking) + [records, names.collect { name -> jobs.weights[name] }, store.earlier(job.lacking)]
+            [meta, tiling, wanted(meta, jobs)] + Staging.batch(work, slides) + [records, names.collect { name -> jobs.weights[name] }]
         },
+        folders.staged,
         Bundle.of(workflow, 'encode_slides.py'),
     )
     ENCODE.out.summary.subscribe { meta, summary -> log.info("Encoded ${meta.batch}, ${meta.geometry}: ${summary.text.trim()}") }
-    def encoded = looked_up.pending
-        .join(ENCODE.out.index.map { meta, index -> [meta.subMap('batch', 'geometry'), index] }, remainder: true)
-        .map { meta, job, index ->
-            store.record(index)
-            [meta, job]
-        }
-        .mix(looked_up.stored)
-        .map { meta, job -> [meta + [required: job.geometry.required], store.results(job.entries, 'encode') + [fresh: store.results(job.lacking, 'encode').files]] }
-    encoded.map { _meta, results -> results }.toList().subscribe { all -> logOrigins(all) }
+    // [meta: batch, geometry, required; see BatchFeatures in pyutils/store/lookup.py]
+    def encoded = looked_up.lacking
+        .join(ENCODE.out.found, remainder: true)
+        .map { meta, found, json -> [meta, joined(found, json ? Staging.read(json) : lost(found.lacking))] }
+        .mix(looked_up.complete)
+        .combine(plan)
+        .map { meta, found, jobs -> [meta + [required: jobs.geometries[meta.geometry].required], found] }
+    encoded.map { _meta, found -> found }.toList().subscribe { all -> logOrigins(all) }
 
     MEASURE(
-        opened.tiled.combine(plan).filter { meta, _tiling, jobs -> jobs.geometries[meta.geometry].measured }.map { meta, tiling, jobs -> [meta + jobs.options.subMap('segmenter'), tiling] + Staging.batch(work, jobs.slides[meta.batch]) },
+        tiled.filter { meta, _tiling, jobs -> jobs.geometries[meta.geometry].measured }.map { meta, tiling, jobs -> [meta + jobs.options.tiling.subMap('segmenter'), tiling] + Staging.batch(work, jobs.slides[meta.batch]) },
         Bundle.of(workflow, 'measure_slides.py'),
     )
     measurements = MEASURE.out.measurements.mix(opened.detected).toList()
 
-    def steps = opened.steps.mix(encoded.map { meta, results -> [meta, Staging.json(work, 'steps.json', results.rows)] })
+    def steps = opened.steps.mix(encoded.map { meta, found -> [meta, Staging.steps(work, found.rows)] })
     SLIDE_STATUS(
-        opened.sound.map { _sound -> [max_failed: options.max_failed_slides, folder: 'slides', last: true] },
+        opened.sound.combine(plan).map { _sound, jobs -> [jobs.status.subMap('folder'), Staging.json(work, 'job.json', jobs.status)] }.first(),
         tables,
         steps.filter { meta, _table -> meta.required }.map { _meta, table -> table }.toList(),
         steps.filter { meta, _table -> !meta.required }.map { _meta, table -> table }.toList(),
         Bundle.of(workflow, 'slide_status.py'),
     )
-    slides = SLIDE_STATUS.out.status.map { table, all_steps, problems ->
-        Problems.stopOn(Staging.read(problems))
-        [table, all_steps]
-    }
+    def checked = SLIDE_STATUS.out.status.map { table, all_steps, problems, folder -> [tables: [table, all_steps], problems: Staging.read(problems), results: [folder]] }
+    ended = checked.filter { own -> own.problems }
+    slides = checked.filter { own -> !own.problems }.map { own -> own.tables }
     status = slides.map { table, _steps -> Staging.first(work, table) }
 
-    EXPORT_FEATURES(byEncoder(encoded).filter { _meta, _files -> options.export_h5 }, Bundle.of(workflow, 'export_features.py'))
     features = byEncoder(encoded.mix(opened.imported))
-    fruitless = encoded.mix(opened.imported).filter { _meta, results -> !results.files }
+    fruitless = encoded.mix(opened.imported).filter { _meta, found -> !found.files }
+    results = checked.flatMap { own -> own.results }
 
     emit:
     features // [meta: batch, encoder; files]
@@ -89,25 +73,32 @@ workflow FEATURES {
     slides // value: [status, steps]
     status // value
     measurements // value: files
+    ended // the status's `results` and `problems`, if the run must stop
+    results
 }
 
-// A feature's key is the digest of its slide's grid joined to that of its encoder's recipe.
-def lookedUp(meta, tiling, jobs, store) {
-    def grids = Staging.read(tiling.resolve('grids.json'))
-    def geometry = jobs.geometries[meta.geometry]
-    def entries = jobs.slides[meta.batch].findAll { slide -> grids[slide.slide_id] }.collect { slide ->
-        slide + [keys: geometry.encoders.collectEntries { name, encoder -> [name, grids[slide.slide_id].digest + '-' + encoder.key] }]
-    }
-    [tiling: tiling, geometry: geometry, entries: entries, offers: store.offers(entries)]
+def wanted(meta, jobs) {
+    Staging.json(workflow.workDir, 'wanted.json', jobs.geometries[meta.geometry].wanted)
+}
+
+def joined(found, made) {
+    def files = (found.files.keySet() + made.files.keySet()).collectEntries { name -> [name, (found.files[name] ?: []) + (made.files[name] ?: [])] }
+    [files: files, rows: found.rows + made.rows, encoded: made.encoded]
+}
+
+// The slides of a task whose failure was ignored.
+def lost(slides) {
+    [files: [:], encoded: [:], rows: slides.collect { slide -> [slide_id: slide, step: 'encode', status: 'failed', reason: 'Its task failed. .nextflow.log says why.'] }]
 }
 
 def byEncoder(batches) {
-    batches.flatMap { meta, results -> results.files.collect { encoder, files -> [[batch: meta.batch, encoder: encoder], files] } }
+    batches.flatMap { meta, found -> found.files.collect { encoder, files -> [[batch: meta.batch, encoder: encoder], files.toSorted().collect { uri -> Locations.resolve(uri, workflow.launchDir) }] } }
 }
 
 def logOrigins(batches) {
-    batches.collectMany { results -> results.files.keySet() }.unique().sort().each { encoder ->
-        def fresh = batches.sum { results -> results.fresh[encoder]?.size() ?: 0 }
-        log.info("Features of ${encoder}: ${fresh} encoded, ${batches.sum { results -> results.files[encoder]?.size() ?: 0 } - fresh} reused")
+    batches.collectMany { found -> found.rows }.findAll { row -> row.file }.groupBy { row -> row.encoder }.sort().each { encoder, rows ->
+        def fresh = batches.sum { found -> found.encoded[encoder] ?: 0 }
+        def places = rows.collect { row -> row.file.take(row.file.lastIndexOf('/') + 1) }.unique().sort()
+        log.info("Features of ${encoder}: ${fresh} encoded, ${rows.size() - fresh} reused, in ${places.join(' and ')}")
     }
 }

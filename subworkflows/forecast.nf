@@ -6,15 +6,18 @@ workflow FORECAST {
     opened // the outputs of TILING
 
     main:
-    def tiles = opened.tiled.map { meta, tiling -> [meta.geometry, Staging.read(tiling.resolve('grids.json')).values()*.tiles] }
-    def sizes = opened.imported.flatMap { _meta, results -> results.files.collect { encoder, files -> [encoder, files*.size()] } }
+    def tiles = opened.tiled.map { meta, tiling -> [meta.geometry, Staging.read(tiling.resolve('tiles.json'))] }
+    def sizes = opened.imported.flatMap { _meta, found -> found.files.collect { encoder, files -> [encoder, files.collect { uri -> Locations.resolve(uri, workflow.launchDir).size() }] } }
     FORECAST_RUN(
         plan.combine(joined(tiles)).combine(joined(sizes)).combine(opened.sound).map { jobs, by_geometry, by_encoder, _sound ->
             [jobs.json, Staging.json(workflow.workDir, 'counts.json', [tiles: by_geometry, imported: by_encoder])]
         },
         Bundle.of(workflow, 'forecast_run.py'),
     )
-    FORECAST_RUN.out.forecast.view { forecast -> forecast.text }
+    forecast = FORECAST_RUN.out.forecast.map { file -> file.text }
+
+    emit:
+    forecast
 }
 
 // From each batch's [name, numbers] to one map.

@@ -6,7 +6,6 @@ workflow HANDOVER {
 
     main:
     def work = workflow.workDir
-    // The record holds no time or run name, so an unchanged run leaves the report cached.
     def versions = [
         histosignal: workflow.manifest.version,
         commit: workflow.commitId,
@@ -21,6 +20,7 @@ workflow HANDOVER {
     tables = study.slides.mix(study.cohort).flatten().collect()
     tilings = study.tiled.map { _meta, tiling -> tiling }.toList()
     named = handed
+        .mix(study.pooled.filter { meta, _file -> meta.pooling == 'mean' }.map { meta, file -> [[analysis: 'cohort', name: 'means', owner: meta.encoder], file] })
         .map { meta, path -> [meta: meta, path: path] }
         .toSortedList { a, b -> a.meta.toString() <=> b.meta.toString() }
         .map { all -> [Staging.json(work, 'names.json', all*.meta), all*.path] }

@@ -2,35 +2,30 @@ include { SIMULATE } from '../modules/simulate'
 include { PLAN_INPUTS } from '../modules/plan_inputs'
 include { FETCH_GENE_SETS } from '../modules/fetch_gene_sets'
 include { CHECK_INPUTS } from '../modules/check_inputs'
-include { PLAN_BATCHES } from '../modules/plan_batches'
+include { PLAN } from '../modules/plan'
 
 // Python says which paths it needs to know about, and the workflow looks. Nothing follows unless all are sound.
 workflow INPUTS {
     take:
     request // see Parameters.checked
+    folders
 
     main:
     def options = request.parameters
-    def outdir = located(options.outdir)
-    def replacing = !options.check_only && !options.download_only && !workflow.stubRun
-    def receipts = replacing ? Results.receipts(outdir) : [:]
-    // Release 10324bf left no receipts.
-    def old_status = [outdir.resolve('slides/status.parquet')].findAll { table -> replacing && table.exists() && !receipts.any { name, _file -> name.startsWith('slide_status') } }
-
     def simulated = channel.value('')
+    results = channel.empty()
     if (options.simulate_patients) {
-        Results.clear(outdir, receipts.findAll { name, _file -> name.startsWith('simulate_cohort') }.values())
-        receipts = receipts.findAll { name, _file -> !name.startsWith('simulate_cohort') }
         SIMULATE(options.simulate_patients, options.simulate_tiles, Bundle.of(workflow, 'simulate_cohort.py'))
         simulated = SIMULATE.out.samplesheet.map { sheet -> sheet.parent.toUriString() }
+        results = SIMULATE.out.results
     }
     PLAN_INPUTS(
-        simulated.map { folder -> staged('request.json', request + [places: places(options), project: workflow.projectDir.toUriString(), simulated: folder]) },
+        simulated.map { folder -> staged('request.json', request.subMap('given', 'refused', 'problems') + seen(options) + [project: workflow.projectDir.toUriString(), simulated: folder]) },
         Bundle.of(workflow, 'plan_inputs.py'),
     )
     def chosen = PLAN_INPUTS.out.plan.map { json ->
         def inputs = Staging.read(json)
-        Problems.stopOn(inputs.tables ? [] : inputs.problems)
+        Problems.stopOn(inputs.check ? [] : inputs.problems)
         inputs
     }
 
@@ -40,35 +35,37 @@ workflow INPUTS {
     CHECK_INPUTS(
         given.map { own ->
             // The paths are named, because Nextflow would not notice two files changing places in a list.
-            [own.tables.values().toList(), own.samples, staged('settings.json', own.settings + [tables: own.tables.collectEntries { name, path -> [name, path.toUriString()] }])]
+            [own.tables.values().toList(), own.samples, staged('job.json', own.job + [paths: own.tables.collectEntries { name, path -> [name, path.toUriString()] }])]
         },
         Bundle.of(workflow, 'check_inputs.py'),
     )
 
-    def surveyed = CHECK_INPUTS.out.findings.combine(given).map { json, own -> [findings: json, places: survey(Staging.read(json).paths, own.tables, options), tables: own.tables] }.first()
-    PLAN_BATCHES(
-        PLAN_INPUTS.out.plan.combine(surveyed).map { inputs, seen ->
-            [inputs, seen.findings, staged('survey.json', [places: seen.places, earlier: old_status ? Locations.list(outdir, '**').keySet() : []]), old_status]
-        },
-        Bundle.of(workflow, 'plan_batches.py'),
-    )
-    plan = PLAN_BATCHES.out.plan
-        .combine(surveyed)
-        .map { json, seen ->
-            def batches = Staging.read(json)
-            Problems.stopOn(batches.problems)
-            batches.warnings.each { warning -> log.warn(warning) }
-            if (receipts || old_status) {
-                Results.clear(outdir, receipts.values(), batches.earlier, seen.tables.values() + seen.places.findAll { place -> place.exists }.collect { place -> located(place.uri) })
-            }
-            batches + [json: json]
+    // The `files` that PLAN reads, and the user's that the run has `read`.
+    def known = CHECK_INPUTS.out.findings
+        .combine(given)
+        .combine(PLAN_INPUTS.out.plan)
+        .map { findings, own, inputs ->
+            def answers = survey(Staging.read(findings).paths, own.tables, options)
+            def training = Staging.read(inputs).saved.training.values().collect { files -> located(files.first()) }
+            [files: [inputs, findings, staged('survey.json', answers), training], read: own.tables.values()*.toUriString() + answers*.seen*.uri]
+        }
+        .first()
+    PLAN(known.map { own -> own.files + [[]] }, folders.staged, Bundle.of(workflow, 'plan_run.py'))
+    plan = PLAN.out.plan
+        .combine(known)
+        .map { json, own ->
+            def first = Staging.read(json)
+            Problems.stopOn(first.cohort.problems)
+            first.cohort.warnings.each { warning -> log.warn(warning) }
+            first + own + [json: json]
         }
         .first()
     tables = CHECK_INPUTS.out.tables
 
     emit:
-    plan // value: see pyutils/plan/cohort.py
+    plan // value: see Plan in pyutils/plan/run.py; and what is `known` above
     tables // value: the folder of checked tables
+    results
 }
 
 def located(text) {
@@ -80,14 +77,15 @@ def staged(name, value) {
 }
 
 // What is at the parameters that may be a file, a folder, a glob or a name.
-def places(options) {
-    def found = ['input', 'expression', 'gene_sets', 'concepts', 'apply'].findAll { name -> options[name] }.collectEntries { name -> [name, Locations.describe(located(options[name]), false)] }
-    if (options.apply) {
-        def files = Locations.list(located(options.apply), '**.{parquet,safetensors,json}')
-        def records = ['parameters', 'inputs'].collectEntries { name -> [name, files["pipeline_info/${name}.json".toString()]] }.findAll { _name, json -> json }
-        found.apply = found.apply + [files: files.keySet(), records: records.collectEntries { name, json -> [name, Staging.read(json)] }, is_outdir: Locations.identity(located(options.apply)) == Locations.identity(located(options.outdir))]
+def seen(options) {
+    def places = ['input', 'expression', 'gene_sets', 'concepts', 'apply'].findAll { name -> options[name] }.collectEntries { name -> [name, Locations.describe(located(options[name]), false)] }
+    if (!options.apply) {
+        return [places: places]
     }
-    found
+    def files = Locations.list(located(options.apply), '**.{parquet,safetensors,json}')
+    def records = ['parameters', 'inputs'].collectEntries { name -> [name, files["pipeline_info/${name}.json".toString()]] }.findAll { _name, json -> json }
+    def is_outdir = Locations.identity(located(options.apply)) == Locations.identity(located(options.outdir))
+    [places: places, finished: [files: files.keySet(), records: records.collectEntries { name, json -> [name, Staging.read(json)] }, is_outdir: is_outdir]]
 }
 
 // The `tables` to stage, in which a list of paths stands for a folder or a glob, and the `samples` of such an expression.
@@ -97,11 +95,11 @@ def toCheck(inputs, fetched) {
     }
     def samples = listed.expression ?: []
     Problems.stopOn(samples.findAll { path -> Locations.problemWith(path) }.take(20).collect { path -> "--expression: '${path.name}' ${Locations.problemWith(path)}" })
-    def tables = inputs.tables.collectEntries { name, text -> [name, name in listed.keySet() ? staged('files.json', listed[name]*.toUriString().sort()) : located(text)] }
-    [tables: tables + fetched, samples: samples, settings: inputs.settings]
+    def tables = inputs.check.paths.collectEntries { name, text -> [name, name in listed.keySet() ? staged('files.json', listed[name]*.toUriString().sort()) : located(text)] }
+    [tables: tables + fetched, samples: samples, job: inputs.check]
 }
 
 def survey(paths, tables, options) {
     def bases = tables.collectEntries { name, table -> [name, table.parent] } + [launch: workflow.launchDir] + (options.slide_dir ? [input: located(options.slide_dir)] : [:])
-    paths.collect { asked -> asked + Locations.describe(Locations.resolve(asked.path, bases[asked.base])) }
+    paths.collect { asked -> [asked: asked, seen: Locations.describe(Locations.resolve(asked.path, bases[asked.base]))] }
 }

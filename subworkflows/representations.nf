@@ -6,6 +6,7 @@ include { POOL } from '../modules/pool'
 workflow REPRESENTATIONS {
     take:
     plan
+    tables
     tiles // [meta: batch, encoder; files]
     status
 
@@ -13,7 +14,7 @@ workflow REPRESENTATIONS {
     ENCODE_WHOLE_SLIDES(
         tiles.combine(plan).flatMap { meta, files, jobs ->
             jobs.slide_encoders.findAll { _name, read -> read == meta.encoder }.collect { name, _read ->
-                [[batch: meta.batch, encoder: name], files, Staging.json(workflow.workDir, 'encoder.json', [jobs.records[name]]), jobs.weights[name]]
+                [[batch: meta.batch, encoder: name], files, Staging.json(workflow.workDir, 'encoder.json', jobs.records[name]), jobs.weights[name]]
             }
         },
         Bundle.of(workflow, 'encode_whole_slides.py'),
@@ -22,36 +23,44 @@ workflow REPRESENTATIONS {
     def features = tiles.mix(ENCODE_WHOLE_SLIDES.out.features)
     REDUCE(
         features.combine(plan).map { meta, files, jobs ->
-            def job = jobs.representations[meta.encoder]
-            [meta + [methods: job.methods], files, Staging.json(workflow.workDir, 'settings.json', job.settings)]
+            def own = jobs.representations[meta.encoder]
+            [meta + own.subMap('methods', 'exported'), files, Staging.json(workflow.workDir, 'job.json', own.job)]
         },
         Bundle.of(workflow, 'reduce_features.py'),
     )
     batches = REDUCE.out.rows
+    // A table of embeddings is one batch, which the check of the tables has reduced.
+    def embedded = plan.filter { jobs -> jobs.embedded }.combine(tables).map { jobs, folder -> [[batch: 'table', encoder: jobs.embedded], folder.resolve('embedded/mean.parquet')] }
     // Sorted, because POOL's cache reads them in order.
     reduced = batches
+        .mix(embedded)
         .flatMap { meta, files -> [files].flatten().collect { file -> [[encoder: meta.encoder, pooling: file.baseName], [batch: meta.batch, file: file]] } }
         .groupTuple()
         .map { meta, parts -> [meta, parts.toSorted { part -> part.batch }*.file] }
-    def counts = features.map { meta, _files -> meta.encoder }.toList().map { encoders -> encoders.countBy { encoder -> encoder } }
+    def counts = features.mix(embedded).map { meta, _files -> meta.encoder }.toList().map { encoders -> encoders.countBy { encoder -> encoder } }
     POOL(
         reduced.combine(plan).combine(status).combine(counts).flatMap { meta, files, jobs, table, expected ->
-            jobs.representations[meta.encoder].poolings.findAll { job -> job.pooling == meta.pooling }.collect { job -> [meta + job + [batches: expected[meta.encoder]], files, table] }
+            jobs.representations[meta.encoder].poolings.findAll { job -> job.pooling == meta.pooling }.collect { job ->
+                def training = job.checked ? jobs.saved.training[meta.encoder] ?: [] : []
+                [meta + [batches: expected[meta.encoder]], files, table, training.collect { uri -> Locations.resolve(uri, workflow.launchDir) }, Staging.json(workflow.workDir, 'job.json', job)]
+            }
         },
         Bundle.of(workflow, 'pool_features.py'),
     )
-    def checked = POOL.out.representation.map { meta, file, twins ->
-        def found = Staging.read(twins)
+    def checked = POOL.out.representation.map { meta, file, messages ->
+        def found = Staging.read(messages)
         Problems.stopOn(found.problems)
         found.warnings?.each { warning -> log.warn(warning) }
         [meta.subMap('encoder', 'pooling'), file, found.warnings ?: []]
     }
     pooled = checked.map { meta, file, _warnings -> [meta, file] }
     warnings = checked.flatMap { _meta, _file, own -> own }.toSortedList()
+    results = POOL.out.results.mix(REDUCE.out.results)
 
     emit:
     batches // [meta: batch, encoder; files of rows]
     reduced // [meta: encoder, pooling; each batch's file of rows]
     pooled // [meta: encoder, pooling; file]
     warnings // value
+    results
 }

@@ -1,5 +1,4 @@
 include { COMPARE_SPOTS } from '../modules/compare_spots'
-include { CONCLUDE_SPOTS } from '../modules/conclude_spots'
 
 // The benchmark's models, tile by tile, against the spots of the slides that have spatial RNA.
 workflow SPATIAL {
@@ -8,22 +7,21 @@ workflow SPATIAL {
 
     main:
     def work = workflow.workDir
+    // [meta: batch, encoder; see Comparison in pyutils/plan/spatial.py]
+    def comparisons = study.plan.flatMap { plan -> (plan.spatial?.comparisons ?: []).collect { own -> [own.subMap('batch', 'encoder'), own] } }
     def means = study.pooled.filter { meta, _file -> meta.pooling == 'mean' }.toList().map { all -> all.collectEntries { meta, file -> [meta.encoder, file] } }
     COMPARE_SPOTS(
-        study.features.combine(study.plan.flatMap { plan -> [plan.spatial].findAll() }).combine(means).flatMap { meta, files, job, by_encoder ->
-            def own = job.batches[meta.batch]
-            def wanted = files.findAll { file -> meta.encoder in job.encoders && file.baseName in own*.slide_id }
-            def pixels = meta.encoder in job.imported ? [] : own*.slide?.findAll()
-            def saved = job.saved.collect { uri -> Locations.resolve(uri, workflow.launchDir) }
-            wanted ? [[meta, wanted] + Staging.batch(work, own) + Staging.batch(work, pixels) + [by_encoder[meta.encoder], saved, Staging.json(work, 'settings.json', job.settings)]] : []
+        study.features.join(comparisons).combine(study.plan).combine(means).flatMap { meta, files, own, plan, by_encoder ->
+            def wanted = files.findAll { file -> file.baseName in own.spots*.slide_id }
+            def saved = plan.saved.models.collect { uri -> Locations.resolve(uri, workflow.launchDir) }
+            wanted ? [[meta, wanted] + Staging.batch(work, own.spots) + Staging.batch(work, own.slides) + [by_encoder[meta.encoder], saved, Staging.json(work, 'settings.json', plan.spatial.settings)]] : []
         },
         study.status,
         study.cohort,
         Bundle.of(workflow, 'compare_spots.py'),
     )
-    CONCLUDE_SPOTS(COMPARE_SPOTS.out.findings.toSortedList().filter { folders -> folders }, Bundle.of(workflow, 'conclude_spots.py'))
-    CONCLUDE_SPOTS.out.warnings.subscribe { json -> Staging.read(json).each { warning -> log.warn(warning) } }
-    report = CONCLUDE_SPOTS.out.table.map { table -> [[analysis: 'spatial', name: 'tables'], table.parent] }
+    COMPARE_SPOTS.out.warnings.subscribe { file -> file.readLines().findAll().each { warning -> log.warn(warning) } }
+    report = COMPARE_SPOTS.out.findings.map { meta, folder -> [[analysis: 'spatial', name: 'parts', owner: "${meta.batch}, ${meta.encoder}".toString()], folder] }
 
     emit:
     report

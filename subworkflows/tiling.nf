@@ -8,7 +8,7 @@ workflow TILING {
     take:
     plan
     tables
-    store
+    folders
     window
     options
 
@@ -26,40 +26,28 @@ workflow TILING {
     )
     tiled = TILE.out.tiling
 
-    // Importing is quick, so any change to its code imports again.
-    def code = Bundle.digest(workflow, ['import_features.py'])
-    def imports = batches
-        .filter { batch -> batch.imports }
-        .map { batch -> [[batch: batch.name], batch.imports.collect { entry -> entry + [keys: [entry].collectEntries { own -> [own.encoder, own.digest + '-' + code] }] }] }
-        .branch { _meta, entries ->
-            pending: store.lacking(entries, true)
-            stored: true
-        }
-    IMPORT_FEATURES(imports.pending.map { meta, entries -> [meta] + Staging.batch(work, store.lacking(entries, true)) }, Bundle.of(workflow, 'import_features.py'))
-    imported = imports.pending
-        .join(IMPORT_FEATURES.out.index, remainder: true)
-        .map { meta, entries, index ->
-            store.record(index)
-            [meta, entries]
-        }
-        .mix(imports.stored)
-        .map { meta, entries -> [meta + [required: true], store.results(entries, 'import')] }
+    IMPORT_FEATURES(
+        batches.filter { batch -> batch.imports }.map { batch -> [[batch: batch.name]] + Staging.batch(work, batch.imports) },
+        folders.staged,
+        Bundle.of(workflow, 'import_features.py'),
+    )
+    imported = IMPORT_FEATURES.out.found.map { meta, json -> [meta + [required: true], Staging.read(json)] }
 
     steps = TILE.out.steps
         .combine(plan)
         .map { meta, table, jobs -> [meta + [required: jobs.geometries[meta.geometry].required], table] }
-        .mix(imported.map { meta, results -> [meta, Staging.json(work, 'steps.json', results.rows)] })
+        .mix(imported.map { meta, found -> [meta, Staging.steps(work, found.rows)] })
+        .mix(plan.filter { jobs -> jobs.embedded }.combine(tables).map { _jobs, folder -> [[required: true], folder.resolve('embedded/steps.parquet')] })
     EARLY_STATUS(
-        plan.map { _jobs -> [max_failed: options.max_failed_slides, folder: options.check_only ? 'check' : 'slides', last: options.check_only] },
+        plan.map { jobs -> [jobs.status.subMap('folder'), Staging.json(work, 'job.json', jobs.status)] },
         tables,
         steps.filter { meta, _table -> meta.required }.map { _meta, table -> table }.toList(),
         [],
         Bundle.of(workflow, 'slide_status.py'),
     )
-    def status = EARLY_STATUS.out.status.map { table, _steps, problems ->
-        Problems.stopOn(Staging.read(problems))
-        table
-    }
+    def checked = EARLY_STATUS.out.status.map { table, _steps, problems, folder -> [table: table, problems: Staging.read(problems), results: [folder]] }
+    def status = checked.filter { own -> !own.problems }.map { own -> own.table }
+    ended = checked.filter { own -> own.problems || options.check_only }
 
     // After the status, which has the scale of each slide.
     READ_DETECTIONS(
@@ -74,8 +62,9 @@ workflow TILING {
 
     emit:
     tiled // [meta: batch, geometry; the folder of grids and thumbnails]
-    imported // [meta: batch; see FeatureStore.results]
+    imported // [meta: batch; see BatchFeatures in pyutils/store/lookup.py]
     steps // [meta: whether a failure there is `required` to fail the slide; table]
     detected // each batch's measurements from the samplesheet's detections
     sound // value: true, once few enough slides have failed and the detections are read
+    ended // the status's `results` and `problems`, if the run is to end with them
 }

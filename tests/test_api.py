@@ -1,4 +1,4 @@
-"""`import histosignal`. That its numbers are the pipeline's is tested in `tests/pipeline/test_manual.py`."""
+"""`import histosignal`. That its numbers are the pipeline's is tested in `tests/pipeline/test_python.py`."""
 
 import subprocess
 import sys
@@ -67,3 +67,47 @@ def test_what_a_folder_lacks_is_named_beside_what_it_has(tmp_path):
         hs.load_results(tmp_path)
     with pytest.raises(hs.InputError, match=r"no table 'scores'.*benchmark/models"):
         hs.Results(STORED).table("scores")
+
+
+def test_a_folder_of_features_gives_figures_in_any_format_a_report_and_a_model_to_apply(cohort, tmp_path):
+    data, clinical = cohort
+    (folder := tmp_path / "uni").mkdir()
+    for patient, row in data.to_df().iterrows():
+        np.save(folder / f"{patient}.npy", [row + 1, row - 1])
+    (folder / "p0.npy").write_text("cut off")
+    with pytest.warns(UserWarning) as warned:
+        results = hs.benchmark(folder, clinical=clinical, targets=["planted"], sites=data.obs["site"], permutations=99)
+    assert any("Slide p0 is left out" in str(own.message) for own in warned)
+    assert (results.encoders, results.table("cohort/patients")["site"].nunique()) == (["uni"], 4)
+    for suffix, start in {"pdf": b"%PDF", "PNG": b"\x89PNG", "jpg": b"\xff\xd8", "svg": b"<?xml"}.items():
+        results.plot("ranking").save(path := tmp_path / f"figure.{suffix}")
+        assert path.read_bytes().startswith(start)
+    with pytest.raises(hs.InputError, match=r"End the name in \.svg, \.pdf"):
+        results.plot("ranking").save(tmp_path / "figure.eps")
+    assert "planted" in results.report.html
+
+    applied = hs.benchmark(data.to_df()[1:].rename(index="new{}".format), apply=results, imported_as="uni")
+    predicted, fitted = applied.table("benchmark/applied_predictions"), results.table("benchmark/fitted")
+    np.testing.assert_allclose(predicted["predicted"], fitted["predicted"], atol=1e-5)
+
+
+def test_rows_from_another_encoder_are_refused_as_in_the_pipeline(cohort):
+    rng, (_, clinical) = np.random.default_rng(0), cohort
+    values = rng.normal(size=(80, 64)) / 3 + rng.normal(size=64)
+    values[:20] = rng.normal(size=(20, 64)) / 3 + rng.normal(size=64)
+    with pytest.raises(hs.InputError, match="allow_mixed_features"):
+        hs.benchmark(pd.DataFrame(values, clinical.index), clinical=clinical, targets=["planted"])
+
+
+@pytest.mark.parametrize(
+    ("options", "message"),
+    [
+        ({"min_gene_shar": 0.1}, "Did you mean min_gene_share"),
+        ({"folds": 1}, "from 2 to 20"),
+        ({"abmil": True}, "only the pipeline"),
+    ],
+)
+def test_a_parameter_that_cannot_be_used_leaves_nothing_in_outdir(cohort, tmp_path, options, message):
+    with pytest.raises(hs.InputError, match=message):
+        hs.benchmark(cohort[0], clinical=cohort[1], targets=["planted"], outdir=tmp_path / "out", **options)
+    assert not (tmp_path / "out").exists()

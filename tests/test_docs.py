@@ -1,17 +1,16 @@
 import json
 import re
-import subprocess
-import sys
 
 from tests.conftest import PROJECT
+from tools import parameters
 
 PAGES = {page: page.read_text() for page in [PROJECT / "README.md", *PROJECT.glob("docs/*.md")]}
 OF_OTHER_PROGRAMS = {"peers", "gres", "no", "build", "cpu"}
 
 
-def test_the_page_of_parameters_is_what_the_schema_gives():
-    made = subprocess.check_output([sys.executable, PROJECT / "tools" / "parameters_page.py"], text=True)
-    assert PAGES[PROJECT / "docs" / "parameters.md"] == made, "run make docs"
+def test_the_schema_and_the_page_of_parameters_are_what_the_records_give():
+    for name, text in parameters.files().items():
+        assert (PROJECT / name).read_text() == text, "run make docs"
 
 
 def test_every_parameter_that_the_manual_names_exists():

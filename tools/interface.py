@@ -1,16 +1,14 @@
-"""List what a copy of the project offers to programs and configs, as JSON.
+"""List what the manual of a copy of the project promises to programs and configs, as JSON.
 
     python tools/interface.py <project> <results folder>... >tests/released/<commit>/interface.json
 
 The results folders are of finished runs of that copy, and give the output files and their columns.
 """
 
-import ast
 import importlib
 import inspect
 import json
 import re
-import runpy
 import sys
 from collections.abc import Iterable
 from pathlib import Path
@@ -57,19 +55,18 @@ def names(project: Path) -> dict[str, list[str]]:
     }
 
 
-def scripts(project: Path) -> dict[str, dict[str, dict[str, Any]]]:
-    return {
-        script.name: {
-            option.opts[0]: {"required": option.required, "choices": list(getattr(option.type, "choices", ()))}
-            for option in runpy.run_path(str(script))["main"].params
-        }
-        for script in sorted(project.glob("bin/*.py"))
-    }
+def documented(project: Path, listed: dict[str, list[str]]) -> dict[str, list[str]]:
+    """Those of the names that the users' manual shows."""
+    pages = [page for page in (project / "README.md", *project.glob("docs/*.md")) if page.stem != "contributing"]
+    text = " ".join(page.read_text() for page in pages)
+    # Some labels are also plain words, and the manual's all start alike.
+    shown = {kind: set(re.findall(r"process_\w+" if kind == "labels" else r"\w[\w-]*", text)) for kind in listed}
+    return {kind: [name for name in own if name in shown[kind]] for kind, own in listed.items()}
 
 
 def signature(value: object) -> list[str] | None:
     """Its arguments, as `name`, `name=` if optional, with `*` in front if keyword-only. None if it has none to give."""
-    if not (inspect.isfunction(value) or (inspect.isclass(value) and inspect.isfunction(value.__init__))):
+    if not inspect.isfunction(value):
         return None
     return [
         f"{'*' * (own.kind == own.KEYWORD_ONLY)}{own.name}{'' if own.default is own.empty else '='}"
@@ -78,29 +75,15 @@ def signature(value: object) -> list[str] | None:
     ]
 
 
-def python_names(project: Path) -> dict[str, dict[str, list[str] | None]]:
-    """By module, each public name that it defines, and each public member of its classes, with its signature."""
-    listing = {}
-    for source in sorted([*project.glob("pyutils/*/**/*.py"), *project.glob("histosignal/*.py")]):
-        name = ".".join(source.relative_to(project).with_suffix("").parts).removesuffix(".__init__")
-        module, members = importlib.import_module(name), {}
-        for defined in _defined(ast.parse(source.read_bytes()).body):
-            value = members[defined] = getattr(module, defined)
-            if inspect.isclass(value) and value.__module__ == name:
-                members |= {f"{defined}.{own}": getattr(value, own) for own in vars(value) if not own.startswith("_")}
-        listing[name] = {member: signature(value) for member, value in members.items()}
-    return listing
-
-
-def _defined(statements: Iterable[ast.stmt]) -> list[str]:
-    defined = []
-    for statement in statements:
-        if isinstance(statement, ast.FunctionDef | ast.ClassDef):
-            defined.append(statement.name)
-        elif isinstance(statement, ast.Assign | ast.AnnAssign):
-            targets = statement.targets if isinstance(statement, ast.Assign) else [statement.target]
-            defined += [node.id for target in targets for node in ast.walk(target) if isinstance(node, ast.Name)]
-    return [name for name in defined if not name.startswith("_")]
+def python_names() -> dict[str, list[str] | None]:
+    """What `import histosignal` offers, and each public member of its classes, with its signature."""
+    package, members = importlib.import_module("histosignal"), {}
+    for name in package.__all__:
+        value = getattr(package, name)
+        members[name] = None if inspect.isclass(value) else signature(value)
+        if inspect.isclass(value):
+            members |= {f"{name}.{own}": signature(getattr(value, own)) for own in vars(value) if own[0] != "_"}
+    return members
 
 
 def outputs(results: Iterable[Path]) -> dict[str, list[str]]:
@@ -109,6 +92,8 @@ def outputs(results: Iterable[Path]) -> dict[str, list[str]]:
     for folder in results:
         for file in filter(Path.is_file, folder.rglob("*")):
             name = file.relative_to(folder).as_posix()
+            if name.startswith(("pipeline_info/written/", "pipeline_info/features/")):
+                continue
             for pattern, replacement in VARYING:
                 name = re.sub(pattern, replacement, name)
             schema = pq.read_schema(file) if file.suffix == ".parquet" else []
@@ -128,9 +113,8 @@ def main(project: Path, results: tuple[Path, ...]) -> None:
     sys.path.insert(0, str(project))
     listing = {
         "parameters": parameters(project),
-        "names": names(project),
-        "scripts": scripts(project),
-        "python": python_names(project),
+        "names": documented(project, names(project)),
+        "python": python_names(),
         "outputs": outputs(results),
     }
     parts = (f'"{part}": {{\n{_lines(entries)}\n}}' for part, entries in listing.items())

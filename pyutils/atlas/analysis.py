@@ -27,6 +27,7 @@ from pyutils.atlas.survival import survival_rows
 from pyutils.cohort.genes import symbols, variable_genes, with_expression
 from pyutils.cohort.samples import Exclusion
 from pyutils.cohort.traits import columns_of
+from pyutils.store.anonymous import recognised
 
 log = logging.getLogger(__name__)
 
@@ -66,13 +67,13 @@ def analyse(
     enough = len(measured) >= FEWEST_CHARTS * settings.min_chart
     shown = study
     if settings.site_adjusted and study.sites.nunique() > 1:
-        shown = replace(study, embeddings=site_adjusted(study.embeddings, study.sites))
-    elif settings.site_adjusted:
-        found.note("adjusting the embeddings for site", "there are fewer than two known sites", status="skipped")
+        shown = replace(study, embeddings=site_adjusted(study.embeddings.sort_index(), study.sites))
     with found.part("the atlas"):
         atlas = build_atlas(shown.embeddings.loc[measured if enough else cohort], settings)
     if atlas is None:
         return None, found.tables
+    if shown is not study:
+        atlas = replace(atlas, site_centre=study.embeddings.sort_index().to_numpy(float).mean(axis=0))
 
     placed = _describe(found, atlas, shown, settings, atlas.patients)
     reason = "placed in the atlas, but it is built and tested on the included patients who have expression"
@@ -92,8 +93,10 @@ def analyse(
 def project(atlas: Atlas, discovered: pd.DataFrame, study: AtlasStudy, settings: Settings) -> dict[str, Any]:
     """Place a cohort in a saved atlas, and test there what the atlas `discovered`, with nothing learned again."""
     found = Findings()
+    atlas = replace(atlas, patients=sorted(recognised(atlas.patients, study.embeddings.index)))
     if settings.site_adjusted:
-        study = replace(study, embeddings=site_adjusted(study.embeddings, study.sites, centre=atlas.mean))
+        centre = atlas.mean if atlas.site_centre is None else atlas.site_centre
+        study = replace(study, embeddings=site_adjusted(study.embeddings.sort_index(), study.sites, centre=centre))
     new = sorted((set(study.included) & set(study.embeddings.index)) - set(atlas.patients))
     placed = _describe(found, atlas, study, settings, new)
     seen = study.embeddings.index.intersection(atlas.patients)
@@ -171,7 +174,7 @@ def _associate(found: Findings, placed: pd.DataFrame, study: AtlasStudy, setting
                 found.note(f"adjusting for {name}", "this cohort has no such values that differ", status="skipped")
     with found.part("survival"):
         if not inputs.endpoints:
-            raise Skipped("there are no usable survival columns; name those of --clinical with --survival")
+            raise Skipped("the atlas looks for survival under its usual names and found none; --survival names others")
         covariates = {name: traits["clinical"][columns_of(traits["clinical"], name)] for name in inputs.covariates}
         covariates = {name: table for name, table in covariates.items() if len(table.columns)}
         for endpoint in inputs.endpoints:

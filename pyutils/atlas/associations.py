@@ -1,6 +1,7 @@
 """Signatures, clinical columns and covariates against the atlas's axes, before and after confounders."""
 
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from functools import lru_cache
 
 import numpy as np
 import pandas as pd
@@ -9,7 +10,7 @@ from pyutils.atlas.settings import ALPHA, Settings, Skipped
 from pyutils.atlas.tables import ATLAS_TABLES, AXES
 from pyutils.cohort.traits import columns_of
 from pyutils.stats.multiplicity import hierarchical_bh
-from pyutils.stats.partial import partial_spearman
+from pyutils.stats.partial import partial_spearman, rank_basis
 from pyutils.stats.permutation import permutation_blocks
 from pyutils.stats.rank_tests import centred_ranks, rank_tests
 from pyutils.tables.parquet import Row
@@ -36,11 +37,18 @@ def association_tables(
     """`associations` and `confounding`. Every frame is indexed by patient."""
     axes = placed[list(AXES)]
     given = pd.concat(confounders, axis=1).reindex(axes.index).dropna() if confounders else None
+
+    # With hundreds of hospitals this is most of the work, and most traits are of the same patients.
+    @lru_cache(maxsize=2)
+    def basis(patients: tuple[str, ...]) -> np.ndarray:
+        assert given is not None
+        return rank_basis(given.loc[list(patients)].to_numpy(float).T)
+
     rows = [
         {"family": family, "feature": name} | row
         for family, table in sorted(traits.items())
         for name, values in _features(table.reindex(axes.index))
-        for row in _associate(values.dropna(), axes, given, settings)
+        for row in _associate(values.dropna(), axes, given, basis, settings)
     ]
     if not rows:
         raise Skipped("there is no --clinical, --signatures or --covariates table, and no site")
@@ -67,7 +75,13 @@ def _features(table: pd.DataFrame) -> Iterator[tuple[str, pd.Series]]:
         yield from table[own.iloc[int(mirrored) :]].items()
 
 
-def _associate(values: pd.Series, axes: pd.DataFrame, given: pd.DataFrame | None, settings: Settings) -> list[Row]:
+def _associate(
+    values: pd.Series,
+    axes: pd.DataFrame,
+    given: pd.DataFrame | None,
+    basis: Callable[[tuple[str, ...]], np.ndarray],
+    settings: Settings,
+) -> list[Row]:
     rows: list[Row] = [{"axis": axis, "n": len(values)} for axis in axes]
     if len(values) < MIN_PATIENTS or len(values) - values.value_counts().max() < MIN_DIFFERENT:
         reason = f"it needs {MIN_PATIENTS} patients with a value, {MIN_DIFFERENT} of whom differ from the rest"
@@ -84,8 +98,8 @@ def _associate(values: pd.Series, axes: pd.DataFrame, given: pd.DataFrame | None
     if given is None:
         return rows
     known = values.index.intersection(given.index)
-    arrays = (table.loc[known].to_numpy(float).T for table in (values, axes, given))
-    if len(known) < MIN_PATIENTS or (partial := partial_spearman(*arrays)) is None:
+    own, along = (table.loc[known].to_numpy(float).T for table in (values, axes))
+    if len(known) < MIN_PATIENTS or (partial := partial_spearman(own, along, basis(tuple(known)))) is None:
         return [
             row | {"reason": "not adjusted: the confounders leave nothing of it, or too few patients"} for row in rows
         ]

@@ -7,8 +7,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from pyutils.atlas.confounders import Confounders
-from pyutils.atlas.confounders import site_strata as site_strata
+from pyutils.atlas.confounders import Confounders, site_strata
 from pyutils.atlas.contrasts import Block, Contrast, for_blocks, rows_by_test, run_contrasts
 from pyutils.atlas.settings import ALPHA, Settings
 from pyutils.stats.bca import effect_intervals
@@ -215,5 +214,5 @@ def _agreement(bh: np.ndarray, permuted: np.ndarray) -> dict[str, float]:
 
 
 def as_adjusted(table: pd.DataFrame) -> pd.DataFrame:
-    """A table of tests with the adjusted results under the plain names. One from release 10324bf has none."""
+    """A table of tests with the adjusted results under the plain names."""
     return table.assign(**{name.removesuffix("_adjusted"): table[name] for name in ADJUSTED if name in table})

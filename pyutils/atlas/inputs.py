@@ -4,25 +4,23 @@ import re
 from collections.abc import Iterable, Mapping
 from dataclasses import asdict, dataclass, field
 from pathlib import Path
-from typing import Any
 
 import pandas as pd
 
+from pyutils.atlas.settings import Columns
 from pyutils.atlas.tables import FOLLOW_UP
-from pyutils.cohort.follow_up import COVARIATES as COVARIATES
+from pyutils.cohort.checked import Inputs
 from pyutils.cohort.follow_up import endpoint_columns, first_present, follow_up, survival_covariates, usual_endpoints
-from pyutils.cohort.inputs import Inputs
 from pyutils.cohort.patient_tables import patient_records
 from pyutils.cohort.rna_quality import depth_controls
 from pyutils.cohort.samples import Exclusion, patient_expression, tumour_samples
 from pyutils.cohort.stored import read_matrix, write_matrix
 from pyutils.cohort.targets import gene_columns
 from pyutils.cohort.traits import find_column, trait_columns
-from pyutils.tables.covariates import FAMILIES
 from pyutils.tables.delimited import column_key
 from pyutils.tables.expression import read_external_expression
+from pyutils.tables.families import DEPTH, FAMILIES, KNOWN
 from pyutils.tables.gmt import read_gmt
-from pyutils.tables.names import DEPTH
 from pyutils.tables.records import Records
 from pyutils.tables.spelling import classes_of
 from pyutils.task.errors import InputError, examples
@@ -52,16 +50,16 @@ class AtlasInputs:
     exclusions: list[Exclusion] = field(default_factory=list)
 
 
-def read_atlas_inputs(files: Mapping[str, Path], inputs: Inputs, options: Mapping[str, Any]) -> AtlasInputs:
-    """`options` are the atlas's parameters that name columns. Problems are added to `inputs`."""
+def read_atlas_inputs(files: Mapping[str, Path], inputs: Inputs, options: Columns) -> AtlasInputs:
+    """Problems are added to `inputs`."""
     usual = [*CONFOUNDERS, *([] if depth_controls(inputs.rna_quality).empty else [DEPTH])]
-    found = AtlasInputs(confounders=options["adjust_for"] or usual)
+    found = AtlasInputs(confounders=list(options.adjust_for) or usual)
     if inputs.records:
         with inputs.checking():
             _read_clinical(found, inputs.records, options, () if inputs.events is None else inputs.events)
     if inputs.records or "clinical" not in files:
         with inputs.checking():
-            _check_confounders(inputs, options["adjust_for"])
+            _check_confounders(inputs, options.adjust_for)
     if "signatures" in files:
         with inputs.checking():
             records, found_out = patient_records(files["signatures"], inputs.sites, scope="signatures")
@@ -92,19 +90,19 @@ def read_atlas_inputs(files: Mapping[str, Path], inputs: Inputs, options: Mappin
     return found
 
 
-def _read_clinical(found: AtlasInputs, records: Records, options: Mapping[str, Any], targets: Iterable[str]) -> None:
+def _read_clinical(found: AtlasInputs, records: Records, options: Columns, targets: Iterable[str]) -> None:
     present = {column_key(name): name for name in records.cells}
     pairs = (endpoint_columns(records, pair) for pair in targets)
     timed, parts = {name for times, event in pairs for name in (*times, event)}, []
-    censoring = [find_column(records, name, parameter="--censoring") for name in options.get("censoring", ())]
-    for pair in options["survival"] or usual_endpoints(records):
+    censoring = [find_column(records, name, parameter="--censoring") for name in options.censoring]
+    for pair in options.survival or usual_endpoints(records):
         times, event = endpoint_columns(records, pair)
         time = "+".join(times)
         timed |= {*times, event}
         try:
             table = follow_up(records, times, event, censoring=censoring)
         except InputError as error:
-            if options["survival"]:
+            if options.survival:
                 raise
             found.exclusions.append(Exclusion("column", time, "survival", str(error)))
             continue
@@ -119,22 +117,22 @@ def _read_clinical(found: AtlasInputs, records: Records, options: Mapping[str, A
         found.follow_up = pd.concat(parts)
 
     named = {
-        option: [find_column(records, name, parameter=f"--{option}") for name in options[option]]
-        for option in ("survival_covariates", "subtype")
+        option: [find_column(records, name, parameter=f"--{option}") for name in names]
+        for option, names in (("survival_covariates", options.survival_covariates), ("subtype", options.subtype))
     }
-    found.covariates = survival_covariates(records, options["survival_covariates"])
+    found.covariates = survival_covariates(records, options.survival_covariates)
     for name in named["subtype"] or first_present(records, SUBTYPES):
         found.subtypes = classes_of(records.cells[name]).dropna().to_dict()
     timed |= {name for key, name in present.items() if FOLLOW_UP_COLUMN.fullmatch(key)}
-    needed = [*named["survival_covariates"], *(present.get(column_key(name), name) for name in options["adjust_for"])]
+    needed = [*named["survival_covariates"], *(present.get(column_key(name), name) for name in options.adjust_for)]
     found.traits["clinical"], unusable = trait_columns(records.without(timed), named=needed)
     found.exclusions += unusable
     found.exclusions += [Exclusion("column", name, "associations", "it is follow-up") for name in sorted(timed)]
 
 
-def _check_confounders(inputs: Inputs, names: list[str]) -> None:
+def _check_confounders(inputs: Inputs, names: Iterable[str]) -> None:
     columns = [*(inputs.records.cells if inputs.records else ()), *inputs.covariates["name"].unique()]
-    known = {"site", DEPTH, *FAMILIES, *(column_key(column.partition("=")[0]) for column in columns)} - {"clinical"}
+    known = {*FAMILIES, *(column_key(column.partition("=")[0]) for column in columns)} - {"clinical", KNOWN}
     # The built-in measurements are not made yet.
     measured = ("technical_", "composition_", "cells_")
     if unknown := [name for name in names if column_key(name) not in known and not name.startswith(measured)]:
@@ -145,21 +143,24 @@ def _check_confounders(inputs: Inputs, names: list[str]) -> None:
 
 
 def store_atlas_inputs(found: AtlasInputs, folder: Path) -> None:
+    """Every file's name starts with `atlas_`. The atlas is given those alone, so a new target does not rebuild it."""
     settings = {
         name: getattr(found, name) for name in ("endpoints", "covariates", "subtypes", "confounders", "pathways")
     }
     settings |= {"exclusions": [asdict(row) for row in found.exclusions]}
-    FOLLOW_UP.write(folder / "follow_up.parquet", found.follow_up.to_dict("records"), {"settings": settings})
+    FOLLOW_UP.write(folder / "atlas_follow_up.parquet", found.follow_up.to_dict("records"), {"settings": settings})
     for family, table in found.traits.items():
-        write_matrix(folder / "traits" / f"{family}.parquet", table)
-    write_matrix(folder / "external.parquet", found.external)
+        write_matrix(folder / f"atlas_traits_{family}.parquet", table)
+    write_matrix(folder / "atlas_external.parquet", found.external)
 
 
 def stored_atlas_inputs(folder: Path) -> AtlasInputs:
-    settings = FOLLOW_UP.provenance(folder / "follow_up.parquet")["settings"]
+    settings = FOLLOW_UP.provenance(folder / "atlas_follow_up.parquet")["settings"]
     return AtlasInputs(
-        traits={path.stem: read_matrix(path) for path in sorted(folder.glob("traits/*.parquet"))},
-        follow_up=FOLLOW_UP.read(folder / "follow_up.parquet").to_pandas(),
-        external=read_matrix(folder / "external.parquet"),
+        traits={
+            path.stem.removeprefix("atlas_traits_"): read_matrix(path) for path in sorted(folder.glob("atlas_traits_*"))
+        },
+        follow_up=FOLLOW_UP.read(folder / "atlas_follow_up.parquet").to_pandas(),
+        external=read_matrix(folder / "atlas_external.parquet"),
         **settings | {"exclusions": [Exclusion(**row) for row in settings["exclusions"]]},
     )

@@ -5,7 +5,6 @@ import pandas as pd
 from scipy.sparse.csgraph import connected_components
 from scipy.stats import sem, zscore
 
-from pyutils.atlas.geometry import gaussian_curvature
 from pyutils.atlas.model import Atlas
 from pyutils.atlas.paths import chart_network, geodesics, trend
 from pyutils.atlas.settings import ALPHA
@@ -24,12 +23,12 @@ def patient_table(atlas: Atlas, placed: pd.DataFrame) -> pd.DataFrame:
 def chart_rows(atlas: Atlas, placed: pd.DataFrame, *, seed: int) -> list[Row]:
     """`n`, the commonest site and the commonest subtype are those of the `placed` patients."""
     positions = atlas.centroids @ atlas.basis
-    flat = np.quantile(np.abs(gaussian_curvature(atlas.coordinates, positions, seed=seed)), 0.95, axis=0)
+    flat = atlas.flat_curvature(seed=seed)
     pieces = connected_components(chart_network(atlas), directed=False)[1]
     rows = []
     for chart, (name, ordering) in enumerate(zip(atlas.names, atlas.chart_ordering, strict=True)):
         own = placed[placed["home"] == chart]
-        row = {"chart": name, "n": len(own), "n_overlap": atlas.members[chart].sum(), "piece": pieces[chart] + 1}
+        row = {"chart": name, "n": len(own), "n_overlap": atlas.overlap_sizes[chart], "piece": pieces[chart] + 1}
         row |= dict(zip(AXES, [*positions[chart, :3], ordering], strict=True))
         row |= {"curvature": atlas.curvature[chart], "gaussian_95": flat[chart], "hotspot": chart in atlas.hotspots}
         for column in ("site", "subtype"):

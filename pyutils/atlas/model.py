@@ -1,6 +1,7 @@
 """The atlas itself: how it is built, saved, and given new patients."""
 
-from dataclasses import dataclass, fields
+from collections.abc import Iterator
+from dataclasses import dataclass, field, fields, replace
 from pathlib import Path
 from typing import Any
 
@@ -9,15 +10,18 @@ import pandas as pd
 from scipy.spatial.distance import cdist
 
 from pyutils.atlas.charts import chart_directions, default_charts, home_charts, overlapping
-from pyutils.atlas.geometry import chart_curvature, chart_graph, local_metrics
+from pyutils.atlas.geometry import chart_curvature, chart_graph, gaussian_curvature, local_metrics
 from pyutils.atlas.orderings import placed_orderings, raw_orderings
 from pyutils.atlas.settings import FEWEST_CHARTS, Settings, Skipped
 from pyutils.atlas.tables import ATLAS, ORDERINGS
 from pyutils.stats.ridge import decompose
+from pyutils.store.upgrades import atlas_settings
 from pyutils.tables.parquet import Provenance
 
 # The shared basis has the components that explain this much of the variance, within these limits.
 EXPLAINED, FEWEST_COMPONENTS, MOST_COMPONENTS = 0.9, 3, 20
+SMALLEST_GROUP = 5
+SUMMARY = "summary."
 
 
 @dataclass(frozen=True)
@@ -40,6 +44,9 @@ class Atlas:
     edges: np.ndarray  # (edges, 2)
     lengths: np.ndarray  # (edges,)
     curvature: np.ndarray  # (charts,)
+    site_centre: np.ndarray | None = None  # (dimensions,): where hospitals' means were moved to, if not to `mean`
+    # An atlas for sharing has these in place of the arrays by patient that they are worked out from.
+    summary: dict[str, np.ndarray] = field(default_factory=dict)
 
     @property
     def names(self) -> list[str]:
@@ -47,6 +54,8 @@ class Atlas:
 
     @property
     def chart_ordering(self) -> np.ndarray:
+        if self.summary:
+            return self.summary["chart_ordering"]
         return chart_means(self.scaled(self.raw_orderings)[:, ORDERINGS.index(self.ordering)], self.home)
 
     @property
@@ -54,9 +63,31 @@ class Atlas:
         """The fifth of the charts whose curvature is largest in size."""
         return fifth(-np.abs(self.curvature))
 
+    @property
+    def ordering_limits(self) -> np.ndarray:
+        """`(2, orderings)`: the lowest and the highest among the atlas's own patients."""
+        return self.summary["ordering_limits"] if self.summary else np.quantile(self.raw_orderings, [0, 1], axis=0)
+
+    @property
+    def usual_distance(self) -> float:
+        """Within this of their chart's centroid lie 99% of them."""
+        return float(self.summary["usual_distance"][0] if self.summary else np.quantile(self.distances, 0.99))
+
+    @property
+    def overlap_sizes(self) -> np.ndarray:
+        return self.summary["overlap_sizes"] if self.summary else self.members.sum(axis=1)
+
+    def flat_curvature(self, *, seed: int) -> np.ndarray:
+        """For each chart, the size of curvature that 5% of flat clouds reach."""
+        if self.summary:
+            return self.summary["flat_curvature"]
+        clouds = gaussian_curvature(self.coordinates, self.centroids @ self.basis, seed=seed)
+        return np.asarray(np.quantile(np.abs(clouds), 0.95, axis=0))
+
     def scaled(self, raw: np.ndarray) -> np.ndarray:
         """To [0, 1] for the atlas's own patients. New ones may lie outside."""
-        return np.asarray((raw - self.raw_orderings.min(axis=0)) / np.ptp(self.raw_orderings, axis=0).clip(1e-12))
+        lowest, highest = self.ordering_limits
+        return np.asarray((raw - lowest) / (highest - lowest).clip(1e-12))
 
     def place(self, embeddings: pd.DataFrame) -> pd.DataFrame:
         """For each patient of `(patients, dimensions)`: the `home` chart, its `distance`, components and orderings."""
@@ -67,7 +98,7 @@ class Atlas:
         columns = {
             "home": home,
             "distance": distance,
-            "unusual": distance > np.quantile(self.distances, 0.99),
+            "unusual": distance > self.usual_distance,
             **{f"pc{number + 1}": coordinates[:, number] for number in range(FEWEST_COMPONENTS)},
             "ordering": orderings[:, ORDERINGS.index(self.ordering)],
             **{f"ordering_{name}": values for name, values in zip(ORDERINGS, orderings.T, strict=True)},
@@ -121,6 +152,36 @@ def build_atlas(embeddings: pd.DataFrame, settings: Settings) -> Atlas:
     )
 
 
+def without_patients(atlas: Atlas, *, digests: list[str], flat_curvature: np.ndarray) -> Atlas:
+    """With no row about one patient. It gives new patients the same charts, components and direct orderings.
+
+    The orderings that exist only on the graph of patients are taken from the nearest small group's mean.
+    """
+    summary = {name: getattr(atlas, name) for name in ("chart_ordering", "ordering_limits", "overlap_sizes")}
+    summary |= {"usual_distance": np.array([atlas.usual_distance]), "flat_curvature": flat_curvature}
+    groups = list(_small_groups(atlas.coordinates, np.arange(len(atlas.coordinates))))
+    return replace(
+        atlas,
+        patients=digests,
+        coordinates=np.array([atlas.coordinates[group].mean(axis=0) for group in groups]),
+        raw_orderings=np.array([atlas.raw_orderings[group].mean(axis=0) for group in groups]),
+        distances=np.empty(0),
+        home=np.empty(0, int),
+        members=np.empty((len(atlas.centroids), 0), bool),
+        summary=summary,
+    )
+
+
+def _small_groups(coordinates: np.ndarray, patients: np.ndarray) -> Iterator[np.ndarray]:
+    """Halve the patients along their widest component, for as long as each half is large enough."""
+    if len(patients) < 2 * SMALLEST_GROUP:
+        yield patients
+        return
+    along = coordinates[patients, coordinates[patients].var(axis=0).argmax()]
+    for half in np.array_split(patients[np.argsort(along, kind="stable")], 2):
+        yield from _small_groups(coordinates, half)
+
+
 def chart_means(values: np.ndarray, home: np.ndarray) -> np.ndarray:
     """`(charts, …)` from `(patients, …)`."""
     return np.array([values[home == chart].mean(axis=0) for chart in range(home.max() + 1)])
@@ -132,7 +193,8 @@ def fifth(values: np.ndarray) -> np.ndarray:
 
 
 def save_atlas(atlas: Atlas, path: Path, provenance: Provenance) -> None:
-    parts = {field.name: getattr(atlas, field.name) for field in fields(atlas)}
+    parts = {own.name: getattr(atlas, own.name) for own in fields(atlas)}
+    parts |= {SUMMARY + name: part for name, part in atlas.summary.items()}
     arrays = [
         {"name": name, "type": part.dtype.name, "shape": part.shape, "values": part.ravel().astype(float)}
         for name, part in parts.items()
@@ -144,11 +206,13 @@ def save_atlas(atlas: Atlas, path: Path, provenance: Provenance) -> None:
 def load_atlas(path: Path) -> tuple[Atlas, dict[str, Any]]:
     """The atlas, and what its file says of itself."""
     about = ATLAS.provenance(path)
+    about["settings"] = atlas_settings(about.get("settings", {}))
     arrays = {
         row["name"]: np.array(row["values"]).astype(row["type"]).reshape(row["shape"])
         for row in ATLAS.read(path).to_pylist()
     }
-    return Atlas(about.pop("patients"), about.pop("ordering"), **arrays), about
+    summary = {name.removeprefix(SUMMARY): arrays.pop(name) for name in list(arrays) if name.startswith(SUMMARY)}
+    return Atlas(about.pop("patients"), about.pop("ordering"), **arrays, summary=summary), about
 
 
 def _shared_basis(centred: np.ndarray) -> tuple[np.ndarray, np.ndarray]:

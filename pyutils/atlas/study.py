@@ -6,10 +6,11 @@ from pathlib import Path
 import pandas as pd
 
 from pyutils.atlas.inputs import AtlasInputs, stored_atlas_inputs
+from pyutils.cohort.controls import control_table
 from pyutils.cohort.rna_quality import leading_depth
 from pyutils.cohort.stored import read_matrix
 from pyutils.tables.covariates import one_hot
-from pyutils.tables.names import DEPTH
+from pyutils.tables.families import DEPTH
 from pyutils.tables.results import CONTROLS, PATIENTS
 
 
@@ -48,9 +49,6 @@ def read_atlas_study(embeddings: pd.DataFrame, *, tables: Path, cohort: Path) ->
         list(patients.index[patients["included"]]),
         read_matrix(tables / "expression.parquet"),
         patients["site"],
-        stored_atlas_inputs(tables / "atlas"),
-        {
-            family: rows.pivot_table(index="patient_id", columns="name", values="value")
-            for family, rows in controls.groupby("family")
-        },
+        stored_atlas_inputs(tables),
+        {family: control_table(rows) for family, rows in controls.groupby("family")},
     )

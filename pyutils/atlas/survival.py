@@ -10,7 +10,7 @@ from statsmodels.duration.survfunc import survdiff
 from pyutils.atlas.settings import ALPHA, Settings
 from pyutils.stats.bootstrap import percentile_interval, resample_counts
 from pyutils.stats.censored import FollowUp, concordance
-from pyutils.stats.survival import Cox, fit_cox
+from pyutils.stats.cox import Cox, fit_cox
 from pyutils.tables.covariates import one_hot
 from pyutils.tables.parquet import Row
 

@@ -10,27 +10,22 @@ import numpy as np
 
 from pyutils.benchmark.harness import Competitor, by_patients, fewest_trained_on, refusal, summary
 from pyutils.benchmark.questions import Question
-from pyutils.benchmark.study import Study, varies
+from pyutils.benchmark.study import Study, rows_of, varies
 from pyutils.benchmark.tables import Findings, findings
 from pyutils.stats.adjustment import AdjustedRidge, Adjustment, fit_adjustment
 from pyutils.stats.correlation import rho
-from pyutils.stats.instruments import fit_correction
 from pyutils.stats.paired import rho_difference, swap_test
 from pyutils.stats.ridge import Features
-from pyutils.tables.names import DEPTH
+from pyutils.tables.families import GATES
 from pyutils.tables.parquet import Row
 
-# The controls that each gate of the verdict adds to those of the gate before.
-GATES = {2: ("site", "technical", DEPTH), 3: ("composition", "cells")}
-# It has the controls of gate 3, and allows for their error.
-CORRECTED_GATE = 4
 # How many more patients than control columns a training fold must have.
 MIN_FREEDOM = 5
 
 
 def contrast(first: np.ndarray, second: np.ndarray, target: np.ndarray, study: Study, *, ranked: bool = True) -> Row:
     """Two models' predictions of one target, for the same patients."""
-    drawing = {"permutations": study.permutations, "seed": study.seed}
+    drawing = {"permutations": study.further.permutations, "seed": study.seed}
     return {
         "n": len(target),
         "rho": rho(first, target, ranked=ranked),
@@ -46,10 +41,11 @@ def compare(embedding: Competitor, control: Competitor, study: Study) -> Finding
     for patients, names in by_patients(study, embedding.values, control.values):
         folds = study.folds[patients].to_numpy()
         reason = refusal(folds) and f"only {len(patients)} patients have both"
-        if not reason and control.features != "intercept" and not varies(control.values.loc[patients]):
+        if not reason and control.features != "intercept" and not varies(rows_of(control.values, patients)):
             reason = "the control is the same in every patient"
         if reason:
-            found["skipped"].append({"what": f"{embedding.features} against {control.features}", "reason": reason})
+            what = f"{embedding.features} against {control.features}"
+            found["skipped"] += [{"target": name, "what": what, "reason": reason} for name in names]
             continue
         models = [competitor.fit(patients, folds) for competitor in (embedding, control)]
         for name in names:
@@ -78,7 +74,7 @@ def adjusted_tests(embedding: Competitor, study: Study) -> Findings:
             groups[gate, tuple(given), tuple(patients)].append(target)
     return findings(
         *(
-            _adjusted_test(embedding, study, gate, list(given), list(patients), names)
+            adjusted_test(embedding, study, gate, list(given), list(patients), names)
             for (gate, given, patients), names in sorted(groups.items(), key=lambda group: group[0][0])
         )
     )
@@ -94,7 +90,7 @@ class Given:
 
     @classmethod
     def of(cls, study: Study, families: Sequence[str], patients: list[str]) -> "Given":
-        columns = [study.controls[family].loc[patients].to_numpy(float) for family in families if family != "site"]
+        columns = [rows_of(study.controls[family], patients) for family in families if family != "site"]
         sites = study.sites[patients].to_numpy(str) if "site" in families else None
         return cls(study.folds[patients].to_numpy(), np.hstack([np.empty((len(patients), 0)), *columns]), sites)
 
@@ -113,10 +109,10 @@ class Given:
         return Question(model, self.sites, self.whole.unexplained)
 
 
-def _adjusted_test(
+def adjusted_test(
     embedding: Competitor, study: Study, gate: int, families: list[str], patients: list[str], names: list[str]
 ) -> Findings:
-    """One gate for targets that share their patients. Gate 3 brings gate 4."""
+    """One gate for targets that share their patients."""
     cell = {"features": embedding.features, "gate": gate, "given": ", ".join(families), "n": len(patients)}
     given, found = Given.of(study, families, patients), findings()
     if given.refusal:
@@ -129,28 +125,21 @@ def _adjusted_test(
     endpoints = {name: study.endpoint(name, patients, given.sites) for name in names}
     del model
 
-    def tested(question: Question, more: Row) -> list[Row]:
-        answers = question.answers(endpoints, study)
+    question = given.question(features, embedding.components)
+    answers, components = (
+        question.answers(endpoints, study.further),
+        len(patients) // 4 if given.whole.reduced else None,
+    )
 
-        def one(name: str) -> Row:
-            endpoint, answer = endpoints[name], answers[name]
-            after = question.outcome(endpoint.response, len(endpoint.labels))
-            fall = rho_difference(before[name], after, seed=study.seed, ranked=endpoint.ranked)
-            row = summary(*after, answer.null, seed=study.seed, ranked=endpoint.ranked, statistic=answer.statistic)
-            row |= {"fall": fall.difference, "fall_low": fall.ci_low, "fall_high": fall.ci_high}
-            return cell | row | more | {"target": name, "null": answer.null}
+    def one(name: str) -> Row:
+        endpoint, answer = endpoints[name], answers[name]
+        after = question.outcome(endpoint.response, len(endpoint.labels))
+        fall = rho_difference(before[name], after, seed=study.seed, ranked=endpoint.ranked)
+        row = summary(*after, answer.null, seed=study.seed, ranked=endpoint.ranked, statistic=answer.statistic)
+        row |= {"fall": fall.difference, "fall_low": fall.ci_low, "fall_high": fall.ci_high, "components": components}
+        return cell | row | {"target": name, "null": answer.null}
 
-        with ThreadPoolExecutor(study.threads) as pool:
-            return list(pool.map(one, names))
-
-    components = len(patients) // 4 if given.whole.reduced else None
-    found["adjusted"] = tested(given.question(features, embedding.components), {"components": components})
-    if gate + 1 == CORRECTED_GATE:
-        given_sites = AdjustedRidge(
-            features, given.folds, given.numeric[:, :0], given.sites, components=embedding.components
-        )
-        correction = fit_correction(given_sites, given.numeric, given.sites)
-        question = Question(given_sites, given.sites, correction.apply, corrects=True)
-        found["adjusted"] += tested(question, {"gate": gate + 1, "instrumented": correction.instrumented})
+    with ThreadPoolExecutor(study.threads) as pool:
+        found["adjusted"] = list(pool.map(one, names))
     found["adjusted_nulls"] = [row | {"rho": row["null"]} for row in found["adjusted"]]
     return found

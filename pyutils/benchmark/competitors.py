@@ -6,17 +6,19 @@ from dataclasses import replace
 import numpy as np
 import pandas as pd
 
+from pyutils.benchmark.carriers import carriers
+from pyutils.benchmark.ceiling import ceilings
 from pyutils.benchmark.comparisons import adjusted_tests, compare
 from pyutils.benchmark.harness import MIN_SITES, Competitor, score
+from pyutils.benchmark.known import beside_known, strata
 from pyutils.benchmark.prognosis import prognosis
-from pyutils.benchmark.sites import predict_site
-from pyutils.benchmark.study import CONTROL_FAMILIES, Study
+from pyutils.benchmark.study import Study
 from pyutils.benchmark.tables import Findings, findings
 from pyutils.stats.graph_decoder import CrossValidatedGraph
+from pyutils.tables.families import FAMILIES, KNOWN
 
 PROJECTED = 32
 SAW_EXPRESSION = "it was pretrained on the training patients' expression, which a permutation would have to repeat"
-NO_MEASUREMENTS = "no slide was measured, and --covariates has no {}_ columns"
 
 
 def controls(study: Study) -> list[Competitor]:
@@ -25,35 +27,42 @@ def controls(study: Study) -> list[Competitor]:
 
 
 def score_controls(study: Study) -> Findings:
-    """A control that the inputs cannot provide is named as missing."""
-    found = findings(*(score(control, study) for control in controls(study)))
-    why = {"site": "the patients have fewer than two known sites", "clinical": "--covariates has no clinical_ columns"}
-    found["skipped"] += [
-        {"what": f"the {family} control", "reason": why.get(family, NO_MEASUREMENTS.format(family))}
-        for family in CONTROL_FAMILIES
-        if family not in study.controls
+    rivals = controls(study)
+    transferable = [
+        own for own in rivals if own.features not in ("intercept", "site") and _sites_can_be_held_out(study)
+    ]
+    return findings(*(score(own, study) for own in rivals), *(score(own, study, split="site") for own in transferable))
+
+
+def missing_controls(study: Study) -> Findings:
+    """Name what the inputs cannot provide."""
+    found = findings()
+    found["skipped"] = [
+        {"what": f"the {name} control", "reason": family.when_missing.format(name=name)}
+        for name, family in FAMILIES.items()
+        if family.when_missing and name not in study.controls and not (name == KNOWN and study.known.size)
     ]
     if not _sites_can_be_held_out(study):
         reason = f"it needs {MIN_SITES} sites, and the patients have {study.sites.nunique()}"
         found["skipped"].append({"what": "holding out whole sites", "reason": reason})
-        return found
-    transferable = [control for control in controls(study) if control.features not in ("intercept", "site")]
-    return findings(found, *(score(control, study, split="site") for control in transferable))
+    return found
 
 
 def score_encoder(embedding: Competitor, study: Study) -> Findings:
     """Everything that the verdict needs of a mean-pooled encoder, and how it fares on unseen sites."""
     parts = [score(embedding, study), adjusted_tests(embedding, study), prognosis(embedding, study)]
     parts += [compare(embedding, control, study) for control in controls(study)]
-    if "site" in study.controls:
-        parts.append(predict_site(embedding, study))
+    parts += [beside_known(embedding, study), strata(embedding, study), ceilings(embedding, study)]
+    parts.append(carriers(embedding, study))
+    if embedding.is_fixed:
+        return findings(*parts)
     if _sites_can_be_held_out(study):
         parts.append(score(embedding, study, split="site"))
     if "composition" in study.controls:
         values = pd.concat([embedding.values, study.controls["composition"]], axis=1, join="inner", ignore_index=True)
         both = replace(embedding, features=f"{embedding.features}+composition", values=values, role="variant")
         parts += [
-            score(both, study),
+            score(both, study.further),
             compare(both, Competitor("composition", study.controls["composition"], "control"), study),
         ]
     return findings(*parts)
@@ -63,7 +72,8 @@ def score_pretrained(name: str, by_fold: Mapping[int, pd.DataFrame], study: Stud
     """A representation that was pretrained on the study's own folds. No other split of the patients is fair to it."""
     found, values = findings(), next(iter(by_fold.values()))
     if not set(study.folds[study.folds.index.isin(values.index)]) <= set(by_fold):
-        found["skipped"].append({"what": name, "reason": "it could not be pretrained in every fold"})
+        reason = "it could not be pretrained in every fold"
+        found["skipped"] = [{"target": target, "what": name, "reason": reason} for target in study.targets]
         return found
     embedding = Competitor(name, values, "variant", "gecko", components=study.components, by_fold=by_fold)
     if with_genes:

@@ -24,6 +24,16 @@ def predict(model: CrossValidated, targets: np.ndarray, together: int = 1) -> np
 
 
 @dataclass(frozen=True)
+class Fixed:
+    """Predictions that no target changes."""
+
+    predicted: np.ndarray
+
+    def predict(self, targets: np.ndarray, together: int = 1) -> np.ndarray:
+        return np.tile(self.predicted, targets.shape[1] // together)
+
+
+@dataclass(frozen=True)
 class Endpoint:
     """A number, or two classes as 0 and 1, for some patients. Predictions are shaped as `response`."""
 
@@ -130,7 +140,21 @@ class Survival(Endpoint):
 
 
 def area_under_curve(predicted: np.ndarray, positive: np.ndarray, counts: np.ndarray) -> Row:
-    """The mean over the columns of `(patients, classes)`, with its interval."""
+    """The mean over the columns of `(patients, classes)`, with its interval. Each class weighs as its patients."""
     resampled = [resampled_auc(scores, flags, counts) for scores, flags in zip(predicted.T, positive.T, strict=True)]
-    low, high = percentile_interval(np.mean(resampled, axis=0))
-    return {"auc": float(auc(predicted, positive).mean()), "auc_low": low, "auc_high": high}
+    low, high = percentile_interval(np.average(resampled, axis=0, weights=(sizes := positive.sum(axis=0))))
+    return {"auc": float(np.average(auc(predicted, positive), weights=sizes)), "auc_low": low, "auc_high": high}
+
+
+def two_class_measures(predicted: np.ndarray, positive: np.ndarray, *, specificity: float) -> Row:
+    """For `(patients,)` scores and flags. Sensitivity is that of the lowest threshold that has the `specificity`."""
+    # It takes a second to import, and only classes need it.
+    from sklearn.metrics import average_precision_score, roc_curve
+
+    false, true, _ = roc_curve(positive, predicted, drop_intermediate=False)
+    return {
+        "prevalence": positive.mean(),
+        "average_precision": average_precision_score(positive, predicted),
+        "specificity": specificity,
+        "sensitivity": true[false <= 1 - specificity + 1e-12].max(),
+    }

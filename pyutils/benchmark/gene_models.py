@@ -16,6 +16,7 @@ from pyutils.cohort.targets import MIN_PATIENTS, gene_columns
 from pyutils.pooling.patients import check_same_recipe
 from pyutils.stats.correlation import spearman
 from pyutils.stats.ridge import WholeRidge
+from pyutils.store.anonymous import recognised
 from pyutils.tables.parquet import Kind, Row, as_lists, as_matrix
 from pyutils.tables.results import REAL, TEXT
 
@@ -63,7 +64,8 @@ def write_predicted(path: Path, predicted: pd.DataFrame, about: Mapping[str, Any
 def evaluate_genes(path: Path, predicted: pd.DataFrame, expression: pd.DataFrame) -> list[Row]:
     """Among the patients whom the models were not fitted on. p is one-sided, from Student's t."""
     about = GENE_MODELS.provenance(path)
-    measured, _ = usable_genes(expression, list(expression), predicted.index.difference(about["patients"]))
+    new = predicted.index.difference(sorted(recognised(about["patients"], predicted.index)))
+    measured, _ = usable_genes(expression, list(expression), new)
     columns = gene_columns(list(measured)) if len(measured) >= MIN_PATIENTS else {}
     rows = [{"gene": gene, "symbol": symbol} for gene, symbol in zip(predicted, symbols(predicted), strict=True)]
     places = [columns.get(row["gene"].upper()) or columns.get(row["symbol"].upper()) for row in rows]

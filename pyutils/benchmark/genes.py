@@ -18,8 +18,10 @@ from pyutils.cohort.genes import symbols, variable_genes, with_expression
 from pyutils.cohort.targets import gene_columns
 from pyutils.stats.multiplicity import benjamini_hochberg
 from pyutils.stats.permutation import BLOCK, EQUAL
+from pyutils.tables.families import GATES
 from pyutils.tables.parquet import Row
 
+GATE_TESTS = dict(zip(GATES, list(GENE_TESTS)[1:], strict=True))
 FEWEST_DRAWS, FDR, SMALLEST_PATHWAY = 20_000, 0.05, 5
 
 
@@ -41,6 +43,7 @@ def score_genes(embedding: Competitor, study: Study, values: pd.DataFrame, left_
     study = replace(
         study, targets=pd.DataFrame({"": 0.0}, values.index), permutations=max(study.permutations, FEWEST_DRAWS)
     )
+    study = study.knowing("")
     table, found = pd.DataFrame(index=values.columns), findings()
     for test, row, question, patients in _questions(embedding, study):
         found["gene_tests"].append(row | {"features": embedding.features, "test": test, "n": len(patients)})
@@ -71,7 +74,7 @@ def _questions(embedding: Competitor, study: Study) -> Iterator[tuple[str, Row, 
     for gate, families, patients in gates_of("", embedding, study):
         given = Given.of(study, families, patients)
         question = None if given.refusal else given.question(embedding.arrays(patients), embedding.components)
-        yield list(GENE_TESTS)[gate - 1], {"given": ", ".join(families), "reason": given.refusal}, question, patients
+        yield GATE_TESTS[gate], {"given": ", ".join(families), "reason": given.refusal}, question, patients
     patients = study.patients("", embedding.values, study.sites)
     if study.sites[patients].nunique() >= MIN_SITES and not refusal(folds := site_folds(study, patients)):
         yield (
@@ -86,7 +89,8 @@ def _scores(question: Question, values: pd.DataFrame, patients: list[str], study
     matrix, rows = values.to_numpy(), values.index.get_indexer(patients)
 
     def block(start: int) -> np.ndarray:
-        return question.normal_statistics(matrix[rows, start : start + BLOCK], study.seed, start)
+        own = matrix[rows, start : start + BLOCK]
+        return question.normal_statistics(own, np.random.default_rng([study.seed, start, 7]).random(own.shape))
 
     with ThreadPoolExecutor(study.threads) as pool:
         return np.concatenate(list(pool.map(block, range(0, matrix.shape[1], BLOCK))))

@@ -3,16 +3,15 @@
 from collections import defaultdict
 from collections.abc import Callable, Iterator, Mapping
 from concurrent.futures import ThreadPoolExecutor
-from dataclasses import dataclass, replace
-from typing import Any
+from dataclasses import dataclass, field, replace
+from typing import Any, ClassVar
 
 import numpy as np
 import pandas as pd
 
-from pyutils.benchmark.endpoints import CrossValidated as CrossValidated
-from pyutils.benchmark.endpoints import Endpoint, area_under_curve
+from pyutils.benchmark.endpoints import CrossValidated, Endpoint, area_under_curve, two_class_measures
 from pyutils.benchmark.questions import Answer, Question
-from pyutils.benchmark.study import Study, varies
+from pyutils.benchmark.study import Study, rows_of, varies
 from pyutils.benchmark.tables import Findings, findings
 from pyutils.cohort.targets import MIN_PATIENTS
 from pyutils.stats.bootstrap import percentile_interval, resample_counts, resampled_rho
@@ -25,6 +24,8 @@ from pyutils.tables.parquet import Row
 SITE_FOLDS = 5
 # Every fold needs a site.
 MIN_SITES = SITE_FOLDS
+# A fit of this many patients times dimensions takes about 150 MB.
+FITS_KEPT, LARGEST_FIT_KEPT = 4, 2_500_000
 
 
 @dataclass(frozen=True)
@@ -40,16 +41,27 @@ class Competitor:
     decoder: Callable[[np.ndarray, np.ndarray], CrossValidated] | None = None
     by_fold: Mapping[int, pd.DataFrame] | None = None  # in place of `values`, if learned on the study's folds
     untested: str | None = None  # why permuting the target would not be a valid null
+    is_fixed: ClassVar[bool] = False  # whether its values are the predictions
+    _fits: dict[tuple[tuple[str, ...], bytes], CrossValidated] = field(default_factory=dict, init=False, repr=False)
 
     def arrays(self, patients: list[str]) -> Features:
         if self.by_fold:
-            return {fold: values.loc[patients].to_numpy(float) for fold, values in self.by_fold.items()}
-        return np.asarray(self.values.loc[patients].to_numpy(float))
+            return {fold: rows_of(values, patients) for fold, values in self.by_fold.items()}
+        return rows_of(self.values, patients)
 
     def fit(self, patients: list[str], folds: np.ndarray) -> CrossValidated:
-        if self.decoder:
-            return self.decoder(self.values.loc[patients].to_numpy(float), folds)
-        return CrossValidatedRidge(self.arrays(patients), folds, components=self.components)
+        """The last few fits are kept, since most tests are of the same patients in the same folds."""
+        key = tuple(patients), folds.tobytes()
+        if (model := self._fits.pop(key, None)) is None:
+            for oldest in list(self._fits)[: 1 - FITS_KEPT]:
+                del self._fits[oldest]
+            if self.decoder:
+                model = self.decoder(rows_of(self.values, patients), folds)
+            else:
+                model = CrossValidatedRidge(self.arrays(patients), folds, components=self.components)
+        if len(patients) * min(self.values.shape) <= LARGEST_FIT_KEPT:
+            self._fits[key] = model
+        return model
 
 
 def by_patients(study: Study, *tables: pd.DataFrame | pd.Series) -> Iterator[tuple[list[str], list[str]]]:
@@ -129,6 +141,7 @@ def site_folds(study: Study, patients: list[str]) -> np.ndarray:
 
 def score(competitor: Competitor, study: Study, *, split: str = "patient") -> Findings:
     """Scores, nulls and out-of-fold predictions. The `site` split holds out, permutes within and resamples sites."""
+    study = study.further if split == "site" or competitor.role == "control" else study
     groups = by_patients(study, competitor.values, *([study.sites] if split == "site" else []))
     return findings(*(_score_group(competitor, study, split, patients, targets) for patients, targets in groups))
 
@@ -140,7 +153,7 @@ def _score_group(competitor: Competitor, study: Study, split: str, patients: lis
     reason = refusal(folds)
     if sites is not None and len(set(sites)) < MIN_SITES:
         reason = f"its patients are from {len(set(sites))} sites, and holding sites out needs {MIN_SITES}"
-    if not reason and competitor.features != "intercept" and not varies(competitor.values.loc[patients]):
+    if not reason and competitor.features != "intercept" and not varies(rows_of(competitor.values, patients)):
         reason = "every patient has the same features"
     cell = {"split": split} | {key: getattr(competitor, key) for key in ("features", "pooling", "model")}
     endpoints = {name: study.endpoint(name, patients, sites) for name in targets} if not reason else {}
@@ -157,6 +170,9 @@ def _score_group(competitor: Competitor, study: Study, split: str, patients: lis
         endpoint, answer, own, found = endpoints[name], answers.get(name), cell | {"target": name}, findings()
         predicted = endpoint.predict(model, folds)
         scored = evaluated(endpoint, predicted, answer, seed=study.seed, clusters=sites)
+        if endpoint.kind == "number" and len(levels := np.unique(endpoint.values)) == 2:
+            scored |= two_class_measures(predicted[:, 0], endpoint.values == levels[1], specificity=study.specificity)
+            scored["positive"] = study.classes.get(name, [f"{levels[1]:g}"])[-1]
         found["scores"].append(row | own | scored | {"reason": competitor.untested, "kind": endpoint.kind})
         if answer:
             found["nulls"].append(own | {"rho": answer.null})
@@ -167,7 +183,7 @@ def _score_group(competitor: Competitor, study: Study, split: str, patients: lis
 
     with ThreadPoolExecutor(study.threads) as pool:
         found = findings(*pool.map(one, endpoints), unscored)
-    if split == "patient" and study.repeats > 1 and not competitor.by_fold:
+    if split == "patient" and study.repeats > 1 and not (competitor.by_fold or competitor.is_fixed):
         _add_range(found, competitor, study, patients, endpoints)
     return found
 
@@ -199,7 +215,7 @@ def _add_range(
     rows = {row["target"]: row for row in found["scores"] if "rho" in row}
     scores = {name: [row["rho"]] for name, row in rows.items()}
     for seed in range(study.seed + 1, study.seed + study.repeats):
-        fold_of = patient_folds(study.folds.index, folds=study.folds.nunique(), seed=seed)
+        fold_of = patient_folds(study.folds.index, folds=study.folds.nunique(), seed=seed, together=study.twins)
         folds = np.array([fold_of[patient] for patient in patients])
         if not refusal(folds):
             model = competitor.fit(patients, folds)

@@ -3,34 +3,27 @@
 import json
 from collections import defaultdict
 from collections.abc import Mapping
-from dataclasses import asdict, dataclass
+from dataclasses import asdict
+from pathlib import Path
 from typing import Any
 
 import numpy as np
 import pandas as pd
 
+from pyutils.benchmark.endpoints import Fixed
 from pyutils.benchmark.harness import Competitor, by_patients, evaluated
 from pyutils.benchmark.questions import Question
 from pyutils.benchmark.selection import add_holm
 from pyutils.benchmark.study import Study
-from pyutils.benchmark.tables import Findings, findings
+from pyutils.benchmark.tables import TABLES, Findings, findings, read_findings
 from pyutils.cohort.targets import MIN_PATIENTS
 from pyutils.pooling.patients import check_same_recipe
 from pyutils.stats.ridge import LinearModel, WholeRidge
-from pyutils.tables.parquet import Row
+from pyutils.store.anonymous import recognised
+from pyutils.tables.parquet import Row, stamp_of
 
 # By encoder: its `(patients, dimensions)` values and their recipe.
 Representations = Mapping[str, tuple[pd.DataFrame, Mapping[str, Any]]]
-
-
-@dataclass(frozen=True)
-class _Fixed:
-    """Predictions that no target changes."""
-
-    predicted: np.ndarray
-
-    def predict(self, targets: np.ndarray, together: int = 1) -> np.ndarray:
-        return np.tile(self.predicted, targets.shape[1] // together)
 
 
 def fit_models(embedding: Competitor, study: Study, *, recipe: Mapping[str, Any]) -> Findings:
@@ -52,13 +45,21 @@ def fit_models(embedding: Competitor, study: Study, *, recipe: Mapping[str, Any]
     return found
 
 
-def apply_models(saved: Findings, representations: Representations, study: Study) -> Findings:
-    """Predict for every patient. Those whom a model was fitted on are not evaluated."""
-    found, models, training = findings(), defaultdict(list), defaultdict(set)
-    for row in saved["models"]:
-        models[row["target"], row["features"]].append(row)
+def read_saved(folder: Path) -> list[Row]:
+    """A finished run's models, each with the ids or the digests of the `patients` whom it was fitted on."""
+    saved, training = read_findings(folder, without=set(TABLES) - {"models", "fitted"}), defaultdict(list)
     for row in saved["fitted"]:
-        training[row["target"], row["features"]].add(row["patient_id"])
+        training[row["target"], row["features"]].append(row["patient_id"])
+    for group in stamp_of(folder / "fitted.parquet").get("trained_on", ()):
+        training.update((tuple(model), group["patients"]) for model in group["models"])
+    return [row | {"patients": training[row["target"], row["features"]]} for row in saved["models"]]
+
+
+def apply_models(saved: list[Row], representations: Representations, study: Study) -> Findings:
+    """Predict for every patient with what `read_saved` gives. Those whom a model was fitted on are not evaluated."""
+    found, models = findings(), defaultdict(list)
+    for row in saved:
+        models[row["target"], row["features"]].append(row)
     for (target, features), rows in models.items():
         cell = {"target": target, "features": features}
         if features not in representations:
@@ -66,7 +67,7 @@ def apply_models(saved: Findings, representations: Representations, study: Study
             continue
         values, recipe = representations[features]
         check_same_recipe(features, json.loads(rows[0]["recipe"]), recipe)
-        array, seen = values.to_numpy(float), training[target, features]
+        array, seen = values.to_numpy(float), recognised(rows[0]["patients"], values.index)
         predicted = {row.get("class"): pd.Series(LinearModel.of(row).predict(array), values.index) for row in rows}
         known = _known(study, target, predicted)
         truths = _truths(study, target, known, list(predicted))
@@ -113,5 +114,5 @@ def _evaluate(
     if len(new) < MIN_PATIENTS or not (endpoint := study.endpoint(target, new)).varies:
         return {"n": len(new), "reason": note or f"{MIN_PATIENTS} patients need a measured value, which must vary"}
     columns = np.column_stack([predicted[label][new] for label in endpoint.labels])
-    answer = Question(_Fixed(columns)).answer(endpoint, study)
+    answer = Question(Fixed(columns)).answer(endpoint, study)
     return evaluated(endpoint, columns, answer, seed=study.seed) | {"reason": note, "kind": endpoint.kind}

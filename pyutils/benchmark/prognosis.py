@@ -59,7 +59,7 @@ def _beside_covariates(embedding: Competitor, study: Study, name: str) -> Row:
     named = dict.fromkeys(column.partition("=")[0] for column in covariates)
     plain = _survival(study, name, patients)
     row = {"covariates": list(named), "within_sites": bool(by_site), "n": len(patients), "events": plain.events.sum()}
-    if given.refusal or not (plain.varies and varies(covariates)):
+    if given.refusal or not (plain.varies and varies(covariates.to_numpy(float))):
         return row | {"reason": given.refusal or "the patients who have the covariates are all alike"}
 
     folds, model = given.folds, embedding.fit(patients, given.folds)
@@ -81,5 +81,5 @@ def _beside_covariates(embedding: Competitor, study: Study, name: str) -> Row:
 
     left, question = replace(left, strata=given.sites), given.question(embedding.arrays(patients), embedding.components)
     return row | summary(
-        *question.outcome(left.response), question.answer(left, study).null, seed=study.seed, ranked=False
+        *question.outcome(left.response), question.answer(left, study.further).null, seed=study.seed, ranked=False
     )

@@ -10,6 +10,7 @@ import numpy as np
 from pyutils.benchmark.endpoints import CrossValidated, Endpoint, predict
 from pyutils.benchmark.study import Study
 from pyutils.stats.adjustment import AdjustedRidge
+from pyutils.stats.correlation import column_ranks, pearson
 from pyutils.stats.permutation import (
     BLOCK,
     Transform,
@@ -19,6 +20,7 @@ from pyutils.stats.permutation import (
     sign_blocks,
     until_certain,
 )
+from pyutils.stats.ridge import CrossValidatedRidge
 
 # Past this share of patients with one value, breaking the ties at random costs too much power.
 MOST_TIED = 0.1
@@ -44,27 +46,35 @@ class Answer:
 class Question:
     """The null shuffles what is `unexplained` of a target, within `strata`, and fits the model again.
 
-    What was explained is added back first (Freedman and Lane). If the question `corrects`, the model is only ever
-    given what is unexplained.
+    What was explained is added back first (Freedman and Lane).
     """
 
     model: CrossValidated
     strata: np.ndarray | None = None
     unexplained: Transform | None = None
-    corrects: bool = False
 
     def outcome(self, response: np.ndarray, together: int = 1) -> tuple[np.ndarray, np.ndarray]:
         """Predictions for `(patients, columns)`, and what they are scored against."""
-        given = self._left(response) if self.corrects else response
-        truth = self.model.residuals(given) if isinstance(self.model, AdjustedRidge) else given
-        return predict(self.model, given, together), truth
+        truth = self.model.residuals(response) if isinstance(self.model, AdjustedRidge) else response
+        return predict(self.model, response, together), truth
+
+    def _permuted_outcome(self, given: np.ndarray, together: int) -> tuple[np.ndarray, np.ndarray]:
+        """The same for a block of permutations, by the model's quicker path if it has one."""
+        if isinstance(self.model, AdjustedRidge):
+            return self.model.permuted(given, together)
+        if isinstance(self.model, CrossValidatedRidge):
+            return self.model.predict_permuted(given, together), given
+        return predict(self.model, given, together), given
 
     def answers(self, endpoints: Mapping[str, Endpoint], study: Study) -> dict[str, Answer]:
         """With many targets, the continuous ones are tested on their normal scores, which all have one null."""
         sharing = {name: own for name, own in endpoints.items() if study.has_many_targets and _is_continuous(own)}
         found = {}
         if sharing:
-            statistics = self.normal_statistics(np.hstack([own.response for own in sharing.values()]), study.seed)
+            # Every target's ties are broken alike, so that its result is the same whichever others are tested.
+            values = np.hstack([own.response for own in sharing.values()])
+            ties = np.random.default_rng([study.seed, 7]).random((len(values), 1)).repeat(len(sharing), axis=1)
+            statistics = self.normal_statistics(values, ties)
             null = until_certain(self.normal_null(len(next(iter(sharing.values())).values), study), statistics.max())
             for name, statistic in zip(sharing, statistics, strict=True):
                 found[name] = Answer(statistic[None], null[: len(until_certain([null], statistic))])
@@ -76,9 +86,9 @@ class Question:
         stopping = study.has_many_targets
         return Answer(statistics, until_certain(blocks, statistics.mean()) if stopping else np.vstack(list(blocks)))
 
-    def normal_statistics(self, values: np.ndarray, *seed: int) -> np.ndarray:
+    def normal_statistics(self, values: np.ndarray, ties: np.ndarray) -> np.ndarray:
         """ρ for the normal scores, within strata, of what is unexplained in each column of `(patients, columns)`."""
-        strata, ties = self._strata(len(values)), np.random.default_rng([*seed, 7]).random(values.shape)
+        strata = self._strata(len(values))
         if self.unexplained and (tied := _tied_share(values) > MOST_TIED).any():
             # Equal values would otherwise be put in the order of the controls, which the slides may well predict.
             values = values.copy()
@@ -93,23 +103,35 @@ class Question:
 
     def _null(self, endpoint: Endpoint, left: np.ndarray, study: Study) -> Iterator[np.ndarray]:
         """`left` is the part of the response that is shuffled."""
-        explained = 0 if self.corrects else (endpoint.response - left)[:, None]
+        explained = (endpoint.response - left)[:, None]
         drawing = {"permutations": study.permutations, "seed": study.seed}
-        if endpoint.ranked:
-            draws = (left[order] for order in permutation_blocks(len(left), strata=self.strata, **drawing))
-        else:
-            # A residual's spread follows the time observed, so it stays with its patient.
-            draws = (left[:, None] * signs[..., None] for signs in sign_blocks(len(left), **drawing))
+        plain = endpoint.kind == "number" and not self.unexplained and not isinstance(self.model, AdjustedRidge)
+        ranks = column_ranks(left)[:, 0]
+
+        def shuffled(order: np.ndarray) -> np.ndarray:
+            if not plain:
+                return self._statistics(endpoint, explained + left[order], permuted=True)
+            # The ranks of a shuffled target are its ranks, shuffled, which saves half of the sorting.
+            return pearson(column_ranks(self._permuted_outcome(left[order, 0], 1)[0]), ranks[order])[:, None]
+
+        def flipped(signs: np.ndarray) -> np.ndarray:
+            """A residual's spread follows the time observed, so it stays with its patient."""
+            return self._statistics(endpoint, explained + left[:, None] * signs[..., None], permuted=True)
+
+        orders = permutation_blocks(len(left), strata=self.strata, **drawing)
+        work, draws = (shuffled, orders) if endpoint.ranked else (flipped, sign_blocks(len(left), **drawing))
         with ThreadPoolExecutor(study.threads) as pool:
             while blocks := list(islice(draws, study.threads)):
-                yield from pool.map(lambda block: self._statistics(endpoint, explained + block), blocks)
+                yield from pool.map(work, blocks)
 
-    def _statistics(self, endpoint: Endpoint, responses: np.ndarray) -> np.ndarray:
+    def _statistics(self, endpoint: Endpoint, responses: np.ndarray, *, permuted: bool = False) -> np.ndarray:
         """`(draws, columns)` from `(patients, draws, columns)`."""
         patients, draws, columns = responses.shape
         adjusted, step, found = isinstance(self.model, AdjustedRidge), max(BLOCK // columns, 1), []
         for start in range(0, draws, step):
-            outcome = self.outcome(responses[:, start : start + step].reshape(patients, -1), columns)
+            outcome = (self._permuted_outcome if permuted else self.outcome)(
+                responses[:, start : start + step].reshape(patients, -1), columns
+            )
             found.append(endpoint.statistic(*outcome, adjusted=adjusted))
         return np.concatenate(found).reshape(draws, columns)
 

@@ -1,7 +1,9 @@
 """What every model of the benchmark shares: patients, folds, targets, controls and settings."""
 
-from collections.abc import Collection, Mapping, Sequence
-from dataclasses import dataclass, field
+from collections import defaultdict
+from collections.abc import Collection, Iterator, Mapping, Sequence
+from dataclasses import asdict, dataclass, field, replace
+from itertools import compress
 from pathlib import Path
 from typing import Any
 
@@ -9,15 +11,13 @@ import numpy as np
 import pandas as pd
 
 from pyutils.benchmark.endpoints import Classes, Endpoint, Survival
-from pyutils.cohort.controls import BUILT_IN
-from pyutils.cohort.stored import read_matrix
+from pyutils.benchmark.settings import MANY_TARGETS, Scoring
+from pyutils.cohort.controls import BUILT_IN, control_table
+from pyutils.cohort.stored import read_known_table, read_matrix
 from pyutils.slides.accuracy import RELIABILITY
-from pyutils.tables.names import CONTROL_FAMILIES as CONTROL_FAMILIES
-from pyutils.tables.names import DEPTH
+from pyutils.tables.families import DEPTH, KNOWN
+from pyutils.tables.parquet import stamp_of
 from pyutils.tables.results import CONTROLS, PATIENTS, TARGETS
-
-# Past this many targets, tests share their nulls and stop once their outcome is certain.
-MANY_TARGETS = 10
 
 
 @dataclass(frozen=True)
@@ -29,7 +29,7 @@ class Study:
     sites: pd.Series = field(default_factory=lambda: pd.Series(dtype=object))
     controls: Mapping[str, pd.DataFrame] = field(default_factory=dict)
     sources: Mapping[str, str] = field(default_factory=dict)
-    permutations: int = 10_000
+    permutations: int = Scoring.permutations
     seed: int = 0
     components: int | None = None
     repeats: int = 1
@@ -40,22 +40,61 @@ class Study:
     classes: Mapping[str, Sequence[str]] = field(default_factory=dict)  # of targets whose values are positions in these
     events: Mapping[str, pd.Series] = field(default_factory=dict)  # of targets whose values are times
     prognostic: pd.DataFrame = field(default_factory=pd.DataFrame)  # the clinical covariates of survival
+    further_permutations: int | None = None  # of every test but an embedding's own; by default as many
+    all_targets: int = 0  # how many the whole study has, if this is a part of it
+    stated_reliability: float = Scoring.stated_reliability  # of the other controls
+    specificity: float = Scoring.specificity
+    known: pd.DataFrame = field(default_factory=pd.DataFrame)  # text for classes, and numbers otherwise
+    restated: Mapping[str, Sequence[str]] = field(default_factory=dict)  # by target, the known that is left out
+    twins: Sequence[Sequence[str]] = ()  # pairs of patients who must share a fold
+    audited: pd.DataFrame = field(default_factory=pd.DataFrame)  # another tool's predictions
 
     @property
     def has_many_targets(self) -> bool:
-        return self.targets.shape[1] > MANY_TARGETS
+        return max(self.all_targets, self.targets.shape[1]) > MANY_TARGETS
+
+    @property
+    def further(self) -> "Study":
+        """The study as the controls, the comparisons and the adjusted tests see it."""
+        return replace(self, permutations=self.further_permutations or self.permutations)
+
+    def only(self, targets: Sequence[str]) -> "Study":
+        """With some of the targets, each of which gets the results that it has among all."""
+        events = {name: own for name, own in self.events.items() if name in targets}
+        return replace(
+            self,
+            targets=self.targets[list(targets)],
+            events=events,
+            all_targets=self.all_targets or self.targets.shape[1],
+        )
+
+    def known_of(self, target: str) -> list[str]:
+        return [name for name in self.known if name not in self.restated.get(target, ())]
+
+    def knowing(self, target: str) -> "Study":
+        """With what is known for this target as one more control, for the patients who have all of it."""
+        if not (names := self.known_of(target)) or (known := self.known[names].dropna()).empty:
+            return self
+        return replace(self, controls={**self.controls, KNOWN: pd.get_dummies(known, dtype=float)})
+
+    def by_known(self) -> Iterator["Study"]:
+        """Its parts, in each of which the same is known for every target."""
+        groups = defaultdict(list)
+        for target in self.targets:
+            groups[tuple(self.known_of(target))].append(target)
+        return (self.only(targets).knowing(targets[0]) for targets in groups.values())
 
     def endpoint(self, target: str, patients: Sequence[str], sites: np.ndarray | None = None) -> Endpoint:
         """Given the patients' `sites`, survival has a baseline for each."""
-        values = self.targets.loc[patients, target].to_numpy(float)
+        values = rows_of(self.targets[target], patients)
         if target in self.events:
-            return Survival(values, self.events[target][patients].to_numpy(bool), sites)
+            return Survival(values, rows_of(self.events[target], patients).astype(bool), sites)
         return Classes(values, self.classes[target]) if len(self.classes.get(target, ())) > 2 else Endpoint(values)
 
     def patients(self, target: str, *tables: pd.DataFrame | pd.Series) -> list[str]:
         """In order, those who have a fold, this target, and a row in each of the tables."""
-        shared = set(self.folds.index).intersection(self.targets[target].dropna().index, *(t.index for t in tables))
-        return sorted(shared)
+        measured = compress(_ids(self.targets), self.targets[target].notna().to_numpy())
+        return sorted(set(_ids(self.folds)).intersection(measured, *map(_ids, tables)))
 
     def controls_of(self, target: str) -> list[str]:
         """The families that control something for this target: those that differ among its patients."""
@@ -63,38 +102,51 @@ class Study:
             family
             for family, values in self.controls.items()
             if not (family == DEPTH and target in self.clinical_targets)
-            and varies(values.loc[self.patients(target, values)])
+            and varies(rows_of(values, self.patients(target, values)))
         ]
 
 
-def varies(table: pd.DataFrame) -> bool:
-    values = table.to_numpy(float)
+def _ids(table: pd.DataFrame | pd.Series) -> list[str]:
+    return list(table.index.to_numpy(object))
+
+
+def rows_of(table: pd.DataFrame | pd.Series, patients: Sequence[str]) -> np.ndarray:
+    """Those patients' numbers. It is many times quicker than `.loc` with a list of text."""
+    position = {patient: at for at, patient in enumerate(_ids(table))}
+    return np.asarray(table.to_numpy()[[position[patient] for patient in patients]], float)
+
+
+def varies(values: np.ndarray) -> bool:
     return bool(len(values) and (np.fmax.reduce(values) > np.fmin.reduce(values)).any())
 
 
-def read_study(cohort: Path, **settings: Any) -> Study:
+def read_study(cohort: Path, scoring: Scoring, *, threads: int = 1) -> Study:
     patients = PATIENTS.read(cohort / "patients.parquet").to_pandas().set_index("patient_id").query("included")
     targets = TARGETS.read(cohort / "targets.parquet").to_pandas()
     controls, sources = {}, {}
     for family, rows in CONTROLS.read(cohort / "controls.parquet").to_pandas().groupby("family"):
-        parts = {
-            s: part.pivot(index="patient_id", columns="name", values="value") for s, part in rows.groupby("source")
-        }
+        parts = {source: control_table(part) for source, part in rows.groupby("source")}
         controls[family], sources[family] = pd.concat(parts, axis=1, join="inner"), " and ".join(parts)
     about = TARGETS.provenance(cohort / "targets.parquet")
-    timed = targets.dropna(subset="event") if "event" in targets else targets[:0]
+    timed = targets.dropna(subset="event")
     prognostic = read_matrix(cohort / "survival_covariates.parquet")
+    settled, audited = stamp_of(cohort / "known.parquet"), read_matrix(cohort / "audited.parquet")
     return Study(
         targets.pivot(index="patient_id", columns="target", values="value"),
         patients["fold"],
         patients["site"].dropna(),
         controls,
         sources,
-        provenance=about | {key: value for key, value in settings.items() if key != "threads"},
-        clinical_targets=sorted(set(targets["target"]) - set(about.get("genes", ()))),
+        provenance=about | asdict(scoring),
+        clinical_targets=sorted(set(targets["target"]) - set(about["genes"])),
         reliability={family: RELIABILITY[family] for family in RELIABILITY if sources.get(family) == BUILT_IN},
-        classes=about.get("classes", {}),
+        classes=about["classes"],
         events={target: own.set_index("patient_id")["event"] for target, own in timed.groupby("target")},
         prognostic=pd.DataFrame() if prognostic is None else prognostic.dropna(),
-        **settings,
+        threads=threads,
+        known=read_known_table(cohort / "known.parquet"),
+        restated=settled["restated"],
+        twins=settled["twins"],
+        audited=pd.DataFrame() if audited is None else audited,
+        **asdict(scoring),
     )

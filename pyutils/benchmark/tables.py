@@ -1,19 +1,22 @@
 """The benchmark's tables. `docs/outputs.md` explains each column."""
 
+import io
+import zipfile
 from collections import defaultdict
-from collections.abc import Collection
-from functools import partial
+from collections.abc import Collection, Iterable
 from pathlib import Path
 
-import numpy as np
 import pyarrow as pa
-import pyarrow.parquet as pq
+import pyarrow.compute as pc
+from pyarrow import feather
 
 from pyutils.tables.parquet import Kind, Provenance, Row
 from pyutils.tables.results import COUNT, FLAG, REAL, TEXT, write_with_tsv
 
 # The rows of some of the tables below, by the table's name.
 Findings = defaultdict[str, list[Row]]
+# The same as Arrow has them, which is far quicker for the rows by patient.
+Tables = dict[str, pa.Table]
 
 CELL = {"target": TEXT, "features": TEXT, "pooling": TEXT, "model": TEXT, "split": TEXT}
 INTERVAL = {"ci_low": REAL, "ci_high": REAL}
@@ -21,10 +24,11 @@ SCORE = {"n": COUNT, "rho": REAL, **INTERVAL, "p": REAL, "p_holm": REAL, "p_at_f
 PAIR = {"target": TEXT, "features": TEXT}
 AREA = {"auc": REAL, "auc_low": REAL, "auc_high": REAL}
 MEASURES = {"kind": TEXT, **AREA, "c_index": REAL, "c_low": REAL, "c_high": REAL}
+ANY_MEASURE = {"rho": REAL, **INTERVAL, **AREA, "c_index": REAL, "c_low": REAL, "c_high": REAL}
 TESTED = {"q": REAL, "statistic": REAL}
 GENE = {"gene": TEXT, "features": TEXT}
-# The genes' tests, which have the controls of gates 1 to 3, and the endings of their columns.
-GENE_TESTS = {"plain": "", "technical": "_technical", "adjusted": "_adjusted"}
+# The genes' tests, which have the controls of the gates in their order, and the endings of their columns.
+GENE_TESTS = {"plain": "", "technical": "_technical", "known": "_known", "adjusted": "_adjusted"}
 GENE_TEST = {"rho": REAL, "p": REAL, "q": REAL}
 OUTCOME = {"class": TEXT, "event": FLAG}
 
@@ -42,18 +46,29 @@ COLUMNS = {
         "rho_max": REAL,
         **TESTED,
         **MEASURES,
+        "positive": TEXT,
+        **dict.fromkeys(("prevalence", "average_precision", "sensitivity", "specificity"), REAL),
     },
     "nulls": {**CELL, "rho": pa.list_(REAL)},
     "predictions": {**CELL, "patient_id": TEXT, "fold": COUNT, "observed": REAL, "predicted": REAL, **OUTCOME},
     "comparisons": {**PAIR, "against": TEXT, "n": COUNT, "rho": REAL, "rho_against": REAL, "difference": REAL}
     | {**INTERVAL, "p": REAL, "p_holm": REAL, "q": REAL},
     "adjusted": {**PAIR, "gate": COUNT, "given": TEXT, **SCORE, "fall": REAL, "fall_low": REAL, "fall_high": REAL}
-    | {"components": COUNT, "reason": TEXT, "instrumented": COUNT, **TESTED},
+    | {"components": COUNT, "reason": TEXT, **TESTED},
     "adjusted_nulls": {**PAIR, "gate": COUNT, "rho": pa.list_(REAL)},
     "verdicts": {"target": TEXT, "verdict": TEXT, "explanation": TEXT, "features": TEXT}
     | {"p_plain": REAL, "p_technical": REAL, "p_composition": REAL, "reliability": REAL}
     | {"p_corrected": REAL, "strongest_control": TEXT, "rho_control": REAL}
-    | dict.fromkeys(("q_plain", "q_technical", "q_composition", "q_corrected"), REAL),
+    | dict.fromkeys(("q_plain", "q_technical", "q_composition", "q_corrected"), REAL)
+    | dict.fromkeys(("p_known", "q_known", "ceiling", "reliability_assumed"), REAL)
+    | {"predicted": FLAG, "lead_is_lost": FLAG},
+    "ceilings": {**PAIR, "n": COUNT}
+    | dict.fromkeys(("rho", "rho_controls", "agreement", "reliability", "ceiling", "p"), REAL)
+    | {"rho_unseen_sites": REAL, "rho_controls_unseen_sites": REAL},
+    "known": {**PAIR, "model": TEXT, "known": pa.list_(TEXT), "n": COUNT, **ANY_MEASURE},
+    "strata": {**PAIR, "by": TEXT, "level": TEXT, "n": COUNT, **ANY_MEASURE},
+    "carriers": {**PAIR, "carrier": TEXT, "family": TEXT, "share": REAL, **INTERVAL, "direction": COUNT}
+    | {"class": TEXT, "n": COUNT},
     "classes": {**PAIR, "class": TEXT, "n": COUNT, **AREA, "p": REAL},
     "survival": {**PAIR, "covariates": pa.list_(TEXT), "within_sites": FLAG, "events": COUNT}
     | {f"{name}{end}": REAL for name in ("c_slides", "c_clinical", "c_both", "gain") for end in ("", "_low", "_high")}
@@ -84,8 +99,6 @@ COLUMNS = {
 TABLES = {name: Kind(name, pa.schema(columns)) for name, columns in COLUMNS.items()}
 NULLS = ("nulls", "adjusted_nulls")
 NOT_FOR_READING = (*NULLS, "models")
-# The nulls of hundreds of targets are written and read this many at a time.
-NULLS_AT_ONCE = 64
 
 
 def findings(*parts: Findings) -> Findings:
@@ -106,41 +119,65 @@ def by_target(found: Findings, *tables: str) -> defaultdict[str, Findings]:
     return split
 
 
-def write_findings(found: Findings, folder: Path, provenance: Provenance, *, tsv: bool = False) -> None:
-    """One file for each table in `found`, sorted by its leading text columns."""
-    folder.mkdir(parents=True, exist_ok=True)
-    for name, rows in found.items():
-        keys = [column for column, kind in COLUMNS[name].items() if kind == TEXT][:6]
-        ordered = sorted(rows, key=partial(_texts, keys))
-        if name in NULLS:
-            parts = (ordered[at : at + NULLS_AT_ONCE] for at in range(0, len(ordered), NULLS_AT_ONCE))
-            TABLES[name].write_parts(folder / f"{name}.parquet", parts, provenance)
-        elif tsv and name not in NOT_FOR_READING:
-            write_with_tsv(TABLES[name], folder / f"{name}.parquet", ordered, provenance)
-        else:
-            TABLES[name].write(folder / f"{name}.parquet", ordered, provenance)
+def as_tables(found: Findings) -> Tables:
+    return {name: TABLES[name].table(rows) for name, rows in found.items() if rows}
 
 
-def _texts(keys: list[str], row: Row) -> list[str]:
-    return [row.get(key) or "" for key in keys]
-
-
-def read_findings(folder: Path, *, without: Collection[str] = ()) -> Findings:
+def as_findings(tables: Tables) -> Findings:
     found = findings()
-    for name, kind in TABLES.items():
-        if name not in without and (path := folder / f"{name}.parquet").exists():
-            found[name] = _read_nulls(kind, path) if name in NULLS else kind.read(path).to_pylist()
+    for name, table in tables.items():
+        found[name] = _null_rows(table) if name in NULLS else table.to_pylist()
     return found
 
 
-def _read_nulls(kind: Kind, path: Path) -> list[Row]:
-    """Targets that share a null share its array, too."""
-    kind.provenance(path)
-    rows: list[Row] = []
-    distinct: dict[bytes, np.ndarray] = {}
-    with pq.ParquetFile(path) as file:
-        for batch in file.iter_batches(NULLS_AT_ONCE):
-            for row, null in zip(batch.drop_columns("rho").to_pylist(), batch["rho"], strict=True):
-                data = null.values.to_numpy().tobytes()
-                rows.append(row | {"rho": distinct.setdefault(data, np.frombuffer(data))})
-    return rows
+def _null_rows(table: pa.Table) -> list[Row]:
+    nulls = (null.values.to_numpy() for null in table["rho"])
+    return [row | {"rho": null} for row, null in zip(table.drop_columns("rho").to_pylist(), nulls, strict=True)]
+
+
+def joined(parts: Iterable[Tables]) -> Tables:
+    pieces = defaultdict(list)
+    for part in parts:
+        for name, table in part.items():
+            pieces[name].append(table.replace_schema_metadata())
+    return {name: pa.concat_tables(own) for name, own in pieces.items()}
+
+
+def packed(tables: Tables) -> bytes:
+    """As one zip of Arrow files."""
+    buffer = io.BytesIO()
+    with zipfile.ZipFile(buffer, "w") as archive:
+        for name, table in tables.items():
+            with archive.open(name, "w") as file:
+                feather.write_feather(table, file, compression="lz4")
+    return buffer.getvalue()
+
+
+def unpacked(content: bytes) -> Tables:
+    with zipfile.ZipFile(io.BytesIO(content)) as archive:
+        return {name: feather.read_table(pa.BufferReader(archive.read(name))) for name in archive.namelist()}
+
+
+def write_tables(tables: Tables, folder: Path, provenance: Provenance, *, tsv: bool = False) -> None:
+    """One file for each, sorted by its leading text columns."""
+    folder.mkdir(parents=True, exist_ok=True)
+    for name, table in tables.items():
+        keys = [(column, "ascending") for column, kind in COLUMNS[name].items() if kind == TEXT][:6]
+        keys += [("gate", "ascending")] * ("gate" in COLUMNS[name])
+        filled = pa.table({key: table[key].fill_null("" if key != "gate" else 0) for key, _ in keys})
+        ordered = table.take(pc.sort_indices(filled, keys)) if keys else table
+        write = write_with_tsv if tsv and name not in NOT_FOR_READING else Kind.write
+        write(TABLES[name], folder / f"{name}.parquet", ordered, provenance)
+
+
+def write_findings(found: Findings, folder: Path, provenance: Provenance, *, tsv: bool = False) -> None:
+    write_tables({name: TABLES[name].table(rows) for name, rows in found.items()}, folder, provenance, tsv=tsv)
+
+
+def read_tables(folder: Path, *, without: Collection[str] = ()) -> Tables:
+    paths = {name: folder / f"{name}.parquet" for name in TABLES if name not in without}
+    return {name: TABLES[name].read(path) for name, path in paths.items() if path.exists()}
+
+
+def read_findings(folder: Path, *, without: Collection[str] = ()) -> Findings:
+    return as_findings(read_tables(folder, without=without))

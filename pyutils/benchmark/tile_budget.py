@@ -2,7 +2,6 @@
 
 from collections.abc import Mapping, Sequence
 from itertools import combinations
-from pathlib import Path
 from typing import Any
 
 import numpy as np
@@ -11,29 +10,18 @@ import pandas as pd
 from pyutils.benchmark.harness import Competitor, by_patients, refusal
 from pyutils.benchmark.study import Study
 from pyutils.benchmark.tables import Row
-from pyutils.pooling.methods import read_tiles
 from pyutils.pooling.patients import pool_patients
-from pyutils.pooling.reduced import SEEDS, sample_means
+from pyutils.pooling.reduced import SEEDS
 from pyutils.stats.correlation import rho
 from pyutils.stats.ridge import decompose
-
-
-def tile_budgets(
-    name: str, files: Mapping[str, Path], patient_of: Mapping[str, str], study: Study, *, budgets: Sequence[int]
-) -> list[Row]:
-    """From the feature files themselves. A slide with fewer tiles than the budget gives all that it has."""
-    means = {
-        slide: sample_means(read_tiles(path).embeddings, slide, budgets=budgets, seed=study.seed)
-        for slide, path in files.items()
-    }
-    return score_budgets(name, means, patient_of, study, budgets=budgets)
 
 
 def score_budgets(
     name: str, means: Mapping[str, Any], patient_of: Mapping[str, str], study: Study, *, budgets: Sequence[int]
 ) -> list[Row]:
     """From each slide's `sample_means`, flat or not."""
-    everyone, pooled = pool_patients(means, patient_of, lambda own: np.reshape(own, (len(budgets), SEEDS, -1)))
+    shaped = {slide: np.reshape(own, (len(budgets), SEEDS, -1)) for slide, own in means.items()}
+    everyone, pooled = pool_patients(shaped, patient_of)
     rows = []
     for position, budget in enumerate(budgets):
         draws = [pd.DataFrame(pooled[:, position, seed], everyone) for seed in range(SEEDS)]

@@ -1,46 +1,22 @@
-"""What carries each target's signal: four gates, and the sentence that says how far the slides got."""
+"""What carries each target's signal: how far the slides got through the gates, and the sentences that say so."""
 
+from collections import Counter
 from dataclasses import dataclass
+from functools import cached_property
 
-from pyutils.benchmark.comparisons import CORRECTED_GATE, GATES
-from pyutils.benchmark.selection import (
-    ALPHA,
-    add_holm,
-    best_encoders,
-    best_first,
-    decoders,
-    primary_cells,
-    selected_p,
-)
-from pyutils.benchmark.study import Study
+from pyutils.benchmark.carriers import of_predicted_targets
+from pyutils.benchmark.gates import Gate, Gates, gates_by_target
+from pyutils.benchmark.selection import ALPHA, add_holm, best_encoders, decoders
+from pyutils.benchmark.study import Study, rows_of
 from pyutils.benchmark.tables import Findings, by_target
-from pyutils.benchmark.wording import NAMES as NAMES
-from pyutils.benchmark.wording import alone, clinically, given, interval, scored, unchecked
+from pyutils.benchmark.wording import about_known, alone, clinically, given, interval, measure, scored, unchecked
+from pyutils.cohort.degenerate import FEWEST_DIFFERENT
 from pyutils.display.formats import rho
+from pyutils.tables.families import FAMILIES, GATES, KNOWN, TECHNIQUE, TISSUE
 from pyutils.tables.parquet import Row
 
 # How far the embedding's ρ must be above the best composition or cell control's.
 MARGIN = 0.05
-# The ρ that must be left once the controls' error is allowed for.
-LEAST_CORRECTED = 0.10
-GATE_NAMES = ("plain", "technical", "composition", "corrected")
-
-
-@dataclass(frozen=True)
-class Gate:
-    """One test over all encoders: their cells, best first, and the p of the best after Holm over targets."""
-
-    cells: list[Row]
-    p: float | None
-    q: float | None = None
-
-    @property
-    def passed(self) -> bool:
-        return self.p is not None and self.p <= ALPHA
-
-    @property
-    def said(self) -> str:
-        return f"p {'≤' if self.cells[0]['p_at_floor'] else '='} {self.p:.2g}"
 
 
 def conclude(found: Findings, study: Study) -> None:
@@ -50,144 +26,231 @@ def conclude(found: Findings, study: Study) -> None:
     # Embeddings that were pretrained on the folds take no part in the verdict, and are corrected among themselves.
     pretrained = {row["features"] for row in found["scores"] if row["pooling"] == "gecko"}
     add_holm(found["adjusted"], lambda row: (row["gate"], row["features"] in pretrained))
-    controls = ("intercept", *study.controls)
+    controls = ("intercept", KNOWN, *study.controls)
     add_holm(
         found["comparisons"], lambda row: (row["against"] in controls and row["against"], row["features"] in pretrained)
     )
     add_holm(found["survival"])
     found["skipped"] = list({(row["what"], row["reason"]): row for row in found["skipped"]}.values())
 
-    targets = list(study.targets)
-    of = by_target(found, "scores", "nulls", "adjusted", "adjusted_nulls", "comparisons", "survival")
-    gates = [_gate({target: primary_cells(of[target], target) for target in targets}, study)]
-    gates += [_gate({target: _adjusted_cells(of[target], target, gate) for target in targets}, study) for gate in GATES]
-    adding = {target: gate.cells[0]["features"] for target, gate in gates[-1].items() if gate.p is not None}
-    corrected = {target: _adjusted_cells(of[target], target, CORRECTED_GATE) for target in targets}
-    gates.append(_gate(corrected, study, only=adding))
-    for target in targets:
-        own, row = [gate[target] for gate in gates], Row(target=target)
-        for name, gate in zip(GATE_NAMES, own, strict=True):
+    of = by_target(
+        found, *["scores", "nulls", "adjusted", "adjusted_nulls", "comparisons", "survival", "ceilings", "known"]
+    )
+    for target, gates in gates_by_target(of, study).items():
+        if gates.plain.cells:
+            found["verdicts"].append(Judge(target, gates, of[target], study.knowing(target)).row())
+    found["carriers"] = of_predicted_targets(found)
+    if study.targets.shape[1] and not found["verdicts"]:
+        reason = "there is no embedding, so only the controls were run"
+        found["skipped"].append({"what": "the verdicts", "reason": reason})
+
+
+@dataclass(frozen=True)
+class Verdict:
+    word: str
+    opening: str
+    notes: tuple[str, ...] = ()
+
+
+@dataclass(frozen=True)
+class Judge:
+    """Each gate's method gives the verdict if the target ends there, and None if it goes on."""
+
+    target: str
+    gates: Gates
+    found: Findings
+    study: Study
+
+    def row(self) -> Row:
+        verdict = self._signal() or self._technique() or self._known() or self._tissues() or self._ceiling()
+        row: Row = {"target": self.target, "verdict": verdict.word, "features": self.encoder}
+        for name, gate in vars(self.gates).items():
             row |= {f"p_{name}": gate.p, f"q_{name}": gate.q}
-        if own[0].cells:
-            row |= _verdict(own, of[target]["comparisons"], study, target)
-            added = [clinically(cell) for cell in of[target]["survival"] if cell["features"] == row["features"]]
-            found["verdicts"].append(row | {"explanation": " ".join([row["explanation"], *added])})
-    if targets and not found["verdicts"]:
-        found["skipped"].append(
-            {"what": "the verdicts", "reason": "there is no embedding, so only the controls were run"}
+        sentences = [verdict.opening]
+        if strongest := self._strongest:
+            row |= {"strongest_control": strongest["against"], "rho_control": strongest["rho_against"]}
+            sentences += [f"The strongest control is {alone(strongest, self.study)}"] * self.is_predicted
+        if verdict.word in ("beyond_controls", "imprecise_controls"):
+            row |= self._about_ceiling()
+        sentences += [*verdict.notes, about_known(self._rows("known"), self.study.restated.get(self.target, ()))]
+        sentences += map(clinically, self._rows("survival"))
+        return row | {"predicted": self.is_predicted, "explanation": " ".join(filter(None, sentences))}
+
+    @property
+    def encoder(self) -> str:
+        """Past the earlier gates, the verdict is about the encoder that adds most to tissues and cells."""
+        gates = self.gates
+        past = gates.plain.passed and all(gate.passed or not gate.cells for gate in (gates.technical, gates.known))
+        return str(
+            (gates.composition if past and gates.composition.p is not None else gates.plain).cells[0]["features"]
         )
 
+    @property
+    def is_predicted(self) -> bool:
+        """Cross-validation puts the null below chance, so a small p alone is not enough."""
+        best = self.gates.plain.cells[0]
+        return self.gates.plain.passed and bool(
+            best["auc_low"] > 0.5 if best["kind"] == "classes" else best["ci_low"] > 0
+        )
 
-def _adjusted_cells(found: Findings, target: str, gate: int) -> list[Row]:
-    nulls = {
-        row["features"]: row["rho"] for row in found["adjusted_nulls"] if (row["target"], row["gate"]) == (target, gate)
-    }
-    cells = [
-        row | {"null": nulls.get(row["features"])}
-        for row in found["adjusted"]
-        if (row["target"], row["gate"]) == (target, gate)
-    ]
-    scored = {cell["features"] for cell in primary_cells(found, target) if cell["null"] is not None}
-    return best_first([cell for cell in cells if cell["features"] in scored])
+    def _rows(self, table: str) -> list[Row]:
+        return [row for row in self.found[table] if row["features"] == self.encoder]
 
+    @cached_property
+    def _usable(self) -> list[str]:
+        return self.study.controls_of(self.target)
 
-def _gate(cells: dict[str, list[Row]], study: Study, *, only: dict[str, str] | None = None) -> dict[str, Gate]:
-    """With `only`, the encoder that it names for the target must beat the null of the best of all encoders.
+    @property
+    def _rivals(self) -> list[Row]:
+        judged = [family for family in self._usable if FAMILIES[family].gate]
+        return [row for row in self._rows("comparisons") if row["against"] in judged]
 
-    The best encoder at gate 4 could be one that sees the controls too poorly to correct them.
-    """
-    rows: dict[str, Row] = {}
-    for target, own in cells.items():
-        tested = [cell for cell in own if cell["null"] is not None]
-        if only:
-            tested.sort(key=lambda cell: cell["features"] != only.get(target))
-        rows[target] = {"p": selected_p(tested, study.permutations) if tested else None, "cells": tested or own}
-    add_holm(list(rows.values()))
-    return {target: Gate(row["cells"], row["p_holm"], row["q"]) for target, row in rows.items()}
+    @property
+    def _strongest(self) -> Row | None:
+        return max(self._rivals, key=lambda row: row["rho_against"], default=None)
 
+    @property
+    def _opening(self) -> str:
+        subject = (
+            "The given predictions follow it"
+            if self.gates.plain.cells[0]["model"] == "given"
+            else "The slides predict it"
+        )
+        return f"{subject} ({scored(self.gates.plain.of(self.encoder))})"
 
-def _verdict(gates: list[Gate], contrasts: list[Row], study: Study, target: str) -> Row:
-    plain, technical, composition, corrected = gates
-    # Past gate 2 it is about the encoder that adds most to the controls.
-    past = plain.passed and (technical.passed or not technical.cells) and composition.p is not None
-    name = (composition if past else plain).cells[0]["features"]
-    best = next(cell for cell in plain.cells if cell["features"] == name)
-    usable = study.controls_of(target)
-    rivals = [row for row in contrasts if row["features"] == name and row["against"] in set(NAMES) & set(usable)]
-    strongest = max(rivals, key=lambda row: row["rho_against"], default=None)
+    def _after(self, gate: Gate) -> str:
+        own = gate.of(self.encoder)
+        return f"adjusting for {given(own)} (ρ = {interval(own)}, {gate.said})"
 
-    def say(verdict: str, opening: str, *sentences: str, **more: object) -> Row:
-        row = {"verdict": verdict, "features": name, **more}
-        if strongest:
-            row |= {"strongest_control": strongest["against"], "rho_control": strongest["rho_against"]}
-            opening += f" The strongest control is {alone(strongest, study)}" * plain.passed
-        return row | {"explanation": " ".join(filter(None, [opening, *sentences]))}
+    def _signal(self) -> Verdict | None:
+        plain, best, study = self.gates.plain, self.gates.plain.of(self.encoder), self.study
+        if plain.p is None:
+            return Verdict("inconclusive", f"It could not be scored: {best['reason']}.")
+        if study.targets.shape[1] / (1 + study.permutations) > ALPHA:
+            return Verdict(
+                "inconclusive", f"{study.permutations} permutations are too few for any test to reach {ALPHA}."
+            )
+        # Classes are shuffled within sites from the start, so those that follow the site fail even the plain test.
+        by_site = best["kind"] == "classes" and "site" in self._usable and best["ci_low"] > 0
+        if (self.is_predicted or by_site) and self._sites_determine_it():
+            unseen = [row for row in self._rows("scores") if row["split"] == "site" and row["rho"] is not None]
+            return Verdict(
+                "untestable",
+                f"{self._opening}, but it hardly differs within a site, so it cannot be told from the site.",
+                tuple(f"With whole sites held out, that is {measure(row)}." for row in unseen),
+            )
+        if self.is_predicted:
+            return None
+        technical = self.gates.technical
+        if (
+            by_site
+            and technical.cells
+            and not technical.passed
+            and (technical.of(self.encoder).get("fall_low") or 0) > 0
+        ):
+            return Verdict("confounded", f"{self._opening}, but not within sites ({plain.said}).")
+        why = f"{plain.said}, but its interval reaches chance" if plain.passed else plain.said
+        return Verdict("no_signal", f"The slides were not shown to predict it ({scored(best)}, {why}).")
 
-    if plain.p is None:
-        return say("inconclusive", f"It could not be scored: {best['reason']}.")
-    if study.targets.shape[1] / (1 + study.permutations) > ALPHA:
-        return say("inconclusive", f"{study.permutations} permutations are too few for any test to reach {ALPHA}.")
-    if not plain.passed:
-        # Classes are shuffled within sites from the start, so those that only follow the site end here.
-        fell = [cell for cell in technical.cells if cell["features"] == name and (cell.get("fall_low") or 0) > 0]
-        if best.get("kind") == "classes" and fell and "site" in usable and best["ci_low"] > 0 and not technical.passed:
-            return say("confounded", f"The slides predict it ({scored(best)}), but not within sites ({plain.said}).")
-        return say("no_signal", f"The slides were not shown to predict it ({scored(best)}, {plain.said}).")
+    def _sites_determine_it(self) -> bool:
+        if "site" not in self._usable:
+            return False
+        patients = self.study.patients(self.target, self.study.sites)
+        pairs = zip(self.study.sites[patients], rows_of(self.study.targets[self.target], patients), strict=True)
+        # The counts rise, so each site keeps that of its commonest value.
+        commonest = {site: count for (site, _), count in reversed(Counter(pairs).most_common())}
+        return len(patients) - sum(commonest.values()) < FEWEST_DIFFERENT
 
-    opening = f"The slides predict it ({scored(best)})"
-    if technical.cells and technical.p is None:
-        return say("inconclusive", f"{opening}, but {technical.cells[0]['reason']}.")
-    if technical.cells and not technical.passed:
-        own = next((cell for cell in technical.cells if cell["features"] == name), technical.cells[0])
-        after = f"adjusting for {given(own)} (ρ = {interval(own)}, {technical.said})"
-        if own["fall_low"] > 0:
-            return say("confounded", f"{opening}, but the signal goes after {after}.")
-        return say("inconclusive", f"{opening}, but it was shown neither to survive nor to fall on {after}.")
+    def _technique(self) -> Verdict | None:
+        if not (gate := self.gates.technical).cells or gate.passed:
+            return None
+        if gate.p is None:
+            return Verdict("inconclusive", f"{self._opening}, but {gate.cells[0]['reason']}.")
+        if gate.of(self.encoder)["fall_low"] > 0:
+            return Verdict("confounded", f"{self._opening}, but the signal goes after {self._after(gate)}.")
+        unsure = f"it was shown neither to survive nor to fall on {self._after(gate)}"
+        return Verdict("inconclusive", f"{self._opening}, but {unsure}.")
 
-    lacking = unchecked(GATES[2], usable)
-    if not composition.cells:
-        held = f", also after adjusting for {given(technical.cells[0])} ({technical.said})" if technical.cells else ""
-        missing = "With no composition or cell control, it is not known whether the mix of tissues carries the signal."
-        return say("controls_missing", f"{opening}{held}.", missing, lacking)
-    mixes = [row for row in rivals if row["against"] in GATES[3]]
-    if composition.p is None or not mixes:
-        reason = composition.cells[0].get("reason") or "its composition and cells could not be compared with them"
-        return say("inconclusive", f"{opening}, but {reason}.", lacking)
+    def _known(self) -> Verdict | None:
+        if not (gate := self.gates.known).cells or gate.passed:
+            return None
+        if gate.p is None:
+            return Verdict("inconclusive", f"{self._opening}, but {gate.cells[0]['reason']}.")
+        return Verdict(
+            "not_beyond_known", f"{self._opening}, but nothing was shown to remain after {self._after(gate)}."
+        )
 
-    adding, rival = composition.cells[0], min(mixes, key=lambda row: row["difference"])
-    gap = "" if rival is strongest else f"Among tissues and cells, the strongest is {alone(rival, study)}"
-    reduced = f"The controls were reduced to {adding['components']} principal components." * bool(adding["components"])
-    notes = gap, reduced, unchecked((*GATES[2], *GATES[3]), usable)
-    adjusted = f"adjusted ρ = {interval(adding)}, {composition.said}"
-    if not composition.passed or rival["difference"] < MARGIN:
-        short = f"add to the mix of tissues and cells ({adjusted})"
-        if composition.passed:
-            short = f"lead the mix of tissues and cells by {MARGIN}, although they add something to it ({adjusted})"
-        return say("not_beyond_composition", f"{opening}, but were not shown to {short}.", *notes)
+    def _tissues(self) -> Verdict | None:
+        gate, lacking = self.gates.composition, unchecked(GATES[TECHNIQUE], self._usable)
+        if not gate.cells:
+            passed = [own for own in (self.gates.technical, self.gates.known) if own.cells]
+            held = f", also after {self._after(passed[-1])}" if passed else ""
+            missing = (
+                "With no composition or cell control, it is not known whether the mix of tissues carries the signal."
+            )
+            return Verdict("controls_missing", f"{self._opening}{held}.", (missing, lacking))
+        if gate.p is None or not self._mix:
+            reason = gate.cells[0].get("reason") or "its composition and cells could not be compared with them"
+            return Verdict("inconclusive", f"{self._opening}, but {reason}.", (lacking,))
+        if gate.passed and self._mix["difference"] >= MARGIN:
+            return None
+        short = f"add to the mix of tissues and cells ({self._adjusted})"
+        if gate.passed:
+            short = (
+                f"lead the mix of tissues and cells by {MARGIN}, although they add something to it ({self._adjusted})"
+            )
+        return Verdict("not_beyond_composition", f"{self._opening}, but were not shown to {short}.", self._notes)
 
-    # A control of this reliability would score as it does if the embedding measured the same thing perfectly.
-    reliability = (max(rival["rho_against"], 0) / rival["rho"]) ** 2 if rival["rho"] > 0 else 0
-    verdict, sentence = _allowing_for_error(corrected, reliability, study.reliability.get(rival["against"]))
-    link = "beyond" if verdict == "beyond_controls" else "and add to"
-    return say(
-        verdict,
-        f"{opening}, {link} the measured {given(adding)} ({adjusted}). {sentence}",
-        *notes,
-        reliability=reliability,
-    )
+    @property
+    def _mix(self) -> Row | None:
+        """The composition or cell control that the embedding leads least."""
+        mixes = (row for row in self._rivals if row["against"] in GATES[TISSUE])
+        return min(mixes, key=lambda row: row["difference"], default=None)
 
+    @property
+    def _adjusted(self) -> str:
+        return f"adjusted ρ = {interval(self.gates.composition.cells[0])}, {self.gates.composition.said}"
 
-def _allowing_for_error(gate: Gate, needed: float, known: float | None) -> tuple[str, str]:
-    """Gate 4. The instruments miss error that the embedding can see, so a `known` reliability is held to as well."""
-    cell = gate.cells[0]
-    left = f"Allowing for error in those controls leaves ρ = {interval(cell)}, {gate.said}"
-    doubt = "the lead could be the embedding measuring the same things better"
-    if not gate.passed:
-        return "imprecise_controls", f"{left}, so {doubt}."
-    if cell["rho"] < LEAST_CORRECTED:
-        return "imprecise_controls", f"{left}. That is under {LEAST_CORRECTED:.2f}, so {doubt}."
-    if known is not None and known <= needed:
-        matches = f"against people's labels the controls have a reliability of {rho(known)}"
-        return "imprecise_controls", f"{left}. But {matches}, and at {rho(needed)} or less {doubt}."
-    blind = " The embedding predicts none of the controls, so check that they describe these slides."
-    return "beyond_controls", f"{left}.{'' if cell['instrumented'] else blind}"
+    @property
+    def _notes(self) -> tuple[str, ...]:
+        mix, components = self._mix, self.gates.composition.cells[0]["components"]
+        return (
+            f"Among tissues and cells, the strongest is {alone(mix, self.study)}"
+            if mix and mix is not self._strongest
+            else "",
+            f"The controls were reduced to {components} principal components." if components else "",
+            unchecked([family for families in GATES.values() for family in families], self._usable),
+        )
+
+    def _about_ceiling(self) -> Row:
+        """`reliability` is the one at which the controls, measured perfectly, would score as the embedding does."""
+        cell = self.gates.corrected.cells[0]
+        unseen = cell.get("rho_unseen_sites")
+        return {
+            "ceiling": cell["ceiling"],
+            "reliability_assumed": cell["reliability"],
+            "reliability": (max(cell["rho_controls"], 0) / cell["rho"]) ** 2 if cell["rho"] > 0 else None,
+            "lead_is_lost": None if unseen is None else bool(unseen - cell["rho_controls_unseen_sites"] < MARGIN),
+        }
+
+    def _ceiling(self) -> Verdict:
+        gate, about = self.gates.corrected, self._about_ceiling()
+        cell, link = gate.cells[0], "beyond" if gate.passed else "and add to"
+        sentences = [
+            f"{self._opening}, {link} the measured {given(self.gates.composition.cells[0])} ({self._adjusted}).",
+            f"Measured perfectly, tissues and cells could reach {rho(cell['ceiling'])}. "
+            f"The slides reach {rho(cell['rho'])} ({gate.said})"
+            + ("." if gate.passed else ", so their lead could be the same things, measured better."),
+            f"That takes the controls' reliability to be {rho(cell['reliability'])}"
+            + (
+                f", and would not hold below {rho(about['reliability'])}."
+                if gate.passed and about["reliability"]
+                else "."
+            ),
+        ]
+        if about["lead_is_lost"]:
+            sentences.append(
+                f"On unseen hospitals the lead is gone: the slides have ρ = {rho(cell['rho_unseen_sites'])}, and "
+                f"tissues and cells {rho(cell['rho_controls_unseen_sites'])}."
+            )
+        return Verdict("beyond_controls" if gate.passed else "imprecise_controls", " ".join(sentences), self._notes)

@@ -1,20 +1,27 @@
 """The pieces of a verdict's explanation."""
 
-from collections.abc import Iterable
+from collections.abc import Collection, Iterable, Sequence
 
 from pyutils.benchmark.study import Study
+from pyutils.benchmark.tables import Findings
 from pyutils.display.formats import p, rho
 from pyutils.display.references import listed
-from pyutils.tables.names import DEPTH
+from pyutils.tables.families import FAMILIES
 from pyutils.tables.parquet import Row
 
-NAMES = {
-    "site": "site",
-    "technical": "technical covariates",
-    DEPTH: "sequencing depth",
-    "composition": "composition",
-    "cells": "cell counts",
+WORDS = {
+    "beyond_controls": "Beyond the controls",
+    "imprecise_controls": "Ahead of controls that may be imprecise",
+    "not_beyond_composition": "Not beyond tissues and cells",
+    "not_beyond_known": "Not beyond what is known",
+    "untestable": "Cannot be told from the hospital",
+    "controls_missing": "Predicted; tissues not checked",
+    "confounded": "Follows the hospital or technique",
+    "inconclusive": "No clear answer",
+    "no_signal": "Not shown to be predictable",
 }
+MEASURES = {"c_index": "a C-index of", "auc": "an AUC of", "rho": "ρ ="}
+MOST_PRINTED = 20
 
 
 def interval(cell: Row, value: str = "rho", limits: str = "ci") -> str:
@@ -39,20 +46,57 @@ def clinically(row: Row) -> str:
     )
 
 
+def measure(cell: Row) -> str:
+    """The one number that its readers expect."""
+    name = next(name for name in MEASURES if cell.get(name) is not None)
+    return f"{MEASURES[name]} {rho(cell[name])}"
+
+
+def about_known(rows: list[Row], restated: Sequence[str]) -> str:
+    """From one encoder's rows of `known`."""
+    by_model, sentences = {row["model"]: measure(row) for row in rows}, []
+    if rows:
+        sentences.append(
+            f"What is known ({listed(rows[0]['known'])}) gives {by_model['known']}, the slides {by_model['slides']}, "
+            f"and both {by_model['both']}."
+        )
+    if restated:
+        sentences.append(f"Not counted as known, because it only restates the target: {listed(list(restated))}.")
+    return " ".join(sentences)
+
+
 def given(cell: Row) -> str:
     """The controls of an adjusted test."""
-    return listed([NAMES[family] for family in cell["given"].split(", ")])
+    return listed([FAMILIES[family].words for family in cell["given"].split(", ")])
 
 
 def alone(contrast: Row, study: Study) -> str:
     """A control's own score, and the embedding's lead over it."""
     family = contrast["against"]
-    source = "" if family in ("site", DEPTH) else f" from {study.sources.get(family, 'the user')}"
+    source = f" from {study.sources.get(family, 'the user')}" if FAMILIES[family].in_covariates else ""
     lead = interval(contrast, "difference")
-    return f"{NAMES[family]}{source} alone: ρ = {rho(contrast['rho_against'])}; the embedding's lead is {lead}."
+    return (
+        f"{FAMILIES[family].words}{source} alone: ρ = {rho(contrast['rho_against'])}; the embedding's lead is {lead}."
+    )
 
 
-def unchecked(families: Iterable[str], usable: Iterable[str]) -> str:
-    """Depth is not missed: most tables do not have it, and the report's section on RNA says so."""
-    missing = [NAMES[family] for family in families if family not in (*usable, DEPTH)]
+def unchecked(families: Iterable[str], usable: Collection[str]) -> str:
+    missing = [FAMILIES[family].words for family in families if family not in usable and FAMILIES[family].when_missing]
     return f"There was no control for {' or '.join(missing)}." if missing else ""
+
+
+def verdict_lines(found: Findings) -> list[str]:
+    """For the terminal: the best targets, each with its verdict and its score."""
+    cells = {
+        (row["target"], row["features"]): row
+        for row in found["scores"]
+        if (row["role"], row["split"]) == ("primary", "patient")
+    }
+    judged = [(row, cells[row["target"], row["features"]]) for row in found["verdicts"]]
+    judged.sort(key=lambda pair: 2 if pair[1]["rho"] is None else -pair[1]["rho"])
+    lines = [
+        f"  {row['target']}: {WORDS[row['verdict']]}" + (f" ({scored(cell)})" if cell["rho"] is not None else "")
+        for row, cell in judged[:MOST_PRINTED]
+    ]
+    rest = [f"  and {len(judged) - MOST_PRINTED} more, in benchmark/verdicts.tsv"] * (len(judged) > MOST_PRINTED)
+    return ["Verdicts:", *lines, *rest] if lines else []

@@ -9,6 +9,7 @@ import pandas as pd
 from pyutils.cohort.controls import COLUMNS
 from pyutils.cohort.samples import Exclusion
 from pyutils.cohort.targets import GENE_SHARE, Targets, cohort_targets
+from pyutils.tables.embeddings import Embeddings
 from pyutils.tables.fold_file import SlideSplits
 from pyutils.tables.gene_names import GeneNames
 from pyutils.tables.records import Records
@@ -16,23 +17,12 @@ from pyutils.tables.samplesheet import SlideRow
 from pyutils.task.errors import InputError
 
 
-@dataclass(frozen=True)
-class TargetOptions:
-    """The parameters of the same names."""
-
-    genes: Sequence[str] = ()
-    mutated_genes: Sequence[str] = ()
-    censoring: Sequence[str] = ()
-    survival_covariates: Sequence[str] = ()
-    min_gene_share: float = GENE_SHARE
-    only_with_targets: bool = False
-
-
 @dataclass
 class Inputs:
     """The tables as read, with all of their problems. A table that was not given, or is unreadable, is None."""
 
     rows: list[SlideRow] = field(default_factory=list)
+    embeddings: Embeddings | None = None  # if --input is one table of them
     left_out: list[tuple[SlideRow, str]] = field(default_factory=list)  # slides that are not in `rows`, and why
     sites: dict[str, str | None] = field(default_factory=dict)  # of every patient who could be included
     expression: pd.DataFrame | None = None
@@ -57,6 +47,10 @@ class Inputs:
     gene_share: float = GENE_SHARE
     genes: list[str] = field(default_factory=list)  # the expression's columns that are scored one by one
     pathways: dict[str, list[str]] = field(default_factory=dict)  # in which to look for the predictable ones
+    known: pd.DataFrame = field(default_factory=pd.DataFrame)  # see `cohort/known.py`
+    known_is_named: bool = False
+    predictions: pd.DataFrame | None = None  # another tool's
+    outside: list[str] = field(default_factory=list)  # the patients whom --subgroup leaves out
 
     @property
     def slides(self) -> dict[str, str]:

@@ -30,7 +30,7 @@ class Columns:
 
 
 def column_targets(records: Records, names: Sequence[str]) -> tuple[pd.DataFrame, dict[str, list[str]]]:
-    """`(ids, targets)` numbers, and for each column of classes their names, in alphabetical order."""
+    """`(ids, targets)` numbers, and for each column of classes their names, in the order of their codes."""
     found = read_columns(records, names)
     return pd.DataFrame(found.values, records.cells.index), found.classes
 
@@ -39,7 +39,10 @@ def read_columns(records: Records, names: Sequence[str], *, censoring: Collectio
     found, problems = Columns(), []
     for wanted in names:
         try:
-            if ":" not in wanted or column_key(wanted) in map(column_key, records.cells):
+            is_column, (name, _, positive) = column_key(wanted) in map(column_key, records.cells), wanted.partition("=")
+            if positive and not is_column:
+                _read_classes(found, records, find_column(records, name, parameter="--targets"), positive=positive)
+            elif ":" not in wanted or is_column:
                 _read_column(found, records, find_column(records, wanted, parameter="--targets"))
             elif wanted.casefold().endswith(AS_CLASSES):
                 _read_classes(found, records, find_column(records, wanted[: -len(AS_CLASSES)], parameter="--targets"))
@@ -89,7 +92,8 @@ def _read_column(found: Columns, records: Records, name: str) -> None:
         )
 
 
-def _read_classes(found: Columns, records: Records, name: str) -> None:
+def _read_classes(found: Columns, records: Records, name: str, *, positive: str = "") -> None:
+    """Of two classes, the second is the `positive` one, or else the rarer."""
     labels = classes_of(records.cells[name])
     levels = sorted(labels.dropna().unique(), key=spelling_key)
     if len(levels) > MOST_CLASSES:
@@ -97,6 +101,13 @@ def _read_classes(found: Columns, records: Records, name: str) -> None:
             f"--targets: '{name}' in {records.name} has {len(levels)} classes ({examples(levels, 5)}), and the limit "
             f"is {MOST_CLASSES}. Merge some, or leave their cells empty."
         )
+    if positive and (len(levels) != 2 or spelling_key(positive) not in map(spelling_key, levels)):
+        raise InputError(
+            f"--targets: '{name}' in {records.name} holds {examples(levels, 5)}. Name a positive class only of a "
+            "column that has two, and spell it as there."
+        )
+    if len(levels) == 2:
+        levels.sort(key=lambda level: (spelling_key(level) == spelling_key(positive), -(labels == level).sum()))
     found.values[name] = labels.map({level: at for at, level in enumerate(levels)}).astype(float)
     found.classes[name] = levels if len(levels) > 2 else list(map(spelling_key, levels))
 

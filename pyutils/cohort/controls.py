@@ -6,8 +6,9 @@ import numpy as np
 import pandas as pd
 
 from pyutils.tables.barcodes import FIRST_NON_TUMOUR, patient_of, sample_type_of
-from pyutils.tables.covariates import Covariates, one_hot
-from pyutils.tables.names import DEPTH, DETECTED, SEGMENTED
+from pyutils.tables.covariates import Covariates
+from pyutils.tables.families import DEPTH, FAMILIES
+from pyutils.tables.names import DETECTED, SEGMENTED
 
 COLUMNS = ["patient_id", "slide_id", "family", "source", "name", "value"]
 BUILT_IN = "the built-in measurements"
@@ -59,16 +60,28 @@ def patient_controls(
     """
     included = patients[patients["included"]].set_index("patient_id")
     given = given[given["slide_id"].isna() | given["slide_id"].isin(list(usable))]
-    parts = [given, _measured(measured, usable, replaced=set(given["family"]) - {"technical"})]
+    parts = [
+        given,
+        _measured(
+            measured, usable, replaced={name for name in given["family"].unique() if FAMILIES[name].replaces_built_in}
+        ),
+    ]
     if depth is not None and not depth.empty:
         reads = depth.reset_index(names="patient_id").melt("patient_id", var_name="name")
         parts.append(reads.assign(family=DEPTH, source="the expression table"))
     if included["site"].nunique() > 1:
-        sites = one_hot(included["site"].dropna()).reset_index().melt("patient_id", var_name="name")
-        parts.append(sites.assign(family="site", source="the site of each patient"))
+        # Only each patient's own site has a row: see `control_table`.
+        sites = ("site=" + included["site"].dropna()).rename("name").reset_index()
+        parts.append(sites.assign(family="site", source="the site of each patient", value=1.0))
     rows = pd.concat([part.reindex(columns=COLUMNS) for part in parts]).astype({"value": float})
     rows = rows[rows["patient_id"].isin(included.index)].dropna(subset="value").sort_values(COLUMNS)
     return rows.groupby(["family", "source", "name", "patient_id"], as_index=False)["value"].mean()
+
+
+def control_table(rows: pd.DataFrame) -> pd.DataFrame:
+    """`(patients, columns)` from one family's rows. A patient has 0 in the columns of all other sites."""
+    table = rows.pivot_table(index="patient_id", columns="name", values="value")
+    return table.fillna(0.0) if (rows["family"] == "site").all() else table
 
 
 def _measured(measured: pd.DataFrame, usable: Mapping[str, str], *, replaced: Collection[str]) -> pd.DataFrame:

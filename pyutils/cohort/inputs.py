@@ -4,15 +4,17 @@ from collections import Counter
 from collections.abc import Mapping, Sequence
 from pathlib import Path
 
-from pyutils.cohort.checked import Inputs as Inputs
-from pyutils.cohort.checked import TargetOptions
+from pyutils.cohort.checked import Inputs
 from pyutils.cohort.controls import covariate_owners, covariate_rows
 from pyutils.cohort.degenerate import exclusion_warnings, usable_covariates
+from pyutils.cohort.options import SlideOptions, TargetOptions
 from pyutils.cohort.patient_tables import check_ids, patient_records
+from pyutils.cohort.predictions import Predictions, match_predictions, read_predictions, with_labels
 from pyutils.cohort.rna_quality import empty_samples, quality_warnings, sample_quality
 from pyutils.cohort.samples import SCALE_NOTES, Exclusion, patient_expression, tumour_samples, without_repeats
-from pyutils.cohort.slide_choice import SlideOptions, left_out, read_slides
-from pyutils.cohort.target_inputs import add_columns, add_genes, add_mutations, check_targets
+from pyutils.cohort.slide_choice import left_out, read_slides
+from pyutils.cohort.subgroup import keep_subgroup
+from pyutils.cohort.target_inputs import add_columns, add_genes, add_known, add_mutations, check_targets
 from pyutils.cohort.targets import MIN_PATIENTS
 from pyutils.tables.barcodes import patient_of, site_of
 from pyutils.tables.covariates import read_covariates
@@ -21,8 +23,10 @@ from pyutils.tables.fold_file import read_folds
 from pyutils.tables.gene_names import GeneNames, read_gene_map
 from pyutils.tables.gmt import read_gmt
 from pyutils.tables.limits import check_size
+from pyutils.tables.records import Records
 from pyutils.tables.results import SAVED_TARGETS
 from pyutils.tables.star_counts import read_star_counts
+from pyutils.tables.tcga_sites import real_site
 from pyutils.task.errors import InputError, examples
 from pyutils.task.files import sha256
 
@@ -38,6 +42,7 @@ def read_inputs(
     samples: Sequence[Path] = (),
     wanted: TargetOptions | None = None,
     repeated_samples: str = "auto",
+    subgroup: Sequence[str] = (),
 ) -> Inputs:
     """Read and match the tables, which `files` holds by the names of their parameters.
 
@@ -57,6 +62,12 @@ def read_inputs(
     if "input" in files:
         with inputs.checking():
             _read_slides(inputs, files["input"], slides or SlideOptions())
+    audited = None
+    if "predictions" in files:
+        with inputs.checking():
+            audited = read_predictions(inputs, files["predictions"], slides or SlideOptions())
+            inputs.sites |= {p: site for p, site in (slides.sites if slides else {}).items() if p in inputs.sites}
+            targets = targets or audited.targets
     if "gene_map" in files:
         with inputs.checking():
             inputs.naming = GeneNames(read_gene_map(files["gene_map"]))
@@ -64,6 +75,7 @@ def read_inputs(
     if "covariates" in files and (inputs.sites or "input" not in files):
         with inputs.checking():
             _read_covariates(inputs, files["covariates"], files.get("covariate_families"))
+    inputs.sites = {patient: real_site(patient, site) for patient, site in inputs.sites.items()}
     saved = []
     if "models" in files:
         with inputs.checking():
@@ -72,12 +84,12 @@ def read_inputs(
         with inputs.checking():
             _read_expression(inputs, files["expression"], samples, expression_scale, repeated_samples)
             inputs.gene_sets = inputs.naming.in_sets({row["target"]: row["genes"] for row in saved if row["genes"]})
-    if "clinical" in files:
+    if "clinical" in files or audited:
         with inputs.checking():
-            inputs.records, excluded = patient_records(files["clinical"], inputs.sites, scope="clinical")
-            inputs.clinical = inputs.records.cells
-            inputs.exclusions += excluded
-            add_columns(inputs, inputs.records, targets, [model for model in saved if not model["genes"]], wanted)
+            records = _read_clinical(inputs, files.get("clinical"), audited)
+            if subgroup:
+                keep_subgroup(inputs, records, subgroup)
+            add_columns(inputs, records, targets, [model for model in saved if not model["genes"]], wanted)
     if "mutations" in files and inputs.sites:
         with inputs.checking():
             add_mutations(inputs, files["mutations"], wanted.mutated_genes, saved if "models" in files else None)
@@ -90,6 +102,16 @@ def read_inputs(
     if wanted.genes:
         with inputs.checking():
             add_genes(inputs, wanted.genes, files.get("gene_sets"))
+    if audited and not inputs.problems:
+        with inputs.checking():
+            match_predictions(inputs, audited, named=targets)
+    if (
+        "models" not in files
+        and (inputs.gene_sets or inputs.genes or inputs.columns is not None)
+        and not inputs.problems
+    ):
+        with inputs.checking():
+            add_known(inputs, wanted.known, files.get("mutations"))
     if (inputs.gene_sets and inputs.expression is not None) or inputs.columns is not None:
         with inputs.checking():
             check_targets(inputs, required="models" not in files and not wanted.genes, only=wanted.only_with_targets)
@@ -97,15 +119,15 @@ def read_inputs(
 
 
 def _read_slides(inputs: Inputs, path: Path, options: SlideOptions) -> None:
-    rows, problems, warnings = read_slides(path, options)
-    reasons = left_out(rows, options)
+    found = read_slides(path, options)
+    rows, reasons, inputs.embeddings = found.rows, left_out(found.rows, options), found.embeddings
     inputs.rows = [row for row in rows if row.slide_id not in reasons]
     inputs.left_out = list(
         {row.slide_id: (row, reasons[row.slide_id]) for row in rows if row.slide_id in reasons}.values()
     )
     inputs.exclusions += [Exclusion("slide", slide, "cohort", reason) for slide, reason in reasons.items()]
-    inputs.problems += problems
-    inputs.warnings += warnings
+    inputs.problems += found.problems
+    inputs.warnings += found.warnings
     if not inputs.rows:
         raise InputError(f"--input: every slide is left out. The first is {next(iter(reasons.values()))}.")
     for reason, count in Counter(reasons.values()).items():
@@ -115,11 +137,22 @@ def _read_slides(inputs: Inputs, path: Path, options: SlideOptions) -> None:
     inputs.sites.pop("", None)
 
 
+def _read_clinical(inputs: Inputs, path: Path | None, audited: Predictions | None) -> Records:
+    if path:
+        inputs.records, excluded = patient_records(path, inputs.sites, scope="clinical")
+        inputs.clinical = inputs.records.cells
+        inputs.exclusions += excluded
+    if audited:
+        inputs.records = with_labels(audited, inputs.records)
+    assert inputs.records
+    return inputs.records
+
+
 def _read_covariates(inputs: Inputs, path: Path, mapping: Path | None) -> None:
     covariates = read_covariates(path, mapping=mapping)
     owners = covariate_owners(covariates, inputs.slides)
     ids = covariates.ids
-    if not inputs.rows:
+    if not inputs.sites:
         if owners.empty:
             raise InputError(
                 f"{path.name}: with no samplesheet, it must say whose each row is. Add a 'patient_id' column."

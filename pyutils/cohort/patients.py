@@ -1,28 +1,43 @@
 """Every patient that any input names, and whether they are in the study."""
 
-from collections.abc import Collection
+from collections.abc import Collection, Sequence
 
 import pandas as pd
 
 from pyutils.cohort.checked import Inputs
 from pyutils.cohort.samples import Exclusion
 from pyutils.stats.folds import patient_folds
-from pyutils.tables.names import NO_TARGET
+from pyutils.tables.names import NO_TARGET, NOT_IN_SUBGROUP
 
 
-def match_patients(inputs: Inputs, status: pd.DataFrame, *, needs_target: bool, folds: int, seed: int) -> pd.DataFrame:
-    """One row a patient, sorted by id. `status` has no rows in a cohort of covariates alone."""
+def match_patients(
+    inputs: Inputs,
+    status: pd.DataFrame,
+    *,
+    needs_target: bool,
+    folds: int,
+    seed: int,
+    twins: Sequence[Sequence[str]] = (),
+) -> pd.DataFrame:
+    """One row a patient, sorted by id. `status` has no rows in a cohort with no slides or features.
+
+    Each pair of `twins` shares a fold, unless the user gave the folds.
+    """
     with_expression, with_clinical = (set(() if t is None else t.index) for t in (inputs.expression, inputs.clinical))
     with_column = set(() if inputs.columns is None else inputs.columns.dropna(how="all").index)
     usable = status[status["status"] == "ok"].groupby("patient_id").size().to_dict()
     listed = set(status["patient_id"])
     untargeted = set(status["patient_id"][status["reason"] == f"Left out: {NO_TARGET}."]) if "reason" in status else ()
 
+    outside, source = set(inputs.outside), "covariates table" if inputs.predictions is None else "predictions"
+
     def reason(patient: str) -> str | None:
+        if patient in outside:
+            return NOT_IN_SUBGROUP
         if patient not in inputs.sites and patient in listed:
             return "every slide is left out by its barcode"
         if patient not in inputs.sites:
-            return "not in the covariates table" if status.empty else "not in the samplesheet"
+            return f"not in the {source}" if status.empty else "not in the samplesheet"
         if patient in untargeted:
             return "no value for any target"
         if not status.empty and patient not in usable:
@@ -32,9 +47,11 @@ def match_patients(inputs: Inputs, status: pd.DataFrame, *, needs_target: bool, 
         return "not in the fold file" if inputs.folds is not None and patient not in inputs.folds else None
 
     reasons = {
-        patient: reason(patient) for patient in sorted({*inputs.sites, *listed, *with_expression, *with_clinical})
+        patient: reason(patient)
+        for patient in sorted({*inputs.sites, *outside, *listed, *with_expression, *with_clinical})
     }
-    fold_of = inputs.folds or patient_folds((p for p, why in reasons.items() if why is None), folds=folds, seed=seed)
+    included = [patient for patient, why in reasons.items() if why is None]
+    fold_of = inputs.folds or patient_folds(included, folds=folds, seed=seed, together=twins)
     return pd.DataFrame(
         {
             "patient_id": patient,

@@ -8,22 +8,45 @@ import pandas as pd
 
 from pyutils.cohort.checked import Inputs
 from pyutils.cohort.controls import patient_controls
+from pyutils.cohort.known import restating, usable_known
+from pyutils.cohort.options import CohortJob
 from pyutils.cohort.patients import match_patients, without_controls, without_features
 from pyutils.cohort.rna_quality import depth_controls
-from pyutils.cohort.stored import write_matrix
-from pyutils.tables.parquet import Row
+from pyutils.cohort.stored import known_rows, stored_inputs, write_matrix
+from pyutils.tables.features import STEPS
+from pyutils.tables.parquet import Row, stamp_of
 from pyutils.tables.results import (
     CONTROLS,
     EXCLUSIONS,
+    KNOWN,
     MEASUREMENTS,
     PATHWAYS,
     PATIENTS,
     PROGRAMMES,
     RNA_QUALITY,
+    STATUS,
     TARGETS,
     write_with_tsv,
 )
 from pyutils.task.errors import InputError
+
+
+def run_cohort(
+    job: CohortJob, tables: Path, slides: Path, measurements: Sequence[Path], means: Sequence[Path], out: Path
+) -> None:
+    """`tables` is the folder of checked tables, `slides` that of the slides' status, and `means` each encoder's."""
+    write_cohort(
+        stored_inputs(tables),
+        out,
+        status=STATUS.read(slides / "status.parquet").to_pandas(),
+        steps=STEPS.read(slides / "steps.parquet").to_pandas(),
+        measured=[row for path in measurements for row in MEASUREMENTS.read(path).to_pylist()],
+        twins=sorted(pair for path in means for pair in stamp_of(path).get("twins", ())),
+        benchmark=job.needs_target,
+        folds=job.folds,
+        seed=job.seed,
+        simulated=STATUS.provenance(slides / "status.parquet")["simulated"],
+    )
 
 
 def write_cohort(
@@ -33,13 +56,14 @@ def write_cohort(
     status: pd.DataFrame,
     steps: pd.DataFrame,
     measured: Sequence[Row] = (),
+    twins: Sequence[Sequence[str]] = (),
     benchmark: bool,
     folds: int,
     seed: int,
     simulated: bool = False,
 ) -> None:
     """The tables of `cohort/`, from the slides' `status` and `steps`. For a `benchmark`, a patient needs a target."""
-    patients = match_patients(inputs, status, needs_target=benchmark, folds=folds, seed=seed)
+    patients = match_patients(inputs, status, needs_target=benchmark, folds=folds, seed=seed, twins=twins)
     included = patients["patient_id"][patients["included"]].tolist()
     targets = inputs.targets_of(included)
     if benchmark and targets.scores.columns.empty and not inputs.genes:
@@ -57,13 +81,16 @@ def write_cohort(
         depth=depth_controls(quality),
     )
     exclusions = inputs.exclusions + targets.exclusions + without_controls(included, controls)
-    exclusions += without_features(included, status, steps)
-
-    about = {
-        "simulated": simulated,
-        "seed": seed,
-        "inputs": inputs.digests,
+    known, unknown = usable_known(inputs.known, included, named=inputs.known_is_named)
+    exclusions += without_features(included, status, steps) + unknown
+    restated = {
+        name: restating(known, values, classes=name in inputs.classes, named=inputs.known_is_named)
+        for name, values in targets.scores.items()
     }
+
+    # The atlas and GECKO read the patients and the controls, which must not change with a table that they do not use.
+    plain = {"simulated": simulated, "seed": seed}
+    about = plain | {"inputs": inputs.digests}
     meaning: Row = {
         "genes": {row.target: row.found for row in targets.programmes if row.found},
         "classes": inputs.classes,
@@ -77,12 +104,16 @@ def write_cohort(
         for patient, value in column.items()
     ]
     programmes = [asdict(row) | {"included": not row.reason} for row in targets.programmes]
-    write_with_tsv(PATIENTS, out / "patients.parquet", patients, about)
+    write_with_tsv(PATIENTS, out / "patients.parquet", patients, plain)
     write_with_tsv(TARGETS, out / "targets.parquet", values, about | meaning)
     write_with_tsv(PROGRAMMES, out / "programmes.parquet", programmes, about | meaning)
-    write_with_tsv(CONTROLS, out / "controls.parquet", controls.to_dict("records"), about)
+    write_with_tsv(CONTROLS, out / "controls.parquet", controls.to_dict("records"), plain)
     write_with_tsv(RNA_QUALITY, out / "rna_quality.parquet", [] if quality is None else quality, about)
     write_with_tsv(EXCLUSIONS, out / "exclusions.parquet", [asdict(row) for row in exclusions], about)
+    write_with_tsv(
+        KNOWN, out / "known.parquet", known_rows(known), about | {"restated": restated, "twins": list(twins)}
+    )
+    write_matrix(out / "audited.parquet", inputs.predictions)
     write_matrix(out / "survival_covariates.parquet", inputs.prognostic)
     if inputs.genes:
         PATHWAYS.write(

@@ -2,52 +2,80 @@
 
 import json
 from collections.abc import Iterator
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from pathlib import Path, PurePosixPath
 
+from pyutils.cohort.options import SlideOptions
 from pyutils.tables.barcodes import FIRST_NON_TUMOUR, patient_of, preparation_of, sample_type_of, site_of
 from pyutils.tables.delimited import open_sheet
+from pyutils.tables.embeddings import Embeddings, dimension_columns, read_embedding_table, read_h5ad
 from pyutils.tables.samplesheet import SlideRow, read_samplesheet, row_problems
-from pyutils.tables.slide_files import Naming, listed_rows, manifest_rows, unlisted_warnings
-from pyutils.task.errors import examples
+from pyutils.tables.slide_files import listed_rows, manifest_rows, unlisted_warnings
+from pyutils.task.errors import InputError, examples
 
 # The workflow writes the paths in a folder or glob into a file of this name.
 LISTING = "files.json"
 
 
-@dataclass(frozen=True)
-class SlideOptions(Naming):
-    mpp: float | None = None
-    sections: str = "auto"
-    normal_slides: bool = False
+@dataclass
+class SlideInput:
+    rows: list[SlideRow]
+    problems: list[str]
+    warnings: list[str] = field(default_factory=list)
+    embeddings: Embeddings | None = None
 
 
-def read_slides(path: Path, options: SlideOptions) -> tuple[list[SlideRow], list[str], list[str]]:
-    """The rows of a listing, a GDC manifest or a samplesheet, with their problems and warnings."""
-    warnings = []
-    sheet = None if path.name == LISTING else open_sheet(path, keys=("slide_id", "patient_id", "filename", "file_name"))
-    if sheet and (
-        sheet.column("slide_id", "slide", "features") is not None or sheet.column("filename", "file_name") is None
-    ):
-        rows, problems = read_samplesheet(path)
-        if options.patient_pattern or options.site_pattern or options.imported_as:
-            problems.append(
-                f"--patient_pattern, --site_pattern and --imported_as are for a folder, glob or manifest, and "
-                f"{path.name} is a samplesheet. Leave them out, and give its columns."
+def read_slides(path: Path, options: SlideOptions) -> SlideInput:
+    """From a listing, a GDC manifest, a samplesheet or a table of embeddings."""
+    found = _read(path, options)
+    rows = [replace(row, mpp=row.mpp or options.mpp) for row in found.rows]
+    if sites := {patient_of(patient): site for patient, site in options.sites.items()}:
+        if sites.keys().isdisjoint(patients := [row.patient_id for row in rows]):
+            raise InputError(
+                f"sites has {examples(list(sites))}, and the embeddings {examples(patients)}. Index both by patient."
             )
-    else:
-        listing = [] if sheet else json.loads(path.read_bytes())
-        rows = manifest_rows(sheet, options) if sheet else listed_rows(listing, options)
-        warnings += unlisted_warnings(listing)
-        problems = row_problems(rows, path.name if sheet else "--input")
-        alone = [row.patient_id for row in rows if not site_of(row.patient_id)]
-        if alone and not options.patient_pattern:
-            warnings.append(
-                f"Each of these files is taken for a patient of that name: {examples(alone)}. If a patient has "
-                "several, say which part of the name is theirs with --patient_pattern."
-            )
-    rows = [replace(row, mpp=row.mpp or options.mpp) for row in rows]
-    return rows, problems, warnings + list(_barcode_warnings(rows))
+        rows = [replace(row, site=sites.get(row.patient_id, row.site)) for row in rows]
+    return replace(found, rows=rows, warnings=[*found.warnings, *_barcode_warnings(rows)])
+
+
+def _read(path: Path, options: SlideOptions) -> SlideInput:
+    if path.name == LISTING:
+        rows = listed_rows(listing := json.loads(path.read_bytes()), options)
+        return SlideInput(rows, row_problems(rows, "--input"), [*unlisted_warnings(listing), *_alone(rows, options)])
+    if path.suffix.lower() == ".h5ad":
+        return _embedded(read_h5ad(path, options), path, options)
+    try:
+        sheet = open_sheet(path, keys=("slide_id", "patient_id", "filename", "file_name"))
+    except InputError:
+        # A table of embeddings may have its ids in a first column of any name.
+        if not dimension_columns((sheet := open_sheet(path)).header):
+            raise
+    has_files = sheet.column("slide_id") is not None and sheet.column("slide", "features") is not None
+    if not has_files and dimension_columns(sheet.header):
+        return _embedded(read_embedding_table(sheet, options), path, options)
+    if sheet.column("slide_id", "slide", "features") is None and sheet.column("filename", "file_name") is not None:
+        rows = manifest_rows(sheet, options)
+        return SlideInput(rows, row_problems(rows, path.name), list(_alone(rows, options)))
+    rows, problems = read_samplesheet(path)
+    if options.patient_pattern or options.site_pattern or options.imported_as:
+        problems.append(
+            f"--patient_pattern, --site_pattern and --imported_as are for a folder, glob or manifest, and "
+            f"{path.name} is a samplesheet. Leave them out, and give its columns."
+        )
+    return SlideInput(rows, problems)
+
+
+def _embedded(table: Embeddings, path: Path, options: SlideOptions) -> SlideInput:
+    warnings = [*table.warnings, *(_alone(table.rows, options, "rows") if table.unnamed else ())]
+    return SlideInput(table.rows, row_problems(table.rows, path.name), warnings, table)
+
+
+def _alone(rows: list[SlideRow], options: SlideOptions, what: str = "files") -> Iterator[str]:
+    if not options.patient_pattern and (alone := [row.patient_id for row in rows if not site_of(row.patient_id)]):
+        yield (
+            f"Each of these {what} is taken for a patient of that name: {examples(alone)}. If a patient has "
+            "several, say which part of the name is theirs with --patient_pattern."
+        )
 
 
 def left_out(rows: list[SlideRow], options: SlideOptions) -> dict[str, str]:

@@ -1,11 +1,34 @@
 """One status for each slide, from what every step said of it."""
 
+import json
 from collections import defaultdict
 from collections.abc import Sequence
+from pathlib import Path
 from typing import Any
 
+from pyutils.cohort.options import StatusJob
+from pyutils.tables.features import STEPS
 from pyutils.tables.parquet import Row
+from pyutils.tables.results import SLIDES, STATUS, write_with_tsv
 from pyutils.task.errors import abridged
+
+
+def read_steps(path: Path) -> list[Row]:
+    """The workflow gathers the rows of encoding and importing itself, as JSON."""
+    return list(
+        (STEPS.table(json.loads(path.read_bytes())) if path.suffix == ".json" else STEPS.read(path)).to_pylist()
+    )
+
+
+def run_status(job: StatusJob, slides: Path, steps: Sequence[Row], optional: Sequence[Row], results: Path) -> list[str]:
+    """Write the status and the steps, and return why the run must stop. No `optional` step can fail a slide."""
+    status, about = slide_status(SLIDES.read(slides).to_pylist(), steps), SLIDES.provenance(slides)
+    problems = over_limit(status, max_failed=job.max_failed) + copies(status, steps)
+    rows = [*steps, *optional]
+    rows.sort(key=lambda row: (row["slide_id"], row["step"] != "tile", row["encoder"] or "", row["tile_um"] or 0))
+    write_with_tsv(STATUS, results / job.folder / "status.parquet", status, about)
+    write_with_tsv(STEPS, results / job.folder / "steps.parquet", rows, about)
+    return [text.replace("slides/status.tsv", f"{job.folder}/status.tsv") for text in problems]
 
 
 def slide_status(slides: Sequence[Row], steps: Sequence[Row]) -> list[Row]:

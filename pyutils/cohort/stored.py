@@ -9,11 +9,11 @@ import pyarrow.parquet as pq
 
 from pyutils.cohort.checked import Inputs
 from pyutils.cohort.samples import Exclusion
-from pyutils.tables.parquet import as_lists, as_matrix
-from pyutils.tables.results import CLINICAL, COVARIATES, EXCLUSIONS, MATRIX, RNA_QUALITY, SLIDES
+from pyutils.tables.parquet import Row, as_lists, as_matrix
+from pyutils.tables.results import CLINICAL, COVARIATES, EXCLUSIONS, KNOWN, MATRIX, RNA_QUALITY, SLIDES
 
-SETTINGS = ("sites", "folds", "gene_sets", "classes", "digests")
-MATRICES = ("expression", "columns", "events", "prognostic")
+SETTINGS = ("sites", "folds", "gene_sets", "classes", "digests", "known_is_named", "outside")
+MATRICES = ("expression", "columns", "events", "prognostic", "predictions")
 OF_GENES = ("gene_share", "genes", "pathways")
 
 
@@ -30,6 +30,7 @@ def store_inputs(inputs: Inputs, folder: Path) -> None:
     settings = {name: getattr(inputs, name) for name in (*SETTINGS, *OF_GENES)}
     EXCLUSIONS.write(folder / "exclusions.parquet", [asdict(exclusion) for exclusion in inputs.exclusions], settings)
     COVARIATES.write(folder / "covariates.parquet", inputs.covariates.to_dict("records"))
+    KNOWN.write(folder / "known.parquet", known_rows(inputs.known))
     for name in MATRICES:
         write_matrix(folder / f"{name}.parquet", getattr(inputs, name))
     if inputs.rna_quality is not None:
@@ -43,9 +44,10 @@ def stored_inputs(folder: Path) -> Inputs:
     """All but the samplesheet's rows, which the slides' status has replaced by then."""
     settings = EXCLUSIONS.provenance(folder / "exclusions.parquet")
     inputs = Inputs(
-        **{name: settings[name] for name in (*SETTINGS, *OF_GENES) if name in settings},
+        **{name: settings[name] for name in (*SETTINGS, *OF_GENES)},
         exclusions=[Exclusion(**row) for row in EXCLUSIONS.read(folder / "exclusions.parquet").to_pylist()],
         covariates=COVARIATES.read(folder / "covariates.parquet").to_pandas(),
+        known=read_known_table(folder / "known.parquet"),
     )
     for name in MATRICES:
         setattr(inputs, name, read_matrix(folder / f"{name}.parquet"))
@@ -55,6 +57,22 @@ def stored_inputs(folder: Path) -> Inputs:
         table = CLINICAL.read(path).to_pydict()
         inputs.clinical = pd.DataFrame(table["values"], table["patient_id"], CLINICAL.provenance(path)["columns"])
     return inputs
+
+
+def known_rows(known: pd.DataFrame) -> list[Row]:
+    return [
+        {"patient_id": patient, "name": name, "level" if isinstance(value, str) else "value": value}
+        for name, values in known.items()
+        for patient, value in values.dropna().items()
+    ]
+
+
+def read_known_table(path: Path) -> pd.DataFrame:
+    """`(patients, variables)`: text for classes, and numbers otherwise."""
+    variables = KNOWN.read(path).to_pandas().set_index("patient_id").groupby("name")
+    return pd.DataFrame(
+        {name: own["level"].astype(object) if own["level"].count() else own["value"] for name, own in variables}
+    )
 
 
 def write_matrix(path: Path, table: pd.DataFrame | None) -> None:

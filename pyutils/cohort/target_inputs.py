@@ -5,10 +5,12 @@ from pathlib import Path
 
 import pandas as pd
 
-from pyutils.cohort.checked import Inputs, TargetOptions
+from pyutils.cohort.checked import Inputs
 from pyutils.cohort.columns import read_columns, saved_columns
 from pyutils.cohort.follow_up import first_present, survival_covariates
-from pyutils.cohort.mutations import mutation_targets
+from pyutils.cohort.known import gene_named, read_known
+from pyutils.cohort.mutations import Mutations, mutation_targets
+from pyutils.cohort.options import TargetOptions
 from pyutils.cohort.samples import Exclusion
 from pyutils.cohort.targets import MIN_PATIENTS, Programme, gene_columns
 from pyutils.cohort.traits import trait_columns
@@ -50,16 +52,25 @@ def add_mutations(inputs: Inputs, path: Path, genes: Sequence[str], saved: list[
         genes = [row["target"].removesuffix(MUTATION.format("")) for row in saved if row["classes"] == MUTATION_CLASSES]
         if not genes:
             raise InputError("--mutations: the run that --apply names has no model of a mutation. Leave it out.")
-    owners = inputs.slides
-    if (records := inputs.records) and (named := first_present(records, SAMPLE_COLUMNS)):
-        owners |= {sample: patient for patient, sample in records.cells[named[0]].dropna().items()}
-    found = mutation_targets(read_mutations(path), inputs.sites, genes=genes, owners=owners, file=path.name)
+    found = mutated(inputs, path, genes)
     if inputs.columns is not None and (clash := inputs.columns.columns.intersection(found.values.columns)).size:
         raise InputError(f"--targets: '{clash[0]}' also comes from {path.name}. Leave out one of the two.")
     inputs.columns = pd.concat([inputs.columns, found.values], axis=1)
     inputs.classes |= dict.fromkeys(found.values, MUTATION_CLASSES)
     inputs.exclusions += found.exclusions
     inputs.warnings += found.warnings
+
+
+def mutated(inputs: Inputs, path: Path, genes: Sequence[str]) -> Mutations:
+    owners = inputs.slides
+    if (records := inputs.records) and (named := first_present(records, SAMPLE_COLUMNS)):
+        owners |= {sample: patient for patient, sample in records.cells[named[0]].dropna().items()}
+    return mutation_targets(read_mutations(path), inputs.sites, genes=genes, owners=owners, file=path.name)
+
+
+def add_known(inputs: Inputs, names: Sequence[str], mutations: Path | None) -> None:
+    genes = mutated(inputs, mutations, list(map(gene_named, names))).values if names and mutations else pd.DataFrame()
+    inputs.known, inputs.known_is_named = read_known(inputs, names, genes), bool(names)
 
 
 def add_genes(inputs: Inputs, names: Sequence[str], pathways: Path | None) -> None:

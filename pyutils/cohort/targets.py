@@ -9,13 +9,14 @@ import numpy as np
 import pandas as pd
 
 from pyutils.cohort.degenerate import FEWEST_DIFFERENT, WILD_REASON, dominated, too_alike, wild_values
+from pyutils.cohort.options import TargetOptions
 from pyutils.cohort.samples import Exclusion
 from pyutils.tables.expression import ENTREZ_SUFFIX
 from pyutils.task.errors import examples
 
 MIN_PATIENTS, MIN_EVENTS = 10, 10
 # The share of a programme's genes that must be measured, unless the user sets another.
-GENE_SHARE = 0.5
+GENE_SHARE = TargetOptions.min_gene_share
 
 
 @dataclass(frozen=True)

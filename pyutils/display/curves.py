@@ -25,4 +25,4 @@ def thirds_figure(curves: pd.DataFrame, name: Sequence[str], *, time: str, of: s
             )
         axes.set(xlabel=wrapped(time, 50), ylabel="Share without an event", ylim=(0, 1.02), xlim=(0, None))
         figure.legend(loc="outside upper center", ncols=3, title=f"Third of {of}", columnspacing=1)
-        return drawn(figure, curves, *name)
+        return drawn(figure, curves, *name, by_patient=True)

@@ -5,7 +5,7 @@ import hashlib
 import io
 import re
 import textwrap
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass
 from pathlib import Path
@@ -13,8 +13,11 @@ from typing import Any
 
 import matplotlib
 import pandas as pd
+import pyarrow as pa
 from matplotlib.figure import Figure
+from pyarrow import feather
 
+from pyutils.store.memo import Memo
 from pyutils.tables.results import write_tsv
 from pyutils.task.files import written_whole
 
@@ -43,16 +46,18 @@ class Drawn:
 
     name: str
     svg: bytes
-    numbers: pd.DataFrame
+    numbers: pa.Table
+    by_patient: bool = False  # whether a row of the numbers can be one patient's
 
     @property
     def uri(self) -> str:
         return data_uri(self.svg, "image/svg+xml")
 
-    def write(self, folder: Path) -> None:
+    def write(self, folder: Path, *, shared: bool = False) -> None:
         with written_whole(folder / f"{self.name}.svg") as partial:
             partial.write_bytes(self.svg)
-        write_tsv(folder / f"{self.name}.tsv", list(self.numbers), self.numbers.to_numpy(object).tolist())
+        if not (shared and self.by_patient):
+            write_tsv(folder / f"{self.name}.tsv", self.numbers)
 
 
 @contextmanager
@@ -62,14 +67,28 @@ def drawing(width: float, height: float) -> Iterator[Figure]:
         yield Figure(figsize=(width, height), layout="constrained")
 
 
-def drawn(figure: Figure, numbers: pd.DataFrame, *name: str) -> Drawn:
+def drawn(figure: Figure, numbers: pd.DataFrame, *name: str, by_patient: bool = False) -> Drawn:
     buffer = io.BytesIO()
     figure.savefig(buffer, format="svg", dpi=150, metadata={"Date": None, "Creator": None})
     text = "-".join(name)
     safe = re.sub(r"[^A-Za-z0-9_.-]+", "_", text)[:150]
     # Names that differ only in what was replaced must not share a file.
     suffix = "" if safe == text else f"-{hashlib.sha256(text.encode()).hexdigest()[:6]}"
-    return Drawn(safe + suffix, buffer.getvalue(), numbers)
+    return Drawn(safe + suffix, buffer.getvalue(), pa.Table.from_pandas(numbers, preserve_index=False), by_patient)
+
+
+def remembered(memo: Memo, draw: Callable[..., Drawn], *arguments: Any, **options: Any) -> Drawn:
+    """What `draw` gives, which a resumed run takes from the `memo` if the arguments are the same."""
+
+    def pack() -> bytes:
+        figure, buffer = draw(*arguments, **options), pa.BufferOutputStream()
+        about = {"name": figure.name, "svg": figure.svg, "by_patient": "yes" * figure.by_patient}
+        feather.write_feather(figure.numbers.replace_schema_metadata(about), buffer)
+        return bytes(buffer.getvalue())
+
+    table = feather.read_table(pa.BufferReader(memo.kept(pack, draw.__name__, arguments, options)))
+    about = table.schema.metadata
+    return Drawn(about[b"name"].decode(), about[b"svg"], table, bool(about[b"by_patient"]))
 
 
 def wrapped(name: str, width: int = 40) -> str:

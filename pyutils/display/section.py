@@ -2,10 +2,11 @@
 
 from collections import defaultdict
 from collections.abc import Callable, Iterator, Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from pathlib import Path
 
 from pyutils.display.references import Methods
+from pyutils.store.memo import Memo
 from pyutils.tables.parquet import Row
 
 # An analysis's files by their name, such as `tables`, and then by whose they are: an encoder's, a batch's, or "".
@@ -19,6 +20,7 @@ class Handed:
     pictures: Mapping[str, tuple[Path, Sequence[Path]]]  # each slide's thumbnail and grids
     simulated: bool
     out: Path  # the results folder, for pictures that are files too
+    memo: Memo = field(default_factory=Memo)
 
     def only(self, name: str) -> Path | None:
         """The file of a name that a run has just one of, or None if the analysis did not run."""

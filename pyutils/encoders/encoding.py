@@ -14,12 +14,11 @@ import torch
 from pyutils.device import task_device
 from pyutils.encoders.embedder import Embedder
 from pyutils.encoders.engines import CpuEngine, CudaEngine, Embedded, Engine
-from pyutils.encoders.feeding import PROGRESS_SECONDS as PROGRESS_SECONDS
 from pyutils.encoders.feeding import Spent, Work, finished, submitted, with_progress
 from pyutils.encoders.networks import load_network
 from pyutils.encoders.precision import cpu_has_bfloat16
 from pyutils.encoders.recipe import Encoder
-from pyutils.encoders.rounds import earlier_file, encode_in_rounds
+from pyutils.encoders.rounds import earlier_files, encode_in_rounds
 from pyutils.encoders.stream import read_ahead
 from pyutils.encoders.versions import numbers_recipe
 from pyutils.slides.grid import TileGrid, read_grid
@@ -45,25 +44,21 @@ class Encoding:
     progress: Callable[[int], object] | None = None  # told the number of tiles in each block that is done
 
 
-def start_engine(
-    encoders: Sequence[Encoder], weights: Mapping[str, Path], *, threads: int, mixed: bool = True
-) -> Engine:
+def start_engine(encoders: Sequence[Encoder], weights: Mapping[str, Path], *, threads: int) -> Engine:
     """Load encoders that share a tile size, on the GPU if there is one.
 
-    Each works in the precision that its record states. With none stated, `mixed` gives half precision on a GPU.
+    Each works in the precision that its record states.
     """
     device = task_device()
     cuda = device.type == "cuda"
     torch.set_num_threads(threads)
-    embedders = [_embedder(encoder, weights[encoder.name], device, mixed=mixed and cuda) for encoder in encoders]
+    embedders = [_embedder(encoder, weights[encoder.name], device) for encoder in encoders]
     torch.set_num_threads(1)
     log.info("Encoding in %s with %d threads", ", ".join(embedder.precision for embedder in embedders), threads)
     return (CudaEngine if cuda else CpuEngine)(embedders, threads=threads)
 
 
-def _embedder(encoder: Encoder, weights: Path, device: torch.device, *, mixed: bool) -> Embedder:
-    if encoder.precision is None:
-        return Embedder(encoder, load_network(encoder, weights), device, mixed=mixed)
+def _embedder(encoder: Encoder, weights: Path, device: torch.device) -> Embedder:
     stated = replace(encoder, half=encoder.precision)
     embedder = Embedder(stated, load_network(encoder, weights), device, mixed=encoder.precision != "float32")
     if embedder.precision != encoder.precision:
@@ -93,16 +88,16 @@ def encode_slides(slides: Sequence[StagedSlide], engine: Engine, encoding: Encod
                 yield [failed_step(slide.slide_id, "encode", str(error))]
 
 
-def _earlier_files(staged: StagedSlide, engine: Engine, encoding: Encoding) -> list[Path | None]:
+def _earlier_files(staged: StagedSlide, engine: Engine, encoding: Encoding) -> list[list[Path]]:
     paths = [path for path in encoding.earlier if path.stem == staged.slide_id]
     if not paths:
-        return [None] * len(engine.embedders)
+        return [[] for _ in engine.embedders]
     grid = GRID.provenance(encoding.grids / f"{staged.slide_id}.parquet")
     size = {"tile_px": grid["recipe"]["tile_px"]}
     numbers = [
         numbers_recipe(own.encoder, precision=own.precision, apply_icc=encoding.apply_icc) for own in engine.embedders
     ]
-    return [earlier_file(paths, grid["slide"], recipe | size) for recipe in numbers]
+    return [earlier_files(paths, grid["slide"], recipe | size) for recipe in numbers]
 
 
 def _encode_whole(slides: Sequence[StagedSlide], engine: Engine, encoding: Encoding) -> Iterator[list[Row]]:
@@ -116,7 +111,7 @@ def _encode_whole(slides: Sequence[StagedSlide], engine: Engine, encoding: Encod
             yield [failed_step(slides[position].slide_id, "encode", str(error))]
 
 
-def _encode_part(staged: StagedSlide, earlier: Sequence[Path | None], engine: Engine, encoding: Encoding) -> list[Row]:
+def _encode_part(staged: StagedSlide, earlier: list[list[Path]], engine: Engine, encoding: Encoding) -> list[Row]:
     grid, about = read_grid(encoding.grids / f"{staged.slide_id}.parquet")
     spent = Spent(np.zeros(len(engine.embedders)))
 
@@ -181,12 +176,12 @@ def _check_dropped(tiles: int, dropped: int, encoding: Encoding) -> None:
 def _step_rows(
     staged: StagedSlide, grid: Row, engine: Engine, spent: Spent, counts: list[tuple[int, int]]
 ) -> list[Row]:
-    """`counts` are the tiles that each encoder has, and those that it dropped."""
+    """`counts` are the tiles that each encoder has, and those that it dropped. Some may not be `encoded_now`."""
     times = (spent.reading, spent.waiting, spent.model.sum())
     log.info("%s: %d tiles encoded; reading %.1f s, waiting %.1f s, model %.1f s", staged.slide_id, spent.tiles, *times)
     return [
         encoded_step(staged.slide_id, own.encoder.name, tile_um=grid["recipe"]["tile_um"], tiles=tiles, dropped=dropped)
-        | {"read_s": spent.reading, "wait_s": spent.waiting, "model_s": seconds}
+        | {"read_s": spent.reading, "wait_s": spent.waiting, "model_s": seconds, "encoded_now": spent.tiles}
         for own, (tiles, dropped), seconds in zip(engine.embedders, counts, spent.model.tolist(), strict=True)
     ]
 

@@ -1,9 +1,7 @@
 """What an encoder is: a record of where its weights are, how it is fed and how its output is pooled."""
 
-import json
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass, field
-from pathlib import Path
+from dataclasses import dataclass, field, replace
 from typing import Any
 
 # A sample is enough when its mean is as precise as that of 1,000 unrelated tiles. Then the expected centred cosine to
@@ -24,8 +22,9 @@ class Encoder:
     arguments: Mapping[str, Any] = field(default_factory=dict)
     tile_px: int | None = None
     tile_mpp: float = 0.5
-    mean: Sequence[float] | None = None
-    std: Sequence[float] | None = None
+    # Whole numbers stay whole, because these are written into the key of every feature file.
+    mean: Sequence[int | float] | None = None
+    std: Sequence[int | float] | None = None
     pooling: str = "output"  # `cls`, `cls+mean` (of the patch tokens), or the model's own `output`
     width: int | None = None  # of its output, to forecast the disk that a run needs
     half: str = "float16"  # the mixed precision on a GPU
@@ -34,7 +33,7 @@ class Encoder:
     gated: bool = False
     pretrained_on_tcga: bool | None = None
     weights_sha256: str | None = None
-    precision: str | None = None  # in which this run encodes, once that is settled
+    precision: str = "float32"  # in which this run encodes
     variant_of: str | None = None  # the encoder that this one is, on tiles of another size
     over: str | None = None  # for a slide encoder, the tile encoder that it reads, on tiles of this record's size
     file: str | None = None  # its weights, if its source holds other models' too
@@ -43,6 +42,12 @@ class Encoder:
     resampling: str = "area"  # of this run; see `TileReader`
     sample_error: float | None = None  # with --stable_mean, the error at which a slide's sample stops growing
 
+    @property
+    def tile_um(self) -> float:
+        assert self.tile_px
+        return self.tile_px * self.tile_mpp
 
-def read_encoders(path: Path) -> list[Encoder]:
-    return [Encoder(**record) for record in json.loads(path.read_text(encoding="utf-8"))]
+    def on_tiles_of(self, tile_um: float, *, name: str) -> "Encoder":
+        """A variant that sees tiles of this many microns."""
+        assert self.tile_px
+        return replace(self, name=name, tile_mpp=tile_um / self.tile_px, variant_of=self.name)

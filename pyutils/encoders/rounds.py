@@ -8,14 +8,12 @@ from typing import Any
 import numpy as np
 
 from pyutils.encoders.engines import Embedded, Engine
-from pyutils.encoders.reuse import DAMAGE
 from pyutils.encoders.sample import growing_samples, is_stable, squared_error
 from pyutils.slides.grid import TileGrid
 from pyutils.slides.reader import TileBlock
-from pyutils.tables.features import FEATURES, embedding_blocks, read_corners, verified_tiles, with_versions
-
-# With these and the recipe of its numbers, a tile's position decides its embedding.
-SAME_SLIDE = ("sha256", "mpp", "tile_level0_px")
+from pyutils.store.feature_files import SAME_SLIDE, FeatureFile
+from pyutils.store.places import Place
+from pyutils.tables.features import embedding_blocks, read_corners
 
 
 @dataclass(frozen=True)
@@ -28,26 +26,26 @@ class Sample:
     squared_error: float
 
 
-def earlier_file(paths: Iterable[Path], slide: Mapping[str, Any], numbers: Mapping[str, Any]) -> Path | None:
-    """The whole file with the most tiles, among those made from this `slide` with these `numbers`."""
-    usable = {}
+def earlier_files(paths: Iterable[Path], slide: Mapping[str, Any], numbers: Mapping[str, Any]) -> list[Path]:
+    """The whole files that were made from this `slide` with these `numbers`, and have tiles that the others lack."""
+    usable: list[Path] = []
+    covered: set[tuple[int, ...]] = set()
     for path in paths:
-        try:
-            about = FEATURES.provenance(path)
-            recipe = with_versions(about["recipe"])
-            same_slide = slide["sha256"] and all(about["slide"].get(name) == slide[name] for name in SAME_SLIDE)
-            if same_slide and all(recipe.get(name) == numbers[name] for name in numbers.keys() - {"sample_error"}):
-                usable[path] = verified_tiles(path)
-        except DAMAGE:
+        if not (file := FeatureFile.read(Place.at(path))):
             continue
-    return max(usable, key=usable.__getitem__, default=None)
+        same_slide = slide["sha256"] and all(file.about["slide"].get(name) == slide[name] for name in SAME_SLIDE)
+        same_numbers = all(file.recipe.get(name) == numbers[name] for name in numbers.keys() - {"sample_error"})
+        if same_slide and same_numbers and file.whole_tiles and not file.positions <= covered:
+            usable.append(path)
+            covered |= file.positions
+    return usable
 
 
 def encode_in_rounds(
     slide_id: str,
     grid: TileGrid,
     engine: Engine,
-    earlier: Sequence[Path | None],
+    earlier: Sequence[Sequence[Path]],
     encode: Callable[[TileGrid], Iterator[tuple[TileBlock, Embedded]]],
 ) -> list[Sample]:
     """Each encoder stops by its own embeddings, so its sample is the same whichever others run beside it."""
@@ -60,9 +58,10 @@ def encode_in_rounds(
         places = np.array([position.get(tuple(corner), -1) for corner in corners.tolist()], int)
         values[encoder][places[places >= 0]], known[encoder, places[places >= 0]] = embeddings[places >= 0], True
 
-    for encoder, path in enumerate(earlier):
-        if path and (corners := read_corners(path)) is not None:
-            keep(encoder, corners, np.vstack(list(embedding_blocks(path))))
+    for encoder, paths in enumerate(earlier):
+        for path in paths:
+            if (corners := read_corners(path)) is not None:
+                keep(encoder, corners, np.vstack(list(embedding_blocks(path))))
     samples: dict[int, Sample] = {}
     for wanted in growing_samples(grid, slide_id) if any(errors) else [np.arange(len(grid))]:
         pending = [encoder for encoder in range(len(values)) if encoder not in samples]

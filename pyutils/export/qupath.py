@@ -9,6 +9,7 @@ from typing import Any
 import numpy as np
 
 from pyutils.benchmark.tables import read_findings
+from pyutils.export.settings import MapOptions
 from pyutils.gecko.tables import GECKO_TABLES
 from pyutils.pooling.patients import usable_features
 from pyutils.slides.grid import spacing
@@ -17,7 +18,7 @@ from pyutils.tables.features import FEATURES, embedding_blocks, read_corners
 from pyutils.task.errors import InputError, examples
 from pyutils.task.files import written_whole
 
-MEGABYTES, COUNTED = 4, "tiles"
+COUNTED = "tiles"
 TILE = (
     '{"type":"Feature","geometry":{"type":"Polygon","coordinates":[[[%d,%d],[%d,%d],[%d,%d],[%d,%d],[%d,%d]]]},'
     '"properties":{"objectType":"tile","measurements":{'
@@ -31,7 +32,7 @@ def write_tile_maps(
     out: Path,
     *,
     targets: Collection[str] = (),
-    megabytes: float = MEGABYTES,
+    megabytes: float = MapOptions.megabytes,
 ) -> None:
     """For each usable slide in `features`. `tables` holds the status, and any saved models and GECKO attention."""
     saved = read_findings(tables)["models"]
@@ -61,7 +62,7 @@ def write_tile_map(
     *,
     models: Mapping[str, LinearModel],
     attention: Mapping[str, Any] | None,
-    megabytes: float = MEGABYTES,
+    megabytes: float = MapOptions.megabytes,
 ) -> None:
     """Nothing is written for features with no positions. `attention` is the slide's row of GECKO's table.
 

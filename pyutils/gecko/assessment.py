@@ -14,7 +14,6 @@ from pyutils.gecko.fitted import Fitted, SlideVectors
 from pyutils.gecko.probes import Probe, concept_accuracy
 from pyutils.gecko.settings import BASELINES, SUPERVISED, UNTRAINED
 from pyutils.pooling.patients import read_representation
-from pyutils.tables.results import REPRESENTATION
 
 Tables = dict[str, list[dict[str, Any]]]
 # By embedding and slide.
@@ -113,27 +112,25 @@ def class_score_rows(
     ]
 
 
-def write_kept(fitted: Fitted, trained: Trained, *, checkpoints: Path, representations: Path) -> None:
-    """Its checkpoint if it was trained here, and its embeddings if they are for the benchmark."""
+def write_checkpoint(fitted: Fitted, trained: Trained, folder: Path) -> None:
+    """Only a method that was trained in this run has one."""
     method, split = fitted.model.method, fitted.split
     if trained.checkpoint:
         name = method if split.scheme == "all" else f"{method}-{split.name}"
-        save_checkpoint(trained.checkpoint, checkpoints / f"{name}.safetensors")
-    if split.scheme == "benchmark":
-        write_fold(fitted, trained.vectors, representations)
+        save_checkpoint(trained.checkpoint, folder / f"{name}.safetensors")
 
 
-def write_fold(fitted: Fitted, vectors: Mapping[str, Mapping[str, np.ndarray]], folder: Path) -> None:
-    """Every patient, as the model of one of the benchmark's folds sees them."""
+def fold_rows(fitted: Fitted, trained: Trained) -> Iterator[tuple[dict[str, Any], list[dict[str, Any]]]]:
+    """For a model of one of the benchmark's folds: what each of its embeddings is, and its row for every patient."""
     model, split = fitted.model, fitted.split
     about = {"pooling": "gecko", "recipe": model.recipes[1], "with_genes": model.method != "gecko"}
-    for embedding, own in vectors.items():
+    for embedding, own in trained.vectors.items() if split.scheme == "benchmark" else ():
         name = f"{model.encoders[1]}@{model.method}{'_concepts' if embedding == 'concept' else ''}"
         rows = [
             {"patient_id": patient, "fold": split.fold, "embedding": row.to_numpy()}
             for patient, row in split.patients(own).iterrows()
         ]
-        REPRESENTATION.write(folder / f"{embedding}.parquet", rows, about | {"features": name})
+        yield about | {"features": name}, rows
 
 
 def smooth_rank(embeddings: np.ndarray) -> float:

@@ -2,14 +2,13 @@
 
 import hashlib
 import json
-import os
 import shutil
 from collections.abc import Sequence
+from dataclasses import asdict
 from pathlib import Path
 
 from pyutils.gecko.job import Job
-from pyutils.tables.features import FEATURES
-from pyutils.task.files import sha256, written_whole
+from pyutils.task.files import sha256, staged_code, written_whole
 
 
 def progress_file(job: Job, inputs: Sequence[Path], *, work: Path) -> Path:
@@ -19,9 +18,10 @@ def progress_file(job: Job, inputs: Sequence[Path], *, work: Path) -> Path:
     file of that name, the newest is copied there first.
     """
     sources = [*job.bags.concept.values(), *job.bags.deep.values()]
-    code = [Path(entry) for entry in os.environ.get("PYTHONPATH", "").split(os.pathsep) if entry.endswith(".zip")]
-    files = [sha256(file) for file in [*inputs, *code] if file.exists()]
-    described = json.dumps([job.method, files, [FEATURES.provenance(file) for file in sources]], sort_keys=True)
+    files = [sha256(file) for file in [*inputs, *staged_code()] if file.exists()]
+    described = json.dumps(
+        [job.method, asdict(job.settings), files, [job.bags.stamp(file) for file in sources]], sort_keys=True
+    )
     own = Path(f"progress-{hashlib.sha256(described.encode()).hexdigest()[:32]}.safetensors")
     if earlier := list(work.glob(f"[0-9a-f][0-9a-f]/*/{own.name}")):
         with written_whole(own) as partial:

@@ -3,8 +3,8 @@
 import numpy as np
 from scipy.special import softmax
 
-from pyutils.gecko.bags import Bag
 from pyutils.gecko.concepts import Concepts, Prior, unit
+from pyutils.mil.bags import Bag
 
 # MI-Zero's headline is fixed beforehand; the other sizes are shown apart from it.
 MI_ZERO_TILES = {"text": 10, "top_1": 1, "top_5": 5, "top_50": 50, "top_100": 100}
@@ -25,7 +25,7 @@ def untrained(bag: Bag, prior: Prior, *, top_k: int) -> tuple[Vectors, Vectors]:
         }
     if concepts.has_text.all():
         scores["conceppath_zero", "text"] = conceppath_zero(concepts.joint(bag.concept), concepts)
-    if len(set(concepts.class_of[concepts.example_of])) == len(concepts.classes):
+    if concepts.examples.size and len(set(concepts.class_of[concepts.example_of])) == len(concepts.classes):
         scores["nearest_example", "examples"] = nearest_example(bag.concept, prior)
     embeddings = {name: top_k * values for name, values in pooled.items()}
     return embeddings | {("mean", "deep"): bag.deep.mean(axis=0, dtype=float)}, scores

@@ -6,10 +6,14 @@ from pathlib import Path
 
 import numpy as np
 
-from pyutils.gecko.bags import Bags
-from pyutils.gecko.tables import read_arrays, write_arrays
+from pyutils.gecko.settings import BagJob
+from pyutils.mil.bags import Bags, staged_bags
 from pyutils.slides.grid import seeded_sample
+from pyutils.tables.arrays import read_arrays, write_arrays
+from pyutils.tables.concepts import ConceptRow
 from pyutils.tables.features import BLOCK_TILES, FEATURES, feature_writer
+from pyutils.tables.parquet import as_matrix
+from pyutils.task.errors import InputError
 
 SUMMARY = "gecko_bags"
 # A tile's position, and the overhead of Parquet on its numbers.
@@ -23,6 +27,37 @@ class Summary:
     tiles: dict[str, list[int]] = field(default_factory=dict)  # by slide: how many its bag has, and of how many
     examples: dict[int, np.ndarray] = field(default_factory=dict)  # by the row of the concept file
     dimensions: int = 0  # of the concept encoder
+
+
+def example_tile(row: ConceptRow, file: Path) -> np.ndarray:
+    """`(1, dimensions)`: one tile of the slide's feature file, or the mean of all where none is named."""
+    table = FEATURES.read(file)
+    features = as_matrix(table["embedding"])
+    if row.row is None and row.x is None:
+        return np.asarray(features.mean(axis=0, keepdims=True))
+    if row.row is not None:
+        chosen = np.arange(len(features)) == row.row
+    else:
+        side = FEATURES.provenance(file)["slide"].get("tile_level0_px") or 1
+        offsets = np.array([row.x, row.y]) - np.column_stack([table["x"], table["y"]])
+        chosen = ((offsets >= 0) & (offsets < side)).all(axis=1)
+    if not chosen.any():
+        raise InputError(
+            f"{row.place}: slide '{row.slide_id}' has {len(features)} tiles, counted from 0, and none is there. "
+            "Choose one from its feature file."
+        )
+    return np.asarray(features[chosen][:1])
+
+
+def run_sampling(job: BagJob, features: Path, out: Path) -> None:
+    """Draw the training bags of a batch of slides, and take from them the tiles that are examples of concepts."""
+    files = {path.stem: path for path in features.glob("concept/*")}
+    summary = Summary(
+        write_bags(staged_bags(features), out / "bags", tiles=job.tiles, slide_bytes=job.slide_bytes, seed=job.seed),
+        {at: example_tile(row, files[row.slide_id]) for at, row in job.examples.items() if row.slide_id in files},
+        FEATURES.provenance(files[min(files)])["recipe"]["dimensions"],
+    )
+    write_summary(summary, out / "summary.safetensors")
 
 
 def write_bags(bags: Bags, folder: Path, *, tiles: int, slide_bytes: float, seed: int) -> dict[str, list[int]]:

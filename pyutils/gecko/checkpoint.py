@@ -9,7 +9,9 @@ import numpy as np
 from pyutils.gecko.concepts import Prior, stored_concepts, under
 from pyutils.gecko.probes import Probe
 from pyutils.gecko.settings import Settings
-from pyutils.gecko.tables import CHECKPOINT, read_arrays, write_arrays
+from pyutils.gecko.tables import CHECKPOINT
+from pyutils.store.upgrades import gecko_settings
+from pyutils.tables.arrays import read_arrays, write_arrays
 
 DESCRIBED = ("method", "encoders", "recipes", "patients", "examples", "genes")
 PRIOR = ("centre", "directions", "low", "high")
@@ -49,6 +51,6 @@ def load_checkpoint(path: Path) -> Checkpoint:
         weights=under(arrays, "model."),
         prior=Prior(stored_concepts(arrays, about), **under(arrays, "prior.")),
         probes={name: Probe(**under(arrays, f"probe.{name}.")) for name in about["probes"]},
-        settings=Settings(**about["settings"]),
+        settings=Settings(**gecko_settings(about["settings"])),
         **{name: about[name] for name in DESCRIBED},
     )

@@ -12,14 +12,14 @@ from pyutils.tables.parquet import Row
 
 # The largest attention of a bag, over the even share, below which it has singled out nothing.
 FLAT = 2
-STRONGEST = 3
 
 
-def conclude(parts: Sequence[Path], about: Mapping[str, Any]) -> dict[str, Any]:
-    """`about` has the `classes`, the number of `examples`, the `seed` and the `lead`."""
+def conclude(parts: Sequence[Path], assessed: Mapping[str, list[Row]], about: Mapping[str, Any]) -> dict[str, Any]:
+    """From the folders of tables and the `assessed` rows. `about` is what the plan says of itself."""
     tables: dict[str, Any] = {}
     for name, kind in GECKO_TABLES.kinds.items():
         found = [table for part in parts if len(table := GECKO_TABLES.read(part, name))]
+        found += [kind.table(rows).to_pandas()] if (rows := assessed.get(name)) else []
         if found:
             keys = [
                 key for key in ("method", "split", "what", "fold", "embedding", "slide_id") if key in kind.schema.names
@@ -28,7 +28,7 @@ def conclude(parts: Sequence[Path], about: Mapping[str, Any]) -> dict[str, Any]:
     if "predictions" in tables:
         tables |= metric_tables(tables["predictions"], about["classes"], examples=about["examples"], seed=about["seed"])
     notes = tables["notes"].drop_duplicates().to_dict("records") if "notes" in tables else []
-    warnings = _warnings(tables.get("summary", []), tables.get("training"), about.get("lead", "gecko"))
+    warnings = _warnings(tables.get("summary", []), tables.get("training"), about["lead"])
     return tables | {"notes": notes + [{"what": what, "status": "warning", "reason": why} for what, why in warnings]}
 
 
@@ -42,14 +42,3 @@ def _warnings(summary: list[Row], training: pd.DataFrame | None, lead: str) -> I
         for peak in training.query("method == 'gecko' and split == 'all'")["peak_attention"].tail(1):
             if peak < FLAT:
                 yield "attention", f"it stayed flat ({peak:.1f} times the even share at most), so top tiles say little"
-
-
-def chart_concepts(patients: pd.DataFrame, slide_concepts: pd.DataFrame) -> list[Row]:
-    """For each chart, the concepts whose mean lies highest, in standard deviations over the patients."""
-    values = slide_concepts.pivot_table(index="patient_id", columns=["concept", "class"], values="value")
-    scores = ((values - values.mean()) / values.std().clip(lower=1e-12)).fillna(0)
-    return [
-        {"chart": chart, "rank": rank, "concept": concept, "class": label, "z": z, "n": len(own)}
-        for chart, own in scores.groupby(patients.set_index("patient_id")["chart"])
-        for rank, ((concept, label), z) in enumerate(own.mean().nlargest(STRONGEST).items(), 1)
-    ]

@@ -6,11 +6,9 @@ import numpy as np
 import torch
 from torch import nn
 
-from pyutils.gecko.assessment import cautions as cautions
-from pyutils.gecko.assessment import smooth_rank as smooth_rank
-from pyutils.gecko.bags import Bag
 from pyutils.gecko.concepts import Prior
 from pyutils.gecko.models import Output
+from pyutils.mil.bags import Bag
 from pyutils.tables.parquet import Row
 
 

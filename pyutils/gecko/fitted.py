@@ -9,7 +9,7 @@ import numpy as np
 
 from pyutils.gecko.checkpoint import Checkpoint, load_checkpoint, save_checkpoint
 from pyutils.gecko.evaluation import Split, read_split
-from pyutils.gecko.tables import read_arrays, write_arrays
+from pyutils.tables.arrays import read_arrays, write_arrays
 from pyutils.tables.parquet import Row
 from pyutils.task.files import write_json
 

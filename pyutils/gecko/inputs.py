@@ -6,10 +6,12 @@ from dataclasses import asdict, dataclass, field, replace
 from pathlib import Path
 from typing import Any
 
-from pyutils.cohort.inputs import Inputs
+from pyutils.cohort.checked import Inputs
 from pyutils.cohort.samples import Exclusion
 from pyutils.cohort.traits import find_column
-from pyutils.gecko.tables import CHECKPOINT, read_arrays
+from pyutils.gecko.settings import Choices
+from pyutils.gecko.tables import CHECKPOINT
+from pyutils.tables.arrays import read_arrays
 from pyutils.tables.barcodes import patient_of, site_of
 from pyutils.tables.concepts import ConceptRow, class_key, read_concepts
 from pyutils.tables.fold_file import SlideSplits
@@ -35,9 +37,9 @@ class GeckoInputs:
 
 
 def read_gecko_inputs(
-    files: Mapping[str, Path], inputs: Inputs, options: Mapping[str, Any], *, encoders: Mapping[str, bool]
+    files: Mapping[str, Path], inputs: Inputs, options: Choices, *, encoders: Mapping[str, bool]
 ) -> GeckoInputs:
-    """`options` has `label`, `concept_encoder`, `gecko_encoder` and `gecko_folds`. Problems are added to `inputs`.
+    """Problems are added to `inputs`.
 
     `encoders` says, for each name that has features in this run, whether its model may read text.
     """
@@ -59,9 +61,9 @@ def read_gecko_inputs(
             inputs.warnings.append(
                 f"These example images have no mpp, so each is taken for one tile at any scale: {examples(unscaled)}."
             )
-        if options["label"] and inputs.records:
-            _read_labels(found, inputs, options["label"], synonyms)
-        if options["gecko_folds"] == "site" and len(set(inputs.sites.values()) - {None}) < 2:
+        if options.label and inputs.records:
+            _read_labels(found, inputs, options.label, synonyms)
+        if options.gecko_folds == "site" and len(set(inputs.sites.values()) - {None}) < 2:
             raise InputError("--gecko_folds site: the patients have fewer than two sites. Add a 'site' column.")
     return found
 
@@ -97,14 +99,14 @@ def _with_owners(rows: list[ConceptRow], inputs: Inputs) -> list[ConceptRow]:
     return owned
 
 
-def _choose_encoders(found: GeckoInputs, options: Mapping[str, Any], encoders: Mapping[str, bool], file: str) -> None:
+def _choose_encoders(found: GeckoInputs, options: Choices, encoders: Mapping[str, bool], file: str) -> None:
     have = f"This run has {examples(sorted(encoders), 8)}."
-    for option in ("concept_encoder", "gecko_encoder"):
-        if options[option] and options[option] not in encoders:
-            raise InputError(f"--{option}: there are no features from '{options[option]}'. {have} Name one of those.")
+    for option, name in (("concept_encoder", options.concept_encoder), ("gecko_encoder", options.gecko_encoder)):
+        if name and name not in encoders:
+            raise InputError(f"--{option}: there are no features from '{name}'. {have} Name one of those.")
     meant = {row.encoder for row in found.concepts if row.encoder}
     text = any(row.concept and not row.is_example for row in found.concepts)
-    candidates = [options["concept_encoder"]] if options["concept_encoder"] else sorted(encoders)
+    candidates = [options.concept_encoder] if options.concept_encoder else sorted(encoders)
     if len(meant) > 1 or (meant and meant.isdisjoint(candidates)):
         raise InputError(
             f"{file}: its concepts are for the encoder {examples(sorted(meant))}, and would be compared with features "
@@ -119,7 +121,7 @@ def _choose_encoders(found: GeckoInputs, options: Mapping[str, Any], encoders: M
     candidates = [name for name in candidates if encoders[name] or not text]
     if len(candidates) > 1:
         raise InputError(f"{file}: several encoders could meet its concepts. {have} Name one with --concept_encoder.")
-    found.concept_encoder, found.deep_encoder = candidates[0], options["gecko_encoder"] or candidates[0]
+    found.concept_encoder, found.deep_encoder = candidates[0], options.gecko_encoder or candidates[0]
 
 
 def _read_labels(found: GeckoInputs, inputs: Inputs, label: str, synonyms: Mapping[str, Sequence[str]]) -> None:

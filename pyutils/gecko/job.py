@@ -1,24 +1,22 @@
-"""What one task of the GECKO branch is given, and the methods that it can run without torch."""
+"""What one method is fitted on, and the methods that need no network."""
 
-from collections import defaultdict
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
 import numpy as np
 
-from pyutils.gecko.assessment import Tables, assess, class_score_rows, write_fold
-from pyutils.gecko.bags import Bag, Bags
 from pyutils.gecko.baselines import untrained
 from pyutils.gecko.checkpoint import Checkpoint, load_checkpoint
 from pyutils.gecko.concepts import CONCEPTS, Prior, fit_prior, stored_concepts
 from pyutils.gecko.evaluation import Split, read_split
-from pyutils.gecko.fitted import Fitted, SlideVectors, VectorName
+from pyutils.gecko.fitted import Fitted, VectorName
 from pyutils.gecko.panther import fit_prototypes, mixture
-from pyutils.gecko.settings import PANTHER, UNTRAINED, Settings
-from pyutils.gecko.tables import read_arrays
-from pyutils.pooling.patients import check_same_recipe, shared_recipe
+from pyutils.gecko.settings import PANTHER, Settings
+from pyutils.mil.bags import Bag, Bags
+from pyutils.pooling.patients import check_same_recipe, common_recipe
+from pyutils.tables.arrays import read_arrays
 
 
 @dataclass(frozen=True)
@@ -35,13 +33,14 @@ class Job:
 
 
 def read_job(
-    method: str, split_file: Path, source: Path, features: Path, settings: Settings
+    method: str, split_file: Path, source: Path, bags: Bags, settings: Settings
 ) -> tuple[Job, Checkpoint | None]:
-    """`source` is the concepts, or for a second cohort a checkpoint. `features` has `concept/` and maybe `deep/`."""
+    """`source` is the concepts, or for a second cohort a checkpoint."""
     split = read_split(split_file)
-    folders = [features / name if (features / name).exists() else features / "concept" for name in ("concept", "deep")]
-    concept, deep = ({slide: folder / f"{slide}.parquet" for slide in split.slides.index} for folder in folders)
-    bags, recipes = Bags(deep, concept), [shared_recipe(concept), shared_recipe(deep)]
+    recipes = [
+        common_recipe({slide: bags.stamp(files[slide])["recipe"] for slide in split.slides.index})
+        for files in (bags.concept, bags.deep)
+    ]
     if split.scheme == "applied":
         saved = load_checkpoint(source)
         for name, before, now in zip(saved.encoders, saved.recipes, recipes, strict=True):
@@ -81,7 +80,7 @@ def as_fitted(
 
 
 def fit_baseline(job: Job) -> Fitted:
-    """PANTHER's prototypes. The untrained baselines need only the prior, which the job has."""
+    """PANTHER's prototypes. The other methods with no network need only the prior, which the job has."""
     if job.method != PANTHER:
         return as_fitted(job)
     training = list(job.split.side(train=True).index)
@@ -93,30 +92,3 @@ def baseline_vectors(model: Checkpoint, bag: Bag) -> dict[VectorName, np.ndarray
         return {("embedding", PANTHER, "deep"): mixture(bag.deep, model.weights["prototypes"])}
     by_kind = zip(("embedding", "scores"), untrained(bag, model.prior, top_k=model.settings.top_k), strict=True)
     return {(kind, *name): vector for kind, vectors in by_kind for name, vector in vectors.items()}
-
-
-def run_untrained(job: Job, others: Sequence[Path] = ()) -> Tables:
-    """Every baseline that needs no fitting, and the mean-pooled representations of the run's `others` encoders."""
-    return _run_baseline(replace(job, method=UNTRAINED), others)
-
-
-def run_panther(job: Job) -> Tables:
-    return _run_baseline(replace(job, method=PANTHER), ())
-
-
-def _run_baseline(job: Job, others: Sequence[Path]) -> Tables:
-    fitted = fit_baseline(job)
-    vectors: SlideVectors = defaultdict(dict)
-    for slide in job.split.slides.index:
-        for name, vector in baseline_vectors(fitted.model, job.bags[slide]).items():
-            vectors[name][slide] = vector
-    return assess(fitted, vectors, others).tables
-
-
-def write_representations(job: Job, vectors: Mapping[str, Mapping[str, np.ndarray]], folder: Path) -> None:
-    """Every patient, as the model of one of the benchmark's folds sees them."""
-    write_fold(as_fitted(job), vectors, folder)
-
-
-def score_rows(job: Job, method: str, scores: Mapping[str, np.ndarray]) -> list[dict[str, Any]]:
-    return class_score_rows(job.split, method, job.prior.concepts.classes, scores)

@@ -6,7 +6,7 @@ from itertools import chain
 import torch
 from torch import nn
 
-from pyutils.gecko.layers import DRAWS, Gate, PerturbedTopK, SlideEncoder, pooled
+from pyutils.mil.layers import DRAWS, Gate, PerturbedTopK, SlideEncoder, pooled
 
 MIXER_LAYERS = 4
 

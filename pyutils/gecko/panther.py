@@ -4,9 +4,8 @@ from collections.abc import Sequence
 
 import numpy as np
 from scipy.special import softmax
-from sklearn.cluster import KMeans
 
-from pyutils.gecko.bags import Bags
+from pyutils.mil.bags import Bags
 
 PROTOTYPES, ITERATIONS, RESTARTS = 16, 50, 5
 # The authors cluster up to 1.6 million tiles. This many bytes of them keep memory the same for any cohort.
@@ -14,6 +13,9 @@ SAMPLE_BYTES = 512 << 20
 
 
 def fit_prototypes(bags: Bags, slides: Sequence[str], *, seed: int) -> np.ndarray:
+    # Not at the top, because it takes a second and only this needs it.
+    from sklearn.cluster import KMeans
+
     rng, each = np.random.default_rng([seed, 21]), SAMPLE_BYTES // bags[slides[0]].deep[0].nbytes // len(slides) + 1
     tiles = np.vstack([deep[rng.permutation(len(deep))[:each]] for deep in (bags[slide].deep for slide in slides)])
     means = KMeans(min(PROTOTYPES, len(tiles)), max_iter=ITERATIONS, n_init=RESTARTS, random_state=seed, copy_x=False)

@@ -2,7 +2,6 @@
 
 from collections.abc import Iterator, Mapping
 from dataclasses import asdict, dataclass, field
-from pathlib import Path
 from typing import Any
 
 import numpy as np
@@ -13,10 +12,10 @@ from pyutils.cohort.samples import Exclusion
 from pyutils.gecko.concepts import Concepts, named_concepts, with_examples
 from pyutils.gecko.evaluation import Split
 from pyutils.gecko.inputs import GeckoInputs
+from pyutils.store.anonymous import recognised
 from pyutils.tables.concepts import ConceptRow, class_key
-from pyutils.tables.features import FEATURES
-from pyutils.tables.parquet import Row, as_matrix
-from pyutils.task.errors import InputError, examples
+from pyutils.tables.parquet import Row
+from pyutils.task.errors import InputError
 
 FEWEST_PATIENTS = 4
 
@@ -49,18 +48,10 @@ def labels_used(inputs: GeckoInputs) -> int:
     return len({row.patient_id or row.image for row in inputs.concepts if row.is_example})
 
 
-def with_slide_examples(
-    concepts: Concepts, rows: list[ConceptRow], files: Mapping[str, Path], *, any_file: Path
-) -> Concepts:
-    """Add the examples that are tiles of the cohort's slides, and check every vector against those features."""
-    tiles = {at: example_tile(row, files[row.slide_id]) for at, row in enumerate(rows) if row.slide_id in files}
-    return with_example_tiles(concepts, rows, tiles, dimensions=FEATURES.provenance(any_file)["recipe"]["dimensions"])
-
-
 def with_example_tiles(
     concepts: Concepts, rows: list[ConceptRow], tiles: Mapping[int, np.ndarray], *, dimensions: int
 ) -> Concepts:
-    """The same, from the features of each example by its place among the `rows`."""
+    """Add the examples that are tiles of the cohort's slides. `tiles` has each by its place among the `rows`."""
     found = []
     for at, (row, number) in enumerate(zip(rows, named_concepts(rows)[1], strict=True)):
         if row.slide_id and number is not None:
@@ -77,26 +68,6 @@ def with_example_tiles(
             f"{dimensions}. They are from another encoder: give imported features the name of the one that made them."
         )
     return with_examples(concepts, found)
-
-
-def example_tile(row: ConceptRow, file: Path) -> np.ndarray:
-    """`(1, dimensions)`: one tile of the slide's feature file, or the mean of all where none is named."""
-    table = FEATURES.read(file)
-    features = as_matrix(table["embedding"])
-    if row.row is None and row.x is None:
-        return np.asarray(features.mean(axis=0, keepdims=True))
-    if row.row is not None:
-        chosen = np.arange(len(features)) == row.row
-    else:
-        side = FEATURES.provenance(file)["slide"].get("tile_level0_px") or 1
-        offsets = np.array([row.x, row.y]) - np.column_stack([table["x"], table["y"]])
-        chosen = ((offsets >= 0) & (offsets < side)).all(axis=1)
-    if not chosen.any():
-        raise InputError(
-            f"{row.place}: slide '{row.slide_id}' has {len(features)} tiles, counted from 0, and none is there. "
-            "Choose one from its feature file."
-        )
-    return np.asarray(features[chosen][:1])
 
 
 def make_plan(
@@ -117,7 +88,7 @@ def make_plan(
     slides = slides[~slides["patient_id"].isin(givers)].sort_index()
     labels = pd.Series(inputs.labels, dtype=object).reindex(sorted(set(slides["patient_id"]))).dropna()
     if inputs.seen:
-        known = labels.index.intersection(inputs.seen)
+        known = labels.index.intersection(sorted(recognised(inputs.seen, labels.index)))
         plan.exclusions += [Exclusion("patient", p, "evaluation", "the saved model has seen them") for p in known]
         plan.splits.append(_split("applied", 0, slides, False, _evaluable(plan, labels.drop(known), 2, inputs)))
         return plan
@@ -194,7 +165,7 @@ def _add_evaluation(plan: Plan, slides: pd.DataFrame, tested_in: pd.Series, labe
     if shared:
         plan.note(
             "the folds",
-            f"{len(shared)} patients are on both sides ({examples(sorted(shared))}), so every AUC may be too high",
+            f"{len(shared)} patients are on both sides, so every AUC may be too high",
         )
 
 

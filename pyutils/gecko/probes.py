@@ -6,7 +6,6 @@ from dataclasses import dataclass
 import numpy as np
 import pandas as pd
 from scipy.special import softmax
-from sklearn.linear_model import LogisticRegression
 
 from pyutils.gecko.concepts import Concepts
 from pyutils.stats.ridge import decompose, fit_scaling
@@ -32,12 +31,17 @@ def fit_probe(values: np.ndarray, labels: pd.Series, classes: Sequence[str], *, 
     It is solved for centred features, in the span of the patients where that is smaller. The optimum is the same,
     and is reached in far fewer steps.
     """
+    # Not at the top: it takes a second, and the tasks that train and embed read probes without fitting any.
+    from sklearn import config_context
+    from sklearn.linear_model import LogisticRegression
+
     mean, scale = values.mean(axis=0), fit_scaling(values).deviation if standardise else 1.0
     centred, axes = (values - mean) / scale, None
     if values.shape[1] > len(values) and centred.any():
         basis, eigenvalues = decompose(centred)
         centred, axes = basis * np.sqrt(eigenvalues), basis.T @ centred / np.sqrt(eigenvalues)[:, None]
-    fit = LogisticRegression(max_iter=10_000).fit(centred, pd.Index(classes).get_indexer(labels))
+    with config_context(skip_parameter_validation=True):
+        fit = LogisticRegression(max_iter=10_000).fit(centred, pd.Index(classes).get_indexer(labels))
     weights, intercepts = np.zeros((len(classes), values.shape[1])), np.full(len(classes), -np.inf)
     halves = np.array([[-0.5], [0.5]]) if len(fit.classes_) == 2 else np.ones((1, 1))
     weights[fit.classes_] = halves * (fit.coef_ if axes is None else fit.coef_ @ axes) / scale

@@ -9,10 +9,10 @@ import numpy as np
 import pandas as pd
 import torch
 
-from pyutils.gecko.bags import Bags, filled
 from pyutils.gecko.concepts import Prior
 from pyutils.gecko.objectives import WITHOUT_CONCEPTS, Batch
 from pyutils.gecko.settings import Settings
+from pyutils.mil.bags import Bags, filled
 
 
 @dataclass(frozen=True)

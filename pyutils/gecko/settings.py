@@ -1,6 +1,10 @@
-"""What the user chooses about GECKO. The defaults that users get are in `nextflow_schema.json`."""
+"""What the user chooses about GECKO, and what its tasks are told."""
 
-from dataclasses import dataclass
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field
+
+from pyutils.tables.concepts import ConceptRow
+from pyutils.task.parameter import parameter
 
 UNTRAINED, PANTHER = BASELINES = ("untrained", "panther")
 ANCHORED = "anchored"
@@ -8,21 +12,122 @@ WITHOUT_NETWORK = (*BASELINES, ANCHORED)
 ABMIL, CONCEPPATH = SUPERVISED = ("abmil", "conceppath")
 WITH_GENES = ("gecko_genes", "tangle")
 KEEP_ABLATION = "gecko_keep_"
+# The sets of concepts in assets/concepts/.
+SHIPPED = ("lung", "her2", "ebv", "msi", "ebv_msi")
+
+
+@dataclass(frozen=True)
+class Choices:
+    """What is checked against the user's tables."""
+
+    label: str | None = parameter(
+        None,
+        "The clinical column whose classes GECKO is evaluated on. Without it, GECKO only gives scores and "
+        "explanations.",
+        common=True,
+    )
+    concept_encoder: str | None = parameter(
+        None, "The encoder whose features meet the concepts. By default the only one that can."
+    )
+    gecko_encoder: str | None = parameter(None, "The encoder of the deep features. By default the concept encoder.")
+    gecko_folds: str = parameter("patient", "What GECKO's stratified folds keep whole.", choices=("patient", "site"))
+
+
+@dataclass(frozen=True)
+class Methods:
+    named: Sequence[str] = parameter(
+        (),
+        "all, or any of gecko, anchored, gecko_genes, dual_abmil, intra, tangle, panther, abmil and conceppath. By "
+        "default all but dual_abmil. gecko, the leading method, abmil and the untrained baselines always run.",
+        pattern=r"^(all|((gecko|anchored|gecko_genes|dual_abmil|intra|tangle|panther|abmil|conceppath)(, ?|$))+)$",
+        name="gecko_methods",
+    )
+    keep_ablation: Sequence[str] = parameter(
+        (),
+        "Also train with these shares of negatives kept, such as 0.5,1.",
+        pattern=r"^((0\.[0-9]{1,3}|1(\.0)?)(, ?|$))+$",
+        name="gecko_keep_ablation",
+    )
+    bag_tiles: int = parameter(
+        4096,
+        "The most tiles of a slide that are kept for training. Scores and attention use all.",
+        between=(2, 100_000_000),
+    )
+    bags_gb: float = parameter(
+        16, "The most gigabytes of such tiles in all. A training task needs this much disk.", between=(0.001, 100_000)
+    )
 
 
 @dataclass(frozen=True)
 class Settings:
-    epochs: int = 50
-    batch: int = 64
-    bag: int = 2048
-    width: int = 512
-    top_k: int = 10
-    keep: float = 0.7
-    rate: float = 1e-4
-    genes: int = 4848
-    gene_width: int | None = None
-    quantile: float = 0
-    mask_patients: bool = True
-    standardise: bool = False
+    """A checkpoint records these."""
+
+    epochs: int = parameter(50, "Epochs of pretraining. The last is kept.", between=(1, 10_000), name="gecko_epochs")
+    batch: int = parameter(64, "The most slides in a batch.", between=(2, 4096), name="gecko_batch")
+    bag: int = parameter(2048, "The most tiles of a slide in one training step.", between=(2, 65_536), name="gecko_bag")
+    width: int = parameter(512, "The width of the hidden layers.", between=(2, 4096), name="gecko_width")
+    top_k: int = parameter(10, "How many tiles the concept branch selects.", between=(1, 200), name="gecko_top_k")
+    keep: float = parameter(0.7, "The share of negatives that the loss keeps.", between=(0, 1), name="gecko_keep")
+    rate: float = parameter(0.0001, "The peak learning rate.", between=(1e-07, 1), name="gecko_rate")
+    genes: int = parameter(
+        4848,
+        "How many of the training patients' most variable genes are used.",
+        between=(1, 100_000),
+        name="gecko_genes",
+    )
+    gene_width: int | None = parameter(
+        None,
+        "The width of the gene encoder. By default the number of genes.",
+        between=(2, 10_000),
+        name="gecko_gene_width",
+    )
+    quantile: float = parameter(
+        0,
+        "Scale each concept between this quantile and its mirror, in place of its lowest and highest value.",
+        between=(0, 0.25),
+        name="gecko_quantile",
+    )
+    mask_patients: bool = parameter(
+        True, "Never use two slides of one patient as each other's negatives.", name="gecko_mask_patients"
+    )
+    standardise: bool = parameter(False, "Standardise embeddings before the linear probes.", name="gecko_standardise")
     seed: int = 0
-    lead: str = "gecko"  # the method that explains the slides
+    lead: str = parameter(
+        "anchored",
+        "The method that gives the attention maps, top tiles and concepts, and that the report leads with.",
+        choices=("anchored", "gecko"),
+        name="gecko_lead",
+    )
+
+
+@dataclass(frozen=True)
+class BagJob:
+    """The most that is kept of each slide for training, and the examples to take from them, by their row."""
+
+    tiles: int
+    slide_bytes: float
+    seed: int
+    examples: Mapping[int, ConceptRow] = field(default_factory=dict)
+
+
+@dataclass(frozen=True)
+class SplitJob:
+    encoders: list[str]  # the concept encoder, then the deep one
+    folds: int
+    by: str  # what the folds keep whole: `patient`, `site`, or the `cohort`'s own folds
+    methods: dict[str, list[str]]  # by the scheme of the splits that they are fitted on
+    settings: Settings
+    saved: Sequence[str] = ()  # the methods that --apply has a checkpoint of
+
+
+@dataclass(frozen=True)
+class Fit:
+    method: str
+    split: str
+    source: str  # the file name of the concepts, or of a checkpoint
+
+
+@dataclass(frozen=True)
+class TrainingJob:
+    fits: list[Fit]
+    settings: Settings

@@ -1,21 +1,10 @@
 """GECKO's tables. `docs/outputs.md` explains each column."""
 
-import json
-from collections.abc import Mapping
-from pathlib import Path
-from typing import Any
-
-import numpy as np
 import pyarrow as pa
-from safetensors import SafetensorError, safe_open
-from safetensors.numpy import save_file
 
-from pyutils.tables.parquet import FORMAT_VERSION, Kind, checked_stamp
-from pyutils.tables.results import CHART_CONCEPTS as CHART_CONCEPTS
+from pyutils.tables.parquet import Kind
 from pyutils.tables.results import COUNT, FLAG, REAL, TEXT
 from pyutils.tables.table_set import TableSet
-from pyutils.task.errors import InputError
-from pyutils.task.files import written_whole
 
 # Who is trained on and who is tested in one fold. `label` is null for a patient who is in no evaluation.
 SPLIT = Kind("gecko_split", pa.schema({"slide_id": TEXT, "patient_id": TEXT, "train": FLAG, "label": TEXT}))
@@ -56,20 +45,3 @@ GECKO_TABLES = TableSet(
     parquet_only=("predictions", "attention"),
 )
 CHECKPOINT = "gecko_checkpoint"
-
-
-def write_arrays(path: Path, kind: str, arrays: Mapping[str, np.ndarray], about: Mapping[str, Any]) -> None:
-    """A safetensors file that says what it is, as the Parquet files do."""
-    stamp = json.dumps({**about, "kind": kind, "format_version": FORMAT_VERSION}, sort_keys=True)
-    with written_whole(path) as partial:
-        save_file({name: np.array(array, order="C") for name, array in arrays.items()}, partial, {"histosignal": stamp})
-        partial.chmod(0o644)
-
-
-def read_arrays(path: Path, kind: str) -> tuple[dict[str, np.ndarray], dict[str, Any]]:
-    try:
-        with safe_open(path, "numpy") as file:
-            about = checked_stamp(path, (file.metadata() or {}).get("histosignal"), kind)
-            return {name: file.get_tensor(name) for name in file.keys()}, about  # noqa: SIM118
-    except SafetensorError as error:
-        raise InputError(f"{path.name}: the file cannot be read ({error}). Copy it again.") from None

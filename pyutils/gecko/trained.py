@@ -1,4 +1,4 @@
-"""The methods that need torch: pretrain one on its bags, and embed whole slides with any that are fitted."""
+"""Fit one method on its bags, and embed whole slides with any that are fitted."""
 
 from collections import defaultdict
 from collections.abc import Iterable, Sequence
@@ -14,26 +14,29 @@ from scipy.stats import zscore
 from torch import nn
 
 from pyutils.cohort.genes import variable_genes, with_expression
+from pyutils.device import task_device
 from pyutils.gecko.anchored import anchored_output
-from pyutils.gecko.assessment import Tables, Trained, assess
-from pyutils.gecko.assessment import Vectors as Vectors
-from pyutils.gecko.bags import Bag, Bags
+from pyutils.gecko.assessment import Tables
 from pyutils.gecko.checkpoint import Checkpoint
 from pyutils.gecko.explanations import explanation, slide_output
 from pyutils.gecko.fitted import Fitted, SlideVectors, VectorName
-from pyutils.gecko.job import Job, as_fitted, baseline_vectors
+from pyutils.gecko.job import Job, as_fitted, baseline_vectors, fit_baseline
 from pyutils.gecko.objectives import slide_model
 from pyutils.gecko.planning import FEWEST_PATIENTS
+from pyutils.gecko.pretraining import pretrain
 from pyutils.gecko.sampling import Sampler
 from pyutils.gecko.settings import ABMIL, BASELINES, CONCEPPATH, SUPERVISED, WITH_GENES, WITHOUT_NETWORK
-from pyutils.gecko.supervised import classifier, device, fit_classifier, outputs, tiles_for
-from pyutils.gecko.training import pretrain
+from pyutils.gecko.supervised import classifier, fit_classifier, tiles_for
+from pyutils.mil.bags import Bag, Bags
+from pyutils.mil.supervised import outputs
 
 EMBEDDINGS = ("deep", "concept")
 
 
 def train(job: Job, expression: pd.DataFrame | None, *, threads: int, progress: Path | None) -> Fitted:
     """Only the training side's slides and expression reach the model."""
+    if job.method in WITHOUT_NETWORK:
+        return fit_baseline(job)
     if job.method in SUPERVISED:
         return _supervise(job)
     patient_of, genes = job.split.side(train=True)["patient_id"], None
@@ -44,7 +47,9 @@ def train(job: Job, expression: pd.DataFrame | None, *, threads: int, progress: 
     if patients < FEWEST_PATIENTS or (genes is not None and genes.empty):
         reason = f"{patients} training patients have the data that it needs; {FEWEST_PATIENTS} must"
         return replace(as_fitted(job), skipped=reason)
-    sampler = Sampler(job.method, job.bags, patient_of.to_dict(), job.prior, genes, job.settings, device(), threads)
+    sampler = Sampler(
+        job.method, job.bags, patient_of.to_dict(), job.prior, genes, job.settings, task_device(), threads
+    )
     model, history = pretrain(sampler, progress=progress)
     fitted = as_fitted(job, _weights(model), genes=[] if genes is None else list(genes.columns))
     return replace(fitted, history=history, trained_on=list(patient_of.index))
@@ -53,7 +58,7 @@ def train(job: Job, expression: pd.DataFrame | None, *, threads: int, progress: 
 def embed_slides(methods: Sequence[Fitted], bags: Bags, slides: Iterable[str]) -> tuple[list[SlideVectors], Tables]:
     """Each method's vectors of those `slides` that are in its split, and the explanations. Each is read once."""
     networks = [
-        None if fitted.skipped or fitted.model.method in WITHOUT_NETWORK else restored(fitted.model).to(device())
+        None if fitted.skipped or fitted.model.method in WITHOUT_NETWORK else restored(fitted.model).to(task_device())
         for fitted in methods
     ]
     vectors: list[SlideVectors] = [defaultdict(dict) for _ in methods]
@@ -67,22 +72,6 @@ def embed_slides(methods: Sequence[Fitted], bags: Bags, slides: Iterable[str]) -
             for name, vector in found.items():
                 own[name][slide] = vector
     return vectors, tables
-
-
-def embed_and_assess(fitted: Fitted, bags: Bags) -> Trained:
-    """For a cohort whose slides are all on one machine."""
-    (vectors,), explanations = embed_slides([fitted], bags, () if fitted.skipped else fitted.split.slides.index)
-    assessed = assess(fitted, vectors)
-    assessed.tables.update(explanations)
-    return assessed
-
-
-def train_and_evaluate(job: Job, expression: pd.DataFrame | None, *, threads: int, progress: Path | None) -> Trained:
-    return embed_and_assess(train(job, expression, threads=threads, progress=progress), job.bags)
-
-
-def apply_checkpoint(job: Job, saved: Checkpoint) -> Trained:
-    return embed_and_assess(as_fitted(job, saved=saved), job.bags)
 
 
 def restored(saved: Checkpoint) -> nn.Module:

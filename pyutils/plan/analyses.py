@@ -1,37 +1,44 @@
 """The analyses, and which of them a run does."""
 
-from collections.abc import Mapping
+from collections.abc import Collection, Mapping
 
-from pyutils.atlas.plan import ANALYSIS as ATLAS
-from pyutils.benchmark.plan import ANALYSIS as BENCHMARK
-from pyutils.cohort.analysis import Analysis, FinishedRun, Json, Options, asked_for
-from pyutils.gecko.plan import ANALYSIS as GECKO
+from pyutils.plan.analysis import Analysis
+from pyutils.plan.atlas import Atlas
+from pyutils.plan.benchmark import Benchmark
+from pyutils.plan.gecko import Gecko
+from pyutils.plan.parameters import Parameters
+from pyutils.plan.saved import FinishedRun, Saved
+from pyutils.plan.spatial import Spatial
+from pyutils.task.errors import InputError
 
-ANALYSES = (BENCHMARK, ATLAS, GECKO)
+ANALYSES = (Benchmark(), Atlas(), Gecko(), Spatial())
 
 
-def lacking(analysis: Analysis, options: Options) -> str | None:
+def lacking(analysis: Analysis, options: Parameters) -> str | None:
     """A simulated cohort has everything."""
-    return None if options["simulate_patients"] else analysis.lacking(options)
+    return None if options.simulated else analysis.lacking(options)
 
 
-def why_skipped(analysis: Analysis, options: Options, saved: Json) -> str | None:
-    if options["apply"]:
-        return analysis.not_applied[not saved]
-    if options["analyses"] and not asked_for(analysis.name, options):
-        return f"--analyses is {options['analyses']}"
-    return lacking(analysis, options)
+def why_skipped(analysis: Analysis, options: Parameters, saved: Saved) -> str | None:
+    if options.files.apply:
+        return analysis.why_not_applied(saved)
+    return lacking(analysis, options) if analysis.is_chosen(options) else f"--analyses is {options.files.analyses}"
 
 
-def saved_by(finished: FinishedRun) -> dict[str, Json]:
+def saved_by(finished: FinishedRun, text: str, wanted: Collection[str]) -> Saved:
     """Only from the analyses that the folder's last run did. Files of any other are left from a run before it."""
-    last = finished.parameters
-    return {
-        analysis.name: {} if last["apply"] or why_skipped(analysis, last, {}) else analysis.saved(finished)
-        for analysis in ANALYSES
-    }
+    last, saved = finished.parameters, Saved(finished.weights, finished.training_files())
+    for analysis in ANALYSES:
+        if analysis.name in wanted and not last.files.apply and not why_skipped(analysis, last, saved):
+            analysis.take_saved(finished, saved)
+    if not any(analysis.has_saved(saved) for analysis in ANALYSES):
+        raise InputError(
+            f"--apply: '{text}' has no model or atlas from its last run. "
+            "Give the --outdir of a finished analysis of an encoder."
+        )
+    return saved
 
 
-def at_work(skipped: Mapping[str, str | None], saved: Mapping[str, Json]) -> list[Analysis]:
+def at_work(skipped: Mapping[str, str | None], saved: Saved) -> list[Analysis]:
     """Those that run, and those that only apply what was saved."""
-    return [analysis for analysis in ANALYSES if not skipped[analysis.name] or saved[analysis.name]]
+    return [analysis for analysis in ANALYSES if not skipped[analysis.name] or analysis.has_saved(saved)]

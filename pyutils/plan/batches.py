@@ -3,8 +3,9 @@
 import hashlib
 from collections import defaultdict
 from collections.abc import Iterator, Mapping
+from dataclasses import dataclass
 
-from pyutils.cohort.analysis import Json
+from pyutils.task.batch import Entry
 
 # A batch is full with this many bytes, or this many files, or with a mix in proportion. It then fits a cloud machine's
 # 30 GB of disk beside its features, and is enough work to be worth starting a task.
@@ -12,10 +13,19 @@ SLIDE_BYTES, SLIDES = 8e9, 50
 FEATURE_BYTES, FEATURE_FILES = 1e9, 500
 
 
-def weight(entry: Json) -> float:
+@dataclass(frozen=True)
+class Batch:
+    name: str
+    slide_ids: list[str]
+    slides: list[Entry]
+    imports: list[Entry]
+    detections: list[Entry]
+
+
+def weight(entry: Entry) -> float:
     """The share of a batch that a slide or an imported feature file takes."""
-    most_bytes, most_files = (FEATURE_BYTES, FEATURE_FILES) if entry["encoder"] else (SLIDE_BYTES, SLIDES)
-    return float(max(entry["bytes"] / most_bytes, 1 / most_files))
+    most_bytes, most_files = (FEATURE_BYTES, FEATURE_FILES) if entry.encoder else (SLIDE_BYTES, SLIDES)
+    return float(max(entry.bytes / most_bytes, 1 / most_files))
 
 
 def divide(weights: Mapping[str, float], *, count: int | None = None) -> dict[str, list[str]]:

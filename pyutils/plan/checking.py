@@ -1,32 +1,63 @@
 """Read and check the user's tables: the common ones, and each analysis's own."""
 
 from collections.abc import Mapping, Sequence
-from dataclasses import asdict
 from pathlib import Path
 
-from pyutils.cohort.analysis import Checking, Json
-from pyutils.cohort.checked import TargetOptions
+from pyutils.atlas.inputs import read_atlas_inputs, store_atlas_inputs
+from pyutils.atlas.settings import FEWEST_CHARTS, Columns
+from pyutils.cohort.checked import Inputs
 from pyutils.cohort.inputs import read_inputs
-from pyutils.cohort.slide_choice import LISTING, SlideOptions
+from pyutils.cohort.slide_choice import LISTING
 from pyutils.cohort.stored import store_inputs
-from pyutils.encoders.catalogue import parse_encoders
+from pyutils.encoders.catalogue import CATALOGUE, may_read_text, parse_encoders
+from pyutils.encoders.recipe import Encoder
 from pyutils.encoders.slide_catalogue import parse_slide_encoders
-from pyutils.plan.analyses import ANALYSES
+from pyutils.gecko.inputs import read_gecko_inputs, store_gecko_inputs
+from pyutils.gecko.settings import Choices
 from pyutils.plan.files import paths_to_survey
+from pyutils.plan.findings import CheckJob, Findings
+from pyutils.plan.gecko import GeckoFindings
+from pyutils.pooling.embedded import write_embedded
 from pyutils.tables.star_counts import is_one_sample
 from pyutils.tables.text import encoding_assumed
 
 
-def check_tables(files: Mapping[str, Path], samples: Sequence[Path], settings: Json, folder: Path) -> Json:
+def check_tables(files: Mapping[str, Path], samples: Sequence[Path], job: CheckJob, folder: Path) -> Findings:
     """The findings, with every problem. Unless there is one, the checked tables are stored in `folder`."""
     assumed: list[str] = []
-    with encoding_assumed(settings.get("encoding"), assumed):
-        findings = _findings(files, samples, settings, folder)
-    return findings | {"warnings": assumed + findings["warnings"]}
+    encoders, whole, gecko = [], [], None
+    with encoding_assumed(job.tables.encoding, assumed):
+        inputs = _read(dict(files), samples, job)
+        with inputs.checking():
+            encoders = parse_encoders(job.encoders)
+        with inputs.checking():
+            whole = parse_slide_encoders(job.slide_encoders, allow_remote_code=job.allow_remote_code)
+        if job.atlas and inputs.sites:
+            _check_atlas(files, inputs, job.atlas, job.min_chart, folder)
+        if job.gecko and inputs.rows and not inputs.embeddings:
+            gecko = _check_gecko(files, inputs, job.gecko, encoders, folder)
+    if not inputs.problems:
+        store_inputs(inputs, folder)
+        if inputs.embeddings:
+            write_embedded(inputs.embeddings, inputs.slides, folder / "embedded")
+    findings = Findings(
+        inputs.problems,
+        assumed + inputs.warnings,
+        inputs.rows,
+        inputs.embeddings.encoder if inputs.embeddings else None,
+        encoders,
+        whole,
+        inputs.targets,
+        inputs.expression_scale,
+        inputs.digests,
+        gecko,
+    )
+    findings.paths = paths_to_survey(findings)
+    return findings
 
 
-def _findings(files: Mapping[str, Path], samples: Sequence[Path], settings: Json, folder: Path) -> Json:
-    files, problems = dict(files), []
+def _read(files: dict[str, Path], samples: Sequence[Path], job: CheckJob) -> Inputs:
+    problems = []
     if (expression := files.get("expression")) and not samples:
         if expression.name == LISTING:
             del files["expression"]
@@ -35,39 +66,45 @@ def _findings(files: Mapping[str, Path], samples: Sequence[Path], settings: Json
             samples = [expression]
     inputs = read_inputs(
         files,
-        expression_scale=settings["expression_scale"],
-        targets=settings.get("targets", ()) if "models" not in files else (),
-        splits=bool(settings.get("gecko")),
-        shared=settings["allow_shared_patients"],
-        slides=SlideOptions(**settings["slides"]),
+        expression_scale=job.tables.expression_scale,
+        targets=job.tables.targets if "models" not in files else (),
+        splits=bool(job.gecko),
+        shared=job.tables.allow_shared_patients,
+        slides=job.slides,
         samples=samples,
-        repeated_samples=settings.get("repeated_samples", "auto"),
-        wanted=TargetOptions(**settings.get("wanted", {})),
+        repeated_samples=job.tables.repeated_samples,
+        wanted=job.targets,
+        subgroup=job.tables.subgroup,
     )
     inputs.problems += problems
-    encoders = []
-    with inputs.checking():
-        encoders = parse_encoders(settings["encoders"])
-    whole = []
-    with inputs.checking():
-        whole = parse_slide_encoders(**settings.get("slide_encoders", {"text": "", "allow_remote_code": False}))
-    findings: Json = {}
-    needed = {}
-    for analysis in ANALYSES:
-        checking = Checking(files, inputs, settings, encoders, folder)
-        findings[analysis.name] = analysis.check(checking) if settings.get(analysis.name) else None
-        needed[analysis.name] = checking.needed
+    return inputs
+
+
+def _check_atlas(files: Mapping[str, Path], inputs: Inputs, columns: Columns, min_chart: int, folder: Path) -> None:
+    found = read_atlas_inputs(files, inputs, columns)
+    if len(inputs.sites) < FEWEST_CHARTS * min_chart:
+        inputs.problems.append(
+            f"--analyses atlas: --input has {len(inputs.sites)} patients, and an atlas needs {FEWEST_CHARTS} charts of "
+            f"{min_chart}. Add patients, lower --atlas_min_chart, or leave this analysis out."
+        )
     if not inputs.problems:
-        store_inputs(inputs, folder)
-    findings |= {
-        "problems": inputs.problems,
-        "warnings": inputs.warnings,
-        "rows": [asdict(row) for row in inputs.rows],
-        "encoders": [asdict(encoder) for encoder in encoders],
-        "slide_encoders": [asdict(encoder) for encoder in whole],
-        "targets": inputs.targets,
-        "expression_scale": inputs.expression_scale,
-        "inputs": inputs.digests,
-        "needed": needed,
-    }
-    return findings | {"paths": paths_to_survey(findings)}
+        store_atlas_inputs(found, folder)
+
+
+def _check_gecko(
+    files: Mapping[str, Path], inputs: Inputs, choices: Choices, encoders: list[Encoder], folder: Path
+) -> GeckoFindings:
+    models = CATALOGUE | {encoder.name: encoder for encoder in encoders}
+    imported = {row.encoder for row in inputs.rows if row.features and row.encoder}
+    names = imported | {encoder.name for encoder in encoders if any(row.slide for row in inputs.rows)}
+    readers = {name: name in models and may_read_text(models[name]) for name in names}
+    found = read_gecko_inputs(files, inputs, choices, encoders=readers)
+    extra = found.needs_model and found.concept_encoder in imported
+    if extra and found.concept_encoder not in models:
+        inputs.problems.append(
+            f"--concepts: its images need the model behind '{found.concept_encoder}'. Describe that in --encoders, "
+            "under the same name, or give the examples as rows of slides' features."
+        )
+    store_gecko_inputs(found, folder / "gecko.json")
+    needed = [model for name, model in models.items() if extra and name == found.concept_encoder]
+    return GeckoFindings(found.concept_encoder, found.deep_encoder, found.concepts, found.needs_model, needed)

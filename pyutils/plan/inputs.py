@@ -2,108 +2,143 @@
 
 import posixpath
 import re
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field, replace
 
-from pyutils.cohort.analysis import Json, Options
-from pyutils.gecko.plan import SHIPPED
+from pydantic import JsonValue
+
+from pyutils.cohort.options import TargetOptions
+from pyutils.gecko.settings import SHIPPED
 from pyutils.plan.analyses import ANALYSES, at_work, saved_by, why_skipped
-from pyutils.plan.finished import finished_run, inherited, other_recipe
+from pyutils.plan.findings import CheckJob
+from pyutils.plan.names import PARAMETERS, by_name, changed, from_names
 from pyutils.plan.options import completed, conflicts
+from pyutils.plan.parameters import Parameters
+from pyutils.plan.places import Listing, Seen, SeenResults
+from pyutils.plan.saved import Saved, finished_run, inherited, other_recipe
 from pyutils.tables.names import FEATURES, PICTURES, SLIDES
 from pyutils.task.errors import InputError
 
-COMMON = ("input", "expression", "clinical", "covariates", "covariate_families", "fold_file", "gene_map")
-SIMULATED = {"input": "samplesheet.csv", "expression": "expression.csv", "clinical": "clinical.csv"}
-OF_TABLES = ("encoders", "expression_scale", "allow_shared_patients", "encoding", "repeated_samples")
-OF_SLIDES = ("patient_pattern", "site_pattern", "imported_as", "mpp", "sections", "normal_slides")
+# The parameters that may name a file, a folder, a glob or no file at all. The workflow says what is there.
+AMBIGUOUS = ("input", "expression", "gene_sets", "concepts", "apply")
 # A table may be Parquet too, so that says nothing.
 ONE_OF_MANY = tuple(suffix for suffix in (*SLIDES, *PICTURES, *FEATURES) if suffix != ".parquet")
 TEXT_TABLE = r"(?i).*\.(tsv|txt|csv)(\.gz)?"
 GLOB = re.compile(r"[*?\[{]")
 
 
-def plan_inputs(request: Json) -> Json:
-    """`request` is what the workflow knows.
+@dataclass(frozen=True)
+class Request:
+    given: Mapping[str, JsonValue]  # the parameters that the user set, by name
+    places: Mapping[str, Seen]  # what is at those of them that are AMBIGUOUS
+    project: str  # the pipeline's folder
+    finished: SeenResults | None = None
+    simulated: str = ""  # the folder of any simulated cohort
+    refused: Sequence[str] = ()  # the parameters whose values the workflow did not accept
+    problems: Sequence[str] = ()  # and why
+    applied: Sequence[str] = tuple(analysis.name for analysis in ANALYSES)  # whose saved files --apply may use
 
-    That is the typed `parameters`, the names of those that were `given`, the `problems` of those that were `refused`,
-    the `places` that some of them name, the `project` folder, and the folder of any `simulated` cohort.
-    """
-    given, places, problems = request["given"], request["places"], list(request["problems"])
-    options = completed(request["parameters"])
+
+@dataclass
+class Chosen:
+    """With no `check`, the problems are all that can be known."""
+
+    problems: list[str]
+    options: Parameters
+    skipped: dict[str, str | None] = field(default_factory=dict)  # by analysis, why it does not run
+    saved: Saved = field(default_factory=Saved)
+    check: CheckJob | None = None
+    listings: dict[str, Listing] = field(default_factory=dict)
+    gene_set_collection: str | None = None  # to download
+
+
+def plan_inputs(request: Request) -> Chosen:
+    options, saved = completed(from_names(request.given)), Saved()
     # A value that was refused is not also missing.
-    stand_ins = {name: options[name] or "refused" for name in request["refused"] if name in options}
-    problems += conflicts(options | stand_ins, given)
-    saved: dict[str, Json] = {analysis.name: {} for analysis in ANALYSES}
-    weights = None
-    if options["apply"]:
+    stand_ins = {name: by_name(options)[name] or "refused" for name in request.refused if name in PARAMETERS}
+    problems = [*request.problems, *conflicts(changed(options, stand_ins))]
+    if options.files.apply and request.finished:
         try:
-            finished = finished_run(options["apply"], places["apply"])
+            finished = finished_run(options.files.apply, request.places["apply"], request.finished)
+            saved = saved_by(finished, options.files.apply, request.applied)
         except InputError as error:
-            return {"problems": problems + error.problems, "tables": {}}
-        options |= inherited(finished, given)
-        problems += other_recipe(finished, options)
-        saved, weights = saved_by(finished), finished.weights
+            return Chosen(problems + error.problems, options)
+        options = inherited(options, finished)
+        problems += other_recipe(options, finished)
+    chosen = Chosen(problems, options, {own.name: why_skipped(own, options, saved) for own in ANALYSES}, saved)
+    paths = _paths(chosen, request)
+    working = {analysis.name for analysis in at_work(chosen.skipped, saved)}
+    if "concepts" not in paths and "checkpoint" not in paths:
+        working.discard("gecko")
+    chosen.check = _check_job(options, working, paths) if paths else None
+    return chosen
 
-    skipped = {analysis.name: why_skipped(analysis, options, saved[analysis.name]) for analysis in ANALYSES}
-    simulated = request["simulated"]
-    tables = {name: options[name] for name in COMMON}
-    tables |= {name: f"{simulated}/{file}" for name, file in SIMULATED.items() if simulated}
-    settings = {name: options[name] for name in OF_TABLES}
-    settings["slides"] = {name: options[name] for name in OF_SLIDES}
-    if options["slide_encoders"]:
-        settings["slide_encoders"] = {
-            "text": options["slide_encoders"],
-            "allow_remote_code": options["allow_remote_code"],
-        }
-    for analysis in at_work(skipped, saved):
-        tables |= analysis.tables(options | {"project": request["project"]}, saved[analysis.name], simulated)
-        settings |= analysis.settings(options)
+
+def _paths(chosen: Chosen, request: Request) -> dict[str, str]:
+    """Of the tables to read. It adds the listings, the download and the problems that it meets to `chosen`."""
+    options, files, places, simulated = chosen.options, chosen.options.files, request.places, request.simulated
+    paths = {
+        "input": f"{simulated}/samplesheet.csv" if simulated else files.input,
+        "expression": f"{simulated}/expression.csv" if simulated else files.expression,
+        "clinical": f"{simulated}/clinical.csv" if simulated else files.clinical,
+        "covariates": files.covariates,
+        "covariate_families": files.covariate_families,
+        "fold_file": files.fold_file,
+        "gene_map": files.gene_map,
+    }
+    for analysis in at_work(chosen.skipped, chosen.saved):
+        paths |= analysis.tables(options, chosen.saved, project=request.project, simulated=simulated)
 
     # These two may be a name in place of a file.
-    collection = bool(re.fullmatch(r"\w[\w-]*", options["gene_sets"] or "")) and not places["gene_sets"]["exists"]
-    for name, named in (("gene_sets", collection), ("concepts", options["concepts"] in SHIPPED)):
-        if options[name] and not named and (problem := file_problem(places[name])):
-            problems.append(f"--{name}: '{options[name]}' {problem}")
-            tables.pop(name, None)
-            settings.pop("gecko" if name == "concepts" else name, None)
-    download = tables.pop("gene_sets", None) if collection else None
-    listings = {}
-    for name in ("input", "expression"):
-        if options[name] and not simulated:
-            try:
-                listings[name] = _listing(name, options[name], places[name])
-            except InputError as error:
-                problems += error.problems
-                del tables[name]
-    return {
-        "problems": problems,
-        "options": options,
-        "given": given,
-        "skipped": skipped,
-        "saved": saved,
-        "saved_weights": weights,
-        "tables": {name: path for name, path in tables.items() if path},
-        "listings": {name: listing for name, listing in listings.items() if listing},
-        "gene_set_collection": None if problems else download,
-        "settings": settings,
-    }
+    collection = bool(re.fullmatch(r"\w[\w-]*", files.gene_sets or "")) and not places["gene_sets"].exists
+    for name, text, named in (
+        ("gene_sets", files.gene_sets, collection),
+        ("concepts", files.concepts, files.concepts in SHIPPED),
+    ):
+        if text and not named and (problem := places[name].problem_as_file):
+            chosen.problems.append(f"--{name}: '{text}' {problem}")
+            paths.pop(name, None)
+    for name, text in (("input", files.input), ("expression", files.expression)):
+        try:
+            if text and not simulated and (listing := _listing(name, text, places[name])):
+                chosen.listings[name] = listing
+        except InputError as error:
+            chosen.problems += error.problems
+            del paths[name]
+    download = paths.pop("gene_sets", None) if collection else None
+    chosen.gene_set_collection = None if chosen.problems else download
+    return {name: path for name, path in paths.items() if path}
 
 
-def file_problem(place: Mapping[str, object]) -> str | None:
-    """Why this cannot be staged as one file, as the end of a sentence."""
-    return "is a folder. Give a file." if place["folder"] else str(place["problem"]) if place["problem"] else None
+def _check_job(options: Parameters, working: set[str], paths: dict[str, str]) -> CheckJob:
+    targets, encoding, benchmark = options.targets, options.encoding, "benchmark" in working
+    columns = replace(
+        options.atlas_columns, censoring=targets.censoring, survival_covariates=targets.survival_covariates
+    )
+    return CheckJob(
+        options.tables if benchmark else replace(options.tables, targets=()),
+        options.slides,
+        targets if benchmark else TargetOptions(),
+        encoding.encoders,
+        encoding.slide_encoders or "",
+        encoding.allow_remote_code,
+        columns if "atlas" in working else None,
+        options.atlas.min_chart if options.asks_for("atlas") else 0,
+        options.gecko_choices if "gecko" in working else None,
+        paths,
+    )
 
 
-def _listing(name: str, text: str, place: Json) -> Options | None:
-    """For a parameter that stands for many files: their `folder`, a `glob` below it, and a pattern of their `names`."""
+def _listing(name: str, text: str, place: Seen) -> Listing | None:
+    """None unless the parameter stands for many files."""
     names = TEXT_TABLE if name == "expression" else ".*"
-    if not place["exists"] and (glob := GLOB.search(text)) and not re.match(r"(?i)(https?|ftp):", text):
+    if not place.exists and (glob := GLOB.search(text)) and not re.match(r"(?i)(https?|ftp):", text):
         cut = text.rfind("/", 0, glob.start()) + 1
-        return {"folder": text[:cut], "glob": text[cut:], "names": names}
-    if place["problem"]:
-        raise InputError(f"--{name}: '{text}' {place['problem']}")
-    if place["folder"]:
-        return {"folder": text, "glob": "**", "names": names}
+        return Listing(text[:cut], text[cut:], names)
+    if place.problem:
+        raise InputError(f"--{name}: '{text}' {place.problem}")
+    if place.folder:
+        return Listing(text, "**", names)
     if text.lower().endswith(ONE_OF_MANY):
         raise InputError(
             f"--{name}: '{text}' is one file, as when the shell has expanded a glob. "
@@ -111,5 +146,5 @@ def _listing(name: str, text: str, place: Json) -> Options | None:
         )
     if name == "expression" and "gdc_sample_sheet" in (sheet := posixpath.basename(text)).lower():
         counts = rf"{re.escape(sheet)}|(?=.*star_gene_counts){TEXT_TABLE.removeprefix('(?i)')}"
-        return {"folder": text.removesuffix(sheet), "glob": "**", "names": counts}
+        return Listing(text.removesuffix(sheet), "**", counts)
     return None

@@ -1,117 +1,174 @@
 """The last part of the plan, once the encoders' own files have been read: the jobs of every step."""
 
-from collections import defaultdict
 from collections.abc import Iterator, Mapping
+from dataclasses import dataclass, field, replace
 
-from pyutils.cohort.analysis import Json, Options, Representation, Run
-from pyutils.encoders.recipe import SAMPLE_ERROR
-from pyutils.gecko.plan import SHIPPED
+from pyutils.cohort.options import CohortJob, StatusJob
+from pyutils.encoders.recipe import SAMPLE_ERROR, Encoder
+from pyutils.export.settings import MapOptions
+from pyutils.gecko.settings import SHIPPED
 from pyutils.plan.analyses import at_work
-from pyutils.plan.finished import other_encoders
-from pyutils.plan.keys import keyed
+from pyutils.plan.analysis import Representation, Run
+from pyutils.plan.atlas import AtlasJobs, atlas_jobs
+from pyutils.plan.benchmark import BenchmarkJobs, benchmark_jobs
+from pyutils.plan.cohort import Cohort
+from pyutils.plan.findings import Findings
+from pyutils.plan.gecko import GeckoJobs, deep_variants, gecko_jobs
+from pyutils.plan.geometries import Geometry, geometries_of
+from pyutils.plan.names import by_name
+from pyutils.plan.parameters import Parameters
+from pyutils.plan.recipes import settle_numbers, unlike_saved
+from pyutils.plan.saved import other_encoders
 from pyutils.plan.slide_encoders import tiles_read
-from pyutils.spatial.plan import spatial_jobs
+from pyutils.plan.spatial import SpatialJobs, spatial_jobs
+from pyutils.pooling.settings import PoolingJob, ReductionJob
+from pyutils.report.record import RunRecord
 from pyutils.tables.names import BUDGETS
+from pyutils.tables.parquet import Provenance
 
 # What a check, which downloads nothing, assumes of an encoder whose record does not say.
-USUAL = {"tile_px": 224, "width": 1024}
+USUAL_TILE_PX, USUAL_WIDTH = 224, 1024
 
 
-def plan_jobs(plan: Json, resolved: list[Json], precisions: Mapping[str, str], resampling: str = "lanczos") -> Json:
-    """`plan` is the second part. A check has no `resolved` records, and `precisions` may leave out float32."""
-    options = plan["options"]
-    known = {record["name"]: record for record in resolved}
-    models = [known.get(model["name"]) or _assumed(model, options) for model in plan["models"]]
-    reading = {"resampling": resampling, "sample_error": SAMPLE_ERROR if options["stable_mean"] else None}
-    settled = [model | reading | {"precision": precisions.get(model["name"], "float32")} for model in models]
-    own = [model for model in settled if model["name"] in plan["encoders"]]
-    analyses = at_work(plan["skipped"], plan["saved"])
-    encoders = [*own, *(variant for record in own for variant in _magnifications(record, options))]
-    encoders += [
-        variant for analysis in analyses for variant in analysis.variants(plan["findings"][analysis.name], own)
+@dataclass(frozen=True)
+class Resolved:
+    """What the weights say of each model, and the precision that the encoding machine would choose for it."""
+
+    records: list[Encoder] = field(default_factory=list)
+    precisions: dict[str, str] = field(default_factory=dict)
+
+
+@dataclass(frozen=True)
+class Reduction:
+    job: ReductionJob
+    methods: list[str]  # the files that it writes
+    exported: bool  # whether the features are also written for TRIDENT and CLAM
+    poolings: list[PoolingJob]
+
+
+@dataclass(frozen=True)
+class Jobs:
+    problems: list[str]
+    notes: list[str]
+    records: dict[str, Encoder]
+    slide_encoders: dict[str, str]  # the tile features that each reads
+    geometries: dict[str, Geometry]
+    representations: dict[str, Reduction]
+    status: StatusJob
+    settling: CohortJob
+    benchmark: BenchmarkJobs | None
+    atlas: AtlasJobs | None
+    gecko: GeckoJobs | None
+    spatial: SpatialJobs | None
+    maps: MapOptions
+    report: RunRecord
+
+
+def plan_jobs(
+    cohort: Cohort,
+    findings: Findings,
+    resolved: Resolved,
+    *,
+    stored: Mapping[str, Provenance],
+    saved: Mapping[str, Provenance],
+) -> Jobs:
+    """By encoder, `stored` has the recipe of features to match, and `saved` that of the models of --apply."""
+    options, known = cohort.options, {record.name: record for record in resolved.records}
+    models = [known.get(model.name) or _assumed(model, options) for model in cohort.models]
+    numbers = settle_numbers(options.encoding, resolved.precisions, _to_match(cohort, {**stored, **saved}))
+    error = SAMPLE_ERROR if options.encoding.stable_mean else None
+    settled = [
+        replace(
+            own,
+            resampling=numbers.resampling,
+            sample_error=error,
+            precision=numbers.precisions.get(own.name, "float32"),
+        )
+        for own in models
     ]
-    tiles_of, added = tiles_read(settled, encoders, plan["imported"])
-    whole = [model for model in models if model["name"] in tiles_of]
-    encoders += added
-    encoders.sort(key=lambda record: record["name"])
-    representations = [
-        Representation(record["name"], ["mean"], variant_of=record["variant_of"])
-        if record["variant_of"]
-        else Representation(record["name"], options["pooling"])
-        for record in encoders
-    ] + [Representation(name, options["pooling"], imported=True) for name in plan["imported"]]
-    representations += [Representation(name, ["mean"], imported=True, whole_slides=True) for name in tiles_of]
-    running = [name for name, why in plan["skipped"].items() if not why]
-    run = Run(options, running, plan["saved"], plan["findings"], encoders, models, representations, plan["batches"])
-    measured = any(analysis.needs_controls for analysis in analyses if analysis.name in running)
-    before = plan["saved_weights"]
-    return {
-        "problems": list(other_encoders(before, encoders + whole, plan["imported"])) if before else [],
-        "records": {record["name"]: record for record in [*models, *encoders]},
-        "slide_encoders": tiles_of,
-        "geometries": _geometries(encoders, options, measured=measured),
-        "representations": {
-            own.name: _reduction(own, options, budgets="benchmark" in running) for own in representations
-        },
-        "cohort": {"benchmark": "benchmark" in running, "folds": options["folds"], "seed": options["seed"]},
-        "analyses": {analysis.name: analysis.jobs(run) for analysis in analyses},
-        "spatial": spatial_jobs(run, plan.get("spots", {})),
-        "report": {
-            **{name: plan[name] for name in ("warnings", "inputs", "imported", "expression_scale", "skipped", "given")},
-            "parameters": {name: value for name, value in options.items() if name not in ("help", "version")},
-            "shipped_concepts": options["concepts"] in SHIPPED,
-            "encoders": encoders,
-            "slide_encoders": whole,
-        },
-    }
+    own = [model for model in settled if model.name in cohort.encoders]
+    encoders = [*own, *(variant for encoder in own for variant in _magnifications(encoder, options))]
+    encoders += deep_variants(findings.gecko, own) if findings.gecko else []
+    tiles_of, added = tiles_read(settled, encoders, cohort.imported)
+    encoders = sorted(encoders + added, key=lambda encoder: encoder.name)
+    whole = [model for model in models if model.name in tiles_of]
+
+    running = [name for name, why in cohort.skipped.items() if not why]
+    run = Run(options, running, cohort.saved, encoders, list(_representations(cohort, encoders, whole)), cohort.batches)
+    working = {analysis.name: analysis for analysis in at_work(cohort.skipped, cohort.saved)}
+    geometries = geometries_of(encoders, options, measured=any(working[name].needs_controls for name in running))
+    before = cohort.saved.weights
+    problems = list(other_encoders(before, encoders + whole, cohort.imported)) if before else []
+    return Jobs(
+        problems=problems or list(unlike_saved(geometries.values(), saved)),
+        notes=numbers.notes,
+        records={record.name: record for record in [*models, *encoders]},
+        slide_encoders=tiles_of,
+        geometries=geometries,
+        representations={one.name: _reduction(one, run) for one in run.representations},
+        status=StatusJob(options.tiling.max_failed_slides, "check" if options.running.check_only else "slides"),
+        settling=CohortJob("benchmark" in running, options.benchmark.folds, options.seed),
+        benchmark=benchmark_jobs(run, targets=len(findings.targets)) if "benchmark" in working else None,
+        atlas=atlas_jobs(run) if "atlas" in working else None,
+        gecko=gecko_jobs(run, findings.gecko, cohort.images) if findings.gecko else None,
+        spatial=spatial_jobs(run, cohort.spots) if "spatial" in working else None,
+        maps=options.maps,
+        report=RunRecord(
+            {name: value for name, value in by_name(options).items() if name not in ("help", "help_all", "version")},
+            sorted(options.given),
+            cohort.warnings,
+            cohort.skipped,
+            findings.digests,
+            findings.expression_scale,
+            encoders,
+            whole,
+            cohort.imported,
+            shipped_concepts=options.files.concepts in SHIPPED,
+        ),
+    )
 
 
-def _assumed(model: Json, options: Options) -> Json:
-    usual = {name: value for name, value in USUAL.items() if not model[name]}
-    return model | usual | ({"tile_mpp": options["tile_mpp"]} if options["tile_mpp"] and not model["over"] else {})
+def _assumed(model: Encoder, options: Parameters) -> Encoder:
+    tile_mpp = model.tile_mpp if model.over else options.tiling.tile_mpp or model.tile_mpp
+    return replace(model, tile_px=model.tile_px or USUAL_TILE_PX, width=model.width or USUAL_WIDTH, tile_mpp=tile_mpp)
 
 
-def _magnifications(record: Json, options: Options) -> Iterator[Json]:
+def _to_match(cohort: Cohort, recipes: Mapping[str, Provenance]) -> dict[str, Provenance]:
+    """Imported features have no precision."""
+    encoding = {model.name for model in cohort.models if cohort.encoders and not model.over}
+    return {name: recipe for name, recipe in recipes.items() if name in encoding and "precision" in recipe}
+
+
+def _magnifications(encoder: Encoder, options: Parameters) -> Iterator[Encoder]:
     """At another magnification it is an encoder of its own, named like `uni@10x`."""
-    for power in options["magnifications"]:
-        if 10 / power != record["tile_mpp"]:
-            yield record | {"name": f"{record['name']}@{power}x", "tile_mpp": 10 / power, "variant_of": record["name"]}
+    for power in options.benchmark.magnifications:
+        if 10 / power != encoder.tile_mpp:
+            yield replace(encoder, name=f"{encoder.name}@{power}x", tile_mpp=10 / power, variant_of=encoder.name)
 
 
-def _geometries(encoders: list[Json], options: Options, *, measured: bool) -> Json:
-    """Encoders that share a tile size and scale share its grid and each read of its tiles."""
-    sharing = defaultdict(list)
-    for record in encoders:
-        sharing[record["tile_px"], record["tile_mpp"]].append(record)
-    # A slide that is too small for a variant is only left out of it. Slides are measured on the smallest other tiles.
-    required = [size for size, records in sharing.items() if not all(record["variant_of"] for record in records)]
-    finest = min(required, key=lambda size: (size[0] * size[1], size), default=None)
-    # The seed is left out unless it matters, so that changing it encodes nothing again.
-    rules = {name: options[name] for name in ("tissue_mask", "min_tissue", "max_tiles")}
-    rules["seed"] = options["seed"] if options["max_tiles"] else None
-    return {
-        f"{tile_px} px at {tile_mpp} mpp": {
-            "tiling": {"tile_px": tile_px, "tile_mpp": tile_mpp, **rules},
-            "required": (tile_px, tile_mpp) in required,
-            "measured": measured and (tile_px, tile_mpp) == finest,
-            "encoders": {record["name"]: keyed(record, apply_icc=options["apply_icc"]) for record in records},
-        }
-        for (tile_px, tile_mpp), records in sharing.items()
-    }
+def _representations(cohort: Cohort, encoders: list[Encoder], whole: list[Encoder]) -> Iterator[Representation]:
+    poolings = list(cohort.options.benchmark.pooling)
+    for encoder in encoders:
+        yield Representation(encoder.name, ["mean"] if encoder.variant_of else poolings, variant_of=encoder.variant_of)
+    for name in cohort.imported:
+        yield Representation(name, poolings, imported=True, whole_slides=name == cohort.embedded)
+    for encoder in whole:
+        yield Representation(encoder.name, ["mean"], imported=True, whole_slides=True)
 
 
-def _reduction(representation: Representation, options: Options, *, budgets: bool) -> Json:
+def _reduction(own: Representation, run: Run) -> Reduction:
     """The mean takes no seed, so a new seed leaves its tasks cached."""
-    of_tiles = not (representation.variant_of or representation.whole_slides)
-    sizes = sorted(set(options["tile_budgets"])) if budgets and of_tiles else []
-    seeds = {pooling: 0 if pooling == "mean" else options["seed"] for pooling in representation.poolings}
-    seed = options["seed"] if sizes or len(seeds) > 1 else 0
-    return {
-        "settings": {"poolings": representation.poolings, "budgets": sizes, "seed": seed},
-        "methods": [*representation.poolings, *([BUDGETS] if sizes else [])],
-        "poolings": [
-            {"pooling": pooling, "seed": own, "twins": pooling == "mean" and not representation.variant_of}
-            | {"mixed": options["allow_mixed_features"]}
-            for pooling, own in seeds.items()
+    options, budgeted = run.options, "benchmark" in run.analyses and own.has_own_tiles
+    budgets = sorted(set(options.benchmark.tile_budgets)) if budgeted else []
+    mixed = options.encoding.allow_mixed_features
+    return Reduction(
+        ReductionJob(own.poolings, budgets, options.seed if budgets or len(own.poolings) > 1 else 0),
+        [*own.poolings, *([BUDGETS] if budgets else [])],
+        options.files.export_h5 and not own.imported,
+        [
+            PoolingJob(own.name, pooling, 0, not own.variant_of, mixed)
+            if pooling == "mean"
+            else PoolingJob(own.name, pooling, options.seed, False, mixed)
+            for pooling in own.poolings
         ],
-    }
+    )

@@ -3,16 +3,18 @@
 import hashlib
 import json
 
-from pyutils.cohort.analysis import Json
 from pyutils.encoders.recipe import Encoder
 from pyutils.encoders.versions import numbers_recipe
-
-# How the network is built, which a feature file does not record.
-STRUCTURE = ("library", "architecture", "arguments", "tile_px")
+from pyutils.store.features import Wanted
 
 
-def keyed(record: Json, *, apply_icc: bool) -> Json:
-    """The `recipe` of a resolved encoder's numbers, and its `key`. Descriptions and source text are in neither."""
-    recipe = numbers_recipe(Encoder(**record), precision=record["precision"], apply_icc=apply_icc)
-    decisive = json.dumps([recipe, [record[name] for name in STRUCTURE]], sort_keys=True)
-    return {"recipe": recipe, "key": hashlib.sha256(decisive.encode()).hexdigest()}
+def wanted(encoders: list[Encoder], *, apply_icc: bool, max_dropped: float) -> Wanted:
+    """The recipe and the key of each resolved encoder. Descriptions and source text are in neither."""
+    keys, recipes = {}, {}
+    for encoder in encoders:
+        recipe = numbers_recipe(encoder, precision=encoder.precision, apply_icc=apply_icc)
+        # How the network is built, which a feature file does not record.
+        structure = [encoder.library, encoder.architecture, encoder.arguments, encoder.tile_px]
+        decisive = json.dumps([recipe, structure], sort_keys=True)
+        keys[encoder.name], recipes[encoder.name] = hashlib.sha256(decisive.encode()).hexdigest(), recipe
+    return Wanted(keys, recipes, max_dropped)

@@ -1,24 +1,18 @@
 """From slides to patients."""
 
 from collections import defaultdict
-from collections.abc import Callable, Mapping
+from collections.abc import Mapping
 from pathlib import Path
-from typing import Any, TypeVar
+from typing import Any
 
 import numpy as np
 import pandas as pd
 
-from pyutils.tables.features import FEATURES, with_versions
+from pyutils.store.feature_files import NOT_COMPARED, ORIGIN
+from pyutils.store.upgrades import feature_recipe
 from pyutils.tables.parquet import as_matrix
 from pyutils.tables.results import REPRESENTATION, STATUS
 from pyutils.task.errors import InputError
-
-# Where the weights came from. Their digest says whether they are the same.
-ORIGIN = ("source", "revision")
-# These may differ between two cohorts' features: besides the origin, what is only noise.
-NOT_COMPARED = (*ORIGIN, "precision", "seed", "sample_error")
-
-Slide = TypeVar("Slide")
 
 
 def usable_slides(status: Path) -> dict[str, str]:
@@ -32,17 +26,12 @@ def usable_features(folder: Path, status: Path) -> tuple[dict[str, Path], dict[s
     return {path.stem: path for path in folder.glob("*.parquet") if path.stem in patient_of}, patient_of
 
 
-def shared_recipe(files: Mapping[str, Path]) -> dict[str, Any]:
-    """The recipe of these slides' feature files."""
-    return common_recipe({slide: FEATURES.provenance(path)["recipe"] for slide, path in files.items()})
-
-
 def common_recipe(recipes: Mapping[str, Mapping[str, Any]]) -> dict[str, Any]:
     """The one recipe of these slides. What an imported file does not record (null) conflicts with nothing."""
     recipe: dict[str, Any] = {}
     witness: dict[str, str] = {}
     for slide in sorted(recipes):
-        for key, value in with_versions(recipes[slide]).items():
+        for key, value in feature_recipe(recipes[slide]).items():
             if recipe.get(key) is None:
                 recipe[key], witness[key] = value, slide
             elif value is not None and value != recipe[key] and key not in ORIGIN:
@@ -56,7 +45,7 @@ def common_recipe(recipes: Mapping[str, Mapping[str, Any]]) -> dict[str, Any]:
 
 def check_same_recipe(name: str, fitted: Mapping[str, Any], given: Mapping[str, Any]) -> None:
     """Refuse features that were made otherwise than those that something saved was fitted on."""
-    fitted, given = with_versions(fitted), with_versions(given)
+    fitted, given = feature_recipe(fitted), feature_recipe(given)
     for key in sorted({*fitted, *given} - set(NOT_COMPARED)):
         # An imported file may not record these two. Anything else that only one side records is a difference.
         unknown = key in ("made_by", "tile_um") and None in (fitted.get(key), given.get(key))
@@ -80,15 +69,10 @@ def read_by_fold(path: Path) -> tuple[dict[int, pd.DataFrame], dict[str, Any]]:
     return dict(list(values.groupby(REPRESENTATION.read(path)["fold"].to_numpy()))), about
 
 
-def pool_patients(
-    files: Mapping[str, Slide], patient_of: Mapping[str, str], method: Callable[[Slide], np.ndarray]
-) -> tuple[list[str], np.ndarray]:
-    """Sorted patient ids and their `(patients, dimensions)` embeddings. A patient's slides count equally.
-
-    `method` turns what `files` has of one slide into its vector.
-    """
+def pool_patients(vectors: Mapping[str, np.ndarray], patient_of: Mapping[str, str]) -> tuple[list[str], np.ndarray]:
+    """Sorted patient ids and their `(patients, dimensions)` embeddings. A patient's slides count equally."""
     slides = defaultdict(list)
-    for slide, path in sorted(files.items()):
-        slides[patient_of[slide]].append(path)
+    for slide in sorted(vectors):
+        slides[patient_of[slide]].append(vectors[slide])
     patients = sorted(slides)
-    return patients, np.array([np.mean([method(path) for path in slides[patient]], axis=0) for patient in patients])
+    return patients, np.array([np.mean(slides[patient], axis=0) for patient in patients])

@@ -1,7 +1,7 @@
 """Each slide as a few rows: all that the steps which need the whole cohort see of its tiles."""
 
 import json
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Container, Iterable, Mapping, Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
 
@@ -9,6 +9,7 @@ import numpy as np
 import pyarrow as pa
 
 from pyutils.pooling.methods import METHODS, NoPositions, read_tiles
+from pyutils.pooling.settings import ReductionJob
 from pyutils.slides.grid import seeded_sample
 from pyutils.tables.features import FEATURES
 from pyutils.tables.names import BUDGETS
@@ -58,15 +59,6 @@ def reduce_slide(path: Path, *, poolings: Sequence[str], budgets: Sequence[int],
     return {method: slide | {"embedding": vector} for method, vector in vectors.items()}
 
 
-def reduce_files(files: Mapping[str, Path], *, pooling: str, seed: int) -> Reduced:
-    """One method on feature files by slide, with no table in between."""
-    rows = [reduce_slide(path, poolings=[pooling], budgets=(), seed=seed)[pooling] for path in files.values()]
-    return Reduced(
-        {row["slide_id"]: row["embedding"] for row in rows},
-        {row["slide_id"]: json.loads(row["recipe"]) for row in rows},
-    )
-
-
 def sample_means(embeddings: np.ndarray, slide_id: str, *, budgets: Sequence[int], seed: int) -> np.ndarray:
     """`(budgets, SEEDS, dimensions)`. A slide with fewer tiles than the budget gives all that it has."""
     means = np.empty((len(budgets), SEEDS, embeddings.shape[1]))
@@ -79,13 +71,18 @@ def sample_means(embeddings: np.ndarray, slide_id: str, *, budgets: Sequence[int
     return means
 
 
+def reduce_batch(job: ReductionJob, files: Iterable[Path], out: Path) -> None:
+    slides = [reduce_slide(path, poolings=job.poolings, budgets=job.budgets, seed=job.seed) for path in sorted(files)]
+    write_reduced(slides, out)
+
+
 def write_reduced(slides: Sequence[Mapping[str, Row]], folder: Path) -> None:
     """One file for each method, from what `reduce_slide` gave for each slide."""
     for method in slides[0]:
         REDUCED.write(folder / f"{method}.parquet", [rows[method] for rows in slides])
 
 
-def read_reduced(paths: Iterable[Path], usable: Mapping[str, object]) -> Reduced:
+def read_reduced(paths: Iterable[Path], usable: Container[str]) -> Reduced:
     """The rows of the `usable` slides, from one method's file of each batch."""
     reduced = Reduced({}, {})
     for path in paths:

@@ -4,13 +4,11 @@ import re
 from collections.abc import Iterator
 from dataclasses import asdict
 
-from pyutils.display.references import ATLAS, AUTHORS, GECKO, GSEAPY, NEXTFLOW, Methods, titled
+from pyutils.display.references import AUTHORS, NEXTFLOW, Methods, titled
 from pyutils.encoders.catalogue import CATALOGUE
 from pyutils.report.sections import SECTIONS
 from pyutils.tables.barcodes import site_of
 from pyutils.tables.parquet import Row
-
-__all__ = ["ATLAS", "GECKO", "GSEAPY", "NEXTFLOW", "Methods", "pretraining_notes", "write_methods"]
 
 
 def write_methods(page: Row) -> Methods:
@@ -26,9 +24,7 @@ def pretraining_notes(run: Row, included: list[Row]) -> list[str]:
     """For a cohort from TCGA, which encoders have seen its slides or may have."""
     if not any(site_of(patient["patient_id"]) for patient in included):
         return []
-    seen = {
-        record["name"]: record["pretrained_on_tcga"] for record in [*_encoders(run), *run.get("slide_encoders", ())]
-    }
+    seen = {record["name"]: record["pretrained_on_tcga"] for record in [*_encoders(run), *run["slide_encoders"]]}
     seen |= {name: _known(name).get("pretrained_on_tcga") for name in run["imported"]}
     texts = {
         True: "{} was pretrained on TCGA, the source of this cohort, so it has seen these slides, but no labels.",
@@ -55,10 +51,9 @@ def _features(page: Row, given: Row, methods: Methods) -> Iterator[str]:
     run, included = page["run"], page["included"]
     if page["simulated"]:
         yield "All data were simulated."
-    yield (
-        f"The analysis used histosignal {run['versions']['histosignal']} on Nextflow {run['versions']['nextflow']} "
-        f"{methods.cite(NEXTFLOW)}, with seed {given['seed']}."
-    )
+    nextflow = run["versions"].get("nextflow")
+    where = f"on Nextflow {nextflow} {methods.cite(NEXTFLOW)}" if nextflow else "in Python"
+    yield f"The analysis used histosignal {run['versions']['histosignal']} {where}, with seed {given['seed']}."
     slides, sites = sum(patient["n_slides"] for patient in included), len(page["sites"])
     yield (
         f"Of {len(page['patients']):,} patients in the input files, {len(included):,} were included"
@@ -71,15 +66,15 @@ def _features(page: Row, given: Row, methods: Methods) -> Iterator[str]:
         masks = f" On {page['masked']:,} slides, given regions replaced that rule." if page["masked"] else ""
         colour = "converted to sRGB by each slide's ICC profile" if given["apply_icc"] else "used as stored"
         yield f"Non-overlapping tiles {rule} were kept{limit}.{masks} Colours were {colour}."
-        if given.get("stable_mean"):
+        if given["stable_mean"]:
             yield "Of those, an evenly spread sample of each slide was encoded, which grew until its mean was stable."
     for record in _encoders(run):
         revision = f" at revision {record['revision'][:8]}" * (record["revision"] != "unknown")
         yield (
             f"Tiles of {record['tile_px']} pixels at {record['tile_mpp']:.3g} µm per pixel were encoded with "
             f"{_cited(record['name'], record['paper'], methods)} "
-            f"({record['source'] or 'local weights'}{revision}; licence: {record['licence']})"
-            f"{f', in {precision}' if (precision := record.get('precision')) else ''}."
+            f"({record['source'] or 'local weights'}{revision}; licence: {record['licence']}), "
+            f"in {record['precision']}."
         )
     for name in run["imported"]:
         known = _known(name)

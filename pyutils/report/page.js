@@ -25,16 +25,30 @@ for (const caption of document.querySelectorAll("figcaption.file")) {
   caption.after(element("a", { className: "take", href: caption.previousElementSibling.src, download, textContent: "Download" }));
 }
 
-// A click on a picture enlarges it, and another closes it.
+// A click or Enter enlarges a picture. A click, Escape or Back closes it.
 const enlarged = document.getElementById("enlarged");
-function enlarge({ src, alt }) {
-  enlarged.replaceChildren(element("img", { src, alt }), element("p", { className: "soft", textContent: `${alt}. Click to close.` }));
+function enlarge({ src, alt, dataset }) {
+  // The page holds a small picture of a slide. The large one is a file, which may not have been copied with it.
+  const picture = element("img", { src: dataset.slide ? `slides/overlays/${dataset.slide}.jpg` : src, alt });
+  picture.addEventListener("error", () => { picture.src = src; }, { once: true });
+  enlarged.replaceChildren(picture, element("p", { className: "soft", textContent: `${alt}. Click or press Escape to close.` }));
   enlarged.showModal();
+  history.pushState({ ...history.state, enlarged: true }, "");
+}
+addEventListener("popstate", () => history.state?.enlarged || enlarged.close());
+enlarged.addEventListener("close", () => !enlarged.open && history.state?.enlarged && history.back());
+for (const picture of document.images) {
+  Object.assign(picture, { tabIndex: 0, role: "button" });
+  picture.addEventListener("keydown", (event) => {
+    if (event.key !== "Enter" && event.key !== " ") return;
+    event.preventDefault();
+    enlarge(picture);
+  });
 }
 document.addEventListener("click", ({ target }) => {
   if (enlarged.contains(target)) enlarged.close();
   else if (target.matches("img")) enlarge(target);
-  else if (target.matches("a[href^='#target-']")) unfold(target.hash);
+  else if (target.matches("a[href^='#']")) unfold(target.hash);
 });
 
 function unfold(hash) {
@@ -44,20 +58,26 @@ function unfold(hash) {
 unfold(location.hash);
 
 // Each group of buttons, or menu, shows one of the panes that follow it.
-for (const tabs of document.querySelectorAll(".tabs")) {
+document.querySelectorAll(".tabs").forEach((tabs, group) => {
   const buttons = [...tabs.querySelectorAll("button")];
   const panes = [...tabs.nextElementSibling.children];
   const show = (chosen) => panes.forEach((pane, at) => {
     buttons[at]?.setAttribute("aria-pressed", at === chosen);
     pane.hidden = at !== chosen;
   });
-  tabs.addEventListener("change", (event) => show(event.target.selectedIndex));
-  buttons.forEach((button, at) => button.addEventListener("click", () => show(at)));
-  // After Back, a browser may put the menu as it was left.
-  const showChosen = () => show(tabs.querySelector("select")?.selectedIndex ?? 0);
-  addEventListener("pageshow", () => buttons.length || setTimeout(showChosen));
-  showChosen();
-}
+  // The choice is kept with the page's entry in the history, for Back and for a reload.
+  const menu = tabs.querySelector("select"), key = `tabs ${group}`;
+  const choose = (at) => {
+    history.replaceState({ ...history.state, [key]: at }, "");
+    show(at);
+  };
+  menu?.setAttribute("autocomplete", "off");
+  menu?.addEventListener("change", () => choose(menu.selectedIndex));
+  buttons.forEach((button, at) => button.addEventListener("click", () => choose(at)));
+  const chosen = history.state?.[key] ?? 0;
+  if (menu) menu.selectedIndex = chosen;
+  show(chosen);
+});
 
 // Paper cannot be clicked, so what is folded away is printed too, but for the lists of every slide.
 let folded = [];

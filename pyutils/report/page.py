@@ -10,11 +10,13 @@ import jinja2
 from pyutils.display.drawing import Drawn
 from pyutils.display.formats import FILTERS
 from pyutils.display.section import Handed
-from pyutils.report.handover import Named, files_of, recognised
+from pyutils.report.handover import Named, files_of
 from pyutils.report.methods import pretraining_notes, write_methods
 from pyutils.report.rna import rna_section
 from pyutils.report.sections import SECTIONS
+from pyutils.report.sharing import for_sharing, without_folders
 from pyutils.report.slides import slide_pictures, write_overlays, write_quality
+from pyutils.store.memo import Memo
 from pyutils.tables.features import GRID, STEPS
 from pyutils.tables.parquet import Kind, Row
 from pyutils.tables.results import EXCLUSIONS, PATIENTS, PROGRAMMES, STATUS
@@ -29,13 +31,13 @@ def write_report(
     *,
     run: Row,
     tables: Path,
-    tilings: list[Path],
+    tilings: Sequence[Path],
+    memo: Memo,
     out: Path,
-    named: Sequence[Named] | None = None,
-    analyses: Sequence[Path] = (),
-    measurements: Sequence[Path] = (),
+    named: Sequence[Named],
+    measurements: Sequence[Path],
 ) -> None:
-    """`tables` holds the slides' and the cohort's tables. The analyses' files are `named`, or else in `analyses`."""
+    """The page, and in `share/` the same without any patient. `tables` holds the slides' and the cohort's tables."""
 
     def rows(kind: Kind, name: str) -> list[Row]:
         path = tables / f"{name}.parquet"
@@ -49,14 +51,14 @@ def write_report(
         for patient in patients
         if not patient["included"]
     ]
-    pictures = slide_pictures(tilings)
-    named = recognised(analyses, tables=tables) if named is None else named
+    pictures = slide_pictures(list(tilings))
     shown: Row = {}
     for section in SECTIONS:
-        shown |= section.read(Handed(files_of(section.name, named), tables, pictures, simulated, out))
+        shown |= section.read(Handed(files_of(section.name, named), tables, pictures, simulated, out, memo))
         left_out += shown.pop("left_out", [])
     page = {
-        "run": run,
+        "run": run | {"parameters": without_folders(run["parameters"])},
+        "shared": False,
         "simulated": simulated,
         "status": status,
         "patients": patients,
@@ -80,8 +82,9 @@ def write_report(
     page["of_targets"] = [warning for warning in run["warnings"] if warning.startswith("Target ")]
     page["of_all"] = [warning for warning in run["warnings"] if warning not in page["of_targets"]] + page["pretraining"]
     page["methods"] = write_methods(page)
-    write_text(out / "methods.txt", page["methods"].text)
-    write_text(out / "report.html", _render(page, out / "figures"))
+    for folder, version in ((out, page), (out / "share", for_sharing(page))):
+        write_text(folder / "methods.txt", version["methods"].text)
+        write_text(folder / "report.html", _render(version, folder / "figures"))
 
 
 def _render(page: Row, figures: Path) -> str:
@@ -94,6 +97,7 @@ def _render(page: Row, figures: Path) -> str:
         trim_blocks=True,
         lstrip_blocks=True,
     )
+    environment.filters["unfiled"] = page.get("unfiled", str)
     environment.filters |= FILTERS | {"shown": lambda figure: shown.setdefault(figure.name, figure).uri}
     template = environment.get_template("page.html")
     for detail in DETAIL:
@@ -101,7 +105,7 @@ def _render(page: Row, figures: Path) -> str:
         if len(text.encode()) <= MAX_BYTES:
             break
     for figure in shown.values():
-        figure.write(figures)
+        figure.write(figures, shared=page["shared"])
     return text
 
 
@@ -115,4 +119,7 @@ def _grouped(exclusions: list[Row]) -> list[Row]:
     ids = defaultdict(list)
     for row in exclusions:
         ids[row["kind"], row["scope"], row["reason"]].append(row["id"])
-    return [{"kind": kind, "scope": scope, "reason": why, "ids": found} for (kind, scope, why), found in ids.items()]
+    return [
+        {"kind": kind, "scope": scope, "reason": why, "ids": found, "count": len(found)}
+        for (kind, scope, why), found in ids.items()
+    ]

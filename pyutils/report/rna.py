@@ -7,7 +7,7 @@ import pandas as pd
 from pyutils.cohort.rna_quality import leading_depth
 from pyutils.display.drawing import BLUE, ORANGE, Drawn, drawing, drawn, wrapped
 from pyutils.stats.correlation import rho
-from pyutils.tables.names import DEPTH
+from pyutils.tables.families import DEPTH
 from pyutils.tables.parquet import Row
 from pyutils.tables.results import CONTROLS, RNA_QUALITY, TARGETS
 
@@ -49,6 +49,7 @@ def _figure(quality: pd.DataFrame, known: list[str], strongest: pd.DataFrame | N
     if strongest is not None:
         name = f"Score of {strongest['target'].iloc[0]}"
         quality, others = quality.join(strongest["value"].rename(name), on="patient_id"), [*others, name]
+    quality = quality.drop(columns=["sample_id", "patient_id"]).sort_values([across, *others])
     with drawing(3.3 * max(len(others), 1), 3) as figure:
         panels = figure.subplots(1, max(len(others), 1), squeeze=False)[0]
         if not others:
@@ -61,4 +62,4 @@ def _figure(quality: pd.DataFrame, known: list[str], strongest: pd.DataFrame | N
             axes.set(xlabel=AXES[across], ylabel=wrapped(AXES.get(name, name), 30), xscale=scale)
             if scale == "log":
                 axes.xaxis.set_major_formatter("{x:,.0f}")
-        return drawn(figure, quality, "rna_quality")
+        return drawn(figure, quality, "rna_quality", by_patient=True)

@@ -1,5 +1,5 @@
 // Every table can be sorted, searched, copied and downloaded.
-const SHOWN = 200, SEARCHED_FROM = 9;
+const SHOWN = 200, SEARCHED_FROM = 9, LONGEST_CELL = 32000;
 const alphabet = new Intl.Collator("en", { numeric: true });
 const leadingNumber = (text) => parseFloat(text.replace("−", "-").replace(/[≤,\s]/g, ""));
 const searchable = (text) => text.toLowerCase().replaceAll("−", "-");
@@ -9,6 +9,22 @@ const withOverlay = new Set(JSON.parse(document.getElementById("overlays")?.text
 function tsvCell(text) {
   const plain = text.replace(/\s+/g, " ").replaceAll("−", "-");
   return /^[=+\-@"]/.test(plain) && !/^-[\d.,[\] -]+$/.test(plain) ? `'${plain}` : plain;
+}
+
+// Excel takes 32,767 characters in a cell, so a longer list goes on in the rows below.
+function tsvLines(texts) {
+  const parts = texts.map((text) => text.length <= LONGEST_CELL ? [text] : text.match(new RegExp(`[^]{1,${LONGEST_CELL}}(?: |$)|[^]{1,${LONGEST_CELL}}`, "g")));
+  const rows = Array.from({ length: Math.max(...parts.map((own) => own.length)) }, (_, at) => parts.map((own) => own[at] ?? ""));
+  return rows.map((row) => row.map(tsvCell).join("\t") + "\n").join("");
+}
+
+// A download is named after the heading above its table, and no two alike.
+const titles = [...document.querySelectorAll("h2, h3, h4, details:not(.rest) > summary")], downloads = new Map();
+function fileName(box) {
+  const above = titles.findLast((title) => title.compareDocumentPosition(box) & Node.DOCUMENT_POSITION_FOLLOWING && (!title.matches("summary") || title.parentElement.contains(box)));
+  const name = (box.dataset.name ?? above.firstChild.textContent).toLowerCase().match(/[\p{L}\p{N}]+/gu)?.slice(0, 6).join("-") ?? "table";
+  downloads.set(name, (downloads.get(name) ?? 0) + 1);
+  return downloads.get(name) > 1 ? `${name}-${downloads.get(name)}.tsv` : `${name}.tsv`;
 }
 
 // A folded list counts in full.
@@ -31,15 +47,16 @@ function linkPicture(row) {
   row.cells[0].replaceChildren(link);
 }
 
-// Long tables are data in the page, as lists of texts, and only the rows in view are made.
+// Long tables are data in the page, and only the rows in view are made. A cell is a text, or a text and its exact value.
 function recordsOf(table, headings) {
   const data = table.parentElement.querySelector("script");
   if (data) {
-    return JSON.parse(data.textContent).map((texts) => ({
-      texts,
+    return JSON.parse(data.textContent).map((cells) => ({
+      texts: cells.map((cell) => Array.isArray(cell) ? cell[0] : cell),
+      values: cells.map((cell) => Array.isArray(cell) ? cell[1] : undefined),
       get row() {
         const row = element("tr");
-        texts.forEach((textContent, at) => row.append(element("td", { textContent, className: headings[at].className })));
+        this.texts.forEach((textContent, at) => row.append(element("td", { textContent, className: headings[at].className })));
         return row;
       },
     }));
@@ -47,11 +64,12 @@ function recordsOf(table, headings) {
   return [...table.tBodies[0]?.rows ?? []].map((row) => ({
     row,
     texts: [...row.cells].flatMap((cell) => [textOf(cell), ...Array(cell.colSpan - 1).fill("")]),
+    values: [...row.cells].flatMap((cell) => [cell.querySelector("data")?.value, ...Array(cell.colSpan - 1)]),
   }));
 }
 
 // A heading sorts by its column, with blanks last. Words in the search must all be there; commas give alternatives.
-// A row whose name is what was typed comes first, and then those whose name starts with it.
+// Until a column is sorted, a row whose name is what was typed comes first, and then those whose name starts with it.
 const redraws = [...document.querySelectorAll(".scroll > table:has(thead)")].map((table) => {
   const headings = [...table.tHead.rows[0].cells];
   const records = recordsOf(table, headings);
@@ -69,14 +87,18 @@ const redraws = [...document.querySelectorAll(".scroll > table:has(thead)")].map
     matches = !wanted.length ? records : records.filter(({ texts }) => {
       const text = searchable(texts.join(" "));
       return wanted.some((words) => words.every((word) => text.includes(word)));
-    }).sort((first, second) => closeness(second) - closeness(first));
+    });
+    if (wanted.length && !table.querySelector("[aria-sort]")) matches.sort((first, second) => closeness(second) - closeness(first));
     const rows = document.createDocumentFragment();
     matches.slice(0, limit).forEach((record) => rows.append(record.row));
     body.replaceChildren(rows);
+    for (const list of body.querySelectorAll("details")) list.open = wanted.flat().some((word) => searchable(list.textContent).includes(word));
+    for (const row of table.parentElement.id === "ranking" ? body.rows : []) [...row.cells].forEach((cell, at) => { cell.dataset.heading = headings[at].textContent; });
     if (table.parentElement.matches(".pictured")) [...body.rows].forEach(linkPicture);
     const [found, total] = [matches, records].map((list) => list.length.toLocaleString("en"));
     all.hidden = matches.length <= limit;
     count.textContent = (wanted.length ? `${found} of ${total} rows` : `${total} rows`) + (all.hidden ? "" : `; the first ${limit} are shown`);
+    if (!matches.length && table.parentElement.dataset.none) count.textContent += `. ${table.parentElement.dataset.none}`;
   };
   all.addEventListener("click", () => {
     limit = Infinity;
@@ -85,26 +107,32 @@ const redraws = [...document.querySelectorAll(".scroll > table:has(thead)")].map
   headings.forEach((heading, at) => {
     if (records.length < 2 || !heading.textContent) return;
     const button = element("button", { textContent: heading.textContent, title: "Sort" });
+    heading.dataset.heading = heading.textContent;
     heading.replaceChildren(button);
     button.addEventListener("click", () => {
       const sign = heading.ariaSort === "ascending" ? -1 : 1;
       headings.forEach((other) => other.removeAttribute("aria-sort"));
       heading.ariaSort = sign > 0 ? "ascending" : "descending";
       const numeric = heading.classList.contains("number");
-      const key = ({ texts }) => numeric ? leadingNumber(texts[at] ?? "") : texts[at] || NaN;
+      const key = ({ texts, values }) => numeric ? Number(values[at] ?? leadingNumber(texts[at] ?? "")) : texts[at] || NaN;
       records.sort((first, second) => {
         const [a, b] = [key(first), key(second)];
         if (Number.isNaN(a) || Number.isNaN(b)) return Number.isNaN(a) - Number.isNaN(b);
         return sign * (numeric ? a - b : alphabet.compare(a, b));
       });
       draw();
+      table.parentElement.scrollTop = 0;
     });
   });
   const bar = element("p", { className: "search" });
-  if (records.length >= SEARCHED_FROM) bar.append(search, " ", count, " ", all);
+  if (records.length >= SEARCHED_FROM || table.querySelector("details")) bar.append(search, " ", count, " ", all);
   search.addEventListener("input", draw);
   const lines = () => [headings.map((heading) => heading.textContent), ...matches.map(({ texts }) => texts)];
-  bar.append(takeAway(() => lines().map((texts) => texts.map(tsvCell).join("\t") + "\n").join(""), "table.tsv"));
+  bar.append(takeAway(() => lines().map(tsvLines).join(""), fileName(table.parentElement)));
+  const hint = element("p", { className: "soft sideways", textContent: "Scroll sideways for more columns →", hidden: true });
+  table.parentElement.after(hint);
+  const watcher = new ResizeObserver(() => requestAnimationFrame(() => { hint.hidden = table.offsetWidth <= table.parentElement.clientWidth + 1; }));
+  [table, table.parentElement].forEach((part) => watcher.observe(part));
   table.parentElement.before(bar);
   return draw;
 });

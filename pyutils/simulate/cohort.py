@@ -2,6 +2,7 @@
 
 morphology   follows how many tumour cells stand in gland-like rings, and nothing else
 composition  follows the share of tumour in the section
+grade        follows the grade, which the slide shows as the size of its nuclei, and the clinical table has too
 hospital     follows the hospital, which the slide shows only through its stain and scanner
 noise        follows nothing
 """
@@ -27,8 +28,8 @@ HOSPITALS = {
     "simulated_D": (Staining(0.75, 0.70, 1.1, (241, 244, 243)), 0.5, 0.7),
     "simulated_E": (Staining(1.20, 1.25, 0.8, (236, 233, 238)), 0.46, -0.7),
 }
-PROGRAMMES = ("morphology", "composition", "hospital", "noise")
-GENES_PER_PROGRAMME, OTHER_GENES, UNRELATED_PATHWAYS = 20, 420, 14
+PROGRAMMES = ("morphology", "composition", "hospital", "noise", "grade")
+GENES_PER_PROGRAMME, OTHER_GENES, UNRELATED_PATHWAYS = 20, 400, 14
 
 
 def simulate_cohort(folder: Path, *, patients: int, tiles: int, seed: int, threads: int = 1) -> None:
@@ -42,11 +43,13 @@ def simulate_cohort(folder: Path, *, patients: int, tiles: int, seed: int, threa
         staining, mpp, _ = HOSPITALS[patient["site"]]
         # As in a real cohort, stain, focus and nuclei also vary from slide to slide for no reason at all.
         rng = np.random.default_rng([seed, 1, position])
-        blue, pink, blur, length, width = rng.lognormal(0, [0.08, 0.08, 0.15, 0.07, 0.07])
+        blue, pink, blur, length, width = rng.lognormal(0, [0.08, 0.08, 0.15, 0.04, 0.04])
         staining = Staining(
             staining.haematoxylin * blue, staining.eosin * pink, staining.blur_px * blur, staining.glass
         )
-        tissue = Tissue(patient["tumour"], patient["fat"], patient["glands"], (6.3 * length, 4.1 * width))
+        size = 0.7 + 0.15 * patient["tumour_grade"]
+        radii = 5.9 * size * length, 3.8 * size * width
+        tissue = Tissue(patient["tumour"], patient["fat"], patient["glands"], radii)
         image, tumour = draw_section(tissue, staining, tiles=tiles, rng=rng)
         scanned = cv2.resize(image, None, fx=MPP / mpp, fy=MPP / mpp, interpolation=cv2.INTER_CUBIC)
         write_pyramid(folder / "slides" / f"{patient.name}-1.tiff", scanned, mpp=mpp)
@@ -83,12 +86,8 @@ def simulate_cohort(folder: Path, *, patients: int, tiles: int, seed: int, threa
     write_text(folder / "pathways.gmt", "".join(sets))
 
 
-def simulate_truth(patients: int, *, seed: int, exact: bool = False) -> pd.DataFrame:
-    """Each patient's hospital, tissue and programme activities. The four causes are independent of each other.
-
-    In one small cohort, noise correlates with tissue and hospital by chance, and a test rightly finds that one time in
-    twenty. `exact` makes it uncorrelated with them, which no real cohort is. The demo does not use it.
-    """
+def simulate_truth(patients: int, *, seed: int) -> pd.DataFrame:
+    """Each patient's hospital, tissue, grade and programme activities. The causes are independent of each other."""
     rng = np.random.default_rng([seed, 0])
     tumour, glands = rng.uniform(0.3, 0.8, patients), rng.uniform(0, 1, patients)
     truth = pd.DataFrame(
@@ -100,20 +99,16 @@ def simulate_truth(patients: int, *, seed: int, exact: bool = False) -> pd.DataF
         },
         pd.Index([f"SIM-{number:04d}" for number in range(1, patients + 1)], name="patient_id"),
     )
-    planted = pd.get_dummies(truth, dtype=float).to_numpy()
-
-    def noise(deviation: float) -> np.ndarray:
-        drawn = rng.normal(0, deviation, patients)
-        return drawn - planted @ np.linalg.lstsq(planted, drawn)[0] if exact and patients > planted.shape[1] else drawn
-
+    truth["tumour_grade"] = np.random.default_rng([seed, 4]).integers(1, 4, patients)
     causes = {
         "morphology": glands,
         "composition": tumour,
         "hospital": np.array([HOSPITALS[site][2] for site in truth["site"]]),
-        "noise": noise(1),
+        "noise": rng.normal(0, 1, patients),
+        "grade": truth["tumour_grade"].to_numpy(),
     }
     for name, cause in causes.items():
-        truth[name] = (cause - cause.mean()) / cause.std() + noise(0.4)
+        truth[name] = (cause - cause.mean()) / (cause.std() or 1) + rng.normal(0, 0.4, patients)
     return truth
 
 
@@ -134,6 +129,7 @@ def _clinical(truth: pd.DataFrame, rng: np.random.Generator) -> pd.DataFrame:
     follow_up = rng.uniform(24, 120, len(truth))
     columns = {
         "label": np.where(truth["glands"] > 0.5, "glandular", "solid"),
+        "tumour_grade": truth["tumour_grade"],
         "AGE": rng.integers(35, 85, len(truth)),
         "OS_STATUS": np.where(death < follow_up, "1:DECEASED", "0:LIVING"),
         "OS_MONTHS": np.minimum(death, follow_up),

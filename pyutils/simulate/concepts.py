@@ -13,7 +13,7 @@ from pyutils.task.files import write_text
 CONCEPTS = {
     ("glandular", "rings of nuclei"): Tissue(tumour=0.99, fat=0, glands=1),
     ("glandular", "glands beside stroma"): Tissue(tumour=0.6, fat=0, glands=1),
-    ("solid", "sheets of nuclei"): Tissue(tumour=0.99, fat=0, glands=0),
+    ("solid", "rows of nuclei"): Tissue(tumour=0.99, fat=0, glands=0),
     ("solid", "solid nests beside stroma"): Tissue(tumour=0.6, fat=0, glands=0),
 }
 

@@ -76,20 +76,17 @@ def draw_section(
 
 
 def _tumour_nuclei(canvas: np.ndarray, tumour: np.ndarray, tissue: Tissue, rng: np.random.Generator) -> None:
-    places = np.array([(x, y) for x in range(4) for y in range(4)]) * CLUSTER_PX / 4 - CLUSTER_PX * 3 / 8
+    """Nuclei stand side by side, in a ring or in two rows, so that a count of nuclei cannot tell the two apart."""
+    around = np.linspace(0, 2 * np.pi, NUCLEI_PER_CLUSTER, endpoint=False)
+    rows = np.array([across + 1j * along for across in (-11, 11) for along in 13 * np.arange(-2, 3)])
     for centre in _points(tumour, CLUSTER_PX, rng):
-        if rng.random() < tissue.glands:
-            angles = np.linspace(0, 2 * np.pi, NUCLEI_PER_CLUSTER, endpoint=False) + rng.uniform(0, 1)
-            offsets = 22 * np.column_stack([np.cos(angles), np.sin(angles)])
-        else:
-            angles = rng.uniform(0, np.pi, NUCLEI_PER_CLUSTER)
-            offsets = rng.choice(places, NUCLEI_PER_CLUSTER, replace=False) + rng.uniform(
-                -2, 2, (NUCLEI_PER_CLUSTER, 2)
-            )
+        turn = rng.uniform(0, np.pi)
+        places, angles = (22 * np.exp(1j * around), around) if rng.random() < tissue.glands else (rows, 0 * around)
+        places, angles = places * np.exp(1j * turn), angles + turn
+        offsets = np.column_stack([places.real, places.imag])
         for offset, angle in zip(offsets, angles, strict=True):
-            _ellipse(
-                canvas, centre + offset, rng.normal(tissue.nucleus_px, 0.35), np.degrees(angle), rng.uniform(190, 255)
-            )
+            radii = rng.normal(tissue.nucleus_px, 0.35)
+            _ellipse(canvas, centre + offset, radii, np.degrees(angle), rng.uniform(190, 255))
 
 
 def _points(region: np.ndarray, pitch: int, rng: np.random.Generator) -> np.ndarray:

@@ -18,15 +18,15 @@ class Accuracy(NamedTuple):
 
 KATHER = "Kather's tissue tiles"
 ACCURACY = (
-    Accuracy("cells_per_mm2", "MoNuSeg", 10, 0.83, 0.64, 0.14),
-    Accuracy("cells_area_um2", "MoNuSeg", 10, 0.92, 0.67, 0.08),
-    Accuracy("cells_per_mm2", "CoNSeP", 13, 0.93, 0.91, 0.32),
-    Accuracy("cells_area_um2", "CoNSeP", 13, 0.41, 0.09, 0.24),
-    Accuracy("cells_small_dense_round", "CoNSeP", 13, 0.76, 0.58, None),
-    Accuracy("composition_cell_rich", KATHER, 18, 0.63, 0.37, None),
-    Accuracy("composition_lymphocytes", KATHER, 18, 0.72, 0.84, None),
-    Accuracy("composition_stroma", KATHER, 18, 0.57, 0.33, None),
-    Accuracy("composition_fat", KATHER, 18, 0.98, 0.69, None),
+    Accuracy("cells_per_mm2", "MoNuSeg", 21, 0.81, 0.66, 0.25),
+    Accuracy("cells_area_um2", "MoNuSeg", 21, 0.53, 0.17, 0.14),
+    Accuracy("cells_per_mm2", "CoNSeP", 14, 0.84, 0.63, 0.34),
+    Accuracy("cells_area_um2", "CoNSeP", 14, 0.64, 0.25, 0.21),
+    Accuracy("cells_small_dense_round", "CoNSeP", 14, 0.93, 0.71, None),
+    Accuracy("composition_cell_rich", KATHER, 38, 0.64, 0.42, None),
+    Accuracy("composition_lymphocytes", KATHER, 38, 0.70, 0.78, None),
+    Accuracy("composition_stroma", KATHER, 38, 0.51, 0.41, None),
+    Accuracy("composition_fat", KATHER, 38, 0.95, 0.92, None),
 )
 # What the verdict takes a family's reliability to be: the mean r² of its rows.
 RELIABILITY = {

@@ -13,7 +13,7 @@ import tifffile
 from PIL.JpegImagePlugin import JpegImageFile
 from tifffile import COMPRESSION, PHOTOMETRIC
 
-from pyutils.slides.openjpeg import decode_components, library
+from pyutils.slides.openjpeg import decode_components
 
 # An APP14 segment that tells libjpeg that the three components are RGB already, which only the TIFF tags record.
 ADOBE_RGB = b"\xff\xee\x00\x0eAdobe\x00\x64\x00\x00\x00\x00\x00"
@@ -41,7 +41,7 @@ def fast_codec(page: tifffile.TiffPage) -> Codec | None:
         is_rgb = page.photometric == PHOTOMETRIC.RGB and not mislabelled(page)
         prefix = START_OF_IMAGE + (ADOBE_RGB if is_rgb else b"") + tables
         return Codec(partial(_decode_jpeg, prefix, page.tilelength, page.tilewidth), reductions)
-    if page.compression in (COMPRESSION.APERIO_JP2000_YCBC, COMPRESSION.APERIO_JP2000_RGB) and library():
+    if page.compression in (COMPRESSION.APERIO_JP2000_YCBC, COMPRESSION.APERIO_JP2000_RGB):
         decode = partial(_decode_jpeg2000, page.compression == COMPRESSION.APERIO_JP2000_YCBC)
         return Codec(decode, reductions[:2], offset=0.25)
     return None

@@ -1,5 +1,7 @@
 """Where the tiles lie."""
 
+import hashlib
+import json
 import zlib
 from dataclasses import dataclass, replace
 from pathlib import Path
@@ -9,7 +11,7 @@ import cv2
 import numpy as np
 
 from pyutils.slides.slide import Box
-from pyutils.tables.features import GRID
+from pyutils.tables.features import GRID, SLIDE_IDENTITY
 
 
 @dataclass(frozen=True)
@@ -30,6 +32,13 @@ def read_grid(path: Path) -> tuple[TileGrid, dict[str, Any]]:
     """A stored grid, and what its file says of the recipe and the slide."""
     table, about = GRID.read(path), GRID.provenance(path)
     return TileGrid(np.column_stack([table["x"], table["y"]]), about["slide"]["tile_level0_px"]), about
+
+
+def grid_digest(path: Path) -> str:
+    """Of a stored grid: the slide's bytes, its scale and where its tiles lie. It is half of a feature's key."""
+    grid, about = read_grid(path)
+    facts = [about["recipe"], [about["slide"][name] for name in SLIDE_IDENTITY], about["simulated"]]
+    return hashlib.sha256(json.dumps(facts, sort_keys=True).encode() + grid.corners.astype("<i8").tobytes()).hexdigest()
 
 
 def tile_grid(bounds: Box, *, tile_um: float, mpp: float) -> TileGrid:

@@ -1,8 +1,6 @@
 """Decode JPEG 2000 tiles with OpenJPEG, through imagecodecs, at full or half size."""
 
-import ctypes
 import struct
-from types import ModuleType
 
 import imagecodecs
 import numpy as np
@@ -10,11 +8,6 @@ import numpy as np
 # The markers of a codestream's header, from ITU-T T.800, annex A.
 SIZE, CODING, QUANTISATION, COMMENT, TILE = (b"\xff" + bytes([code]) for code in (0x51, 0x52, 0x5C, 0x64, 0x90))
 BY_LAYER, BY_RESOLUTION = 0, (1, 2)
-
-
-def library() -> ModuleType | None:
-    """None where imagecodecs was built without JPEG 2000."""
-    return imagecodecs if imagecodecs.JPEG2K.available else None
 
 
 def halved(data: bytes) -> bytes | None:
@@ -55,17 +48,3 @@ def decode_components(data: bytes, *, skipped: int) -> np.ndarray:
     if image.shape[2:] != (3,) or image.dtype != np.uint8:
         raise ValueError("a JPEG 2000 tile is not 8-bit colour")
     return np.ascontiguousarray(image[:: 2**skipped, :: 2**skipped])
-
-
-def decode_planes(data: bytes, *, skipped: int) -> list[np.ndarray]:
-    """The same, with each component as an array of its own."""
-    return list(decode_components(data, skipped=skipped).transpose(2, 0, 1))
-
-
-# Names that release 10324bf made public. Nothing here uses them.
-CODESTREAM, END_OF_STREAM = 0, ctypes.c_size_t(-1).value
-Parameters, Read = (
-    ctypes.c_uint32 * 4096,
-    ctypes.CFUNCTYPE(ctypes.c_size_t, ctypes.c_void_p, ctypes.c_size_t, ctypes.c_void_p),
-)
-SIGNATURES: dict[str, tuple] = {}

@@ -1,10 +1,9 @@
 """The tiling step: from a slide to its grid, its thumbnail and its status."""
 
 import hashlib
-import json
 from collections.abc import Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor
-from dataclasses import asdict, dataclass
+from dataclasses import asdict
 from pathlib import Path
 from typing import Any
 
@@ -12,15 +11,16 @@ import cv2
 import numpy as np
 from PIL import Image
 
-from pyutils.slides.grid import TileGrid, coverage, read_grid, seeded_sample, tile_grid
+from pyutils.slides.grid import TileGrid, coverage, seeded_sample, tile_grid
 from pyutils.slides.opening import damage_reported, open_slide
 from pyutils.slides.overview import Overview, read_overview
 from pyutils.slides.reader import TileReader
 from pyutils.slides.regions import read_regions
 from pyutils.slides.scale import MAX_ENLARGEMENT, slide_scale
+from pyutils.slides.settings import Tiling
 from pyutils.slides.slide import Slide
 from pyutils.slides.tissue import NEUTRAL, find_tissue, glass_colour
-from pyutils.tables.features import GRID, SLIDE_IDENTITY, failed_step
+from pyutils.tables.features import GRID, failed_step
 from pyutils.task.batch import StagedSlide
 from pyutils.task.errors import SlideError
 from pyutils.task.files import sha256, written_whole
@@ -33,20 +33,6 @@ MAX_INK, MUCH_INK = 0.1, 0.25
 PAPER_GREY, PAPER_SHARE, PAPER_TILE_PX = 0.85, 0.7, 224
 
 
-@dataclass(frozen=True)
-class Tiling:
-    tile_px: int
-    tile_mpp: float
-    tissue_mask: str = "stain"
-    min_tissue: float = 0.5
-    max_tiles: int | None = None
-    seed: int | None = None
-
-    @property
-    def tile_um(self) -> float:
-        return self.tile_px * self.tile_mpp
-
-
 def tile_slides(slides: Sequence[StagedSlide], *, tiling: Tiling, out: Path, threads: int) -> Iterator[dict[str, Any]]:
     """Write `grids/<slide>.parquet` and `thumbnails/<slide>.jpg`, and yield each slide's row of the steps table."""
     for staged in slides:
@@ -57,14 +43,6 @@ def tile_slides(slides: Sequence[StagedSlide], *, tiling: Tiling, out: Path, thr
         except SlideError as error:
             row |= failed_step(staged.slide_id, "tile", str(error))
         yield row
-
-
-def grid_summary(path: Path) -> dict[str, Any]:
-    """The number of a stored grid's `tiles`, and a `digest` of the slide's bytes, its scale and where they lie."""
-    grid, about = read_grid(path)
-    facts = [about["recipe"], [about["slide"][name] for name in SLIDE_IDENTITY], about["simulated"]]
-    content = json.dumps(facts, sort_keys=True).encode() + grid.corners.astype("<i8").tobytes()
-    return {"tiles": len(grid), "digest": hashlib.sha256(content).hexdigest()}
 
 
 def _tile_slide(staged: StagedSlide, tiling: Tiling, out: Path, threads: int, row: dict[str, Any]) -> None:

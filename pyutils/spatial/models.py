@@ -6,9 +6,10 @@ import pandas as pd
 
 from pyutils.benchmark.harness import by_patients
 from pyutils.benchmark.study import Study
-from pyutils.benchmark.tables import Findings
 from pyutils.cohort.targets import MIN_PATIENTS
 from pyutils.stats.ridge import LinearModel, WholeRidge
+from pyutils.store.anonymous import recognised
+from pyutils.tables.parquet import Row
 
 SEEN = "nothing: the saved model was fitted on a patient of this id"
 
@@ -22,9 +23,9 @@ class Models:
     genes: dict[str, list[str]] = field(default_factory=dict)
 
 
-def saved_models(saved: Findings, encoder: str, patient: str) -> Models:
-    rows = {row["target"]: row for row in saved["models"] if row["features"] == encoder and row["genes"]}
-    seen = any(row["patient_id"] == patient for row in saved["fitted"])
+def saved_models(saved: list[Row], encoder: str, patient: str) -> Models:
+    rows = {row["target"]: row for row in saved if row["features"] == encoder and row["genes"]}
+    seen = any(recognised(row["patients"], [patient]) for row in saved)
     models = {target: LinearModel.of(row) for target, row in rows.items()}
     return Models(SEEN if seen else "cohort", models, {target: row["genes"] for target, row in rows.items()})
 

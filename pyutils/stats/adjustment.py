@@ -25,7 +25,8 @@ class Adjustment:
         train, test = train - mean, test - mean
         coefficients, noise = self.basis.T @ train, 1e-9 * np.abs(train).max(axis=0)
         train, test = train - self.basis @ coefficients, test - self.test_rows @ coefficients
-        return np.where(np.abs(train) > noise, train, 0), np.where(np.abs(test) > noise, test, 0)
+        train[np.abs(train) <= noise], test[np.abs(test) <= noise] = 0, 0
+        return train, test
 
     def unexplained(self, values: np.ndarray) -> np.ndarray:
         """The residuals of the patients whom it was fitted on."""
@@ -66,7 +67,7 @@ class AdjustedRidge:
             train, held_out = adjustment.residuals(own[~test], own[test])
             scaling = fit_scaling(train)
             train = scaling.apply(train)
-            ridge = Ridge(train, components=components, leverage=np.square(adjustment.basis).sum(axis=1))
+            ridge = Ridge(train, components=components, removed=adjustment.basis)
             self._folds.append((test, adjustment, ridge, scaling.apply(held_out) @ train.T @ ridge.basis))
 
     def residuals(self, targets: np.ndarray) -> np.ndarray:
@@ -83,3 +84,12 @@ class AdjustedRidge:
             left = adjustment.residuals(targets[~test], targets[test])[0]
             predictions[test] = test_scores @ ridge.solve(left, together)[1]
         return predictions
+
+    def permuted(self, targets: np.ndarray, together: int = 1) -> tuple[np.ndarray, np.ndarray]:
+        """`predict` and `residuals` together, by `Ridge.solve_permuted`."""
+        predictions, left = np.empty((2, *targets.shape))
+        for test, adjustment, ridge, test_scores in self._folds:
+            train, left[test] = adjustment.residuals(targets[~test], targets[test])
+            dual = ridge.solve_permuted(train, together)
+            predictions[test] = test_scores.astype(dual.dtype, copy=False) @ dual
+        return predictions, left

@@ -1,5 +1,8 @@
 """Bias-corrected and accelerated bootstrap intervals for the effects of rank tests."""
 
+import math
+from itertools import groupby
+
 import numpy as np
 from scipy.special import ndtr, ndtri
 
@@ -10,6 +13,7 @@ from pyutils.stats.influence import Levels, pseudo_values
 JACKKNIFE_GROUPS = 100
 # With more patients than this, an effect is so nearly linear in the patients' counts that no resample is ranked.
 RANKED_PATIENTS = 2000
+EQUAL = 1e-6
 
 
 def effect_intervals(
@@ -33,15 +37,51 @@ def _ranked_effects(
 ) -> np.ndarray:
     """`(pairs, resamples)`, for `(resamples, patients)` counts."""
     weights = {at: _weights(scores[at], two_groups[at], counts) for at in np.unique(wanted[:, 0])}
-    effects, ranked = np.empty((len(wanted), len(counts)), np.float32), -1
-    for row in np.argsort(wanted[:, 1], kind="stable"):
-        contrast, gene = wanted[row]
-        if gene != ranked:
-            ranks, ranked = resampled_ranks(values[gene], counts), gene
-            length = _length(ranks, counts)
-        members, own = weights[contrast]
-        effects[row] = np.vecdot(own, ranks[:, members]) / (1 if two_groups[contrast] else length)
+    effects, ranker = np.empty((len(wanted), len(counts)), np.float32), _Ranker(counts)
+    for gene, rows in groupby(np.argsort(wanted[:, 1], kind="stable"), key=lambda row: wanted[row, 1]):
+        ranks, length = ranker.rank(values[gene])
+        for row in rows:
+            members, own = weights[contrast := wanted[row, 0]]
+            effects[row] = np.einsum("ij,ij->j", own, ranks[members]) / (2 if two_groups[contrast] else length)
     return effects
+
+
+class _Ranker:
+    """`resampled_ranks` for many genes. Whole rows of small integers are several times quicker to move and add."""
+
+    def __init__(self, counts: np.ndarray) -> None:
+        resamples, patients = counts.shape
+        self._side = math.isqrt(patients) + 1
+        # A last row of zeros pads the running sum to a square.
+        self._counts = np.vstack([counts.T, np.zeros(resamples)]).astype(np.int16, order="C")
+        self._order = np.full(self._side**2, patients)
+        self._totals = counts.sum(axis=1).astype(np.int16)
+        self._cubes = np.power(self._counts, 3, dtype=np.float32)
+        self._untied = self._totals.astype(float) ** 3 - self._cubes.sum(axis=0, dtype=float)
+        self._ranks = np.empty((patients, resamples), np.float32)
+
+    def rank(self, values: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+        """Twice the centred ranks as `(patients, resamples)`, until the next call; and each resample's length."""
+        _, level, sizes = np.unique(values, return_inverse=True, return_counts=True)
+        self._order[1 : len(values) + 1] = np.argsort(values, kind="stable")
+        below, ends = self._running_sum(), np.cumsum(sizes)
+        doubled = below[ends[level]]
+        doubled += below[(ends - sizes)[level]]
+        doubled -= self._totals
+        self._ranks[:] = doubled
+        # The squares of N centred ranks sum to (N³ − Σt³) / 12, where t is the size of each tie.
+        tied = sizes > 1
+        ties = (below[ends[tied]] - below[(ends - sizes)[tied]]).astype(float)
+        squares = self._untied - np.einsum("ij,ij,ij->j", ties, ties, ties) + self._cubes[:-1][tied[level]].sum(axis=0)
+        return self._ranks, np.sqrt(squares.clip(0) / 3).clip(2e-6)
+
+    def _running_sum(self) -> np.ndarray:
+        """From 0. Within blocks and then across them, because numpy's own would go down one column at a time."""
+        blocks = self._counts[self._order].reshape(self._side, self._side, -1)
+        for row in range(1, self._side):
+            blocks[:, row] += blocks[:, row - 1]
+        blocks[1:] += np.cumsum(blocks[:-1, -1], axis=0, dtype=np.int16)[:, None]
+        return blocks.reshape(self._side**2, -1)
 
 
 def _linear_effects(
@@ -61,25 +101,27 @@ def _linear_effects(
 def bca_interval(observed: np.ndarray, resampled: np.ndarray, jackknife: np.ndarray) -> np.ndarray:
     """`(statistics, 2)` from `(statistics,)`, `(statistics, resamples)` and `(statistics, left out)`."""
     resamples = resampled.shape[1]
-    below = ((resampled < observed[:, None]).sum(axis=1) + (resampled <= observed[:, None]).sum(axis=1)) / 2
-    bias = ndtri(below.clip(0.5, resamples - 0.5) / resamples)[:, None]
+    # A resample that equals the observed effect counts a half, whatever its rounding.
+    below = sum((resampled < observed[:, None] + margin).sum(axis=1) for margin in (-EQUAL, EQUAL)) / 2
+    bias = ndtri(np.clip(below, 0.5, resamples - 0.5) / resamples)[:, None]
     influence = jackknife.mean(axis=1, keepdims=True, dtype=float) - jackknife
     spread = np.square(influence).sum(axis=1)
     acceleration = ((influence**3).sum(axis=1) / (6 * np.where(spread > 0, spread, np.inf) ** 1.5))[:, None]
     shifted = bias + ndtri([0.025, 0.975])
     levels = ndtr(bias + shifted / (1 - acceleration * shifted))
-    return np.array([np.quantile(row, own) for row, own in zip(resampled, levels, strict=True)])
+    # np.quantile would take the same levels for every row.
+    ordered, places = np.sort(resampled, axis=1), levels * (resamples - 1)
+    low, high = (np.take_along_axis(ordered, whole(places).astype(int), axis=1) for whole in (np.floor, np.ceil))
+    return np.asarray(low + (high - low) * (places % 1))
 
 
 def _weights(scores: np.ndarray, two_groups: bool, counts: np.ndarray) -> tuple[np.ndarray | slice, np.ndarray]:
-    """The patients whose centred ranks count, and what those are multiplied by in each resample."""
+    """The patients whose centred ranks count, and the `(those patients, resamples)` that they are multiplied by."""
     if two_groups:
         members = np.flatnonzero(scores)
         first = counts[:, members].sum(axis=1, keepdims=True)
-        return members, 2 * counts[:, members] / np.maximum(first * (counts.sum(axis=1, keepdims=True) - first), 1)
+        pairs = np.maximum(first * (counts.sum(axis=1, keepdims=True) - first), 1)
+        return members, np.ascontiguousarray((2 * counts[:, members] / pairs).T)
     ranks = resampled_ranks(scores, counts)
-    return slice(None), counts * ranks / _length(ranks, counts)[:, None]
-
-
-def _length(ranks: np.ndarray, counts: np.ndarray) -> np.ndarray:
-    return np.asarray(np.sqrt(np.vecdot(counts * ranks, ranks)).clip(1e-6))
+    length = np.sqrt(np.vecdot(counts * ranks, ranks)).clip(1e-6)
+    return slice(None), np.ascontiguousarray((counts * ranks / length[:, None]).T)

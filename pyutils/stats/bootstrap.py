@@ -7,6 +7,8 @@ import numpy as np
 from pyutils.stats.correlation import as_columns
 
 BOOTSTRAPS = 2000
+# With this few distinct values, a matrix product counts them quicker than a running sum over the patients.
+FEW_LEVELS = 100
 
 
 def resample_counts(
@@ -64,6 +66,10 @@ def percentile_interval(resampled: np.ndarray) -> tuple[float, float]:
 def resampled_ranks(values: np.ndarray, counts: np.ndarray) -> np.ndarray:
     """`(resamples, patients)`: each patient's rank in the resample, less the mean rank."""
     _, level, sizes = np.unique(values, return_inverse=True, return_counts=True)
+    if len(sizes) <= FEW_LEVELS:
+        drawn = counts @ (level[:, None] == np.arange(len(sizes))).astype(counts.dtype)
+        below = np.cumsum(drawn, axis=1)
+        return np.asarray((below - (drawn + below[:, -1:]) / 2).take(level, axis=1))
     below = np.cumsum(counts.take(np.argsort(values, kind="stable"), axis=1), axis=1)
     if len(sizes) == len(values):
         return np.asarray(below.take(level, axis=1) - (counts + below[:, -1:]) / 2)

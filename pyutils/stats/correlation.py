@@ -1,12 +1,13 @@
 """Correlations of many columns at once."""
 
 import numpy as np
-from scipy.stats import rankdata
+
+from pyutils.stats.rank_tests import centred_ranks
 
 
 def spearman(a: np.ndarray, b: np.ndarray) -> np.ndarray:
     """ρ between matching columns of two `(patients, columns)` arrays; 0 where a column is constant."""
-    return pearson(column_ranks(a), column_ranks(b))
+    return pearson(*(centred_ranks(np.ascontiguousarray(own.T)).T for own in (a, b)))
 
 
 def rho(a: np.ndarray, b: np.ndarray, *, ranked: bool = True) -> float:
@@ -31,11 +32,5 @@ def pearson(a: np.ndarray, b: np.ndarray) -> np.ndarray:
 
 
 def column_ranks(values: np.ndarray) -> np.ndarray:
-    """`rankdata` along the first axis. Without ties a quicksort does it in a third of the time."""
-    rows = np.ascontiguousarray(values.T)
-    order = np.argsort(rows, axis=1)
-    if not (np.diff(np.take_along_axis(rows, order, axis=1), axis=1) > 0).all():
-        return np.asarray(rankdata(rows, axis=1).T)
-    ranks = np.empty(rows.shape)
-    np.put_along_axis(ranks, order, np.arange(1.0, len(values) + 1), axis=1)
-    return ranks.T
+    """Ranks from 1 along the first axis. Ties share their mean rank."""
+    return np.asarray(centred_ranks(np.ascontiguousarray(values.T)).T + (len(values) + 1) / 2)

@@ -32,10 +32,17 @@ def scalar_curvature(metric: Field, point: np.ndarray, *, step: float) -> float:
 def cloud_metric(points: np.ndarray, *, bandwidth: float) -> Field:
     """The inverse of the shrunk covariance of `(points, d)`, weighted by a Gaussian kernel around the position."""
 
+    columns, identity = np.ascontiguousarray(points.T), np.eye(points.shape[1])
+
     def metric(at: np.ndarray) -> np.ndarray:
-        squared = np.square(points - at).sum(axis=1) / bandwidth**2
-        covariance = np.cov(points.T, aweights=np.exp((squared.min() - squared) / 2), ddof=0)
-        sphere = (np.trace(covariance) / len(at) + 1e-9 * bandwidth**2) * np.eye(len(at))
+        offsets = columns - at[:, None]
+        squared = np.einsum("ij,ij->j", offsets, offsets) / bandwidth**2
+        weights = np.exp((squared.min() - squared) / 2)
+        weights /= weights.sum()
+        # np.cov spends longer on its checks than on this.
+        offsets -= (offsets @ weights)[:, None]
+        covariance = (offsets * weights) @ offsets.T
+        sphere = (covariance.trace() / len(at) + 1e-9 * bandwidth**2) * identity
         return np.linalg.inv((1 - SHRINKAGE) * covariance + SHRINKAGE * sphere)
 
     return metric

@@ -1,15 +1,24 @@
 """Cross-validation folds."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 
 import numpy as np
 
 
-def patient_folds(patients: Iterable[str], *, folds: int, seed: int) -> dict[str, int]:
-    """Deal patients into folds of equal size, give or take one. Only the set of ids and the seed matter."""
+def patient_folds(
+    patients: Iterable[str], *, folds: int, seed: int, together: Iterable[Sequence[str]] = ()
+) -> dict[str, int]:
+    """Deal patients into folds of equal size, give or take one. Only the set of ids and the seed matter.
+
+    Patients who are linked by the pairs in `together` then move to the fold of the first of them.
+    """
     ordered = sorted(set(patients))
     dealt = np.random.default_rng([seed, 0]).permutation(len(ordered)) % folds
-    return dict(zip(ordered, dealt.tolist(), strict=True))
+    place, first = {patient: at for at, patient in enumerate(ordered)}, np.arange(len(ordered))
+    for pair in (pair for pair in together if all(patient in place for patient in pair)):
+        linked = first[[place[patient] for patient in pair]]
+        first[np.isin(first, linked)] = linked.min()
+    return dict(zip(ordered, dealt[first].tolist(), strict=True))
 
 
 def group_folds(groups: np.ndarray, *, folds: int, seed: int) -> np.ndarray:

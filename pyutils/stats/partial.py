@@ -9,14 +9,16 @@ from pyutils.stats.rank_tests import centred_ranks, correlation_p
 MIN_FREEDOM = 5
 
 
-def partial_spearman(
-    feature: np.ndarray, axes: np.ndarray, confounders: np.ndarray
-) -> tuple[np.ndarray, np.ndarray] | None:
-    """ρ and p of `(patients,)` with each of `(axes, patients)`, given `(confounders, patients)`.
+def rank_basis(confounders: np.ndarray) -> np.ndarray:
+    """`(patients, rank)`, orthonormal, from `(confounders, patients)`."""
+    return np.asarray(orth(centred_ranks(confounders).T))
+
+
+def partial_spearman(feature: np.ndarray, axes: np.ndarray, basis: np.ndarray) -> tuple[np.ndarray, np.ndarray] | None:
+    """ρ and p of `(patients,)` with each of `(axes, patients)`, given the confounders' `rank_basis`.
 
     None if the confounders leave nothing of the feature, or too few degrees of freedom.
     """
-    basis = orth(centred_ranks(confounders).T)
     ranks = centred_ranks(np.vstack([feature, axes])).T
     residuals = ranks - basis @ (basis.T @ ranks)
     residuals *= np.linalg.norm(residuals, axis=0) > 1e-8 * np.linalg.norm(ranks, axis=0)

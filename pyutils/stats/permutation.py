@@ -1,12 +1,9 @@
 """Permutation tests of cross-validated predictions."""
 
-from collections.abc import Callable, Iterable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator
 
 import numpy as np
 from scipy.special import ndtri
-from scipy.stats import rankdata
-
-from pyutils.stats.correlation import column_ranks, pearson
 
 # Large enough for fast matrix products, small enough to stay in the processor's cache.
 BLOCK = 256
@@ -41,34 +38,9 @@ def sign_blocks(patients: int, *, permutations: int, seed: int) -> Iterator[np.n
         yield 2.0 * rng.integers(2, size=(min(BLOCK, permutations - start), patients)).T - 1
 
 
-def null_spearman(
-    predict: Transform,
-    target: np.ndarray,
-    *,
-    permutations: int,
-    seed: int,
-    strata: np.ndarray | None = None,
-    truth: Transform | None = None,
-) -> np.ndarray:
-    """ρ for each permutation of the `(patients,)` target, with all of `predict` run again on it.
-
-    Predictions are scored against the permuted target, or against what `truth` makes of it.
-    """
-    ranks, null = rankdata(target), []
-    for order in permutation_blocks(len(target), permutations=permutations, seed=seed, strata=strata):
-        shuffled = target[order]
-        null.append(pearson(column_ranks(predict(shuffled)), column_ranks(truth(shuffled)) if truth else ranks[order]))
-    return np.concatenate(null)
-
-
 def p_value(observed: float, null: np.ndarray) -> float:
     """One-sided, counting the observed value as one of the permutations."""
     return float((1 + np.count_nonzero(null >= observed - EQUAL)) / (1 + len(null)))
-
-
-def maximum_p(observed: Sequence[float], nulls: Sequence[np.ndarray]) -> float:
-    """The p-value of the best of several scores, given that it was chosen for being the best."""
-    return p_value(max(observed), np.max(nulls, axis=0))
 
 
 def until_certain(blocks: Iterable[np.ndarray], observed: float) -> np.ndarray:

@@ -6,13 +6,18 @@ The features are decomposed once per fold; every target, permuted or not, then c
 
 from collections.abc import Iterator, Mapping
 from dataclasses import dataclass
+from functools import cached_property
 from typing import Any
 
 import numpy as np
 
+from pyutils.stats.error_screen import ErrorScreen
+
 PENALTIES = np.logspace(-2, 6, 17)
 # Leave-one-out errors that float32 puts closer than this are computed again in float64.
 CLOSE_CALL = 3e-5
+# With fewer directions than this, working out every error costs little.
+FEWEST_TO_SCREEN = 64
 
 # `(patients, features)`, or one such array for each fold if the features were themselves learned by fold.
 Features = np.ndarray | Mapping[int, np.ndarray]
@@ -37,7 +42,8 @@ def fit_scaling(train: np.ndarray) -> Scaling:
         median = np.nanmedian(np.where(missing.all(axis=0), 0, train), axis=0)
         train = np.where(missing, median, train)
     else:
-        median = np.median(train, axis=0)
+        # A sort is several times faster than the selection that `np.median` makes.
+        median = np.sort(np.ascontiguousarray(train.T))[:, [(len(train) - 1) // 2, len(train) // 2]].mean(axis=1)
     mean, deviation = train.mean(axis=0), train.std(axis=0)
     return Scaling(
         median, mean, np.where(deviation > len(train) * np.finfo(float).eps * np.abs(mean), deviation, np.inf)
@@ -61,15 +67,16 @@ def decompose(centred: np.ndarray, *, components: int | None = None) -> tuple[np
 class Ridge:
     """Everything about a training set that does not depend on its targets.
 
-    `leverage` is each patient's in whatever was regressed out of features and targets, if that is more than the mean.
+    `removed` is an orthonormal basis of what was regressed out of features and targets, if that is more than the mean.
     """
 
     def __init__(
-        self, standardised: np.ndarray, *, components: int | None = None, leverage: np.ndarray | None = None
+        self, standardised: np.ndarray, *, components: int | None = None, removed: np.ndarray | None = None
     ) -> None:
         self.basis, self._eigenvalues = decompose(standardised, components=components)
         self._unfitted = PENALTIES[:, None] / (self._eigenvalues + PENALTIES[:, None])
-        unpenalised = np.full(len(self.basis), 1 / len(self.basis)) if leverage is None else leverage
+        self._removed = np.full((len(self.basis), 1), len(self.basis) ** -0.5) if removed is None else removed
+        unpenalised = np.square(self._removed).sum(axis=1)
         total = unpenalised + (1 - self._unfitted) @ np.square(self.basis).T
         # A patient whom the controls fit exactly, such as a site's only one, says nothing about the penalty.
         self._loo_weights = np.where(unpenalised > 1 - 1e-9, np.inf, 1 - total) ** -2
@@ -85,8 +92,7 @@ class Ridge:
         outside = centred - self.basis @ projected
 
         def errors(basis: np.ndarray, inside: np.ndarray, rest: np.ndarray) -> np.ndarray:
-            each = self._loo_errors(basis, inside, rest)
-            return np.asarray(each.reshape(len(PENALTIES), each.shape[1] // together, together).sum(axis=2))
+            return _summed(self._loo_errors(basis, inside, rest), together)
 
         chosen, unsure = np.zeros(targets.shape[1] // together, int), np.ones(targets.shape[1] // together, bool)
         # Choosing the penalty is nine tenths of the work, and float32 nearly always settles it in half the time.
@@ -99,6 +105,50 @@ class Ridge:
         penalties = PENALTIES[chosen].repeat(together)
         return penalties, projected / (self._eigenvalues[:, None] + penalties)
 
+    def solve_permuted(self, targets: np.ndarray, together: int = 1) -> np.ndarray:
+        """D alone, for a block of permuted targets, in float32 and with few leave-one-out errors worked out in full.
+
+        Each error is first estimated, at no cost beyond the projection. Only the penalties whose estimates are too
+        close to the best one's are then compared exactly.
+        """
+        if self.basis.shape[1] < FEWEST_TO_SCREEN:
+            return self._solve_narrow(targets - targets.mean(axis=0), together)
+        centred = np.subtract(
+            targets, targets.mean(axis=0), out=np.empty(targets.shape, np.float32), casting="same_kind"
+        )
+        scale = np.abs(centred[:, :together]).max() or 1
+        centred /= scale
+        projected = self._single_basis.T @ centred
+        estimate, margin = (_summed(own, together) for own in self._screen.estimate(centred, projected))
+        close = estimate - margin <= (estimate + margin).min(axis=0)
+        errors, contested = np.where(close, estimate, np.inf), close.sum(axis=0) > 1
+        for at in np.flatnonzero((close & contested).any(axis=1)):
+            columns = (wanted := close[at] & contested).repeat(together)
+            errors[at, wanted] = _summed(
+                self._screen.exact(int(at), centred[:, columns], projected[:, columns])[None], together
+            )
+        penalties = PENALTIES[errors.argmin(axis=0)].repeat(together).astype(np.float32)
+        return np.asarray(projected * (np.float32(scale) / (self._eigenvalues.astype(np.float32)[:, None] + penalties)))
+
+    def _solve_narrow(self, centred: np.ndarray, together: int) -> np.ndarray:
+        """With few features, each error is a small quadratic form, and no patient's residual need be written out."""
+        projected, (weighted, grams) = self.basis.T @ centred, self._narrow_terms
+        fitted = (1 - self._unfitted)[:, :, None] * projected
+        crossed = (weighted.reshape(-1, len(centred)) @ centred).reshape(fitted.shape)
+        errors = self._loo_weights @ np.square(centred) + (fitted * (grams @ fitted - 2 * crossed)).sum(axis=1)
+        penalties = PENALTIES[_summed(errors, together).argmin(axis=0)].repeat(together)
+        return np.asarray(projected / (self._eigenvalues[:, None] + penalties))
+
+    @cached_property
+    def _narrow_terms(self) -> tuple[np.ndarray, np.ndarray]:
+        """Uᵀ W and Uᵀ W U, for each penalty's weights W."""
+        weighted = self._loo_weights[:, None, :] * self.basis.T
+        return np.ascontiguousarray(weighted), weighted @ self.basis
+
+    @cached_property
+    def _screen(self) -> ErrorScreen:
+        return ErrorScreen(self._single_basis, self._unfitted, self._loo_weights, self._removed)
+
     def _loo_errors(self, basis: np.ndarray, projected: np.ndarray, outside: np.ndarray) -> np.ndarray:
         """`(penalties, targets)`, in the precision of `basis`. Residuals are sums of small terms, not differences."""
         projected, outside, unfitted, weights = (
@@ -110,6 +160,11 @@ class Ridge:
             residuals += outside
             errors[index] = weights[index] @ np.square(residuals, out=residuals)
         return errors
+
+
+def _summed(errors: np.ndarray, together: int) -> np.ndarray:
+    """`(penalties, targets)` from `(penalties, columns)`."""
+    return np.asarray(errors.reshape(len(errors), errors.shape[1] // together, together).sum(axis=2))
 
 
 def each_fold(features: Features, folds: np.ndarray) -> Iterator[tuple[np.ndarray, np.ndarray]]:
@@ -128,8 +183,8 @@ class CrossValidatedRidge:
             train = scaling.apply(own[~test])
             ridge = Ridge(train, components=components)
             # Patients with equal features must tie exactly, which a matrix product's rounding does not promise.
-            distinct, which = np.unique(scaling.apply(own[test]), axis=0, return_inverse=True)
-            self._folds.append((test, ridge, distinct @ train.T @ ridge.basis, which.ravel()))
+            distinct, which = _distinct_rows(scaling.apply(own[test]))
+            self._folds.append((test, ridge, distinct @ train.T @ ridge.basis, which))
 
     def predict(self, targets: np.ndarray, together: int = 1) -> np.ndarray:
         """`(patients, targets)` in and out. A patient's prediction never depends on a target in its own fold."""
@@ -138,6 +193,23 @@ class CrossValidatedRidge:
             train = targets[~test]
             predictions[test] = (test_scores @ ridge.solve(train, together)[1] + train.mean(axis=0))[which]
         return predictions
+
+    def predict_permuted(self, targets: np.ndarray, together: int = 1) -> np.ndarray:
+        """The same by `Ridge.solve_permuted`."""
+        predictions = np.empty(targets.shape)
+        for test, ridge, test_scores, which in self._folds:
+            dual = ridge.solve_permuted(train := targets[~test], together)
+            predictions[test] = (test_scores.astype(dual.dtype, copy=False) @ dual + train.mean(axis=0))[which]
+        return predictions
+
+
+def _distinct_rows(values: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    """Those rows, and the position among them of each of the `values`."""
+    first: dict[bytes, int] = {}
+    rows, which = np.unique(
+        [first.setdefault((row + 0.0).tobytes(), at) for at, row in enumerate(values)], return_inverse=True
+    )
+    return values[rows], which
 
 
 @dataclass(frozen=True)
@@ -175,8 +247,3 @@ class WholeRidge:
             LinearModel(row, float(mean - scaling.mean @ row), scaling.median, float(penalty))
             for row, mean, penalty in zip(weights, targets.mean(axis=0), penalties, strict=True)
         ]
-
-
-def fit_ridge(features: np.ndarray, targets: np.ndarray, *, components: int | None = None) -> list[LinearModel]:
-    """One model on all of `(patients, features)` for each column of `(patients, targets)`."""
-    return WholeRidge(features, components=components).fit(targets)

@@ -7,7 +7,7 @@ from pathlib import Path
 import pandas as pd
 
 from pyutils.tables.delimited import column_key, open_sheet
-from pyutils.tables.names import FAMILIES
+from pyutils.tables.families import COVARIATE_FAMILIES, FAMILIES
 from pyutils.tables.numbers import is_missing
 from pyutils.tables.records import PATIENT_COLUMNS, Records, read_records
 from pyutils.tables.spelling import classes_of
@@ -30,22 +30,20 @@ class Covariates:
 
 def read_covariates(path: Path, *, mapping: Path | None = None) -> Covariates:
     records = read_records(path, keys=(*SLIDE_COLUMNS, *PATIENT_COLUMNS))
-    rules = [*(_read_mapping(mapping) if mapping else []), *((f"{family}_*", family) for family in FAMILIES)]
+    rules = [*(_read_mapping(mapping) if mapping else []), *((f"{family}_*", family) for family in COVARIATE_FAMILIES)]
     named = {column_key(name): name for name in records.cells}
     columns: dict[str, list[pd.DataFrame]] = {}
     unassigned = []
     for name in records.cells:
         family = next((family for pattern, family in rules if _matches(name, pattern)), None)
         if family:
-            columns.setdefault(family, []).append(
-                _values(records, name, categories=family in ("technical", "clinical"))
-            )
+            columns.setdefault(family, []).append(_values(records, name, categories=FAMILIES[family].categories))
         elif column_key(name) not in ("site", *PATIENT_COLUMNS):
             unassigned.append(name)
     if not columns and "site" not in named:
         raise InputError(
             f"{path.name}: no column belongs to a family of controls; it has {examples(unassigned, 5)}. Start their "
-            f"names with {', '.join(f'{family}_' for family in FAMILIES)}, or give --covariate_families."
+            f"names with {', '.join(f'{family}_' for family in COVARIATE_FAMILIES)}, or give --covariate_families."
         )
     return Covariates(
         ids=list(records.lines),
@@ -80,10 +78,10 @@ def _read_mapping(path: Path) -> list[tuple[str, str]]:
         raise InputError(f"{path.name}: it needs the columns 'column' and 'family'. Add them.")
     rules = []
     for row in sheet.rows:
-        if row.cells[family].casefold() in FAMILIES:
+        if row.cells[family].casefold() in COVARIATE_FAMILIES:
             rules.append((row.cells[column], row.cells[family].casefold()))
         elif not is_missing(row.cells[family]):
-            choices = ", ".join(FAMILIES)
+            choices = ", ".join(COVARIATE_FAMILIES)
             raise InputError(
                 f"{path.name}, line {row.line}: '{row.cells[family]}' is no family. Choose from {choices}."
             )

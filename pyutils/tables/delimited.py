@@ -14,8 +14,7 @@ import pyarrow.csv
 
 from pyutils.tables.binary import PARQUET, WORKBOOKS, parquet_batches, parquet_rows, workbook_sheets
 from pyutils.tables.limits import MAX_COLUMNS, check_limit, check_shape, check_size
-from pyutils.tables.text import DELIMITERS as DELIMITERS
-from pyutils.tables.text import LINE, read_text
+from pyutils.tables.text import DELIMITERS, LINE, read_text
 from pyutils.task.errors import InputError, examples
 
 # The header is looked for among this many leading rows.

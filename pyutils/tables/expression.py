@@ -11,10 +11,7 @@ import pandas as pd
 
 from pyutils.tables.barcodes import patient_of
 from pyutils.tables.gene_names import GeneNames
-from pyutils.tables.matrix import ANNOTATIONS as ANNOTATIONS
-from pyutils.tables.matrix import NO_GENE as NO_GENE
-from pyutils.tables.matrix import Matrix as Matrix
-from pyutils.tables.matrix import read_matrix_table
+from pyutils.tables.matrix import Matrix, read_matrix_table
 from pyutils.tables.records import TISSUE_COLUMNS, is_normal
 from pyutils.tables.sample_names import restored
 from pyutils.task.errors import InputError, examples

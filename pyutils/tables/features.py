@@ -3,7 +3,6 @@
 from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
-from typing import Any
 
 import numpy as np
 import pyarrow as pa
@@ -36,6 +35,7 @@ STEPS = Kind(
             "model_s": pa.float64(),
             "sha256": pa.string(),
             "content_sha256": pa.string(),
+            "file": pa.string(),
         }
     ),
 )
@@ -45,11 +45,6 @@ ROW_GROUP_BYTES = 4 << 20
 BLOCK_TILES = 128
 # What a grid says of its slide that decides the features. The rest describes the slide.
 SLIDE_IDENTITY = ("slide_id", "sha256", "mpp", "tile_level0_px", "tissue_tiles", "mask_sha256")
-
-
-def with_versions(recipe: Provenance) -> dict[str, Any]:
-    """Features that were encoded before recipes had versions are of version 1. Imported ones have none."""
-    return {"pixel_version": 1, "loader_version": 1, **recipe} if "weights_sha256" in recipe else dict(recipe)
 
 
 def failed_step(slide_id: str, step: str, reason: str) -> dict[str, object]:
@@ -111,7 +106,7 @@ def feature_writer(path: Path, provenance: Provenance) -> Iterator[FeatureWriter
         writer.flush()
 
 
-def verified_tiles(path: Path) -> int:
+def verified_tiles(path: Path | pa.NativeFile) -> int:
     """The number of tiles in a feature file, all of which is read. Raises `OSError` if a checksum is wrong."""
     with pq.ParquetFile(path, page_checksum_verification=True, pre_buffer=False) as file:
         return sum(len(batch) for batch in file.iter_batches(batch_size=BLOCK_TILES))
@@ -124,7 +119,7 @@ def embedding_blocks(path: Path) -> Iterator[np.ndarray]:
             yield as_matrix(batch.column(0))
 
 
-def read_corners(path: Path) -> np.ndarray | None:
+def read_corners(path: Path | pa.NativeFile) -> np.ndarray | None:
     """The `(tiles, 2)` level-0 corners of a feature file or a grid, in file order. None if they are unknown."""
     with pq.ParquetFile(path, pre_buffer=False) as file:
         places = file.read(columns=["x", "y"], use_threads=False)

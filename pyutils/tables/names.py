@@ -1,6 +1,9 @@
 """Names that both the planner and the readers need. It imports no library, which keeps planning quick."""
 
 import re
+from dataclasses import dataclass
+
+from pyutils.task.parameter import parameter
 
 # Slide ids and encoder names become file names.
 SAFE_NAME = re.compile(r"[A-Za-z0-9][A-Za-z0-9._-]{0,199}")
@@ -25,12 +28,7 @@ SLIDES += (".qptiff", ".btf", ".tf2", ".tf8")
 PICTURES = (".jpg", ".jpeg", ".png", ".bmp", ".webp")
 FEATURES = (".h5", ".hdf5", ".pt", ".pth", ".npy", ".parquet")
 
-# Of the user's covariates, and of all controls.
-FAMILIES = ("technical", "composition", "cells", "clinical")
-CONTROL_FAMILIES = ("site", *FAMILIES)
-# The control that comes from the expression table, and only where its samples differ in sequencing depth.
-DEPTH = "depth"
-# Its columns. Where one number must stand for depth, it is the first of these that there is.
+# The columns of the depth control. Where one number must stand for depth, it is the first of these that there is.
 DEPTH_COLUMNS = ("depth_log_reads", "depth_log_genes_detected")
 
 # In place of a pooling method: the means of samples of tiles, for the tile budget.
@@ -46,3 +44,20 @@ MUTATION_CLASSES = ["wild type", "mutated"]
 
 # Why --only_with_targets leaves a slide out.
 NO_TARGET = "its patient has no target"
+NOT_IN_SUBGROUP = "not in --subgroup"
+
+
+@dataclass(frozen=True)
+class Naming:
+    """How ids are made from names. A pattern gives its first group, or all that it matches."""
+
+    patient_pattern: str | None = parameter(
+        None, "A regular expression whose first group, in a file's name, is the patient. TCGA barcodes need none."
+    )
+    site_pattern: str | None = parameter(None, "The same for the hospital, in the file's path below the folder.")
+    imported_as: str | None = parameter(
+        None,
+        "The encoder that made a folder's or a table's features, named with letters, digits and . _ -. By default "
+        "the name of that folder or table.",
+        pattern=r"^[A-Za-z0-9][A-Za-z0-9._-]*$",
+    )

@@ -32,7 +32,7 @@ class Kind:
         return self.schema.with_metadata({METADATA_KEY: json.dumps(stamp, sort_keys=True)})
 
     def write(self, path: Path, columns: Any, provenance: Provenance | None = None) -> None:
-        """Write a data frame, a mapping of columns or a list of rows. NaN is stored as null."""
+        """Write a table, a data frame, a mapping of columns or a list of rows. NaN is stored as null."""
         self.write_parts(path, [columns], provenance)
 
     def write_parts(self, path: Path, parts: Iterable[Any], provenance: Provenance | None = None) -> None:
@@ -40,14 +40,21 @@ class Kind:
         schema = self.stamped(provenance or {})
         with written_whole(path) as partial, pq.ParquetWriter(partial, schema, compression="zstd") as writer:
             for columns in parts:
-                if isinstance(columns, list):
-                    columns = {name: [row.get(name) for row in columns] for name in schema.names}
-                arrays = [pa.array(columns[field.name], field.type, from_pandas=True) for field in schema]
-                writer.write_table(pa.table(arrays, schema=schema))
+                writer.write_table(self.table(columns))
+
+    def table(self, columns: Any) -> pa.Table:
+        """From whatever `write` takes."""
+        if isinstance(columns, pa.Table):
+            return columns.select(self.schema.names)
+        if isinstance(columns, list):
+            columns = {name: [row.get(name) for row in columns] for name in self.schema.names}
+        return pa.table(
+            [pa.array(columns[own.name], own.type, from_pandas=True) for own in self.schema], schema=self.schema
+        )
 
     def provenance(self, path: Path) -> dict[str, Any]:
         """What the file says of itself. Refuses another kind of file, or one from a newer release."""
-        return checked_stamp(path, (pq.read_schema(path).metadata or {}).get(METADATA_KEY), self.name)
+        return checked_stamp(path.name, (pq.read_schema(path).metadata or {}).get(METADATA_KEY), self.name)
 
     def read(self, path: Path) -> pa.Table:
         self.provenance(path)
@@ -55,12 +62,17 @@ class Kind:
             return file.read()
 
 
-def checked_stamp(path: Path, text: str | bytes | None, kind: str) -> dict[str, Any]:
+def stamp_of(path: Path) -> dict[str, Any]:
+    """What a file of any kind says of itself."""
+    return dict(json.loads((pq.read_schema(path).metadata or {}).get(METADATA_KEY, "{}")))
+
+
+def checked_stamp(name: str, text: str | bytes | None, kind: str) -> dict[str, Any]:
     stamp: dict[str, Any] = json.loads(text or "{}")
     if stamp.get("kind") != kind:
-        raise InputError(f"{path.name}: this is not a histosignal '{kind}' file. Check the path.")
+        raise InputError(f"{name}: this is not a histosignal '{kind}' file. Check the path.")
     if stamp["format_version"] > FORMAT_VERSION:
-        raise InputError(f"{path.name}: format version {stamp['format_version']} is from a newer histosignal. Upgrade.")
+        raise InputError(f"{name}: format version {stamp['format_version']} is from a newer histosignal. Upgrade.")
     return stamp
 
 

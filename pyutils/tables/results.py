@@ -1,13 +1,13 @@
 """The tables that describe the cohort. `docs/outputs.md` explains each column."""
 
-from collections.abc import Iterable, Sequence
+import re
 from pathlib import Path
 
-import pandas as pd
 import pyarrow as pa
+import pyarrow.compute as pc
 
 from pyutils.tables.parquet import Kind, Provenance
-from pyutils.task.files import write_text
+from pyutils.task.files import written_whole
 
 TEXT, COUNT, REAL, FLAG = pa.string(), pa.int64(), pa.float64(), pa.bool_()
 
@@ -32,6 +32,8 @@ STATUS = Kind(
         }
     ),
 )
+# A variable of classes has a `level`, and any other a `value`.
+KNOWN = Kind("known", pa.schema({"patient_id": TEXT, "name": TEXT, "level": TEXT, "value": REAL}))
 PATIENTS = Kind(
     "patients",
     pa.schema(
@@ -86,17 +88,38 @@ QUALITY = Kind(
 
 def write_with_tsv(kind: Kind, path: Path, rows: object, provenance: Provenance | None = None) -> None:
     """Write a table that people open by hand: Parquet, and a TSV beside it."""
-    kind.write(path, rows, provenance)
-    write_tsv(path.with_suffix(".tsv"), kind.schema.names, [row.values() for row in kind.read(path).to_pylist()])
+    table = kind.table(rows)
+    kind.write(path, table, provenance)
+    write_tsv(path.with_suffix(".tsv"), table)
 
 
-def write_tsv(path: Path, header: Sequence[str], rows: Iterable[Iterable[object]]) -> None:
-    table = pd.DataFrame([list(map(_tsv_cell, row)) for row in rows], columns=header, dtype=object)
-    write_text(path, table.to_csv(sep="\t", index=False, lineterminator="\n"))
+def write_tsv(path: Path, table: pa.Table) -> None:
+    header = _tsv_cells(pa.array(table.column_names, pa.string())).to_pylist()
+    with written_whole(path) as partial, partial.open("w", encoding="utf-8", newline="") as file:
+        file.write("\t".join(header) + "\n")
+        for batch in table.to_batches(100_000):
+            lines = pc.binary_join_element_wise(*map(_tsv_cells, batch.columns), "\t")
+            file.writelines(f"{line}\n" for line in lines.to_pylist())
 
 
-def _tsv_cell(value: object) -> object:
-    if isinstance(value, list):
-        value = ",".join(value)
+def _tsv_cells(column: pa.Array) -> pa.Array:
+    """As text. Arrow's own writer would quote every text, and write 1.0 as 1."""
+    if pa.types.is_boolean(column.type):
+        return pc.if_else(column, "True", "False").fill_null("")
+    if pa.types.is_floating(column.type):
+        text = column.cast(pa.string())
+        return pc.if_else(
+            pc.utf8_is_digit(pc.utf8_ltrim(text, "-")), pc.binary_join_element_wise(text, ".0", ""), text
+        ).fill_null("")
+    if pa.types.is_integer(column.type) or pa.types.is_null(column.type):
+        return column.cast(pa.string()).fill_null("")
+    texts = (
+        pc.binary_join(column, ",") if pa.types.is_list(column.type) else column.cast(pa.string())
+    ).dictionary_encode()
+    return pa.array(map(_tsv_text, texts.dictionary.to_pylist()), pa.string()).take(texts.indices).fill_null("")
+
+
+def _tsv_text(text: str) -> str:
     # A spreadsheet would run such text as a formula.
-    return f"'{value}" if isinstance(value, str) and value.startswith(("=", "+", "-", "@", "\t", "\r")) else value
+    text = f"'{text}" if text.startswith(("=", "+", "-", "@", "\t", "\r")) else text
+    return '"{}"'.format(text.replace('"', '""')) if re.search(r'["\t\r\n]', text) else text

@@ -5,13 +5,12 @@ import re
 import unicodedata
 from collections import Counter
 from collections.abc import Sequence
-from dataclasses import dataclass
 from pathlib import Path, PurePosixPath
 
 from pyutils.tables.barcodes import patient_of, site_of
 from pyutils.tables.delimited import Sheet
 from pyutils.tables.limits import MAX_SLIDES, check_limit
-from pyutils.tables.names import FEATURES, PICTURES, SAFE_NAME, SLIDES
+from pyutils.tables.names import FEATURES, PICTURES, SAFE_NAME, SLIDES, Naming
 from pyutils.tables.samplesheet import SlideRow
 from pyutils.task.errors import InputError, examples
 
@@ -21,15 +20,6 @@ COMPANION = re.compile(
     r"(?i).*(\.(txt|[ct]sv|xlsx?|ods|gmt|maf|xml|(geo)?json|ya?ml|ini|dat|opt|db|ets|ndpa|log|md5?|pdf|docx?|html|tar|"
     r"parcel|lock|qp(proj|data)|h5ad|sh|py|config)(\.gz)?|/\.?[^./]*)"
 )
-
-
-@dataclass(frozen=True)
-class Naming:
-    """How ids are made from names. A pattern gives its first group, or all that it matches."""
-
-    patient_pattern: str | None = None
-    site_pattern: str | None = None
-    imported_as: str | None = None
 
 
 def listed_rows(paths: Sequence[str], naming: Naming) -> list[SlideRow]:
@@ -57,9 +47,11 @@ def listed_rows(paths: Sequence[str], naming: Naming) -> list[SlideRow]:
     rows = []
     for path in chosen:
         folder = PurePosixPath(path).parent.name if apart else PurePosixPath(root).name
-        encoder = naming.imported_as or _safe(folder.removeprefix("features_")) or "imported"
+        encoder = naming.imported_as or safe_name(folder.removeprefix("features_")) or "imported"
         rows.append(
-            _row(path, str(PurePosixPath(path).relative_to(root)), 0, naming, encoder=encoder if features else None)
+            named_row(
+                path, str(PurePosixPath(path).relative_to(root)), 0, naming, encoder=encoder if features else None
+            )
         )
     return rows
 
@@ -86,20 +78,20 @@ def manifest_rows(sheet: Sheet, naming: Naming) -> list[SlideRow]:
         if (name := row.cells[file]).lower().endswith(SLIDES):
             path = name if folder is None else f"{row.cells[folder]}/{name}"
             expected = int(row.cells[size]) if size is not None and row.cells[size].isdecimal() else None
-            rows.append(_row(path, name, row.line, naming, size=expected))
+            rows.append(named_row(path, name, row.line, naming, size=expected))
     if not rows:
         raise InputError(f"{sheet.name}: none of its files is a slide. Give the manifest of the slide images.")
     return rows
 
 
-def _row(
+def named_row(
     path: str, relative: str, line: int, naming: Naming, *, encoder: str | None = None, size: int | None = None
 ) -> SlideRow:
     stem = _stem(path)
     patient = patient_of(_extract("patient_pattern", naming.patient_pattern, stem) or stem)
     return SlideRow(
         line=line,
-        slide_id=stem if SAFE_NAME.fullmatch(stem) else _safe(stem),
+        slide_id=stem if SAFE_NAME.fullmatch(stem) else safe_name(stem),
         patient_id=patient,
         slide=None if encoder else path,
         features=path if encoder else None,
@@ -129,7 +121,7 @@ def _stem(path: str) -> str:
     return re.sub(r"(?i)\.ome$", "", Path(name).stem) if name.lower().endswith(SLIDES + PICTURES + FEATURES) else name
 
 
-def _safe(text: str) -> str:
+def safe_name(text: str) -> str:
     plain = "".join(letter for letter in unicodedata.normalize("NFKD", text) if not unicodedata.combining(letter))
     return re.sub(r"[^A-Za-z0-9._-]+", "_", plain).strip("._-")[:200]
 

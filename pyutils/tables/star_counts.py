@@ -11,8 +11,8 @@ import pandas as pd
 
 from pyutils.tables.barcodes import patient_of, site_of
 from pyutils.tables.delimited import open_sheet
-from pyutils.tables.expression import NO_GENE
 from pyutils.tables.gene_names import GeneNames
+from pyutils.tables.matrix import NO_GENE
 from pyutils.tables.numbers import read_column
 from pyutils.tables.records import TISSUE_COLUMNS, is_normal
 from pyutils.task.errors import InputError, examples

@@ -1,10 +1,27 @@
 """A batch of slides, as the workflow stages it."""
 
-import json
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 from itertools import count
 from pathlib import Path
+
+
+@dataclass(frozen=True)
+class Entry:
+    """A slide, or its features, detections or spots, as the plan lists it."""
+
+    slide_id: str
+    staged: Sequence[str] = ()  # where its files are, and then its mask
+    bytes: int = 0
+    # When each was last written. Nextflow's cache would miss a change that keeps a file's size and time.
+    changed: Sequence[str | None] = ()
+    mpp: float | None = None
+    name: str = ""
+    files: Sequence[str] = ()  # by their paths from the slide's own folder
+    source: str | None = None
+    mask: str | None = None
+    encoder: str | None = None  # of imported features
+    simulated: bool = False
 
 
 @dataclass(frozen=True)
@@ -19,6 +36,7 @@ class StagedSlide:
     simulated: bool = False
     files: Sequence[Path] = ()  # all that it is made of, with `path` first if that is a file
     keys: Mapping[str, str] = field(default_factory=dict)  # of the features to make, by encoder
+    source: str | None = None  # the path or URI that it was staged from
 
 
 def staged_file(staged: Path, number: int) -> Path:
@@ -27,19 +45,27 @@ def staged_file(staged: Path, number: int) -> Path:
     return file.absolute()
 
 
-def read_batch(manifest: Path, staged: Path) -> list[StagedSlide]:
+def staged_files(staged: Path) -> list[Path]:
+    """All of those, in order."""
+    return [staged_file(staged, number) for number, _ in enumerate(staged.glob("[0-9]*"), 1)]
+
+
+def staged_slides(entries: Sequence[Entry], staged: Path) -> list[StagedSlide]:
     """The files of one slide are linked back together, which multi-file formats need."""
     files = (staged_file(staged, number) for number in count(1))
     slides = []
-    for position, entry in enumerate(json.loads(manifest.read_text(encoding="utf-8"))):
+    for position, entry in enumerate(entries):
         folder = staged / "linked" / str(position)
-        path, links = folder / entry["name"], [folder / name for name in entry["files"]]
+        path, links = folder / entry.name, [folder / name for name in entry.files]
         for link in links:
             link.parent.mkdir(parents=True, exist_ok=True)
             link.unlink(missing_ok=True)
             link.symlink_to(next(files))
-        mask = next(files) if entry.get("mask") else None
+        mask = next(files) if entry.mask else None
         links.sort(key=lambda link: link != path)
-        facts = {name: entry[name] for name in ("mpp", "encoder", "simulated", "keys") if name in entry}
-        slides.append(StagedSlide(entry["slide_id"], path, mask=mask, files=links, **facts))
+        slides.append(
+            StagedSlide(
+                entry.slide_id, path, entry.mpp, mask, entry.encoder, entry.simulated, links, source=entry.source
+            )
+        )
     return slides

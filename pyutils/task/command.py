@@ -1,5 +1,7 @@
 """The conventions of the scripts in `bin/`."""
 
+import atexit
+import gc
 import logging
 import os
 import sys
@@ -11,29 +13,23 @@ from typing import Any
 import click
 
 from pyutils.task.errors import InputError, is_out_of_memory, is_out_of_space
-from pyutils.task.receipt import write_receipt
 
 EXISTING = click.Path(exists=True, path_type=Path)
 NEW = click.Path(path_type=Path)
 # conf/base.config retries the last of these, with more memory, and not the others.
 BAD_INPUT, DISK_FULL, OUT_OF_MEMORY = 65, 74, 104
-# conf/base.config names in it the folder that is published from each task.
-RESULTS_VARIABLE = "HISTOSIGNAL_RESULTS"
 
 
 class Worker(click.Command):
     """A command that logs to standard error, and reports without a traceback what is no fault of its own."""
 
     def invoke(self, ctx: click.Context) -> Any:
-        log_to_stderr()
+        start_task()
         if cards := os.environ.get("CUDA_VISIBLE_DEVICES"):
             logging.getLogger(__name__).info("CUDA_VISIBLE_DEVICES=%s", cards)
         try:
             with exhaustion_reported():
-                outcome = super().invoke(ctx)
-                if results := os.environ.get(RESULTS_VARIABLE):
-                    write_receipt(Path(results), author=Path(sys.argv[0]).stem)
-                return outcome
+                return super().invoke(ctx)
         except InputError as error:
             click.echo(error, err=True)
             sys.exit(BAD_INPUT)
@@ -54,6 +50,11 @@ def exhaustion_reported() -> Iterator[None]:
         raise
 
 
-def log_to_stderr() -> None:
+def start_task() -> None:
+    """Log to standard error, and spare the garbage collector all that was imported, now and on exit."""
+    if not gc.isenabled():
+        gc.freeze()
+        gc.enable()
+        atexit.register(gc.freeze)
     logging.basicConfig(format="%(asctime)s %(message)s", datefmt="%H:%M:%S")
     logging.getLogger("pyutils").setLevel(logging.INFO)

@@ -4,6 +4,7 @@ import errno
 import os
 import re
 from collections.abc import Sequence
+from dataclasses import dataclass, field
 
 MAX_LISTED = 20
 NO_SPACE = (errno.ENOSPC, errno.EDQUOT, errno.EFBIG)
@@ -20,6 +21,17 @@ class InputError(Exception):
 
 class SlideError(Exception):
     """One slide cannot be used. It gets a `failed` row with this reason, and the cohort goes on."""
+
+
+@dataclass
+class Messages:
+    """What a check found: the `problems` that stop the run, and the `warnings` that do not."""
+
+    problems: list[str] = field(default_factory=list)
+    warnings: list[str] = field(default_factory=list)
+
+    def __add__(self, other: "Messages") -> "Messages":
+        return Messages(self.problems + other.problems, self.warnings + other.warnings)
 
 
 def is_out_of_memory(error: BaseException) -> bool:

@@ -2,6 +2,7 @@
 
 import hashlib
 import json
+import os
 import uuid
 from collections.abc import Iterator
 from contextlib import contextmanager
@@ -37,3 +38,8 @@ def write_text(path: Path, text: str) -> None:
 
 def write_json(path: Path, value: object) -> None:
     write_text(path, json.dumps(value, indent=2, allow_nan=False) + "\n")
+
+
+def staged_code() -> list[Path]:
+    """The zip of Python code that Nextflow gave this task, if any."""
+    return [Path(entry) for entry in os.environ.get("PYTHONPATH", "").split(os.pathsep) if entry.endswith(".zip")]

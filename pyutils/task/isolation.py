@@ -7,7 +7,7 @@ from collections.abc import Callable, Iterable, Sequence
 from multiprocessing.connection import Connection
 from typing import TypeVar
 
-from pyutils.task.command import exhaustion_reported, log_to_stderr
+from pyutils.task.command import exhaustion_reported, start_task
 from pyutils.task.errors import InputError
 
 Item = TypeVar("Item")
@@ -68,7 +68,7 @@ def _attempt(
 
 
 def _child(work: Callable[[Sequence[Item]], Iterable[Result]], items: Sequence[Item], sender: Connection) -> None:
-    log_to_stderr()
+    start_task()
     try:
         with exhaustion_reported():
             for result in work(items):

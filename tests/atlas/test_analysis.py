@@ -13,7 +13,8 @@ from tests.fixtures.atlases import QUICK, simulated_study
 
 GENES = [f"G{number:03d}" for number in range(120)]
 GRADIENT, HOSPITAL = GENES[:20], GENES[20:40]
-SETTINGS = replace(QUICK, drivers="G000, g001,G002,absent", ordering="pc1", neighbours=5)
+# The charts are left to follow the hospital, so that its genes and signatures are there to be lost.
+SETTINGS = replace(QUICK, drivers="G000, g001,G002,absent", ordering="pc1", neighbours=5, site_adjusted=False)
 
 
 def written(tables, folder):

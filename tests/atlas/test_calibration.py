@@ -6,13 +6,14 @@ import numpy as np
 import pandas as pd
 import pytest
 
-from pyutils.atlas.confounders import Confounders
+from pyutils.atlas.confounders import Confounders, site_adjusted, site_strata
 from pyutils.atlas.contrasts import TESTS, atlas_contrasts
-from pyutils.atlas.discovery import discover, genes_discovered, genes_found, site_strata
+from pyutils.atlas.discovery import discover, genes_discovered, genes_found
 from pyutils.atlas.model import build_atlas
 from pyutils.atlas.settings import Settings
 from pyutils.cohort.genes import variable_genes
 from pyutils.stats.rank_tests import centred_ranks
+from pyutils.tables.tcga_sites import real_site
 from tests.fixtures.atlases import tcga_brca
 
 LONG = pytest.mark.simulation
@@ -20,11 +21,29 @@ LONG = pytest.mark.simulation
 
 @pytest.fixture(scope="module")
 def cohort(public_data):
+    """Its charts may follow the hospital, and its sites are TCGA's codes."""
     embeddings, expression = tcga_brca(public_data)
+    return atlas_of(embeddings, expression, adjusted=False, site_of=lambda patient, code: code)
+
+
+def atlas_of(embeddings, expression, *, adjusted=True, site_of=real_site):
+    sites = pd.Series([site_of(patient, patient[5:7]) for patient in embeddings.index], embeddings.index)
+    embeddings = site_adjusted(embeddings, sites) if adjusted else embeddings
     atlas = build_atlas(embeddings, Settings())
     values = variable_genes(expression, atlas.patients, limit=5000, scope="")[0].to_numpy()
-    strata = site_strata(pd.Series(embeddings.index.str[5:7]))
-    return values, atlas_contrasts(atlas, atlas.place(embeddings)), strata
+    return values, atlas_contrasts(atlas, atlas.place(embeddings)), site_strata(sites)
+
+
+@pytest.mark.slow
+def test_with_uni_the_site_adjusted_atlas_finds_more_genes_within_hospitals(public_data):
+    slides = pd.read_csv(public_data / "tcga_brca/uni_slide_means.csv.gz", index_col=0)
+    expression = pd.read_csv(public_data / "tcga_brca/rna_log2_6000genes.csv.gz", index_col=0)
+    both, counts = slides.groupby(slides.index.str[:12]).mean().align(expression, "inner", axis=0), []
+    for adjusted in (False, True):
+        values, contrasts, strata = atlas_of(*(own.sort_index() for own in both), adjusted=adjusted)
+        counts.append(genes_found(discover(values, contrasts, strata=strata)["q"], contrasts)["union"].sum())
+    print(f"\nUNI: {counts[0]} genes, and {counts[1]} with the site-adjusted atlas")
+    assert counts[1] > 2 * counts[0]
 
 
 @pytest.mark.parametrize("genes", [20, pytest.param(5000, marks=LONG)])
@@ -78,10 +97,13 @@ def test_an_effect_of_its_own_kind_is_found_within_the_nominal_rate(cohort, test
     assert np.mean(false) <= 0.05 + 2 * np.std(false, ddof=1) / np.sqrt(repeats)
 
 
+@pytest.mark.parametrize("adjusted", [True, False])
 @pytest.mark.parametrize("null", ["hospital means plus noise", "shuffled within hospitals"])
 @pytest.mark.parametrize(("genes", "draws"), [(50, 20), pytest.param(1000, 100, marks=LONG)])
-def test_the_hospital_alone_gives_discoveries_in_at_most_5_of_100_draws(cohort, null, genes, draws):
-    values, contrasts, strata = cohort
+def test_the_hospital_alone_gives_discoveries_in_at_most_5_of_100_draws(
+    public_data, cohort, adjusted, null, genes, draws
+):
+    values, contrasts, strata = atlas_of(*tcga_brca(public_data)) if adjusted else cohort
     values, rng, plain, discovered = values[:: len(values) // genes], np.random.default_rng(3), [], 0
     means = pd.DataFrame(values.T).groupby(strata).transform("mean").to_numpy().T
     for order in Confounders(strata).shuffles(len(strata), count=draws, seed=3):
@@ -91,6 +113,6 @@ def test_the_hospital_alone_gives_discoveries_in_at_most_5_of_100_draws(cohort, 
         discovered += any(own.any() for own in found.values())
         if len(plain) < 5:
             plain.append(int(genes_found(discover(drawn, contrasts)["q"], contrasts)["union"].sum()))
-    print(f"\n{null}: discoveries in {discovered} of {draws} draws; the plain test found {plain} genes")
+    print(f"\n{null}, {adjusted=}: discoveries in {discovered} of {draws} draws; the plain test found {plain} genes")
     assert discovered <= 0.05 * draws
-    assert sum(plain) > 0
+    assert adjusted or sum(plain) > 0

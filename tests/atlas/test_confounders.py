@@ -24,7 +24,8 @@ def tables():
     depth = gradient + np.random.default_rng(1).normal(0, 0.75, 200)
     study.expression[DEPTH] += 2 * np.tanh(depth.to_numpy())[:, None]
     study = replace(study, controls={"depth": depth.to_frame("depth_log_reads")})
-    return analyse(study, replace(QUICK, drivers="G000,G025,G045"))[1]
+    # The charts are left to follow the hospital, which is the harder case for the tests.
+    return analyse(study, replace(QUICK, drivers="G000,G025,G045", site_adjusted=False))[1]
 
 
 def test_only_morphology_is_discovered_and_it_leads_the_ranking(tables):
@@ -63,10 +64,14 @@ def commonest_site_share(tables):
 
 
 def test_a_site_adjusted_atlas_mixes_hospitals_keeps_morphology_and_takes_in_new_ones():
-    (study, _), settings = simulated_study(), replace(QUICK, site_adjusted=True)
+    (study, _), settings, plain = simulated_study(), QUICK, replace(QUICK, site_adjusted=False)
     atlas, adjusted = analyse(study, settings)
-    assert commonest_site_share(adjusted) < 0.45 < commonest_site_share(analyse(study, QUICK)[1])
+    assert commonest_site_share(adjusted) < 0.45 < commonest_site_share(analyse(study, plain)[1])
+    reversed_rows = analyse(replace(study, embeddings=study.embeddings[::-1]), settings)[1]
+    pd.testing.assert_frame_equal(reversed_rows["patients"], adjusted["patients"], check_exact=True)
     assert set(MORPHOLOGY) <= set(adjusted["gene_summary"].query("discovered")["gene"])
+    again = project(atlas, adjusted["gene_summary"], study, settings)["patients"]
+    pd.testing.assert_frame_equal(again, adjusted["patients"])
     other, gradient = simulated_study(seed=1, first_id=1000)
     placed = project(atlas, adjusted["gene_summary"], replace(other, embeddings=other.embeddings + 5), settings)[
         "patients"

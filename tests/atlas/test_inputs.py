@@ -3,6 +3,7 @@ import pandas as pd
 import pytest
 
 from pyutils.atlas.inputs import read_atlas_inputs, store_atlas_inputs, stored_atlas_inputs
+from pyutils.atlas.settings import Columns
 from pyutils.cohort.collections import download_collection
 from pyutils.cohort.inputs import read_inputs
 from pyutils.tables.gmt import read_gmt
@@ -25,8 +26,7 @@ def read(write):
         }
         files = {name: write(f"{name}.txt", text) for name, text in (texts | dict(tables)).items()}
         inputs = read_inputs(files)
-        defaults = {name: [] for name in ("survival", "survival_covariates", "subtype", "adjust_for")}
-        return read_atlas_inputs(files, inputs, defaults | options), inputs.problems
+        return read_atlas_inputs(files, inputs, Columns(**options)), inputs.problems
 
     return read_tables
 

@@ -65,13 +65,11 @@ def test_a_null_target_is_found_no_more_often_than_its_level(runs, name):
 
 
 def test_one_of_many_targets_that_follow_the_tissue(runs):
-    p_values = {3: [], 4: []}
+    p_values = []
     for cohort in map(Cohort, range(runs)):
         study = cohort.study(cohort.tissue[:, None] + cohort.rng.normal(size=(200, 11)), "composition")
-        for row in adjusted_tests(cohort.embedding, study)["adjusted"]:
-            p_values[row["gate"]] += [row["p"]] * (row["target"] == "0")
-    for number, own in p_values.items():
-        assert_valid(f"one of many that follow the tissue, gate {number}", own)
+        p_values += [row["p"] for row in adjusted_tests(cohort.embedding, study)["adjusted"] if row["target"] == "0"]
+    assert_valid("one of many that follow the tissue", p_values)
 
 
 def test_the_classes_own_p_values_allow_for_each_other(runs):

@@ -17,9 +17,9 @@ from statsmodels.stats.multitest import multipletests
 from pyutils.benchmark.gene_models import evaluate_genes, predict_genes, write_gene_models
 from pyutils.benchmark.genes import conclude_genes, score_genes, usable_genes
 from pyutils.benchmark.harness import score
-from pyutils.benchmark.models import apply_models, fit_models
+from pyutils.benchmark.models import apply_models, fit_models, read_saved
 from pyutils.benchmark.prognosis import prognosis
-from pyutils.benchmark.tables import read_findings, write_findings
+from pyutils.benchmark.tables import write_findings
 from tests.fixtures.endpoints import Cohort
 from tests.fixtures.studies import benchmark, verdicts
 
@@ -42,7 +42,7 @@ def applied(cohort, study, folder):
     """Models of the first 120 patients, through their files, on everyone."""
     first = replace(cohort.embedding, values=cohort.embedding.values[:120])
     write_findings(fit_models(first, study, recipe=RECIPE), folder, {})
-    return apply_models(read_findings(folder), {"encoder": (cohort.embedding.values, RECIPE)}, study)
+    return apply_models(read_saved(folder), {"encoder": (cohort.embedding.values, RECIPE)}, study)
 
 
 def test_classes_are_predicted_and_scored_as_scikit_learn_does():
@@ -50,7 +50,7 @@ def test_classes_are_predicted_and_scored_as_scikit_learn_does():
     found, truth = score(cohort.embedding, study), np.eye(4)[study.targets["0"].astype(int)]
     expected = out_of_fold(cohort, study, truth)
     np.testing.assert_allclose(predicted(found["predictions"]), expected, atol=1e-8)
-    assert found["scores"][0]["auc"] == pytest.approx(roc_auc_score(truth, expected))
+    assert found["scores"][0]["auc"] == pytest.approx(roc_auc_score(truth, expected, average="weighted"))
     assert [row["auc"] for row in found["classes"]] == pytest.approx(roc_auc_score(truth, expected, average=None))
 
 
@@ -59,7 +59,9 @@ def test_saved_classes_are_scored_on_new_patients(tmp_path):
     found, truth = applied(cohort, study, tmp_path), np.eye(4)[study.targets["0"].astype(int)]
     expected = ridge().fit(cohort.embedding.values[:120], truth[:120]).predict(cohort.embedding.values)
     np.testing.assert_allclose(predicted(found["applied_predictions"]), expected, atol=1e-8)
-    assert found["applied_scores"][0]["auc"] == pytest.approx(roc_auc_score(truth[120:], expected[120:]))
+    assert found["applied_scores"][0]["auc"] == pytest.approx(
+        roc_auc_score(truth[120:], expected[120:], average="weighted")
+    )
 
 
 def test_the_c_index_of_cross_validated_and_of_saved_risks_is_lifelines(tmp_path):

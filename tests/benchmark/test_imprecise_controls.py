@@ -1,63 +1,91 @@
 """False and true `beyond_controls` when the controls are measured with error. All of it is simulated.
 
-Five tissue compartments, a morphology and five hospitals show in the embeddings. The controls measure the
-compartments with a given reliability. Four targets follow the compartments alone, and one follows the morphology too.
+Five tissue compartments, a morphology, a grade and five hospitals show in the embeddings. The controls measure the
+compartments with a given reliability, and the verdict takes that to be 0.7. Three targets follow the compartments
+alone, one the known grade alone, and one the morphology too.
 """
 
 from collections import Counter, defaultdict
 from dataclasses import replace
+from functools import cache
 
 import numpy as np
 import pandas as pd
 import pytest
 
-from pyutils.benchmark.comparisons import adjusted_tests, compare
+from pyutils.benchmark.ceiling import ceilings
+from pyutils.benchmark.comparisons import adjusted_test, adjusted_tests, compare, gates_of
 from pyutils.benchmark.harness import Competitor, score
 from pyutils.benchmark.study import Study
 from pyutils.benchmark.tables import findings
 from pyutils.benchmark.verdict import conclude
+from pyutils.stats.bootstrap import resample_counts
 from pyutils.stats.folds import patient_folds
 from pyutils.tables.covariates import one_hot
 from tests.fixtures.studies import verdicts
 
-pytestmark = pytest.mark.usefixtures("rough_intervals")
-
-SEEDS = range(1000, 1100)
+SEEDS = range(1000, 1050)
 # The deviation of each feature's own noise, where every cause has a loading of deviation 1.
 ENCODERS = {"good": 2, "fair": 3, "poor": 6}
-MIXES = ["mix1", "mix2", "mix3", "mix4"]
+NULLS = ["mix1", "mix2", "mix3", "graded"]
+# The controls' reliability, and the share of their error that the embedding sees.
+CONTROLS = [(1.0, 0), (0.7, 0), (0.5, 0), (0.7, 0.5), (0.7, 1)]
 
 
-def cohort(seed, patients, reliability, *, seen_error=0.0, omitted=0, overlap=0.0):
-    """The embeddings see `seen_error` of the error's variance, and `overlap` of a control is the morphology."""
+@pytest.fixture(autouse=True)
+def only_what_decides_the_verdict(monkeypatch):
+    """The ceiling reads only the resamples' standard deviation, which 200 give to within 5%."""
+    monkeypatch.setitem(resample_counts.__kwdefaults__, "resamples", 200)
+    monkeypatch.setattr("pyutils.benchmark.ceiling._on_unseen_sites", lambda *_: {})
+    monkeypatch.setattr("pyutils.benchmark.verdict.best_encoders", lambda *_: [])
+    monkeypatch.setattr("pyutils.benchmark.verdict.decoders", lambda *_: [])
+
+
+def cohort(seed, reliability, seen_error, *, kind="number", patients=300):
     rng, ids = np.random.default_rng([seed, patients]), [f"p{number:03d}" for number in range(patients)]
     tissue, seen, unseen = rng.normal(size=(3, patients, 5))
     morphology, sites = rng.normal(size=patients), pd.Series(np.arange(patients) % 5, ids, name="site").astype(str)
-    error = np.sqrt(seen_error) * seen + np.sqrt(1 - seen_error) * unseen
-    measured = np.sqrt(reliability) * tissue + np.sqrt(1 - reliability) * error
-    measured[:, 0] = np.sqrt(1 - overlap) * measured[:, 0] + np.sqrt(overlap) * morphology
-    weights = rng.normal(size=(5, 5))
-    targets = tissue @ (weights / np.linalg.norm(weights, axis=0))
-    targets[:, 4] = (targets[:, 4] + morphology) / np.sqrt(2)
-    targets = pd.DataFrame(targets + 0.6 * rng.normal(size=targets.shape), ids, [*MIXES, "morphology"])
-    shown = np.column_stack([tissue, morphology, one_hot(sites), seen * (seen_error > 0)])
-    embeddings = [
-        Competitor(
-            name,
-            pd.DataFrame(shown @ rng.normal(size=(16, 64)) + noise * rng.normal(size=(patients, 64)), ids),
-            "primary",
-        )
+    error, grade = np.sqrt(seen_error) * seen + np.sqrt(1 - seen_error) * unseen, rng.integers(-1, 2, patients) * 1.2
+    measured, weights = np.sqrt(reliability) * tissue + np.sqrt(1 - reliability) * error, rng.normal(size=(5, 5))
+    causes = tissue @ (weights / np.linalg.norm(weights, axis=0))
+    causes[:, 3], causes[:, 4] = grade, (causes[:, 4] + morphology) / np.sqrt(2)
+    targets, extra = pd.DataFrame(causes + 0.6 * rng.normal(size=causes.shape), ids, [*NULLS, "morphology"]), {}
+    if kind == "classes":
+        targets = targets.apply(pd.qcut, q=3, labels=False).astype(float)
+        extra = {"classes": dict.fromkeys(targets, ("low", "middle", "high"))}
+    elif kind == "survival":
+        times, ends = rng.exponential(np.exp(-1.5 * causes)), rng.exponential(4, causes.shape)
+        targets[:] = np.minimum(times, ends)
+        extra = {"events": dict(pd.DataFrame(times < ends, ids, targets.columns).items())}
+    shown = np.column_stack([tissue, morphology, grade, one_hot(sites), seen * (seen_error > 0)])
+    values = {
+        name: shown @ rng.normal(size=(17, 64)) + noise * rng.normal(size=(patients, 64))
         for name, noise in ENCODERS.items()
-    ]
-    controls = {"site": one_hot(sites), "composition": pd.DataFrame(measured[:, omitted:], ids)}
-    folds = pd.Series(patient_folds(ids, folds=5, seed=seed))
-    return embeddings, Study(targets, folds, sites, controls, permutations=99, seed=seed)
+    }
+    controls = {"site": one_hot(sites), "composition": pd.DataFrame(measured, ids)}
+    folds, known = (
+        pd.Series(patient_folds(ids, folds=5, seed=seed)),
+        pd.DataFrame({"grade": grade.astype(str)}, ids, dtype=object),
+    )
+    study = Study(targets, folds, sites, controls, permutations=99, seed=seed, known=known, **extra)
+    return [Competitor(name, pd.DataFrame(own, ids), "primary") for name, own in values.items()], study.knowing("")
 
 
-def scored(embeddings, study):
-    control = Competitor("composition", study.controls["composition"], "control")
-    parts = ((score(own, study), adjusted_tests(own, study), compare(own, control, study)) for own in embeddings)
-    return findings(*(found for part in parts for found in part))
+def before_tissues(embeddings, study):
+    """The first three gates, which the composition control has no part in."""
+    study = replace(study, controls={name: own for name, own in study.controls.items() if name != "composition"})
+    found = findings(*(step(own, study) for own in embeddings for step in (score, adjusted_tests)))
+    del found["predictions"]
+    return found
+
+
+def given_tissues(embeddings, study):
+    control, parts = Competitor("composition", study.controls["composition"], "control"), []
+    for own in embeddings:
+        *_, last_gate = gates_of("mix1", own, study)
+        parts += [adjusted_test(own, study, *last_gate, list(study.targets)), ceilings(own, study)]
+        parts.append(compare(own, control, study))
+    return findings(*parts)
 
 
 def concluded(found, study, encoders, targets):
@@ -65,63 +93,57 @@ def concluded(found, study, encoders, targets):
     own = defaultdict(list)
     for name, rows in found.items():
         own[name] = [dict(row) for row in rows if row["features"] in encoders and row["target"] in targets]
-    # These would only serve to name the best encoder.
-    own["predictions"] = [row for row in own["predictions"] if row["patient_id"] < "p005"]
-    conclude(own, replace(study, targets=study.targets[targets]))
+    conclude(own, study.only(targets))
     return verdicts(own)
 
 
-def rates(seeds, patients, reliability):
-    counts = Counter()
+@cache
+def rates(kind, seeds=SEEDS):
+    """For each of the `CONTROLS`. Those whose error is unseen share their embeddings, and so do the others."""
+    counts = defaultdict(Counter)
     for seed in seeds:
-        embeddings, study = cohort(seed, patients, reliability)
-        found = scored(embeddings, study)
-        for size, encoders, mixes in (("one", ["good"], MIXES[:1]), ("many", ENCODERS, MIXES)):
-            null = concluded(found, study, encoders, mixes).values()
-            counts[f"false, {size}"] += "beyond_controls" in null
-            counts[f"false without gate 4, {size}"] += bool({"beyond_controls", "imprecise_controls"} & set(null))
-            true = concluded(found, study, encoders, [*mixes[1:], "morphology"])["morphology"]
-            counts[f"power, {size}"] += true == "beyond_controls"
-    print(f"\n{patients} patients, reliability {reliability}, of {len(seeds)}: {dict(counts)}")
+        earlier = {}
+        for controls in CONTROLS:
+            embeddings, study = cohort(seed, *controls, kind=kind)
+            if (seen := controls[1] > 0) not in earlier:
+                earlier[seen] = before_tissues(embeddings, study)
+            found, own = findings(earlier[seen], given_tissues(embeddings, study)), counts[controls]
+            own["false, known"] += concluded(found, study, ["good"], ["graded"])["graded"] == "beyond_controls"
+            for size, encoders, nulls in (("one", ["good"], NULLS[:1]), ("many", ENCODERS, NULLS)):
+                own[f"false, {size}"] += "beyond_controls" in concluded(found, study, encoders, nulls).values()
+                true = concluded(found, study, encoders, [*nulls[1:], "morphology"])["morphology"]
+                own[f"power, {size}"] += true == "beyond_controls"
+    print("", *(f"{kind}, {controls}, of {len(seeds)}: {dict(own)}" for controls, own in counts.items()), sep="\n")
     return counts
 
 
 @pytest.mark.simulation
-@pytest.mark.parametrize("reliability", [1.0, 0.9, 0.7, 0.5])
-@pytest.mark.parametrize("patients", [100, 300])
-def test_false_verdicts_are_at_most_5_in_100_and_power_is_90_at_300_patients(patients, reliability):
-    counts = rates(SEEDS, patients, reliability)
-    assert max(counts["false, one"], counts["false, many"]) <= 5
-    assert patients < 300 or min(counts["power, one"], counts["power, many"]) >= 90
+@pytest.mark.parametrize("controls", CONTROLS, ids=str)
+@pytest.mark.parametrize("kind", ["number", "classes", "survival"])
+class TestOverAllSeeds:
+    def test_at_most_5_in_100_verdicts_are_false(self, kind, controls):
+        counts = rates(kind)[controls]
+        assert max(counts["false, one"], counts["false, many"], counts["false, known"]) <= 0.05 * len(SEEDS)
+
+    def test_at_least_90_in_100_true_ones_are_found(self, kind, controls):
+        counts = rates(kind)[controls]
+        assert min(counts["power, one"], counts["power, many"]) >= 0.9 * len(SEEDS)
 
 
-def one_encoder(seeds, *, known=False, **flaw):
-    counts = Counter()
-    for seed in seeds:
-        embeddings, study = cohort(seed, 300, 0.7, **flaw)
-        study = replace(
-            study, targets=study.targets[["mix1", "morphology"]], reliability={"composition": 0.7} if known else {}
-        )
-        found = scored(embeddings[:1], study)
-        counts.update(item for target in study.targets for item in concluded(found, study, ["good"], [target]).items())
-    print(f"\n{flaw}, known reliability {known}, of {len(seeds)}: {dict(counts)}")
-    return counts
+@pytest.mark.parametrize("seed", SEEDS[:3])
+def test_a_lead_that_is_only_better_measurement_is_not_beyond_the_controls_even_if_the_embedding_sees_their_error(seed):
+    embeddings, study = cohort(seed, 0.7, 0.5)
+    found = findings(before_tissues(embeddings[:1], study), given_tissues(embeddings[:1], study))
+    found = concluded(found, study, ["good"], ["mix1", "graded", "morphology"])
+    assert found["mix1"] in ("imprecise_controls", "not_beyond_composition")
+    assert (found["graded"], found["morphology"]) == ("not_beyond_known", "beyond_controls")
 
 
-def test_a_lead_that_is_only_better_measurement_is_called_so_and_a_real_one_is_not():
-    counts = one_encoder(SEEDS[:5])
-    assert counts["mix1", "beyond_controls"] == 0 < counts["mix1", "imprecise_controls"]
-    assert counts["morphology", "beyond_controls"] == 5
-
-
-@pytest.mark.simulation
-def test_a_known_reliability_guards_against_error_that_the_embedding_sees():
-    blind, guarded = (one_encoder(SEEDS, seen_error=0.5, known=known) for known in (False, True))
-    assert guarded["mix1", "beyond_controls"] < blind["mix1", "beyond_controls"] / 2
-    assert guarded["morphology", "beyond_controls"] >= 90
-
-
-@pytest.mark.simulation
-def test_the_rule_fails_as_the_manual_says_for_an_omitted_compartment_and_a_control_that_overlaps():
-    assert one_encoder(SEEDS, omitted=1)["mix1", "beyond_controls"] > 5
-    assert one_encoder(SEEDS, overlap=0.5)["morphology", "beyond_controls"] < 90
+def test_a_gap_in_a_control_does_not_lower_the_ceiling():
+    (embedding, *_), study = cohort(SEEDS[0], 0.7, 0)
+    gaps = study.controls["composition"].mask(np.eye(300, 5, dtype=bool))
+    whole, gapped = (
+        ceilings(embedding, own)["ceilings"][0]
+        for own in (study, replace(study, controls=study.controls | {"composition": gaps}))
+    )
+    assert gapped["ceiling"] == pytest.approx(whole["ceiling"], abs=0.03)

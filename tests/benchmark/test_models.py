@@ -7,8 +7,8 @@ from sklearn.linear_model import RidgeCV
 from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import StandardScaler
 
-from pyutils.benchmark.models import apply_models, fit_models
-from pyutils.benchmark.tables import read_findings, write_findings
+from pyutils.benchmark.models import apply_models, fit_models, read_saved
+from pyutils.benchmark.tables import write_findings
 from pyutils.task.errors import InputError
 from tests.fixtures.studies import planted
 
@@ -19,7 +19,7 @@ EMBEDDING, STUDY = planted(0, patients=100, dimensions=64)
 @pytest.fixture
 def saved(tmp_path):
     write_findings(fit_models(replace(EMBEDDING, values=EMBEDDING.values[:60]), STUDY, recipe=RECIPE), tmp_path, {})
-    return read_findings(tmp_path)
+    return read_saved(tmp_path)
 
 
 def test_a_saved_model_predicts_as_scikit_learn_and_is_evaluated_only_on_new_patients(saved):

@@ -6,6 +6,7 @@ import numpy as np
 import pandas as pd
 import pytest
 
+from pyutils.benchmark.ceiling import ceilings
 from pyutils.benchmark.comparisons import adjusted_tests, compare
 from pyutils.benchmark.harness import Competitor, score
 from pyutils.benchmark.study import Study
@@ -39,9 +40,8 @@ def test_each_planted_programme_gets_its_verdict(runs):
     for seed in range(runs):
         embedding, study = planted(seed)
         composition = Competitor("composition", study.controls["composition"], "control")
-        found = findings(
-            score(embedding, study), adjusted_tests(embedding, study), compare(embedding, composition, study)
-        )
+        tests = (test(embedding, study) for test in (score, adjusted_tests, ceilings))
+        found = findings(*tests, compare(embedding, composition, study))
         conclude(found, study)
         right.update(target for target, verdict in verdicts(found).items() if verdict == EXPECTED[target])
     print(f"\nright verdicts of {runs}: {dict(right)}")

@@ -3,6 +3,7 @@ from dataclasses import replace
 import numpy as np
 import pandas as pd
 import pytest
+from sklearn.metrics import average_precision_score
 
 from pyutils.benchmark.competitors import score_encoder, variant
 from pyutils.benchmark.harness import score
@@ -23,21 +24,22 @@ def explanation(found, target):
 def test_a_lead_over_the_controls_comes_with_the_reliability_that_would_undo_it(cohort):
     embedding, study = cohort
     mixed = (study.targets["morphology"] + study.targets["composition"]).to_frame("mixed")
-    found = benchmark(replace(study, targets=mixed), embedding)
-    rho = {row["features"]: row["rho"] for row in found["scores"] if row["split"] == "patient"}
+    # These controls have no error.
+    found = benchmark(replace(study, targets=mixed, stated_reliability=1), embedding)
+    (cell,) = found["ceilings"]
     assert verdicts(found) == {"mixed": "beyond_controls"}
-    assert found["verdicts"][0]["reliability"] == pytest.approx((rho["composition"] / rho["encoder"]) ** 2)
+    assert found["verdicts"][0]["reliability"] == pytest.approx((cell["rho_controls"] / cell["rho"]) ** 2)
     assert "beyond the measured site, technical covariates and composition" in explanation(found, "mixed")
-    assert "no control for cell counts" in explanation(found, "mixed")
+    assert "no control for known variables or cell counts" in explanation(found, "mixed")
 
 
-def test_missing_controls_are_named_and_clinical_ones_never_enter_the_verdict(cohort):
+def test_missing_controls_are_named(cohort):
     embedding, study = cohort
     one_site = pd.Series("only", study.sites.index)
-    found = benchmark(replace(study, sites=one_site, controls={"clinical": study.targets}), embedding)
+    found = benchmark(replace(study, sites=one_site, controls={}), embedding)
     assert set(verdicts(found).values()) == {"controls_missing", "no_signal"}
     assert "no control for site or technical covariates" in explanation(found, "hospital")
-    missing = {f"the {family} control" for family in ("site", "technical", "composition", "cells")}
+    missing = {f"the {family} control" for family in ("site", "technical", "known", "clinical", "composition", "cells")}
     assert {row["what"] for row in found["skipped"]} == {*missing, "holding out whole sites"}
 
 
@@ -117,4 +119,38 @@ def test_a_lead_that_the_controls_known_error_could_explain_is_not_beyond_them(c
     mixed = (study.targets["morphology"] + study.targets["composition"]).to_frame("mixed")
     found = benchmark(replace(study, targets=mixed, reliability={"composition": 0.2}), embedding)
     assert verdicts(found) == {"mixed": "imprecise_controls"}
-    assert "a reliability of 0.20" in explanation(found, "mixed")
+    assert "reliability to be 0.20" in explanation(found, "mixed")
+
+
+@pytest.mark.parametrize("count", [2, 3])
+def test_classes_that_the_site_determines_cannot_be_tested(cohort, count):
+    embedding, study = cohort
+    codes = pd.Series(study.sites.factorize()[0] % count, study.sites.index, float)
+    found = benchmark(replace(study, targets=codes.to_frame("kind"), classes={"kind": "abc"[:count]}), embedding)
+    assert verdicts(found) == {"kind": "untestable"}
+    assert "With whole sites held out, that is an AUC of" in explanation(found, "kind")
+
+
+def test_a_lead_that_is_gone_on_unseen_hospitals_is_said_to_be(cohort):
+    embedding, study = cohort
+    # Each hospital shows the morphology in features of its own, so nothing that is learned carries over.
+    values = study.controls["site"].mul(study.targets["morphology"], axis=0) + study.controls["site"].to_numpy() * 3
+    values = values.join(study.controls["composition"])
+    mixed = (2 * study.targets["morphology"] + study.targets["composition"]).to_frame("mixed")
+    for own, lost in ((replace(embedding, values=values), True), (embedding, False)):
+        found = benchmark(replace(study, targets=mixed), own)
+        assert found["verdicts"][0]["lead_is_lost"] == lost
+        assert ("On unseen hospitals the lead is gone" in explanation(found, "mixed")) == lost
+
+
+def test_a_class_of_five_hardly_moves_the_mean_auc_and_two_classes_get_scikit_learns_measures(cohort):
+    embedding, study = cohort
+    two = (study.targets["morphology"] > 0.5).astype(float)
+    targets = pd.DataFrame({"two": two, "three": two.mask(np.arange(100) < 5, 2)})
+    found = score(embedding, replace(study, targets=targets, classes={"three": "abc", "two": ["no", "yes"]}))
+    rows = {row["target"]: row for row in found["scores"]}
+    assert rows["three"]["auc"] == pytest.approx(rows["two"]["auc"], abs=0.06)
+    predicted = np.array([row["predicted"] for row in found["predictions"] if row["target"] == "two"])
+    assert rows["two"]["average_precision"] == pytest.approx(average_precision_score(two, predicted))
+    threshold = np.quantile(predicted[two == 0], 0.9, method="inverted_cdf")
+    assert (rows["two"]["positive"], rows["two"]["sensitivity"]) == ("yes", np.mean(predicted[two == 1] > threshold))

@@ -1,6 +1,6 @@
 import pandas as pd
 
-from pyutils.cohort.controls import BUILT_IN, COLUMNS, patient_controls
+from pyutils.cohort.controls import BUILT_IN, COLUMNS, control_table, patient_controls
 from pyutils.cohort.patients import without_controls
 
 
@@ -23,3 +23,13 @@ def test_slides_are_averaged_the_users_composition_wins_and_no_control_is_impute
     assert controls.groupby("family")["source"].first()[["composition", "cells"]].tolist() == ["mine", BUILT_IN]
     assert "composition_fat" not in set(controls["name"])
     assert [(row.id, row.scope) for row in without_controls(["a", "b"], controls)] == [("b", "composition")]
+
+
+def test_sites_take_one_row_for_each_patient_and_read_back_as_indicators():
+    patients = pd.DataFrame({"patient_id": [f"p{at}" for at in range(8814)], "included": True})
+    patients["site"] = [f"s{at % 630}" for at in range(8814)]
+    nothing = {"given": pd.DataFrame(columns=COLUMNS), "measured": pd.DataFrame(columns=["slide_id", "name", "value"])}
+    rows = patient_controls(patients, usable={}, **nothing)
+    assert len(rows) == 8814
+    expected = pd.get_dummies(patients.set_index("patient_id")["site"], prefix="site", prefix_sep="=", dtype=float)
+    assert control_table(rows).equals(expected.sort_index())

@@ -1,7 +1,7 @@
 import pytest
 
-from pyutils.cohort.checked import TargetOptions
 from pyutils.cohort.inputs import read_inputs
+from pyutils.cohort.options import TargetOptions
 
 
 @pytest.fixture
@@ -48,8 +48,9 @@ CLINICAL = "patient_id;Age;ER status;stage;sex\n" + "".join(
 def test_numeric_and_two_class_columns_are_targets_and_a_constant_one_is_left_out(read):
     inputs = read(clinical=CLINICAL, targets=["age", "er_status", "sex"])
     assert (inputs.problems, inputs.targets) == ([], ["a", "Age", "ER status"])
-    assert inputs.columns.loc["p1", ["Age", "ER status"]].tolist() == [1.5, 0]
-    assert inputs.classes["ER status"] == ["negative", "positive"]
+    assert inputs.columns.loc["p1", ["Age", "ER status"]].tolist() == [1.5, 1]
+    # The rarer class is the one that is looked for.
+    assert inputs.classes["ER status"] == ["positive", "negative"]
     assert "'sex': its score is the same in every patient" in inputs.warnings[0]
 
 

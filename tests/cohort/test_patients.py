@@ -1,6 +1,6 @@
 import pandas as pd
 
-from pyutils.cohort.inputs import Inputs
+from pyutils.cohort.checked import Inputs
 from pyutils.cohort.patients import match_patients, without_features
 
 STATUS = pd.DataFrame(

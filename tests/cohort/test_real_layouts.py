@@ -7,12 +7,12 @@ import pandas as pd
 import pytest
 
 from pyutils.atlas.inputs import read_atlas_inputs
+from pyutils.atlas.settings import Columns
 from pyutils.cohort.inputs import read_inputs
-from pyutils.cohort.slide_choice import SlideOptions, read_slides
+from pyutils.cohort.options import SlideOptions
+from pyutils.cohort.slide_choice import read_slides
 from pyutils.encoders.importing import read_features
 from tests.fixtures.plans import planned, write_sheet
-
-NO_OPTIONS = {"adjust_for": [], "survival": [], "survival_covariates": [], "subtype": []}
 
 
 @pytest.fixture
@@ -24,7 +24,7 @@ def read(folder, **options):
     files = {path.name.split(".")[0]: path for path in folder.iterdir()}
     files["input"] = files.pop("samplesheet")
     inputs = read_inputs(files, **options)
-    return inputs, read_atlas_inputs(files, inputs, NO_OPTIONS)
+    return inputs, read_atlas_inputs(files, inputs, Columns())
 
 
 @pytest.mark.parametrize(
@@ -89,13 +89,13 @@ def test_follow_up_is_no_trait_and_a_recurrence_gives_no_stage(cases):
 def test_slides_of_other_types_are_listed_or_named_and_notes_are_not(cases, write):
     paths = json.loads((cases / "unlisted_slide_types/files.json").read_text())
     listing = write("files.json", json.dumps([*paths, "a/logs/P1.svs.parcel", "a/notes.txt", "a/.DS_Store"]))
-    rows, _, warnings = read_slides(listing, SlideOptions())
+    rows, warnings = (found := read_slides(listing, SlideOptions())).rows, found.warnings
     assert [row.slide_id for row in rows] == ["P1", "P2", "P4", "P5"]
     assert "left out: P3.vsi, P6.isyntax. " in warnings[0]
 
 
 def test_a_trident_job_folder_and_the_layout_of_the_public_uni2h_features(cases):
-    rows = read_slides(cases / "trident_job_folder/files.json", SlideOptions())[0]
+    rows = read_slides(cases / "trident_job_folder/files.json", SlideOptions()).rows
     assert [(row.slide_id, row.encoder) for row in rows] == [("P1", "uni_v1"), ("P2", "uni_v1")]
     features = read_features(cases / "uni2h_leading_axis/slide.h5")
     assert (features.embeddings.shape, features.corners.shape) == ((20, 32), (20, 2))
@@ -128,4 +128,4 @@ def test_text_that_is_not_utf8_takes_the_named_encoding_or_says_which_was_assume
     write("sheet.csv", (tmp_path / "sheet.csv").read_text(), "cp1251")
     plan = planned(tmp_path, input="sheet.csv", encoding=encoding)
     assert set(pd.read_parquet(tmp_path / "checked/slides.parquet")["site"]) == {site}
-    assert any("assumed to be windows-1252. If 'Ìîñêâà'" in text for text in plan["warnings"]) == (not encoding)
+    assert any("assumed to be windows-1252. If 'Ìîñêâà'" in text for text in plan.cohort.warnings) == (not encoding)

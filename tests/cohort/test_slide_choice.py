@@ -3,7 +3,7 @@ import json
 import pytest
 
 from pyutils.cohort.inputs import read_inputs
-from pyutils.cohort.slide_choice import SlideOptions
+from pyutils.cohort.options import SlideOptions
 
 DX, TS, NORMAL = "TCGA-AA-0001-01Z-00-DX1.ab", "TCGA-AA-0001-01A-01-TSA.cd", "TCGA-BB-0002-11A-01-BS1.ef"
 
@@ -36,7 +36,7 @@ def test_barcodes_keep_normal_and_frozen_slides_out_unless_they_are_asked_for(li
     assert {slide for (slide,) in ids(inputs, "slide_id")} == kept
     assert {row.id for row in inputs.exclusions} == set(slides) - kept
     assert sum("left out by barcode: 1, each as" in warning for warning in inputs.warnings) == len(slides) - len(kept)
-    assert inputs.sites["TCGA-AA-0001"] == "AA"
+    assert inputs.sites["TCGA-AA-0001"] == "Indivumed"
 
 
 def test_a_samplesheets_slide_is_known_by_its_files_barcode(write):

@@ -5,8 +5,8 @@ import pytest
 import torch
 
 from pyutils.gecko.explanations import slide_output
-from pyutils.gecko.trained import restored, train_and_evaluate
-from tests.fixtures.bags import SMALL, scenario
+from pyutils.gecko.trained import restored
+from tests.fixtures.bags import SMALL, evaluated, scenario
 
 pytestmark = pytest.mark.cuda
 
@@ -15,7 +15,7 @@ pytestmark = pytest.mark.cuda
 def test_it_trains_on_the_gpu_repeatably_and_its_checkpoint_agrees_on_the_cpu(method):
     job = scenario("clean", 0, train=32, test=8, tiles=64, method=method, settings=replace(SMALL, epochs=10))[0]
     torch.cuda.reset_peak_memory_stats()
-    first, second = (train_and_evaluate(job, None, threads=2, progress=None) for _ in range(2))
+    first, second = (evaluated(job, None, threads=2, progress=None) for _ in range(2))
     assert torch.cuda.max_memory_allocated() > 0
     assert first.tables["training"] == second.tables["training"]
     assert first.tables["training"][-1]["loss"] < first.tables["training"][0]["loss"]

@@ -104,7 +104,7 @@ def test_a_feature_file_holds_its_whole_recipe(tmp_path, real_model):
     encoder, weights = real_model("dinov2_small")
     path = write_slide(tmp_path / "s.tif", rescanned(section(1), 0.25), 0.25)
     tile(path)
-    encode([path], encoding.start_engine([encoder], {encoder.name: weights}, threads=1, mixed=False))
+    encode([path], encoding.start_engine([encoder], {encoder.name: weights}, threads=1))
     about = FEATURES.provenance(tmp_path / "features" / "dinov2_small" / "s.parquet")
     expected = {
         "source": "facebook/dinov2-small",

@@ -7,12 +7,12 @@ import numpy as np
 import pytest
 
 from pyutils.encoders.engines import CpuEngine
-from pyutils.encoders.reuse import reuse
 from pyutils.encoders.sample import growing_samples, is_stable, squared_error
 from pyutils.pooling.reduced import Reduced
 from pyutils.slides.grid import tile_grid
+from pyutils.slides.settings import Tiling
 from pyutils.slides.slide import Box
-from pyutils.slides.tiling import Tiling, tile_slides
+from pyutils.slides.tiling import tile_slides
 from pyutils.task.batch import StagedSlide
 from tests.fixtures.encoding import MeanColour, embedder, encode, stored
 from tests.fixtures.slides import corrupt, section, write_slide
@@ -79,7 +79,6 @@ def test_a_later_run_encodes_only_the_tiles_that_a_sample_lacks(slide):
     whole = stored(slide)
     count, row = encoded(slide, sample_error=1 / 100)
     assert (count, row["n_tiles"], row["n_dropped"]) == (128, 128, 0)
-    assert reuse(file, key=None, grids=slide.parent / "grids", out=slide.parent / "again")["n_dropped"] == 0
     assert encoded(slide, earlier=[file])[0] == 324 - 128
     for now, before in zip(stored(slide), whole, strict=True):
         np.testing.assert_allclose(now, before, rtol=1e-6)

@@ -120,14 +120,17 @@ def test_the_plan_encodes_the_tiles_that_each_needs_once(tmp_path):
         slide_encoders="chief_slide,feather,titan@" + "a" * 40,
         allow_remote_code=True,
     )
-    assert plan["slide_encoders"] == {
+    assert plan.jobs.slide_encoders == {
         "chief_slide": "chief",
         "feather": "conch_v1_5@256um",
         "titan": "conch_v1_5@256um",
     }
-    assert [name for own in plan["geometries"].values() for name in own["encoders"]] == ["chief", "conch_v1_5@256um"]
+    assert [name for own in plan.jobs.geometries.values() for name in own.wanted.keys] == ["chief", "conch_v1_5@256um"]
     write_sheet(tmp_path, 2, column="features", encoder="conch")
-    assert planned(tmp_path, input="sheet.csv", slide_encoders="madeleine")["slide_encoders"] == {"madeleine": "conch"}
+    assert planned(tmp_path, input="sheet.csv", slide_encoders="madeleine").jobs.slide_encoders == {
+        "madeleine": "conch"
+    }
     assert (
-        "reads features of conch_v1_5" in planned(tmp_path, input="sheet.csv", slide_encoders="feather")["problems"][0]
+        "reads features of conch_v1_5"
+        in planned(tmp_path, input="sheet.csv", slide_encoders="feather").cohort.problems[0]
     )

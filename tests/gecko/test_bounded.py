@@ -5,12 +5,12 @@ import pytest
 
 from pyutils.gecko.assessment import assess
 from pyutils.gecko.attempts import progress_file
-from pyutils.gecko.bags import Bags, staged_bags
 from pyutils.gecko.bounded import sampling_note, write_bags
 from pyutils.gecko.fitted import read_fitted, read_vectors, write_fitted, write_vectors
-from pyutils.gecko.trained import embed_slides, train, train_and_evaluate
+from pyutils.gecko.trained import embed_slides, train
+from pyutils.mil.bags import Bags, staged_bags
 from pyutils.tables.features import feature_writer
-from tests.fixtures.bags import scenario
+from tests.fixtures.bags import evaluated, scenario
 
 
 def stored(folder, slides):
@@ -45,7 +45,7 @@ def test_fitting_embedding_by_batch_and_assessing_through_files_is_the_same_as_a
         (vectors,), _ = embed_slides([fitted], job.bags, slides[number::2])
         write_vectors({"gecko": vectors}, tmp_path / f"{number}.safetensors")
     apart = assess(fitted, read_vectors(sorted(tmp_path.glob("*.safetensors")))["gecko"])
-    together = train_and_evaluate(job, None, threads=1, progress=None)
+    together = evaluated(job, None, threads=1, progress=None)
     assert len(together.tables["predictions"]) > 8
     np.testing.assert_equal(dict(apart.tables), dict(together.tables))
 

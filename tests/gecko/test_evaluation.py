@@ -9,14 +9,14 @@ from sklearn.metrics import roc_auc_score
 from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import StandardScaler
 
-from pyutils.gecko.conclusion import chart_concepts, conclude
+from pyutils.gecko.charts import chart_concepts
+from pyutils.gecko.conclusion import conclude
 from pyutils.gecko.evaluation import prediction_rows, zero_rows
-from pyutils.gecko.job import run_panther, run_untrained
 from pyutils.gecko.metrics import metric_tables
 from pyutils.gecko.probes import Probe, concept_accuracy, draws, fit_probe
 from pyutils.gecko.tables import GECKO_TABLES
 from pyutils.tables.results import REPRESENTATION
-from tests.fixtures.bags import scenario, text_concepts
+from tests.fixtures.bags import evaluated, scenario, text_concepts
 
 CELL = {"method": "gecko", "embedding": "concept", "shots": 0, "fold": 0, "repeat": 0, "fewest_labels": 0}
 
@@ -110,13 +110,16 @@ def test_training_that_is_no_better_than_the_untrained_prior_is_warned_of(tmp_pa
         predicted(0, signal=signal) + predicted(1, signal=0, method="mean_prior") + predicted(2, method="top_k_prior")
     )
     GECKO_TABLES.write({"predictions": rows}, tmp_path, {})
-    notes = conclude([tmp_path], {"classes": list("ABC"), "examples": 0, "seed": 0})["notes"]
+    notes = conclude([tmp_path], {}, {"lead": "gecko", "classes": list("ABC"), "examples": 0, "seed": 0})["notes"]
     assert ["Against top_k_prior" in note["reason"] for note in notes] == [True] * warned
 
 
 def test_every_untrained_baseline_and_panther_finds_a_clean_signal():
     job = scenario("clean", 0, train=40, test=30, tiles=40)[0]
-    rows = pd.DataFrame(run_untrained(job)["predictions"] + run_panther(job)["predictions"])
+    rows = pd.DataFrame(
+        evaluated(replace(job, method="untrained")).tables["predictions"]
+        + evaluated(replace(job, method="panther")).tables["predictions"]
+    )
     summary = pd.DataFrame(metric_tables(rows[~(rows["shots"] > 0)], "AB", examples=0, seed=0)["summary"])
     best = summary.groupby("method")["auc"].max()
     assert set(best.index) == {"mean", "mean_prior", "top_k_prior", "mi_zero", "conceppath_zero", "panther"}
@@ -128,7 +131,7 @@ def test_another_encoders_slide_embeddings_are_a_baseline_if_they_cover_every_pa
     rows = [{"patient_id": p, "embedding": [float(label == "B")]} for p, _, label in job.split.slides.to_numpy()]
     REPRESENTATION.write(tmp_path / "whole", rows, {"features": "whole"})
     REPRESENTATION.write(tmp_path / "short", rows[1:], {"features": "short"})
-    tables = run_untrained(job, [tmp_path / "whole", tmp_path / "short"])
+    tables = evaluated(replace(job, method="untrained"), others=[tmp_path / "whole", tmp_path / "short"]).tables
     rows = pd.DataFrame(tables["predictions"]).query("method == 'mean:whole'")
     assert {row["auc"] for row in metric_tables(rows, "AB", examples=0, seed=0)["metrics"]} == {1}
     assert [(note["what"], note["status"]) for note in tables["notes"]] == [("mean:short", "skipped")]

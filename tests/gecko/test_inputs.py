@@ -3,6 +3,7 @@ import pytest
 
 from pyutils.cohort.inputs import read_inputs
 from pyutils.gecko.inputs import read_gecko_inputs, store_gecko_inputs, stored_gecko_inputs
+from pyutils.gecko.settings import Choices
 from pyutils.tables.concepts import read_concepts
 from pyutils.task.errors import InputError
 from tests.conftest import PROJECT
@@ -21,8 +22,7 @@ def read(write):
         }
         files = {name: write(f"{name}.csv", text) for name, text in texts.items()}
         inputs = read_inputs(files)
-        defaults = dict.fromkeys(("label", "concept_encoder", "gecko_encoder", "gecko_folds"))
-        return read_gecko_inputs(files, inputs, defaults | options, encoders=encoders), inputs
+        return read_gecko_inputs(files, inputs, Choices(**options), encoders=encoders), inputs
 
     return read_tables
 

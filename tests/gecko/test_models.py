@@ -5,11 +5,11 @@ import pytest
 import torch
 from torch.nn import functional
 
-from pyutils.gecko.layers import Dropout, NormGelu, PerturbedTopK
 from pyutils.gecko.loss import contrastive_loss, similarities
 from pyutils.gecko.models import Gecko, gene_encoder
 from pyutils.gecko.objectives import Batch, Objective
-from pyutils.gecko.training import learning_rate
+from pyutils.gecko.pretraining import learning_rate
+from pyutils.mil.layers import Dropout, NormGelu, PerturbedTopK
 from tests.fixtures.bags import SMALL
 
 

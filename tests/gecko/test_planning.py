@@ -4,9 +4,10 @@ import numpy as np
 import pandas as pd
 import pytest
 
+from pyutils.gecko.bounded import example_tile
 from pyutils.gecko.concepts import named_concepts
 from pyutils.gecko.inputs import GeckoInputs
-from pyutils.gecko.planning import labels_used, make_plan, with_slide_examples
+from pyutils.gecko.planning import labels_used, make_plan, with_example_tiles
 from pyutils.tables.concepts import ConceptRow
 from pyutils.task.errors import InputError
 from tests.fixtures.bags import write_features
@@ -72,7 +73,7 @@ def test_an_allowed_split_by_slide_is_followed_and_warned_of():
         replace(INPUTS, splits={slide: 0 if at > 80 else None for at, slide in enumerate(SLIDES.index)})
     )
     assert [len(split.side(train=False)) for split in splits["evaluation"]] == [39]
-    assert "1 patients are on both sides (p40)" in plan.notes[-1]["reason"]
+    assert "1 patients are on both sides" in plan.notes[-1]["reason"]
 
 
 def test_a_second_cohort_is_not_evaluated_on_patients_whom_the_model_has_seen():
@@ -86,7 +87,8 @@ def test_an_example_is_a_row_a_position_or_a_whole_slide(tmp_path):
 
     def examples(*places, **parts):
         rows = [ConceptRow("c.csv, line 2", "A", "c", slide_id="s", **place) for place in places]
-        return with_slide_examples(replace(named_concepts(rows)[0], **parts), rows, {"s": path}, any_file=path).examples
+        tiles = {at: example_tile(row, path) for at, row in enumerate(rows)}
+        return with_example_tiles(replace(named_concepts(rows)[0], **parts), rows, tiles, dimensions=2).examples
 
     np.testing.assert_array_equal(examples({"row": 0}, {"x": 14, "y": 9}, {}), [[0, 1], [4, 5], [2, 3]])
     with pytest.raises(InputError, match="line 2: slide 's' has 3 tiles"):

@@ -10,7 +10,6 @@ from pyutils.gecko.anchored import anchored_output
 from pyutils.gecko.settings import ANCHORED, Settings
 from tests.fixtures.attention import outcome
 from tests.fixtures.bags import scenario
-from tests.fixtures.plans import DEFAULTS
 from tests.fixtures.real_bags import encoded_pool, real_scenario
 
 NARROW = Settings(width=64)
@@ -45,7 +44,7 @@ def test_anchored_attention_finds_the_tumour_in_fifteen_seeds_of_sixteen(bags):
 @pytest.mark.simulation
 def test_the_report_leads_with_the_method_that_finds_more_tumour(bags):
     shares = {method: over_the_seeds(bags, method)["tumour"].mean() for method in (ANCHORED, "gecko")}
-    assert max(shares, key=shares.get) == DEFAULTS["gecko_lead"]
+    assert max(shares, key=shares.get) == Settings.lead
 
 
 def test_anchored_attention_finds_the_tumour_through_a_stain():

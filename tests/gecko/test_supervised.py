@@ -11,13 +11,13 @@ from scipy.special import softmax
 
 from pyutils.benchmark.attention import score_attention
 from pyutils.benchmark.harness import Competitor
-from pyutils.gecko.bags import Bag
 from pyutils.gecko.baselines import conceppath_zero
+from pyutils.gecko.conceppath import ConcepPath
 from pyutils.gecko.metrics import metric_tables
-from pyutils.gecko.supervised import kept_aside, outputs, regress
-from pyutils.gecko.supervised_models import ConcepPath
-from pyutils.gecko.trained import train, train_and_evaluate
-from tests.fixtures.bags import scenario
+from pyutils.gecko.trained import train
+from pyutils.mil.bags import Bag
+from pyutils.mil.supervised import kept_aside, outputs, regress
+from tests.fixtures.bags import evaluated, scenario
 from tests.fixtures.endpoints import Cohort
 
 
@@ -25,7 +25,7 @@ from tests.fixtures.endpoints import Cohort
 @pytest.mark.parametrize(("name", "low", "high"), [("clean", 0.9, 1), ("null", 0.35, 0.65)])
 def test_the_labels_are_learned_only_where_the_tiles_carry_them(method, name, low, high):
     job, _ = scenario(name, 0, train=72, test=100, tiles=24, method=method)
-    predictions = pd.DataFrame(train_and_evaluate(job, None, threads=1, progress=None).tables["predictions"])
+    predictions = pd.DataFrame(evaluated(job, None, threads=1, progress=None).tables["predictions"])
     (row,) = metric_tables(predictions, ["A", "B"], examples=0, seed=0)["summary"]
     assert pd.isna(row["shots"])
     assert low <= row["auc"] <= high
@@ -50,7 +50,7 @@ def test_whole_patients_of_every_class_decide_when_to_stop():
 
 
 def test_conceppath_with_nothing_learned_is_conceppath_zero(monkeypatch):
-    monkeypatch.setattr("pyutils.gecko.supervised_models.LEARNED_CONCEPTS", 0)
+    monkeypatch.setattr("pyutils.gecko.conceppath.LEARNED_CONCEPTS", 0)
     job, _ = scenario("clean", 0, train=4, test=0, tiles=24)
     model, tiles = ConcepPath(job.prior), job.prior.concepts.joint(job.bags["s000"].concept)
     torch.nn.init.zeros_(model.adapter[2].weight)

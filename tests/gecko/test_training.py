@@ -5,14 +5,12 @@ import pandas as pd
 import pytest
 import torch
 
-from pyutils.gecko import training
-from pyutils.gecko.bags import Bag, Bags
 from pyutils.gecko.checkpoint import load_checkpoint, save_checkpoint
 from pyutils.gecko.evaluation import Split
 from pyutils.gecko.sampling import Sampler
-from pyutils.gecko.trained import apply_checkpoint, train_and_evaluate
+from pyutils.mil.bags import Bag, Bags
 from pyutils.task.errors import InputError
-from tests.fixtures.bags import SMALL, scenario, write_features
+from tests.fixtures.bags import SMALL, evaluated, scenario, write_features
 
 
 def small(method="gecko", scheme="all"):
@@ -21,7 +19,7 @@ def small(method="gecko", scheme="all"):
 
 
 def trained(job, expression=None, progress=None):
-    return train_and_evaluate(job, expression, threads=1, progress=progress)
+    return evaluated(job, expression, threads=1, progress=progress)
 
 
 def expression_of(job):
@@ -47,19 +45,6 @@ def test_every_method_learns_and_nothing_of_the_test_patients_reaches_it(method)
     assert same_weights(first, trained(job, expression))
 
 
-def test_its_steps_are_those_of_torchs_optimiser(monkeypatch):
-    ours, optimisers = trained(small()), {}
-
-    def step(objective, moments, rate):
-        optimiser = optimisers.setdefault(objective, torch.optim.AdamW(objective.parameters(), fused=True))
-        optimiser.param_groups[0]["lr"] = rate
-        optimiser.step()
-        optimiser.zero_grad()
-
-    monkeypatch.setattr(training, "adamw_step", step)
-    assert same_weights(ours, trained(small()))
-
-
 def test_an_interrupted_training_goes_on_to_the_same_weights(tmp_path, monkeypatch):
     job, progress, epochs, epoch = small("gecko_genes"), tmp_path / "progress", [], Sampler.epoch
     whole = trained(job, expression_of(job))
@@ -70,7 +55,7 @@ def test_an_interrupted_training_goes_on_to_the_same_weights(tmp_path, monkeypat
             raise KeyboardInterrupt
         return epoch(self, number)
 
-    monkeypatch.setattr(training.Sampler, "epoch", interrupted)
+    monkeypatch.setattr(Sampler, "epoch", interrupted)
     with pytest.raises(KeyboardInterrupt):
         trained(job, expression_of(job), progress)
     resumed = trained(job, expression_of(job), progress)
@@ -85,7 +70,7 @@ def test_a_checkpoint_alone_gives_the_same_embeddings_and_a_second_cohort_its_ow
     save_checkpoint(first.checkpoint, tmp_path / "model.safetensors")
     saved = load_checkpoint(tmp_path / "model.safetensors")
     second = replace(job, split=Split("applied", 0, job.split.side(train=False)), prior=saved.prior)
-    applied = apply_checkpoint(second, saved)
+    applied = evaluated(second, saved=saved)
     for slide, vector in applied.vectors["concept"].items():
         np.testing.assert_array_equal(vector, first.vectors["concept"][slide])
     before, after = (pd.DataFrame(own.tables["predictions"]) for own in (first, applied))

@@ -50,7 +50,7 @@ def test_every_problem_of_the_options_and_the_tables_comes_in_one_message(tmp_pa
     assert "Did you mean 'dinov2_small'?" in encoder
     assert missing.startswith("sheet.csv, line 4: slide 'absent.svs' does not exist")
     assert "the character '$'" in unsafe
-    assert run.executed == ["PLAN_INPUTS", "CHECK_INPUTS", "PLAN_BATCHES"]
+    assert run.executed == ["PLAN_INPUTS", "CHECK_INPUTS", "PLAN"]
     assert not list(tmp_path.rglob("ran"))
 
 
@@ -79,6 +79,8 @@ def test_help_lists_every_parameter_of_a_valid_schema(tmp_path):
     jsonschema.Draft202012Validator.check_schema(schema)
     specs = {name: spec for group in schema["$defs"].values() for name, spec in group["properties"].items()}
     jsonschema.validate({name: spec["default"] for name, spec in specs.items() if "default" in spec}, schema)
-    run = nextflow(tmp_path, "--help").succeeded()
+    run = nextflow(tmp_path, "--help_all").succeeded()
     assert re.findall(r"(?m)^  --(\w+)", run.log) == list(specs)
+    brief = re.findall(r"(?m)^  --(\w+)", nextflow(tmp_path, "--help").succeeded().log)
+    assert brief == [name for name, spec in specs.items() if not spec.get("hidden")]
     assert not run.results.exists()

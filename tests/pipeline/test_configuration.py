@@ -32,7 +32,7 @@ def test_retries_get_more_memory_up_to_the_limit_and_only_the_download_gets_the_
         assert (refused.executed.count("FETCH_WEIGHTS"), "token was rejected" in refused.log) == (1, True)
         given["env"]["HF_TOKEN"] = "hf_approved"
         run = nextflow(tmp_path, *options, *configured(tmp_path, FAILING), **given).succeeded()
-    trace = pd.read_csv(run.results / "pipeline_info" / "trace.txt", sep="\t")
+    trace = pd.read_csv(run.trace_file, sep="\t")
     assert trace[trace["process"].str.endswith("CHECK_INPUTS")][["exit", "memory"]].to_numpy().tolist() == [
         [104, "1 GB"],
         [143, "2 GB"],

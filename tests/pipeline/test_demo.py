@@ -1,17 +1,27 @@
 """The demo, in the folder where `make demo` runs it, so that after that command nothing is computed again."""
 
 import subprocess
+from collections import Counter
 
 import numpy as np
 import pandas as pd
 import pytest
 from PIL import Image
 
+from pyutils.simulate.cohort import simulate_cohort
 from tests.conftest import PROJECT
 from tests.fixtures.browser import check_report
 from tests.fixtures.nextflow import nextflow
 
 pytestmark = [pytest.mark.pipeline, pytest.mark.simulation]
+
+PLANTED = {
+    "morphology": "beyond_controls",
+    "composition": "not_beyond_composition",
+    "grade": "not_beyond_known",
+    "hospital": "confounded",
+    "noise": "no_signal",
+}
 
 
 def check_attention(results):
@@ -31,16 +41,36 @@ def check_attention(results):
 def test_the_demo_finds_what_was_planted_and_its_report_works_in_a_browser():
     subprocess.run(["make", "demo"], cwd=PROJECT, check=True)
     verdicts = pd.read_parquet(PROJECT / "results/benchmark/verdicts.parquet").set_index("target")["verdict"]
-    print(verdicts.to_dict())
-    # The noise is an ordinary draw, so each lower gate errs for one seed in twenty. These claims hold for nearly any.
-    assert list(verdicts.index[verdicts.isin(["beyond_controls", "imprecise_controls"])]) == ["morphology"]
-    scores = pd.read_parquet(PROJECT / "results/benchmark/scores.parquet")
-    p = scores.query("role == 'primary' and split == 'patient'").set_index("target")["p"]
-    assert p.drop("noise").max() < 0.001 < p["noise"]
+    assert verdicts.to_dict() == PLANTED
+    carriers = pd.read_parquet(PROJECT / "results/benchmark/carriers.parquet").sort_values("share")
+    families = carriers.groupby("target")["family"].last().replace({"cells": "composition"})
+    assert families.to_dict() == {
+        "morphology": "unexplained",
+        "composition": "composition",
+        "grade": "known",
+        "hospital": "site",
+    }
     summary = pd.read_parquet(PROJECT / "results/gecko/summary.parquet")
     assert summary.query("method == 'gecko' and shots == 0")["auc"].item() > 0.8
     check_report(PROJECT / "results")
     check_attention(PROJECT / "results")
+
+
+def verdicts_of_another_cohort(folder, seed):
+    """From pixels, as the demo, but with 6 tiles a slide where it has 20. That takes a third of the time."""
+    simulate_cohort(folder, patients=100, tiles=6, seed=seed)
+    options = ["--input", "samplesheet.csv", "--expression", "expression.csv", "--clinical", "clinical.csv"]
+    options += ["--programmes", "programmes.gmt", "--encoders", "dinov2_small", "--analyses", "benchmark"]
+    run = nextflow(folder, *options, "--seed", str(seed), "--slide_batches", "1", "--tile_maps", "false").succeeded()
+    return run.table("benchmark/verdicts").set_index("target")["verdict"].to_dict()
+
+
+def test_each_verdict_is_right_for_at_least_9_of_10_seeds(tmp_path):
+    wrong = Counter()
+    for seed in range(10):
+        print(seed, found := verdicts_of_another_cohort(tmp_path / str(seed), seed), flush=True)
+        wrong.update(target for target, verdict in PLANTED.items() if found[target] != verdict)
+    assert max(wrong.values(), default=0) <= 1
 
 
 def test_with_the_true_composition_and_cells_only_morphology_is_beyond_them(tmp_path):

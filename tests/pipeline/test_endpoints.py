@@ -1,8 +1,7 @@
 """Every kind of target, two encoders and a failed slide, from simulated features to the page and to a second cohort."""
 
-import json
 import re
-from dataclasses import replace
+from dataclasses import asdict, replace
 
 import numpy as np
 import pandas as pd
@@ -11,7 +10,10 @@ import pytest
 from pyutils.benchmark.tables import write_findings
 from pyutils.report.handover import Named
 from pyutils.report.page import write_report
+from pyutils.report.record import RunRecord
 from pyutils.stats.bootstrap import resample_counts
+from pyutils.store.memo import Memo
+from pyutils.task.records import read_record
 from tests.fixtures.browser import check_figures, check_first_screen, check_layouts, column, opened
 from tests.fixtures.endpoints import Cohort
 from tests.fixtures.nextflow import nextflow
@@ -164,10 +166,11 @@ def test_the_first_screen_names_the_best_and_those_beyond_the_controls(first, tm
     names = [*(f"HALLMARK_NOTHING_AT_ALL_{number}" for number in range(count - 2)), "tissue", "shape"]
     study = replace(study, targets=study.targets.set_axis(names, axis=1))
     found = benchmark(study, cohort.embedding)
-    write_findings(found, tmp_path / "found", {})
+    write_findings(found, tmp_path / "found", {"further_permutations": study.permutations})
     task = min(task_folders(first, "write_report"), key=lambda folder: folder.stat().st_mtime)
-    named, run = [Named("benchmark", "tables", "", tmp_path / "found")], json.loads((task / "run.json").read_text())
-    write_report(run=run, tables=task / "tables", tilings=[], named=named, out=tmp_path)
+    named, run = [Named("benchmark", "tables", "", tmp_path / "found")], read_record(RunRecord, task / "run.json")
+    none = {"tilings": [], "measurements": [], "memo": Memo()}
+    write_report(run=asdict(run), tables=task / "tables", named=named, out=tmp_path, **none)
     with opened(tmp_path / "report.html") as page:
         check_first_screen(page, best="tissue", beyond="shape")
         assert page.locator("#ranking tbody tr").count() == min(count, 200)

@@ -4,6 +4,7 @@ import numpy as np
 import pandas as pd
 import pytest
 
+from pyutils.benchmark.settings import Scoring
 from pyutils.benchmark.study import read_study
 from pyutils.pooling.patients import read_representation
 from pyutils.spatial.comparison import compare_slide
@@ -47,7 +48,7 @@ def test_every_section_and_programme_is_scored_beside_its_nuclei(run):
 
 
 def test_spots_that_were_shifted_or_rotated_give_a_null_result(run, tmp_path):
-    study, p_values = read_study(run.results / "cohort"), []
+    study, p_values = read_study(run.results / "cohort", Scoring()), []
     means = read_representation(run.results / "representations/dinov2_small/mean.parquet")[0]
     for name in SECTIONS:
         models = refitted_models(study, means, fold=None, site=name)

@@ -15,9 +15,9 @@ def run(tmp_path_factory, public_data):
         "gene_sets": "tables/h.all.v7.0.symbols.gmt",
     }
     arguments = [part for name, file in tables.items() for part in (f"--{name}", public_data / file)]
-    return nextflow(
-        folder, "--input", public_data / "tcga_brca" / "hipt", "--analyses", "atlas", *arguments
-    ).succeeded()
+    # As in the paper, where the charts may follow the hospital. tests/atlas/test_calibration.py has the default.
+    options = ["--analyses", "atlas", "--atlas_site_adjusted", "false"]
+    return nextflow(folder, "--input", public_data / "tcga_brca" / "hipt", *options, *arguments).succeeded()
 
 
 def test_every_part_that_needs_no_pixels_is_done(run):

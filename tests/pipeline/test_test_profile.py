@@ -12,16 +12,24 @@ import pandas as pd
 import pytest
 from PIL import Image
 
+from pyutils.benchmark.wording import WORDS
 from pyutils.gecko.checkpoint import load_checkpoint
-from pyutils.report.handover import read_names, recognised
-from pyutils.report.page import write_report
+from pyutils.report.handover import read_names
+from pyutils.report.record import RunRecord
+from pyutils.report.run import run_report
+from pyutils.store.memo import Memo
+from pyutils.task.records import read_record
 from tests.conftest import PROJECT
 from tests.fixtures.browser import check_report
+from tests.fixtures.leaks import found_in
 from tests.fixtures.nextflow import copy_of_the_pipeline, nextflow
 from tests.fixtures.platforms import task_folders
 from tests.fixtures.released import POOLED_OTHERWISE, lost_outputs
 
 pytestmark = [pytest.mark.pipeline, pytest.mark.slow, pytest.mark.ci]
+
+# These run every time.
+OF_THE_STORE = {"PLAN", "PLAN_WITH_WEIGHTS", "LOOK_UP", "PUBLISH"}
 
 
 @pytest.fixture(scope="module")
@@ -54,7 +62,8 @@ def test_every_slide_and_patient_reaches_the_outputs(first):
 
 
 def test_every_file_and_column_of_the_release_is_written(first):
-    assert lost_outputs(first.results, but=("export/", "check/", "benchmark/applied_", *POOLED_OTHERWISE)) == []
+    on_request = ("export/", "check/", "benchmark/applied_", "cohort/pathways", *POOLED_OTHERWISE)
+    assert lost_outputs(first.results, but=on_request) == []
 
 
 def test_the_planted_signals_are_found_and_the_noise_is_not(first):
@@ -65,12 +74,19 @@ def test_the_planted_signals_are_found_and_the_noise_is_not(first):
     assert (scores.loc[["composition", "hospital"], "p_holm"] <= 0.05).all()
     # Noise has a p under 0.05 for one seed in twenty, and beats every permutation for one in two hundred.
     assert not scores.loc["noise", "p_at_floor"]
-    assert scores["p_holm"].min() == pytest.approx(4 * scores["p"].min())
+    assert scores["p_holm"].min() == pytest.approx(5 * scores["p"].min())
 
 
-def test_slides_alone_give_every_control_but_the_clinical_one_which_is_named(first):
+def test_the_verdicts_are_printed_without_waiting_for_gecko_and_are_the_final_ones(first):
+    before = first.log.partition("GECKO:CONCLUDE_GECKO")[0]
+    for row in first.table("benchmark/verdicts").itertuples():
+        assert f"  {row.target}: {WORDS[row.verdict]} (" in before
+    assert first.log.count("Verdicts:") == 1
+
+
+def test_slides_alone_give_every_control_but_the_clinical_ones_which_are_named(first):
     controls = first.table("benchmark/scores").query("role == 'control' and split == 'patient'")
-    assert set(controls["features"]) == {"intercept", "site", "technical", "composition", "cells"}
+    assert set(controls["features"]) == {"intercept", "site", "technical", "known", "composition", "cells"}
     assert controls["rho"].notna().all()
     assert "the clinical control" in first.table("benchmark/skipped")["what"].tolist()
     assert first.table("benchmark/verdicts").set_index("target").loc["noise", "verdict"] != "beyond_controls"
@@ -109,7 +125,7 @@ def test_gecko_is_evaluated_on_every_fold_and_enters_the_benchmark_on_the_benchm
         saved = load_checkpoint(first.results / "gecko" / "checkpoints" / f"gecko-benchmark_{fold}.safetensors")
         assert saved.patients == list(folds.index[folds != fold])
     assert len(first.table("representations/dinov2_small@gecko/gecko")) == 5 * 24
-    assert first.table("benchmark/scores").query("pooling == 'gecko'")["p"].count() == 8
+    assert first.table("benchmark/scores").query("pooling == 'gecko'")["p"].count() == 10
 
 
 def test_the_report_stands_alone_and_says_simulated(first):
@@ -117,7 +133,7 @@ def test_the_report_stands_alone_and_says_simulated(first):
     assert "This cohort is simulated" in page
     sections = dict(re.findall(r'(?s)<h2 id="(\w+)"(.*?)(?=<h2 |$)', page))
     pictures = {name: (own.count("data:image/jpeg"), own.count("data:image/svg")) for name, own in sections.items()}
-    assert [pictures[name] for name in ("slides", "benchmark", "gecko")] == [(24, 0), (0, 12), (48, 2)]
+    assert [pictures[name] for name in ("slides", "benchmark", "gecko")] == [(24, 0), (0, 15), (48, 2)]
     assert pictures["atlas"][0] == 2 * len(first.table("atlas/dinov2_small/prototypes/prototypes"))
     assert "uses 20 labels" in page
     assert re.search(
@@ -131,6 +147,12 @@ def test_the_report_stands_alone_and_says_simulated(first):
     assert {"trace.txt", "timeline.html", "versions.json"} <= {
         file.name for file in (first.results / "pipeline_info").iterdir()
     }
+
+
+def test_the_folder_for_sharing_names_no_patient_and_no_result_has_a_path(first):
+    assert found_in(first.results / "share", first.table("cohort/patients")["patient_id"]) == {}
+    assert found_in(first.results, [first.results.parent.parent], but=("pipeline_info/",)) == {}
+    assert "data:image/jpeg" not in (first.results / "share/report.html").read_text()
 
 
 def test_the_report_works_in_a_browser(first):
@@ -152,19 +174,18 @@ def test_a_page_that_is_too_large_loses_photographs_and_no_figure(first, tmp_pat
     whole = (first.results / "report.html").read_text()
     monkeypatch.setattr("pyutils.report.page.MAX_BYTES", len(whole) * 0.7)
     folders = {name: sorted(task.glob(f"{name}/*/*")) for name in ("tilings", "measurements")}
-    folders["named"] = read_names(task / "names.json", task / "analyses")
-    write_report(run=json.loads((task / "run.json").read_text()), tables=task / "tables", out=tmp_path, **folders)
+    run_report(
+        read_record(RunRecord, task / "run.json"),
+        read_names(task / "names.json", task / "analyses"),
+        tables=task / "tables",
+        memo=Memo(),
+        out=tmp_path,
+        **folders,
+    )
     smaller = (tmp_path / "report.html").read_text()
     assert len(smaller) <= len(whole) * 0.7
     assert re.search(r"The page has \d+ of 24 pictures", smaller)
     assert smaller.count("data:image/svg") == whole.count("data:image/svg")
-
-
-def test_files_that_come_with_no_names_are_known_by_their_content(first):
-    (task,) = task_folders(first, "write_report")
-    named = [file for file in read_names(task / "names.json", task / "analyses") if file.analysis != "benchmark"]
-    guessed = recognised([file.path for file in named], tables=task)[1:]
-    assert [file[:2] for file in guessed] == [file[:2] for file in named]
 
 
 def test_the_exports_hold_the_embeddings_and_the_models_predictions(first):
@@ -198,15 +219,15 @@ def test_no_task_stages_more_tile_features_than_one_batch_or_the_bags(first):
     assert sum(batches) == 24
     for task in task_folders(first, ".py"):
         staged = [link.resolve() for link in task.rglob("*.parquet") if link.is_symlink()]
-        slides = sum(file.parent.parent.name == "features" for file in staged)
+        slides = sum(file.is_relative_to(first.results.parent / "work" / "features") for file in staged)
         assert slides < 24 if "cut_prototypes" in (task / ".command.sh").read_text() else slides <= max(batches)
 
 
 def test_a_check_forecasts_the_run_and_leaves_its_results_alone(first, launch):
     before = (first.results / "slides" / "status.tsv").stat()
     run = launch("-resume", "--check_only")
-    planning = {"PLAN_INPUTS", "CHECK_INPUTS", "PLAN_BATCHES", "PLAN_JOBS"}
-    assert set(run.executed) == planning | {"SIMULATE", "TILE", "EARLY_STATUS", "FORECAST_RUN"}
+    planning = {"PLAN_INPUTS", "CHECK_INPUTS", "PLAN"}
+    assert set(run.executed) == planning | {"SIMULATE", "TILE", "EARLY_STATUS", "FORECAST_RUN", "PUBLISH"}
     assert lost_outputs(run.results, only="check/") == []
     tiles, kilobytes, tasks = re.search(r"(?s)usable, (\d+) tiles, ([\d.]+) KB.*Tasks: about (\d+)", run.log).groups()
     assert int(tiles) == first.table("slides/status")["n_tiles"].sum() == run.table("check/status")["n_tiles"].sum()
@@ -216,23 +237,23 @@ def test_a_check_forecasts_the_run_and_leaves_its_results_alone(first, launch):
     assert (first.results / "slides" / "status.tsv").stat().st_mtime == before.st_mtime
 
 
-def test_resuming_executes_nothing_even_after_files_are_touched(first, launch, project):
+def test_resuming_only_looks_at_the_store_even_after_files_are_touched(first, launch, project):
     for file in (project / "pyutils").rglob("*.py"):
         file.touch()
-    assert launch("-resume").executed == []
+    assert set(launch("-resume").executed) == OF_THE_STORE
+    assert not (first.results / "earlier").exists()
 
 
 def test_new_statistics_and_report_code_encode_nothing(first, launch, project):
     with (project / "pyutils" / "report" / "page.css").open("a") as file:
         file.write("/* edited */\n")
-    run = launch("-resume", "--permutations", "19", "--seed", "3", "--analyses", "benchmark")
+    run = launch("-resume", "--permutations", "99", "--seed", "3", "--analyses", "benchmark")
     assert "0 encoded, 24 reused" in run.log
-    assert not {"SIMULATE", "TILE", "REUSE_FEATURES", "ENCODE", "MEASURE", "REDUCE", "POOL"} & set(run.executed)
-    assert set(run.table("benchmark/scores")["permutations"].dropna()) == {19}
-    assert "Set --permutations to 79 or more" in run.log
+    assert not {"SIMULATE", "TILE", "ENCODE", "MEASURE", "REDUCE", "POOL"} & set(run.executed)
+    assert set(run.table("benchmark/scores")["permutations"].dropna()) == {99}
 
     back = launch("-resume")
-    assert back.executed == ["REPORT"]
+    assert set(back.executed) == OF_THE_STORE | {"REPORT"}
     assert set(back.table("benchmark/scores")["permutations"].dropna()) == {199}
     assert "/* edited */" in (back.results / "report.html").read_text()
 
@@ -242,7 +263,7 @@ def test_saved_models_reproduce_their_fit(first, launch):
     run.results = run.results.with_name("applied")
     applied, fitted = run.table("benchmark/applied_predictions"), first.table("benchmark/fitted")
     np.testing.assert_allclose(applied["predicted"], fitted["predicted"], rtol=0, atol=1e-10)
-    assert (len(applied), applied["in_training"].all(), "SCORE" in run.executed) == (96, True, False)
+    assert (len(applied), applied["in_training"].all(), "SCORE" in run.executed) == (120, True, False)
     for name in ("gecko/scores", "gecko/top_tiles", "atlas/dinov2_small/patients"):
         pd.testing.assert_frame_equal(run.table(name), first.table(name))
     assert run.table("gecko/metrics").empty

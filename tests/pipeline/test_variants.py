@@ -34,7 +34,7 @@ def test_every_optional_comparison_fans_out(tmp_path, real_model):
     assert run.executed.count("SCORE") == 11
     assert (run.results / "pipeline_info" / "trace.txt").exists()
     assert (scores["auc"].between(0, 1) & scores["rho"].between(scores["rho_min"], scores["rho_max"])).all()
-    assert run.table("benchmark/decoders")["cells"].tolist() == [5]
+    assert run.table("benchmark/decoders")["cells"].tolist() == [6]
     all_tiles = run.table("benchmark/tile_budgets").query("tiles == 50 and target == 'label'")
     assert all_tiles["rho"].item() == pytest.approx(scores.query("role == 'primary'")["rho"].item())
     assert set(run.table("cohort/controls").query("family == 'composition'")["source"]) == {"covariates.csv"}

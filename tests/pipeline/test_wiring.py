@@ -26,7 +26,9 @@ def folder(tmp_path_factory):
 def fitting(folder):
     # With fewer cores than this, one machine has two batches under way.
     env = {"NXF_OPTS": "-XX:ActiveProcessorCount=2"}
-    return nextflow(folder, "-stub-run", "-profile", "test", *EVERYTHING, env=env).succeeded()
+    run = nextflow(folder, "-stub-run", "-profile", "test", *EVERYTHING, env=env).succeeded()
+    run.first_trace = run.trace
+    return run
 
 
 def test_every_process_has_a_stub():
@@ -36,7 +38,7 @@ def test_every_process_has_a_stub():
 
 
 def test_a_batch_is_encoded_before_the_last_is_tiled_and_reduced_before_the_last_is_encoded(fitting):
-    trace = fitting.trace
+    trace = fitting.first_trace
     assert trace.loc["ENCODE", "complete"].min() < trace.loc["TILE", "submit"].max()
     assert trace.loc["REDUCE", "complete"].min() < trace.loc["ENCODE", "submit"].max()
 
@@ -54,4 +56,4 @@ def test_three_runs_reach_every_process_and_publish_nothing(fitting, folder):
     checking = nextflow(folder, *options, "--check_only").succeeded()
     assert {*fitting.executed, *applying.executed, *checking.executed} == set(names(PROJECT)["processes"])
     assert "REPORT" in set(fitting.executed) & set(applying.executed)
-    assert {file.name for file in fitting.results.rglob("*.*")} == {"trace.txt", "timeline.html"}
+    assert not fitting.results.exists()

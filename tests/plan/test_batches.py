@@ -2,12 +2,13 @@ import numpy as np
 import pytest
 
 from pyutils.plan.batches import divide, weight
+from pyutils.task.batch import Entry
 
 
 def random_weights(seed):
     rng = np.random.default_rng(seed)
     sizes = rng.lognormal(20, 1.5, rng.integers(1, 1000))
-    return {f"slide {at}": weight({"encoder": None, "bytes": size}) for at, size in enumerate(sizes)}
+    return {f"slide {at}": weight(Entry("s", bytes=int(size))) for at, size in enumerate(sizes)}
 
 
 @pytest.mark.parametrize("seed", range(20))
@@ -31,7 +32,7 @@ def test_every_slide_is_in_one_batch_that_is_not_too_heavy_and_a_new_one_disturb
     ],
 )
 def test_batches_are_on_average_at_least_half_full(count, entry, fewest, most):
-    assert fewest <= len(divide({f"s{at}": weight(entry) for at in range(count)})) <= most
+    assert fewest <= len(divide({f"s{at}": weight(Entry("s", **entry)) for at in range(count)})) <= most
 
 
 def test_a_given_number_of_batches_is_kept_whatever_they_weigh():

@@ -7,7 +7,7 @@ from pathlib import Path
 import numpy as np
 import pytest
 
-from tests.conftest import PROJECT
+from tests.conftest import MODELS, PROJECT
 from tests.fixtures.nextflow import nextflow
 from tests.fixtures.platforms import SMALL, UNPRIVILEGED, assert_same_results, configured, task_folders
 
@@ -21,17 +21,25 @@ def wrappers(run):
 
 
 def test_podman_scores_the_same_with_no_root_no_network_and_only_copies_of_the_inputs(build, plain, request):
-    """Copied inputs are not mounted, so a task sees what it would on cloud batch."""
+    """Copied inputs are not mounted, so a task sees what it would on cloud batch. The store's see its folders too."""
     build("cpu")
     # Nextflow would mount a folder that the pipeline and the task are both below, and they may both be in /tmp.
     folder = Path(tempfile.mkdtemp(dir="/var/tmp"))
     request.addfinalizer(lambda: shutil.rmtree(folder))
+    # It is made private, and the container's user is not its owner. The store's tasks mount it whole.
+    folder.chmod(0o777)
     config = configured(folder, f"podman.runOptions = '{UNPRIVILEGED}'\nprocess.stageInMode = 'copy'")
     run = nextflow(folder, "-profile", "test,podman", *SMALL, *config, strict=False, umask=0).succeeded()
     for wrapper in wrappers(run):
         mounts = re.findall(r" -v (\S+):", re.search("podman run .*", wrapper)[0])
-        assert {re.sub(r".*/work/../\w{30}$", "task", mount) for mount in mounts} == {"task", str(PROJECT / "bin")}
-    assert {(task / "steps.json").stat().st_uid for task in task_folders(run, "encode_slides")} == {4321}
+        mounts = {re.sub(r".*/work/../\w{30}$", "task", mount) for mount in mounts} - {str(PROJECT / "bin")}
+        if "folders.json" in wrapper:
+            allowed = ("task", str(folder), str(MODELS), str(MODELS.resolve()))
+            # Nextflow mounts the checkout whole when it holds both bin/ and the weights.
+            assert [mount for mount in mounts - {str(PROJECT)} if not mount.startswith(allowed)] == []
+        else:
+            assert mounts == {"task"}
+    assert {(task / "found.json").stat().st_uid for task in task_folders(run, "encode_slides")} == {4321}
     assert_same_results(run, plain)
 
 

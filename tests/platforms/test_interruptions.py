@@ -45,10 +45,11 @@ def caught(head, folder, script, midway, spared=()):
 
 
 def encoding(task):
-    return any((task / "features").glob("*/*.parquet")) and not (task / "steps.json").exists()
+    return (task / "features").exists() and not (task / "found.json").exists()
 
 
 def training(task):
+    """In its first fit, which is the one that a new attempt comes to first."""
     return any(task.glob("progress-*")) and not (task / "fitted").exists()
 
 
@@ -68,10 +69,14 @@ def test_killed_workers_and_a_killed_nextflow_change_no_table_and_repeat_no_fini
         head.kill()
         os.kill(orphan, signal.SIGCONT)
         assert not finished & set(finish(head, tmp_path).tasks)
-        finished, arguments = finished | set(done), ["-resume"]
+        # The store's tasks run every time.
+        finished |= {name for name in done if not re.search(r":PLAN\b|PLAN_WITH_WEIGHTS|LOOK_UP", name)}
+        arguments = ["-resume"]
 
     run = nextflow(tmp_path, "-profile", "test", *SMALL, "-resume").succeeded()
-    assert any(":ENCODE " in name for name in finished)
+    # A worker stores its slides even after Nextflow is gone, so ENCODE need never have been seen to finish.
+    assert any(":TILE " in name for name in finished)
+    assert "0 encoded, 24 reused" in run.log
     assert not finished & set(run.tasks)
     assert any(
         "Going on after epoch" in (task / ".command.err").read_text() for task in task_folders(run, "train_gecko")
@@ -103,7 +108,7 @@ def test_a_full_disk_leaves_no_part_of_a_feature_file_in_the_task_or_in_the_resu
         assert "The disk or its quota is full" in in_task.log
         in_results = nextflow(tmp_path, *options, strict=False)
         assert (in_results.status, in_results.executed.count("ENCODE")) == (1, 1)
-        assert "Failed to publish" in in_results.log
+        assert "The disk or its quota is full" in in_results.log
         assert not [path for path in small.rglob("*") if path.is_file()]
     finally:
         subprocess.run(["umount", small], check=True)

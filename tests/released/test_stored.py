@@ -1,88 +1,125 @@
 """What the release stored opens whole, and gives what it gave then."""
 
 import json
-import runpy
+import shutil
 
 import numpy as np
 import pandas as pd
 import pytest
-from click.testing import CliRunner
 
 from pyutils.atlas.model import load_atlas
-from pyutils.benchmark.tables import read_findings
-from pyutils.encoders.reuse import differences, reuse
+from pyutils.benchmark.models import read_saved
 from pyutils.encoders.versions import numbers_recipe
-from pyutils.gecko.bags import Bags
 from pyutils.gecko.checkpoint import load_checkpoint
 from pyutils.gecko.explanations import slide_output
 from pyutils.gecko.trained import restored
+from pyutils.mil.bags import Bags
+from pyutils.plan.analyses import ANALYSES
 from pyutils.pooling.patients import check_same_recipe, read_representation
-from pyutils.slides.tiling import Tiling, tile_slides
+from pyutils.pooling.reduced import reduce_slide
+from pyutils.slides.settings import Tiling
+from pyutils.slides.tiling import tile_slides
 from pyutils.stats.ridge import LinearModel
+from pyutils.store.feature_files import FeatureFile
+from pyutils.store.features import FeatureStore
+from pyutils.store.lookup import matches
+from pyutils.store.places import Place
+from pyutils.store.results import ResultsFolder
 from pyutils.task.batch import StagedSlide
 from pyutils.task.errors import InputError
-from tests.conftest import PROJECT
-from tests.fixtures.released import RELEASE, STORED
-
-FILES = {path.stem: path for path in sorted(STORED.glob("features/dinov2_small/*"))}
-MEANS, ABOUT = read_representation(STORED / "representations/dinov2_small/mean.parquet")
+from tests.fixtures.plans import first_part
+from tests.fixtures.released import RELEASE, RELEASED, RELEASES
+from tests.fixtures.stores import contents, folders_in, task_results
 
 
-def test_its_features_pool_to_its_embeddings_with_its_scripts_options(tmp_path):
-    options = {"features": FILES[min(FILES)].parent, "status": STORED / "slides/status.parquet", "name": "e"}
-    arguments = [f"--{name}={value}" for name, value in (options | {"out": tmp_path / "mean.parquet"}).items()]
-    CliRunner().invoke(runpy.run_path(str(PROJECT / "bin/pool_features.py"))["main"], arguments, catch_exceptions=False)
-    pooled = read_representation(tmp_path / "mean.parquet")[0]
-    pd.testing.assert_frame_equal(pooled, MEANS.loc[["SIM-0003", "SIM-0004"]], check_exact=True)
+@pytest.fixture(params=RELEASES)
+def stored(request):
+    return RELEASED / request.param / "results"
 
 
-def test_its_benchmark_models_predict_what_they_did_and_refuse_a_later_pixel_version():
-    saved = read_findings(STORED / "benchmark")
-    fitted = pd.DataFrame(saved["fitted"]).pivot(index="patient_id", columns="target", values="predicted")
-    assert len(saved["models"]) == 4
-    for row in saved["models"]:
-        np.testing.assert_allclose(LinearModel.of(row).predict(MEANS.to_numpy()), fitted[row["target"]], atol=1e-9)
-    recipe = json.loads(saved["models"][0]["recipe"])
+@pytest.fixture
+def files(stored):
+    return {path.stem: path for path in sorted(stored.glob("features/dinov2_small/*"))}
+
+
+@pytest.fixture
+def means(stored):
+    return read_representation(stored / "representations/dinov2_small/mean.parquet")[0]
+
+
+def test_its_features_pool_to_its_embeddings(files, means):
+    for slide, path in files.items():
+        pooled = reduce_slide(path, poolings=["mean"], budgets=(), seed=0)["mean"]["embedding"]
+        np.testing.assert_array_equal(pooled, means.loc[slide.removesuffix("-1")])
+
+
+def test_its_benchmark_models_predict_what_they_did_and_refuse_a_later_pixel_version(stored, means):
+    saved, fitted = read_saved(stored / "benchmark"), pd.read_parquet(stored / "benchmark/fitted.parquet")
+    fitted = fitted.pivot(index="patient_id", columns="target", values="predicted")
+    assert len(saved) == 4
+    for row in saved:
+        np.testing.assert_allclose(LinearModel.of(row).predict(means.to_numpy()), fitted[row["target"]], atol=1e-9)
+        assert sorted(row["patients"]) == list(means.index)
+    recipe = json.loads(saved[0]["recipe"])
     check_same_recipe("e", recipe, recipe | {"pixel_version": 1, "loader_version": 1})
     with pytest.raises(InputError, match="pixel_version was 1 and is 2"):
         check_same_recipe("e", recipe, recipe | {"pixel_version": 2})
 
 
-def test_its_atlas_places_its_patients_in_their_charts():
-    atlas, about = load_atlas(STORED / "atlas/dinov2_small/atlas.parquet")
-    before = pd.read_parquet(STORED / "atlas/dinov2_small/patients.parquet").set_index("patient_id")
-    placed = atlas.place(MEANS)
-    assert about["recipe"] == ABOUT["recipe"]
+@pytest.mark.parametrize(("run", "encoder"), [("results", "dinov2_small"), ("no_rna", "made")])
+def test_its_atlas_places_its_patients_in_their_charts(stored, run, encoder):
+    folder = stored.with_name(run)
+    atlas, about = load_atlas(folder / "atlas" / encoder / "atlas.parquet")
+    before = pd.read_parquet(folder / "atlas" / encoder / "patients.parquet").set_index("patient_id")
+    means, pooled = read_representation(folder / "representations" / encoder / "mean.parquet")
+    placed = atlas.place(means)
+    assert about["recipe"] == pooled["recipe"]
     assert [atlas.names[home] for home in placed.loc[before.index, "home"]] == list(before["chart"])
-    np.testing.assert_allclose(placed.loc[before.index, "pc1"], before["pc1"], atol=1e-9)
+    np.testing.assert_allclose(placed.loc[before.index, ["pc1", "ordering"]], before[["pc1", "ordering"]], atol=1e-9)
 
 
-def test_its_gecko_checkpoint_gives_its_scores():
-    saved, bags = load_checkpoint(STORED / "gecko/checkpoints/gecko.safetensors"), Bags(FILES, FILES)
-    scores = pd.read_parquet(STORED / "gecko/scores.parquet").query("method == 'gecko'").set_index("patient_id")
-    for slide in FILES:
+def test_its_gecko_checkpoint_gives_its_scores(stored, files):
+    saved, bags = load_checkpoint(stored / "gecko/checkpoints/gecko.safetensors"), Bags(files, files)
+    scores = pd.read_parquet(stored / "gecko/scores.parquet").query("method == 'gecko'").set_index("patient_id")
+    for slide in files:
         output = slide_output(restored(saved), bags[slide], saved.prior(bags[slide].concept))
         ours = saved.prior.concepts.zero_scores(output["concept"][None])[0]
         np.testing.assert_allclose(ours, scores.loc[slide.removesuffix("-1"), "score"], atol=1e-5)
     assert set(saved.probes) == {"deep", "concept"}
 
 
+def test_a_run_with_no_rna_can_be_applied(stored, tmp_path):
+    (tmp_path / "sheet.csv").touch()
+    plan = first_part(tmp_path, input="sheet.csv", apply=stored.with_name("no_rna"))
+    assert (plan.problems, [own.name for own in ANALYSES if own.has_saved(plan.saved)]) == ([], ["atlas"])
+
+
+def test_its_results_are_moved_aside_whole_and_its_features_stay(stored, tmp_path):
+    before = contents(shutil.copytree(stored.with_name("no_rna"), tmp_path / "results"))
+    ResultsFolder(folders_in(tmp_path)).publish([task_results(tmp_path / "task", {"report.html": "new"})])
+    (aside,) = (tmp_path / "results" / "earlier").iterdir()
+    assert contents(aside) == {name: data for name, data in before.items() if not name.startswith("features/")}
+    assert len(list(tmp_path.glob("results/features/made/*"))) == 2
+
+
 @pytest.mark.parametrize(
-    ("tiling", "change", "differing"),
+    ("tiling", "change", "reused"),
     [
-        ({}, {}, set()),
-        ({}, {"precision": "float16"}, {"precision"}),
-        ({}, {"pixel_version": 2}, {"pixel_version"}),
-        ({}, {"weights_sha256": "other"}, {"weights_sha256"}),
-        ({"max_tiles": 2}, {}, {"max_tiles", "tiles"}),
+        ({}, {}, True),
+        ({}, {"precision": "float16"}, False),
+        ({}, {"pixel_version": 2}, False),
+        ({}, {"weights_sha256": "other"}, False),
+        ({"max_tiles": 2}, {}, False),
     ],
 )
-def test_its_features_are_reused_for_the_same_tiles_and_recipe_alone(tmp_path, real_model, tiling, change, differing):
-    slide = RELEASE / "slides" / "SIM-0003-1.tiff"
+def test_its_features_serve_the_same_tiles_and_recipe_alone(
+    tmp_path, stored, files, real_model, tiling, change, reused
+):
+    slide, encoder = RELEASE / "slides" / "SIM-0003-1.tiff", real_model("dinov2_small")[0]
     staged = StagedSlide(slide.stem, slide, simulated=True, files=[slide])
     list(tile_slides([staged], tiling=Tiling(224, 0.5, **tiling), out=tmp_path, threads=1))
-    recipe = numbers_recipe(real_model("dinov2_small")[0], precision="float32", apply_icc=False)
-    recipe |= {"pixel_version": 1, "loader_version": 1} | change
-    assert differences(FILES[slide.stem], recipe, tmp_path / "grids") == differing
-    row = reuse(FILES[slide.stem], key="new", grids=tmp_path / "grids", out=tmp_path, recipe=recipe)
-    assert (row is None) == bool(differing)
+    made = FeatureStore(folders_in(tmp_path, reuse=Place.at(stored))).recipe(encoder.name, encoder.weights_sha256, [])
+    recipe = numbers_recipe(encoder, precision=made["precision"], apply_icc=False)
+    recipe |= {"pixel_version": 1, "loader_version": 1, "resampling": made["resampling"]} | change
+    file = FeatureFile.read(Place.at(files[slide.stem]))
+    assert matches(file, tmp_path / "grids" / f"{slide.stem}.parquet", recipe) == reused

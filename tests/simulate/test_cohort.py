@@ -13,12 +13,13 @@ def test_each_programme_follows_its_own_cause_and_no_other():
         "glands": truth["glands"],
         "tumour": truth["tumour"],
         "site": truth.groupby("site")["hospital"].transform("mean"),
+        "grade": truth["tumour_grade"],
     }
     found = [
         [truth[name].corr(cause) for cause in causes.values()]
-        for name in ("morphology", "composition", "hospital", "noise")
+        for name in ("morphology", "composition", "hospital", "grade", "noise")
     ]
-    np.testing.assert_allclose(found, 0.93 * np.eye(4, 3), atol=0.07)
+    np.testing.assert_allclose(found, 0.93 * np.eye(5, 4), atol=0.07)
     assert truth["site"].nunique() == 5
 
 

@@ -71,7 +71,7 @@ def test_a_model_is_fitted_without_the_fold_and_the_site(site):
 
 
 def test_a_saved_model_that_saw_the_patient_says_so():
-    saved = {"models": [], "fitted": [{"patient_id": "p1"}]}
+    saved = [{"target": "t", "features": "e", "genes": None, "patients": ["p1"]}]
     assert [saved_models(saved, "e", patient).held_out for patient in ("p1", "p2")] == [SEEN, "cohort"]
 
 

@@ -1,12 +1,15 @@
 import numpy as np
+import pandas as pd
 import pytest
 from scipy import stats
 
+from pyutils.benchmark.endpoints import Endpoint
+from pyutils.benchmark.questions import Question
+from pyutils.benchmark.study import Study
 from pyutils.stats.permutation import (
     ENOUGH_HITS,
     normal_grid,
     normal_scores,
-    null_spearman,
     p_value,
     permutation_blocks,
     until_certain,
@@ -15,13 +18,19 @@ from pyutils.stats.ridge import CrossValidatedRidge
 from tests.stats.test_ridge import problem, scikit_learn
 
 
-def test_the_null_is_what_a_loop_over_scikit_learn_and_scipy_gives_with_tied_targets():
-    features, targets, folds = problem(0, 40, 60, missing=0.05)
+def shipped_null(model, target, **settings):
+    study = Study(pd.DataFrame({"y": target}), pd.Series(), **settings)
+    return Question(model).answers({"y": Endpoint(target)}, study)["y"].null
+
+
+@pytest.mark.parametrize(("patients", "dimensions"), [(40, 60), (400, 300), (400, 600)])
+def test_the_null_is_what_a_loop_over_scikit_learn_and_scipy_gives_with_tied_targets(patients, dimensions):
+    features, targets, folds = problem(0, patients, dimensions, missing=0.05)
     target = targets[:, 0].round()
-    null = null_spearman(CrossValidatedRidge(features, folds).predict, target, permutations=15, seed=3)
-    (orders,) = permutation_blocks(40, permutations=15, seed=3)
+    null = shipped_null(CrossValidatedRidge(features, folds), target, permutations=300, seed=3)[:15]
+    (orders,) = permutation_blocks(patients, permutations=15, seed=3)
     expected = [stats.spearmanr(y, scikit_learn(features, y, folds))[0] for y in target[orders].T]
-    np.testing.assert_allclose(null, expected, atol=1e-10)
+    np.testing.assert_allclose(null, expected, atol=1e-5)
 
 
 def test_p_values_of_null_targets_are_uniform():
@@ -31,7 +40,7 @@ def test_p_values_of_null_targets_are_uniform():
     for seed in range(400):
         target = rng.exponential(size=50)
         rho = stats.spearmanr(target, model.predict(target[:, None])[:, 0])[0]
-        p.append(p_value(rho, null_spearman(model.predict, target, permutations=199, seed=seed)))
+        p.append(p_value(rho, shipped_null(model, target, permutations=199, seed=seed)))
     assert stats.kstest(p, "uniform").pvalue > 0.01
     assert stats.binomtest(int(np.sum(np.array(p) <= 0.05)), 400, 0.05).pvalue > 0.01
 

@@ -10,7 +10,6 @@ from matplotlib.collections import LineCollection
 from matplotlib.colors import CenteredNorm
 from matplotlib.patheffects import withStroke
 
-from pyutils.display.curves import LINES as LINES
 from pyutils.display.curves import thirds_figure
 from pyutils.display.drawing import DARK_GREY, GREY, PALETTE, Drawn, drawing, drawn, wrapped
 
@@ -21,7 +20,7 @@ def map_figure(
     patients: pd.DataFrame, charts: pd.DataFrame, edges: pd.DataFrame, paths: pd.DataFrame, *, colour: str, encoder: str
 ) -> Drawn:
     """Patients and charts on the first two components, by `ordering`, `curvature`, `subtype` or `site`."""
-    at = charts.set_index("chart")[["pc1", "pc2"]]
+    at, patients = charts.set_index("chart")[["pc1", "pc2"]], patients.sort_values(["pc1", "pc2"])
     with drawing(8, 5.6) as figure:
         axes = figure.subplots()
         lines = [at.loc[list(pair)].to_numpy() for pair in edges[["first", "second"]].to_numpy()]
@@ -58,9 +57,9 @@ def map_figure(
             for end, prefix in (("first", ""), ("second", "to_"))
         ]
         numbers = pd.concat(
-            [points[["mark", "patient_id", "chart", "pc1", "pc2", colour]], pd.concat(ends, axis=1).assign(mark="edge")]
+            [points[["mark", "chart", "pc1", "pc2", colour]], pd.concat(ends, axis=1).assign(mark="edge")]
         )
-        return drawn(figure, numbers, "atlas", encoder, colour)
+        return drawn(figure, numbers, "atlas", encoder, colour, by_patient=True)
 
 
 def _inks(axes: Axes, classes: pd.Series) -> dict[str, str]:

@@ -26,16 +26,16 @@ def describe(page: Row, given: Row, methods: Methods) -> Iterator[str]:
     atlases = [atlas for atlas in page["atlases"] if atlas["charts"]]
     if not atlases:
         return
-    sizes = listed([f"{len(atlas['charts'])} for {titled(atlas['encoder'])}" for atlas in atlases])
+    sizes = listed([f"{len(atlas['charts'])} charts for {titled(atlas['encoder'])}" for atlas in atlases])
     if atlases[0]["projected"]:
-        yield f"Patients were placed in the charts of a saved morphology atlas {methods.cite(ATLAS)} ({sizes})."
+        yield f"Patients were placed in a saved morphology atlas {methods.cite(ATLAS)} ({sizes})."
         return
     yield (
-        f"A morphology atlas {methods.cite(ATLAS)} was built from the embeddings alone: spherical k-means gave charts "
-        f"of at least {given['atlas_min_chart']} patients ({sizes}), which were joined to their nearest neighbours "
-        f"and ordered by {ORDERED_BY[given['atlas_ordering']]}."
+        f"A morphology atlas {methods.cite(ATLAS)} was built from the embeddings alone: spherical k-means gave "
+        f"{sizes}, each of at least {given['atlas_min_chart']} patients. They were joined to their nearest "
+        f"neighbours and ordered by {ORDERED_BY[given['atlas_ordering']]}."
     )
-    if atlases[0]["settings"].get("site_adjusted") and atlases[0]["site_share"]:
+    if atlases[0]["settings"]["site_adjusted"]:
         yield "Each site's mean, shrunk as a random effect, was first subtracted from its patients' embeddings."
     if tested := [row["tests"] for atlas in atlases for row in atlas["discovery"] if row["test"] == "union"]:
         within = max(atlas["given"] for atlas in atlases)

@@ -12,10 +12,11 @@ from pyutils.atlas.report.figures import hospital_figure, map_figure, survival_f
 from pyutils.atlas.report.methods import confounders, describe
 from pyutils.atlas.settings import ALPHA
 from pyutils.atlas.tables import ATLAS_TABLES, PROTOTYPES
-from pyutils.display.drawing import data_uri
+from pyutils.display.drawing import data_uri, remembered
 from pyutils.display.formats import p, rho
 from pyutils.display.overlays import as_jpeg, heat_overlay
 from pyutils.display.section import Handed, Section
+from pyutils.store.memo import Memo
 from pyutils.tables.parquet import Row
 from pyutils.tables.results import CHART_CONCEPTS
 
@@ -24,7 +25,7 @@ LISTED = ("charts", "paths", "discovery", "drivers", "driver_ranks", "confoundin
 MOST_ROWS, MOST_GENES, TILE_PX = 200, 5000, 144
 
 
-def atlas_section(folder: Path, prototypes: Path | None, concepts: Path | None) -> Row:
+def atlas_section(folder: Path, prototypes: Path | None, concepts: Path | None, memo: Memo) -> Row:
     def read(name: str) -> pd.DataFrame:
         return ATLAS_TABLES.read(folder, name)
 
@@ -46,12 +47,20 @@ def atlas_section(folder: Path, prototypes: Path | None, concepts: Path | None) 
         "edges": len(layout[2]),
         "given": " and ".join(words for words, used in allowed.items() if used),
         "site_share": _site_share(tested),
-        "hospitals": hospital_figure(tested, encoder=name) if tested["site"].nunique() > 1 else None,
-        "maps": {colour: map_figure(*layout, colour=colour, encoder=name) for colour in colours if len(patients)},
+        "hospitals": remembered(memo, hospital_figure, tested, encoder=name) if tested["site"].nunique() > 1 else None,
+        "maps": {
+            colour: remembered(memo, map_figure, *layout, colour=colour, encoder=name)
+            for colour in colours
+            if len(patients)
+        },
         "genes": _gene_rows(read("gene_summary")),
-        "trends": [trend_figure(path, own, encoder=name) for path, own in read("trends").groupby("path", sort=False)],
+        "trends": [
+            remembered(memo, trend_figure, path, own, encoder=name)
+            for path, own in read("trends").groupby("path", sort=False)
+        ],
         "curves": [
-            survival_figure(end, own, encoder=name) for end, own in read("kaplan_meier").groupby("endpoint", sort=False)
+            remembered(memo, survival_figure, end, own, encoder=name)
+            for end, own in read("kaplan_meier").groupby("endpoint", sort=False)
         ],
         "pathways": _first(strongest[strongest["q_adjusted"] < ALPHA]),
         "pathways_tested": pathways["pathway"].nunique(),
@@ -122,7 +131,7 @@ def _tiles(folder: Path) -> dict[str, list[Row]]:
 def _read(handed: Handed) -> Row:
     prototypes, concepts = handed.files["prototypes"], handed.files["concepts"]
     atlases = [
-        atlas_section(folder, prototypes.get(encoder), concepts.get(encoder))
+        atlas_section(folder, prototypes.get(encoder), concepts.get(encoder), handed.memo)
         for encoder, folder in sorted(handed.files["tables"].items())
     ]
     left_out = [row | {"scope": f"{row['scope']} ({a['encoder']})"} for a in atlases for row in a["exclusions"]]

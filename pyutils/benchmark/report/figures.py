@@ -1,6 +1,7 @@
 """The benchmark's charts, as SVG."""
 
 from collections.abc import Mapping, Sequence
+from dataclasses import replace
 from typing import Any
 
 import numpy as np
@@ -10,16 +11,16 @@ from matplotlib.lines import Line2D
 
 from pyutils.display.drawing import BLUE, DARK_GREY, GREY, ORANGE, Drawn, drawing, drawn, wrapped
 
-SHOWN = ["target", "features", "split", "n", "rho", "ci_low", "ci_high", "p", "p_holm"]
+SHOWN = ["target", "features", "split", "n", "rho", "ci_low", "ci_high", "p"]
+# A figure is given only these of a score, which do not change when another target is added.
+DRAWN = (*SHOWN, "kind", "role", "statistic")
 TITLE_WIDTH = 38
 
 
 def null_figure(cells: Sequence[Mapping[str, Any]], *, simulated: bool) -> Drawn:
     """One target: each representation's ρ and interval over the histogram of its permuted scores, `null`."""
-    # Several classes are tested on their AUC.
-    value, low, high, chance = (
-        ("auc", "auc_low", "auc_high", 0.5) if cells[0].get("kind") == "classes" else ("rho", "ci_low", "ci_high", 0)
-    )
+    # Several classes are tested on the plain mean of their AUCs, which has no interval.
+    value, chance = ("statistic", 0.5) if cells[0].get("kind") == "classes" else ("rho", 0)
     with drawing(5.4, 1.05 + 0.62 * len(cells) + _title_height(cells)) as figure:
         axes, bars = figure.subplots(), []
         for row, cell in enumerate(cells):
@@ -31,9 +32,10 @@ def null_figure(cells: Sequence[Mapping[str, Any]], *, simulated: bool) -> Drawn
             axes.stairs(
                 row + 0.3 - 0.75 * counts / counts.max(), edges, baseline=row + 0.3, fill=True, color=GREY, lw=0
             )
-            axes.plot([cell[low], cell[high]], [row, row], color=BLUE, lw=2)
-            axes.plot(cell[value], row, "o", color=BLUE, mfc=BLUE if cell["p_holm"] <= 0.05 else "white", ms=7)
-        lowest = min(min(cell[low], np.quantile(cell["null"], 0.001)) for cell in cells)
+            if not chance:
+                axes.plot([cell["ci_low"], cell["ci_high"]], [row, row], color=BLUE, lw=2)
+            axes.plot(cell[value], row, "o", color=BLUE, mfc=BLUE if cell["significant"] else "white", ms=7)
+        lowest = min(min(cell[value], cell["ci_low"] + chance, np.quantile(cell["null"], 0.001)) for cell in cells)
         axes.axvline(chance, color="black", lw=0.6)
         axes.set(xlim=(min(chance - 0.5, lowest - 0.03), 1), ylim=(len(cells) - 0.55, -0.55))
         _label(axes, cells, simulated=simulated)
@@ -68,6 +70,13 @@ def controls_figure(
             figure.legend(keys, ["embedding", "control", "unseen hospitals"], loc="outside lower center", ncols=3)
         unseen = [held_out[cell["features"]] for cell in cells if cell["features"] in held_out]
         return drawn(figure, pd.DataFrame([*cells, *unseen])[SHOWN], "controls", cells[0]["target"])
+
+
+def with_holm(figure: Drawn, cells: Sequence[Mapping[str, Any]]) -> Drawn:
+    """Add the cells' corrected p to a figure's numbers."""
+    holm = {(cell["features"], cell["split"]): cell["p_holm"] for cell in cells}
+    rows = zip(figure.numbers["features"].to_pylist(), figure.numbers["split"].to_pylist(), strict=True)
+    return replace(figure, numbers=figure.numbers.add_column(len(SHOWN), "p_holm", [[holm[row] for row in rows]]))
 
 
 def _label(axes: Axes, cells: Sequence[Mapping[str, Any]], *, simulated: bool) -> None:

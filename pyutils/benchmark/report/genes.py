@@ -5,7 +5,7 @@ import pandas as pd
 from pyutils.benchmark.report.overview import genes_figure, pathways_figure
 from pyutils.benchmark.tables import GENE_TESTS, Findings
 from pyutils.benchmark.wording import given
-from pyutils.display.formats import p, rho
+from pyutils.display.formats import p, rho, sortable
 from pyutils.tables.parquet import Row
 
 FDR, FEWEST_DRAWN = 0.05, 20
@@ -40,10 +40,10 @@ def _section(encoder: str, genes: pd.DataFrame, found: Findings) -> Row:
     # What holds within hospitals leads, if that could be tested.
     lead = next((test for test in run if test["test"] == "technical"), run[0])
     genes, unseen = genes.sort_values(f"rho{lead['suffix']}", ascending=False), "unseen_sites" in asked
-    columns = [genes["symbol"]]
+    columns = [list(genes["symbol"])]
     for test in run:
-        columns += [genes[f"rho{test['suffix']}"].map(rho), genes[f"q{test['suffix']}"].map(p)]
-    columns += [genes["rho_unseen_sites"].map(rho)] if unseen else []
+        columns += [list(map(rho, genes[f"rho{test['suffix']}"])), list(map(p, genes[f"q{test['suffix']}"]))]
+    columns += [list(map(rho, genes["rho_unseen_sites"]))] if unseen else []
     pathways = [row for row in found["gene_pathways"] if (row["features"], row["test"]) == (encoder, lead["test"])]
     pathways.sort(key=lambda row: (row["p"], -row["median_rho"]))
     scores = {str(test["words"]).capitalize(): genes[f"rho{test['suffix']}"].astype(float) for test in run}
@@ -51,5 +51,5 @@ def _section(encoder: str, genes: pd.DataFrame, found: Findings) -> Row:
     if pathways and lead["predictable"]:
         overall = genes[f"rho{lead['suffix']}"].median()
         figures.append(pathways_figure(pd.DataFrame(pathways), encoder=encoder, overall=overall))
-    rows = list(zip(*columns, strict=True))
+    rows = [sortable(row) for row in zip(*columns, strict=True)]
     return section | {"lead": lead, "rows": rows, "unseen": unseen, "figures": figures, "pathways": pathways}

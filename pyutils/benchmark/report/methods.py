@@ -2,12 +2,11 @@
 
 from collections.abc import Iterator
 
-from pyutils.benchmark.study import MANY_TARGETS
+from pyutils.benchmark.settings import MANY_TARGETS
 from pyutils.benchmark.tables import Findings
-from pyutils.benchmark.wording import NAMES
-from pyutils.cohort.targets import GENE_SHARE
 from pyutils.display.references import ATLAS, Methods, listed
 from pyutils.stats.permutation import ENOUGH_HITS
+from pyutils.tables.families import FAMILIES
 from pyutils.tables.names import MUTATION_CLASSES
 from pyutils.tables.parquet import Row
 
@@ -25,6 +24,11 @@ def describe(page: Row, given: Row, methods: Methods) -> Iterator[str]:
         return
     yield f"The benchmark follows {methods.cite(ATLAS)}."
     yield from _targets(page, given)
+    if found["audited"]:
+        yield (
+            "Another model's predictions were taken to be held out, and were scored as they were, against "
+            f"{given['permutations']:,} permutations of the target. What follows was used for the controls."
+        )
     folds = len({patient["fold"] for patient in page["included"]})
     reduced = f", reduction to {given['pca_components']} principal components" if given["pca_components"] else ""
     yield (
@@ -34,6 +38,9 @@ def describe(page: Row, given: Row, methods: Methods) -> Iterator[str]:
         f"over patients. It was tested against {given['permutations']:,} permutations of the target, each refitted in "
         "full, with Holm's correction and with false discovery rates by Benjamini and Hochberg's method."
     )
+    if found["further_permutations"] < given["permutations"]:
+        further = found["further_permutations"]
+        yield f"Controls, comparisons, adjusted tests and held-out sites had {further:,} permutations."
     if len(found["targets"]) > MANY_TARGETS:
         yield (
             "Continuous targets were tested on their normal scores, against one shared null, and a test was "
@@ -42,17 +49,26 @@ def describe(page: Row, given: Row, methods: Methods) -> Iterator[str]:
     yield from _other_endpoints(found["tables"])
     scores = [row for row in found["tables"]["scores"] if row["rho"] is not None]
     if controls := sorted({row["features"] for row in scores if row["role"] == "control"} - {"intercept"}):
-        named = [NAMES.get(name, "clinical covariates") for name in controls]
+        named = [FAMILIES[name].words for name in controls]
         yield f"The same procedure was run on these controls: {listed(named)}."
     if any(row["rho"] is not None for row in found["tables"]["adjusted"]):
         yield (
             "Whether an embedding adds to the controls was tested by regressing them out inside each training fold, "
             "with Freedman and Lane's permutation of residuals."
         )
-    if any(row["gate"] == 4 and row["rho"] is not None for row in found["tables"]["adjusted"]):
+    if known := list(dict.fromkeys(name for row in found["tables"]["known"] for name in row["known"])):
+        yield f"What was already known ({listed(known)}) was among those controls, for the patients who had all of it."
+    if ceilings := found["tables"]["ceilings"]:
         yield (
-            "To allow for error in the controls, that test was repeated with the embedding's out-of-fold prediction "
-            "of each control as its instrumental variable."
+            "To allow for error in the composition and cell controls, the score was tested by bootstrap against theirs "
+            "divided by the embedding's correlation with their prediction, which was capped at the square root of "
+            f"their reliability ({min(row['reliability'] for row in ceilings):.2f})."
+        )
+    if found["tables"]["carriers"]:
+        yield (
+            "The covariance of predictions and target was split into a part between sites and, within sites, a part "
+            "for each control column: its coefficient times its covariance with the predictions, averaged over 200 "
+            "resamples of the patients, in each of which columns were chosen by forward selection (extended BIC)."
         )
     if found["attention"]:
         yield (
@@ -68,7 +84,7 @@ def _targets(page: Row, given: Row) -> Iterator[str]:
     mutations = [row["target"] for row in targets if page["classes"].get(row["target"]) == MUTATION_CLASSES]
     if programmes := [row["target"] for row in targets if row["found"]]:
         which = listed(programmes) if len(programmes) <= MOST_NAMED else f"{len(programmes)} in all"
-        share = given.get("min_gene_share", GENE_SHARE)
+        share = given["min_gene_share"]
         yield f"Each gene programme ({which}) was scored as the mean z-score of its genes."
         yield f"At least {share:.0%} of them had to be measured."
     if columns := [row["target"] for row in targets if not row["found"] and row["target"] not in mutations]:
@@ -85,8 +101,8 @@ def _other_endpoints(tables: Findings) -> Iterator[str]:
     kinds = {row.get("kind") for row in tables["scores"]}
     if "classes" in kinds:
         yield (
-            "Several classes were predicted as indicator columns with one penalty, scored by the mean one-against-rest "
-            "AUC, and permuted within sites."
+            "Several classes were predicted as indicator columns with one penalty, scored by the one-against-rest "
+            "AUCs weighted by the classes' sizes, and tested on their plain mean by permuting within sites."
         )
     if "survival" in kinds:
         yield (

@@ -16,7 +16,10 @@ def ranking_figure(targets: Sequence[Row], *, simulated: bool, label: str) -> Dr
     """The best of the ranked targets: each one's `score`, its strongest control or `rival`, and its `words`."""
     shown = targets[:MOST_RANKED]
     names = [wrapped(target["name"], 44) for target in shown]
-    heights = np.array([0.24 + 0.13 * name.count("\n") for name in names])
+    verdicts = [wrapped(target["words"], 32) for target in shown]
+    heights = np.array(
+        [0.24 + 0.14 * max(text.count("\n") for text in own) for own in zip(names, verdicts, strict=True)]
+    )
     places = np.cumsum(heights) - heights / 2
     # The margins are fixed, so that the words have their room whatever the names take.
     left, height = 0.025 + 0.0077 * max(len(line) for name in names for line in name.split("\n")), 0.85 + heights.sum()
@@ -24,13 +27,13 @@ def ranking_figure(targets: Sequence[Row], *, simulated: bool, label: str) -> Dr
         axes, numbers = figure.add_axes((left, 0.5 / height, (1 - left) / 2.12, heights.sum() / height)), []
         figure.set_layout_engine("none")
         beside = axes.get_yaxis_transform()
-        for y, target in zip(places, shown, strict=True):
+        for y, target, words in zip(places, shown, verdicts, strict=True):
             score, rival, verdict = target["score"], target["rival"], (target["verdict"] or {}).get("verdict", "")
             axes.plot([score["ci_low"], score["ci_high"]], [y, y], color=BLUE, lw=2)
             axes.plot(score["rho"], y, "o", color=BLUE, label=label)
             if rival:
                 axes.plot(rival["rho"], y, "D", color=DARK_GREY, mfc="white", ms=5.5, label="strongest control")
-            notes = [(1.02, target["words"], INKS.get(verdict, "black")), (1.68, rival and rival["name"], DARK_GREY)]
+            notes = [(1.02, words, INKS.get(verdict, "black")), (1.68, rival and rival["name"], DARK_GREY)]
             for x, text, ink in notes:
                 weight = "bold" if ink == BLUE else "normal"
                 axes.text(x, y, text or "", transform=beside, va="center", color=ink, weight=weight, size=9)
@@ -47,7 +50,8 @@ def ranking_figure(targets: Sequence[Row], *, simulated: bool, label: str) -> Dr
         axes.set(xlim=(min(lowest, 0) - 0.05, 1), ylim=(heights.sum(), 0))
         axes.set_yticks(places, names, size=8.5)
         axes.grid(axis="y", color="#eef0f3")
-        axes.set_xlabel(f"ρ, predicted against {'simulated' if simulated else 'measured'}")
+        part = f" (the best {len(shown)} of {len(targets):,})" * (len(shown) < len(targets))
+        axes.set_xlabel(f"ρ, predicted against {'simulated' if simulated else 'measured'}{part}")
         keys = dict(zip(*axes.get_legend_handles_labels()[::-1], strict=True))
         axes.legend(
             keys.values(), keys, loc="lower left", bbox_to_anchor=(0, 1), ncols=2, borderpad=0, borderaxespad=0.2

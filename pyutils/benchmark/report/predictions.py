@@ -5,43 +5,49 @@ from itertools import cycle
 
 import numpy as np
 import pandas as pd
-from sklearn.metrics import auc, roc_curve
 
 from pyutils.benchmark.report.figures import TITLE_WIDTH
-from pyutils.display.drawing import BLUE, GREY, PALETTE, Drawn, drawing, drawn, wrapped
+from pyutils.display.drawing import BLUE, GREY, PALETTE, Drawn, drawing, drawn, remembered, wrapped
+from pyutils.store.memo import Memo
 
 
 def prediction_figures(
-    rows: pd.DataFrame, classes: Sequence[str], *, name: Sequence[str], simulated: bool
+    rows: pd.DataFrame, classes: Sequence[str], *, name: Sequence[str], simulated: bool, memo: Memo
 ) -> list[Drawn]:
     """`rows` are one model's, from a table of predictions. `classes` are the names of a two-class target's 0 and 1."""
     if "class" in rows and rows["class"].notna().any():
         scores, truth = (
             rows.pivot(index="patient_id", columns="class", values=own) for own in ("predicted", "observed")
         )
-        return [_roc(scores, truth > 0, name), _confusion(scores, truth > 0, name)]
+        return [remembered(memo, draw, scores, truth > 0, name) for draw in (_roc, _confusion)]
     if rows["observed"].nunique() != 2:
-        return [_scatter(rows, name, simulated)]
+        return [remembered(memo, _scatter, rows[["observed", "predicted"]].to_numpy(), name, simulated)]
     low, high = classes or [f"{value:g}" for value in sorted(rows["observed"].unique())]
     positive = rows["observed"] == rows["observed"].max()
     scores, truth = (
         pd.DataFrame({low: -rows["predicted"], high: rows["predicted"]}),
         pd.DataFrame({low: ~positive, high: positive}),
     )
-    return [_roc(scores[[high]], truth, name), _confusion(scores, truth, name)]
+    curves = [remembered(memo, draw, scores[[high]], truth, name) for draw in (_roc, _precision)]
+    return [*curves, remembered(memo, _confusion, scores, truth, name)]
 
 
-def _scatter(rows: pd.DataFrame, name: Sequence[str], simulated: bool) -> Drawn:
+def _scatter(pairs: np.ndarray, name: Sequence[str], simulated: bool) -> Drawn:
+    # In the order of their values, since that of the ids would say whose each is.
+    rows = pd.DataFrame(pairs, columns=["observed", "predicted"]).sort_values(["observed", "predicted"])
     with drawing(5.4, 3.6) as figure:
         axes = figure.subplots()
         axes.scatter(rows["observed"], rows["predicted"], c=BLUE, s=12, lw=0, alpha=0.6, rasterized=len(rows) > 200)
         axes.axline((rows["predicted"].mean(),) * 2, slope=1, color=GREY, lw=1, zorder=0)
         axes.set(xlabel="Simulated" if simulated else "Measured", ylabel="Predicted")
         figure.suptitle(wrapped(name[0], TITLE_WIDTH), weight="bold")
-        return drawn(figure, rows[["patient_id", "observed", "predicted"]], "predicted", *name)
+        return drawn(figure, rows, "predicted", *name, by_patient=True)
 
 
 def _roc(scores: pd.DataFrame, truth: pd.DataFrame, name: Sequence[str]) -> Drawn:
+    # It takes a second to import, and only classes need it.
+    from sklearn.metrics import auc, roc_curve
+
     with drawing(5.4, 3.6 + 0.1 * max(scores.shape[1] - 12, 0)) as figure:
         axes, curves = figure.subplots(), []
         for at, (label, ink) in enumerate(zip(scores.columns[truth[scores.columns].any()], cycle(PALETTE))):
@@ -54,6 +60,22 @@ def _roc(scores: pd.DataFrame, truth: pd.DataFrame, name: Sequence[str]) -> Draw
         axes.legend(loc="upper left", bbox_to_anchor=(1, 1), title="AUC")
         figure.suptitle(wrapped(name[0], TITLE_WIDTH), weight="bold")
         return drawn(figure, pd.concat(curves), "roc", *name)
+
+
+def _precision(scores: pd.DataFrame, truth: pd.DataFrame, name: Sequence[str]) -> Drawn:
+    from sklearn.metrics import precision_recall_curve
+
+    (label,) = scores
+    precision, recall, _ = precision_recall_curve(truth[label], scores[label])
+    with drawing(5.4, 3.6) as figure:
+        axes = figure.subplots()
+        axes.plot(recall, precision, color=BLUE, drawstyle="steps-post")
+        axes.axhline(truth[label].mean(), color=GREY, lw=1, zorder=0)
+        axes.set(xlabel=f"Sensitivity for {wrapped(label, 30)}", ylabel="Precision", xlim=(0, 1), ylim=(0, 1.01))
+        figure.suptitle(wrapped(name[0], TITLE_WIDTH), weight="bold")
+        return drawn(
+            figure, pd.DataFrame({"class": label, "recall": recall, "precision": precision}), "precision", *name
+        )
 
 
 def _confusion(scores: pd.DataFrame, truth: pd.DataFrame, name: Sequence[str]) -> Drawn:

@@ -8,48 +8,46 @@ from typing import Any
 import pandas as pd
 import pyarrow.parquet as pq
 
-from pyutils.benchmark.report.figures import controls_figure, null_figure
+from pyutils.benchmark.report.carriers import carriers_figure, summary
+from pyutils.benchmark.report.figures import DRAWN, controls_figure, null_figure, with_holm
 from pyutils.benchmark.report.genes import gene_sections
 from pyutils.benchmark.report.methods import describe
-from pyutils.benchmark.report.overview import ranking_figure
+from pyutils.benchmark.report.overview import MOST_RANKED, ranking_figure
 from pyutils.benchmark.report.predictions import prediction_figures
 from pyutils.benchmark.selection import ALPHA
 from pyutils.benchmark.tables import CELL, Findings, by_target, findings, read_findings
-from pyutils.benchmark.wording import NAMES
+from pyutils.benchmark.wording import WORDS
 from pyutils.cohort.controls import BUILT_IN
 from pyutils.display.curves import thirds_figure
-from pyutils.display.drawing import Drawn
+from pyutils.display.drawing import Drawn, remembered
 from pyutils.display.section import Handed, Section
 from pyutils.slides.accuracy import ACCURACY
-from pyutils.tables.parquet import Row
+from pyutils.store.memo import Memo
+from pyutils.tables.families import FAMILIES, GATES
+from pyutils.tables.parquet import Row, stamp_of
 from pyutils.tables.results import CONTROLS, PROGRAMMES
 
 # A fall in ρ on unseen hospitals is called large if it is this much, or half of this and also a fifth of ρ.
 LARGE_FALL = 0.1
-CONTROL_ORDER = ("composition", "cells", "technical", "depth", "site", "clinical", "intercept")
+# The hardest to beat come first.
+CONTROL_ORDER = (*sorted(FAMILIES, key=lambda name: -[None, *GATES].index(FAMILIES[name].gate)), "intercept")
 HEADLINES = {
     "beyond_controls": "is predicted by the slides, beyond what the measured controls explain.",
     "imprecise_controls": "is predicted by the slides, perhaps only because they measure tissues and cells better "
     "than the controls do.",
     "not_beyond_composition": "is predicted by the slides, but not clearly beyond their mix of tissues and cells.",
+    "not_beyond_known": "is predicted by the slides, but not clearly beyond what is already known.",
+    "untestable": "is the same for all patients of a hospital, so its signal cannot be told from the hospital's.",
     "controls_missing": "is predicted by the slides; whether their mix of tissues explains that could not be checked.",
     "confounded": "loses its signal once the hospital and the making of slides and RNA are allowed for.",
     "inconclusive": "has no clear answer in this cohort.",
     "no_signal": "was not shown to be predictable from the slides.",
 }
-WORDS = {
-    "beyond_controls": "Beyond the controls",
-    "imprecise_controls": "Ahead of controls that may be imprecise",
-    "not_beyond_composition": "Not beyond tissues and cells",
-    "controls_missing": "Predicted; tissues not checked",
-    "confounded": "Follows the hospital or technique",
-    "inconclusive": "No clear answer",
-    "no_signal": "Not shown to be predictable",
-}
-MOST_DRAWN = 60
+# So many targets have their charts in the page, and so many lead it.
+MOST_DRAWN, MOST_LEADING = 60, 6
 OF_TARGETS = (
     *("scores", "nulls", "predictions", "comparisons", "verdicts", "best_encoders", "classes", "survival"),
-    *("risk_groups", "applied_scores", "applied_predictions"),
+    *("risk_groups", "applied_scores", "applied_predictions", "known", "strata", "carriers"),
 )
 
 
@@ -60,6 +58,7 @@ def benchmark_section(
     simulated: bool,
     classes: Mapping[str, Sequence[str]] | None = None,
     figures: Path | None = None,
+    memo: Memo,
 ) -> dict[str, Any]:
     """Targets are ranked. The charts of those past `MOST_DRAWN` are only written to the folder `figures`."""
     columns = defaultdict(set)
@@ -68,30 +67,52 @@ def benchmark_section(
     of = by_target(found, *OF_TARGETS)
     targets = _ranked(_target(name, own) for name, own in of.items() if own["scores"])
     applied = _ranked(_applied(name, own) for name, own in of.items() if own["applied_scores"])
+    leading = [target for target in targets if target["verdict"] and target["predicted"]][:MOST_LEADING]
     for rank, target in enumerate([*targets, *applied]):
-        own, target["figures"] = of[target["name"]], []
+        own, target["figures"], target["summary"], target["carriers"] = of[target["name"]], [], "", None
+        if target["verdict"] and target["predicted"]:
+            rows, leads = _carriers(target, own), any(target is other for other in leading)
+            target["summary"] = summary(target, rows)
+            if len(rows) > 1 and (leads or rank < MOST_DRAWN):
+                target["carriers"] = remembered(memo, carriers_figure, rows)
+                target["figures"] += [target["carriers"]] * (not leads)
         if rank < MOST_DRAWN:
-            target["figures"] += _predicted(target, own, (classes or {}).get(target["name"], ()), simulated)
-            target["figures"] += _charts(own, simulated)
+            target["figures"] += _predicted(target, own, (classes or {}).get(target["name"], ()), simulated, memo)
+            target["figures"] += _charts(own, simulated, memo)
         elif figures:
-            for chart in _charts(own, simulated):
+            for chart in _charts(own, simulated, memo):
                 chart.write(figures)
     encoders = sorted({row["features"] for row in found["scores"] if row["role"] == "primary"})
     scored = [target for target in targets or applied if target["score"]]
     attending = {row["features"] for row in found["scores"] if row["model"] == "abmil"}
-    label = "saved model" if applied else "slides" if encoders else "best control"
+    label = (
+        "saved model"
+        if applied
+        else "predictions"
+        if encoders == ["predictions"]
+        else "slides"
+        if encoders
+        else "best control"
+    )
     return {
         "tables": found,
         "targets": targets,
         "applied": applied,
         "scored": scored,
+        "leading": leading,
+        "most_ranked": MOST_RANKED,
         "ranking": scored and ranking_figure(scored, simulated=simulated, label=label),
+        "audited": any(row["model"] == "given" for row in found["scores"]),
         "genes": gene_sections(found),
         "encoders": encoders,
         "attention": [row for row in found["comparisons"] if row["features"] in attending],
         "controls": [{"family": f, "source": s, "names": sorted(names)} for (f, s), names in sorted(columns.items())],
         "accuracy": [row for row in ACCURACY if row.name in columns.get((row.name.partition("_")[0], BUILT_IN), ())],
     }
+
+
+def _carriers(target: Row, own: Findings) -> list[Row]:
+    return [row for row in own["carriers"] if row["features"] == target["verdict"]["features"]]
 
 
 def _ranked(targets: Iterable[Row]) -> list[Row]:
@@ -113,9 +134,9 @@ def _target(name: str, own: Findings) -> Row:
     control = _best(row for row in plain if row["role"] == "control" and row["features"] != "intercept")
     verdict = next(iter(own["verdicts"]), None)
     target: Row = {"name": name, "verdict": verdict, "cells": cells, "best_control": control}
-    target |= {table: own[table] for table in ("classes", "survival", "best_encoders")}
+    target |= {table: own[table] for table in ("classes", "survival", "best_encoders", "known", "strata")}
     if not verdict:
-        words = NAMES.get(control["features"], "clinical covariates") if control else "Not scored"
+        words = FAMILIES[control["features"]].words if control else "Not scored"
         return target | {
             "score": control,
             "rival": None,
@@ -124,12 +145,13 @@ def _target(name: str, own: Findings) -> Row:
             "predicted": _is_predicted(control),
         }
     score = _best([cells[verdict["features"]]])
-    predicted = verdict["p_plain"] is not None and verdict["p_plain"] <= ALPHA
+    predicted = verdict["predicted"]
     family = verdict.get("strongest_control")
     return target | {
         "score": score,
-        "rival": family and {"name": NAMES[family], "rho": verdict["rho_control"]},
-        "words": WORDS[verdict["verdict"]],
+        "rival": family and {"name": FAMILIES[family].words, "rho": verdict["rho_control"]},
+        "words": WORDS[verdict["verdict"]]
+        + ", in these hospitals" * bool(verdict["lead_is_lost"] and verdict["verdict"] == "beyond_controls"),
         "headline": HEADLINES[verdict["verdict"]],
         "predicted": predicted,
         "transfer": score and _transfer(score, own["scores"], predicted),
@@ -157,7 +179,7 @@ def _applied(name: str, own: Findings) -> Row:
     )
 
 
-def _predicted(target: Row, own: Findings, classes: Sequence[str], simulated: bool) -> list[Drawn]:
+def _predicted(target: Row, own: Findings, classes: Sequence[str], simulated: bool, memo: Memo) -> list[Drawn]:
     """The figures of the predictions of the model that speaks for the target."""
     if not (score := target["score"]) or score.get("role") == "control":
         return []
@@ -169,10 +191,10 @@ def _predicted(target: Row, own: Findings, classes: Sequence[str], simulated: bo
     rows = [row for row in own["predictions"] if all(row[key] == score[key] for key in CELL)]
     rows += [row for row in own["applied_predictions"] if row["features"] == name[1] and not row["in_training"]]
     known = pd.DataFrame(row for row in rows if row["observed"] is not None)
-    return prediction_figures(known, classes, name=name, simulated=simulated) if len(known) else []
+    return prediction_figures(known, classes, name=name, simulated=simulated, memo=memo) if len(known) else []
 
 
-def _charts(own: Findings, simulated: bool) -> list[Drawn]:
+def _charts(own: Findings, simulated: bool, memo: Memo) -> list[Drawn]:
     """Against the controls, and against chance."""
     scored = [row for row in own["scores"] if row["rho"] is not None]
     held_out = {row["features"]: row for row in scored if row["split"] == "site"}
@@ -188,23 +210,36 @@ def _charts(own: Findings, simulated: bool) -> list[Drawn]:
     with_nulls = [row | {"null": nulls[tuple(row[key] for key in CELL)]} for row in encoders or controls]
     if not with_nulls:
         return []
-    beside = controls_figure(encoders + joined + controls, held_out, simulated=simulated)
-    return [beside, null_figure(with_nulls, simulated=simulated)]
+    cells = [*encoders, *joined, *controls]
+    unseen = {name: _drawn_part(row) for name, row in held_out.items()}
+    beside = remembered(memo, controls_figure, list(map(_drawn_part, cells)), unseen, simulated=simulated)
+    chance = [_drawn_part(row) | {"null": row["null"], "significant": _is_predicted(row)} for row in with_nulls]
+    chance_figure = remembered(memo, null_figure, chance, simulated=simulated)
+    return [with_holm(beside, [*cells, *held_out.values()]), with_holm(chance_figure, with_nulls)]
+
+
+def _drawn_part(score: Row) -> Row:
+    return {name: score[name] for name in DRAWN}
 
 
 def _read(handed: Handed) -> Row:
-    tables, controls = handed.only("tables"), CONTROLS.read(handed.cohort / "controls.parquet").to_pylist()
-    found = (
-        read_findings(tables, without=("predictions", "fitted", "models", "adjusted_nulls")) if tables else findings()
-    )
+    tables, controls = handed.only("tables"), CONTROLS.read(handed.cohort / "controls.parquet")
+    found, about = findings(), {}
+    if tables:
+        found = read_findings(tables, without=("predictions", "fitted", "models", "adjusted_nulls"))
+        about = stamp_of(next(tables.glob("*scores.parquet")))
     if tables and (encoders := [row["features"] for row in found["verdicts"]]):
         shown = [("features", "in", set(encoders)), ("split", "=", "patient"), ("pooling", "=", "mean")]
         found["predictions"] = pq.read_table(tables / "predictions.parquet", filters=shown).to_pylist()
-    classes = PROGRAMMES.provenance(handed.cohort / "programmes.parquet")["classes"]
     section = benchmark_section(
-        found, controls, simulated=handed.simulated, classes=classes, figures=handed.out / "figures"
+        found,
+        controls.group_by(["family", "source", "name"]).aggregate([]).to_pylist(),
+        simulated=handed.simulated,
+        classes=PROGRAMMES.provenance(handed.cohort / "programmes.parquet")["classes"],
+        figures=handed.out / "figures",
+        memo=handed.memo,
     )
-    return {"benchmark": section}
+    return {"benchmark": section | {"further_permutations": about.get("further_permutations")}}
 
 
 SECTION = Section("benchmark", "Benchmark", _read, describe)

@@ -1,0 +1,79 @@
+"""Tell the plan what is at its paths, as `lib/Locations.groovy` does in the pipeline."""
+
+import glob
+import json
+import os
+import re
+from collections.abc import Mapping, Sequence
+from pathlib import Path
+
+from pydantic import JsonValue
+
+from histosignal.places import PIPELINE
+from pyutils.cohort.slide_choice import LISTING
+from pyutils.plan.checking import check_tables
+from pyutils.plan.files import LAUNCH, SLIDES
+from pyutils.plan.findings import Findings
+from pyutils.plan.inputs import AMBIGUOUS, Chosen, Request
+from pyutils.plan.places import Answered, Listing, Seen, SeenResults
+from pyutils.task.errors import InputError
+from pyutils.task.files import write_json
+
+
+def located(text: object, base: Path) -> Path:
+    return base / Path(str(text)).expanduser()
+
+
+def seen(path: Path, *, with_files: bool = True) -> Seen:
+    stat, problem = path.stat() if path.is_file() else None, None
+    if not path.exists():
+        problem = f"does not exist. Correct the path, which was read as {path}"
+    elif not os.access(path, os.R_OK):
+        problem = "cannot be read. Change its permissions."
+    files = sorted(path.iterdir()) if with_files and path.is_dir() and not problem else []
+    size, changed = (stat.st_size, str(stat.st_ctime_ns)) if stat else (None, None)
+    inside = [seen(file) for file in files if file.is_file()]
+    return Seen(str(path), path.name, path.exists(), path.is_dir(), problem, size, changed, inside)
+
+
+def request_for(given: Mapping[str, JsonValue], launch: Path) -> Request:
+    """Relative paths start in `launch`."""
+    places = {name: seen(located(given[name], launch), with_files=False) for name in AMBIGUOUS if name in given}
+    finished = None
+    if "apply" in given:
+        folder = located(given["apply"], launch)
+        records = (folder / "pipeline_info" / f"{name}.json" for name in ("parameters", "inputs"))
+        finished = SeenResults(
+            [str(file.relative_to(folder)) for file in folder.rglob("*")],
+            {file.stem: json.loads(file.read_bytes()) for file in records if file.is_file()},
+            is_outdir=folder.resolve() == located(given.get("outdir", "results"), launch).resolve(),
+        )
+    return Request(given, places, str(PIPELINE), finished)
+
+
+def checked(chosen: Chosen, launch: Path, folder: Path) -> tuple[Findings, list[Answered]]:
+    """Check the tables into `folder`, and look at every path that they name."""
+    if not chosen.check:
+        raise InputError(*chosen.problems)
+    files = {name: located(text, launch) for name, text in chosen.check.paths.items()}
+    listed = {name: _listed(listing, launch) for name, listing in chosen.listings.items()}
+    for name, paths in listed.items():
+        write_json(listing := folder / "listings" / name / LISTING, [str(path) for path in paths])
+        files[name] = listing
+    if absent := [
+        f"{name}: {path} is no file. Correct the path." for name, path in files.items() if not path.is_file()
+    ]:
+        raise InputError(*chosen.problems, *absent)
+    findings = check_tables(files, listed.get("expression", ()), chosen.check, folder)
+    bases = {name: path.parent for name, path in files.items()} | {LAUNCH: launch}
+    if chosen.options.files.slide_dir:
+        bases[SLIDES] = located(chosen.options.files.slide_dir, launch)
+    return findings, [Answered(asked, seen(located(asked.path, bases[asked.base]))) for asked in findings.paths]
+
+
+def _listed(listing: Listing, launch: Path) -> Sequence[Path]:
+    """Hidden files are left out. As in the pipeline, `**` reaches into subfolders wherever it stands."""
+    folder, pattern = located(listing.folder, launch), re.sub(r"\*\*(?!/)", "**/*", listing.glob)
+    # Unlike Path.glob, this follows links to folders and passes over hidden files.
+    paths = (folder / name for name in sorted(glob.glob(pattern, root_dir=folder, recursive=True)))  # noqa: PTH207
+    return [path for path in paths if path.is_file() and re.fullmatch(listing.names, path.name)]

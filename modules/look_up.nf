@@ -1,0 +1,23 @@
+process LOOK_UP {
+    tag "${meta.batch}, ${meta.geometry}"
+    label 'process_single'
+    label 'store'
+
+    input:
+    tuple val(meta), path('tiling'), path('batch.json'), path('wanted.json')
+    tuple path('folders.json'), path('mounted/?/*')
+    path 'pyutils.zip'
+
+    output:
+    tuple val(meta), path('found.json'), emit: found
+
+    script:
+    """
+    look_up_features.py --grids tiling/grids --wanted wanted.json --folders folders.json --out found.json
+    """
+
+    stub:
+    """
+    write_stub.py lacking batch.json
+    """
+}

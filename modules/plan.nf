@@ -1,0 +1,25 @@
+// Planning is the same in a stub run.
+process PLAN {
+    label 'process_single'
+    label 'store'
+
+    input:
+    tuple path('chosen.json'), path('findings.json'), path('survey.json'), path('training/?/*'), path(resolved, stageAs: 'resolved/*')
+    tuple path('folders.json'), path('mounted/?/*')
+    path 'pyutils.zip'
+
+    output:
+    path 'plan.json', emit: plan
+
+    script:
+    """
+    plan_run.py --chosen chosen.json --findings findings.json --survey survey.json ${resolved ? '--resolved resolved/*' : ''} \\
+        --training training --folders folders.json --out plan.json
+    """
+
+    stub:
+    """
+    plan_run.py --chosen chosen.json --findings findings.json --survey survey.json ${resolved ? '--resolved resolved/*' : ''} \\
+        --training training --folders folders.json --out plan.json
+    """
+}

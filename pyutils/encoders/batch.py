@@ -1,0 +1,89 @@
+"""Encode a batch of slides into the feature store. Each slide is stored as soon as it is done."""
+
+import time
+from collections import defaultdict
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass, replace
+from functools import partial
+from pathlib import Path
+
+from pyutils.encoders.recipe import Encoder
+from pyutils.store.features import FeatureStore, Stored, Wanted
+from pyutils.store.folders import Folders
+from pyutils.store.lookup import BatchFeatures, look_up
+from pyutils.tables.features import failed_step
+from pyutils.tables.parquet import Row
+from pyutils.task.batch import StagedSlide
+from pyutils.task.isolation import run_isolated
+
+
+@dataclass(frozen=True)
+class EncodingTask:
+    folders: Folders
+    grids: Path
+    wanted: Wanted
+    encoders: Sequence[Encoder]
+    weights: dict[str, Path]  # by encoder
+    scratch: Path
+    threads: int = 1
+
+
+@dataclass(frozen=True)
+class EncodedSlide:
+    stored: Sequence[Stored] = ()
+    tiles: int = 0  # that went through the models, and were not taken from a stored file
+    failure: Row | None = None
+
+
+def encode_batch(slides: Sequence[StagedSlide], task: EncodingTask) -> tuple[BatchFeatures, str]:
+    """The slides' features, and a line for the log. What an earlier attempt has stored is not encoded again."""
+    start, store, batch = time.perf_counter(), FeatureStore(task.folders), BatchFeatures()
+    by_encoders = defaultdict(list)
+    for slide in slides:
+        found = look_up(store, task.grids / f"{slide.slide_id}.parquet", task.wanted)
+        batch.add(found.stored.values())
+        if found.lacking:
+            by_encoders[frozenset(found.lacking)].append(replace(slide, keys=found.lacking))
+    outcomes = [
+        outcome
+        for group in by_encoders.values()
+        for outcome in run_isolated(partial(encode_and_store, task=task), group, crashed=_crashed)
+    ]
+    for outcome in outcomes:
+        batch.add(outcome.stored)
+        batch.rows += [outcome.failure] if outcome.failure else []
+        batch.encoded.update(own.step["encoder"] for own in outcome.stored if outcome.tiles)
+    counts = [outcome.tiles for outcome in outcomes if outcome.tiles]
+    rate = sum(counts) / (time.perf_counter() - start)
+    return batch, f"{len(counts)} slides, {sum(counts):,} tiles, {rate:.1f} tiles/s including start-up"
+
+
+def encode_and_store(slides: Sequence[StagedSlide], *, task: EncodingTask) -> Iterator[EncodedSlide]:
+    """For slides that lack the same encoders' features."""
+    # Only the child process needs torch.
+    from pyutils.encoders.encoding import Encoding, encode_slides, start_engine
+
+    store, encoders = FeatureStore(task.folders), [own for own in task.encoders if own.name in slides[0].keys]
+    earlier = [
+        file.place.on_disk(task.scratch / "earlier")
+        for slide in slides
+        for encoder in encoders
+        for file in store.files(encoder.name, slide.slide_id)
+    ]
+    apply_icc = task.wanted.recipes[encoders[0].name]["apply_icc"]
+    encoding = Encoding(task.grids, task.scratch, apply_icc, task.wanted.max_dropped, earlier)
+    engine = start_engine(encoders, task.weights, threads=task.threads)
+    for slide, rows in zip(slides, encode_slides(slides, engine, encoding), strict=True):
+        if rows[0]["status"] != "ok":
+            yield EncodedSlide(failure=rows[0])
+            continue
+        tiles, stored = max(row.pop("encoded_now") for row in rows), []
+        for row in rows:
+            file = task.scratch / "features" / row["encoder"] / f"{slide.slide_id}.parquet"
+            stored.append(store.add(file, slide.keys[row["encoder"]], row))
+            file.unlink()
+        yield EncodedSlide(stored, tiles)
+
+
+def _crashed(slide: StagedSlide, reason: str) -> EncodedSlide:
+    return EncodedSlide(failure=failed_step(slide.slide_id, "encode", reason))

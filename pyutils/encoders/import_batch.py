@@ -1,0 +1,51 @@
+"""Import a batch of feature files into the feature store."""
+
+import hashlib
+import json
+from collections.abc import Sequence
+from dataclasses import replace
+from functools import partial
+from pathlib import Path
+
+from pyutils.encoders.importing import import_slides
+from pyutils.encoders.versions import IMPORT_VERSION
+from pyutils.store.features import FeatureStore
+from pyutils.store.folders import Folders
+from pyutils.store.lookup import BatchFeatures
+from pyutils.store.places import Place
+from pyutils.tables.features import failed_step
+from pyutils.task.batch import StagedSlide
+from pyutils.task.files import sha256
+from pyutils.task.isolation import run_isolated
+
+
+def import_batch(slides: Sequence[StagedSlide], folders: Folders, *, scratch: Path) -> BatchFeatures:
+    """Every file is read for its digest, and converted unless the store has what those bytes give."""
+    store, batch, lacking = FeatureStore(folders), BatchFeatures(), []
+    for slide in slides:
+        encoder, key = str(slide.encoder), _key(slide)
+        if found := store.in_work(encoder, slide.slide_id, key):
+            batch.add([store.publish(*found, source=_source(slide))])
+        else:
+            lacking.append(replace(slide, keys={encoder: key}))
+    work = partial(import_slides, out=scratch)
+    rows = run_isolated(work, lacking, crashed=lambda slide, why: failed_step(slide.slide_id, "import", why))
+    for slide, row in zip(lacking, rows, strict=True):
+        if row["status"] == "ok":
+            file = scratch / "features" / row["encoder"] / f"{slide.slide_id}.parquet"
+            batch.add([store.add(file, slide.keys[row["encoder"]], row, source=_source(slide))])
+            file.unlink()
+        else:
+            batch.rows.append(row)
+    return batch
+
+
+def _key(slide: StagedSlide) -> str:
+    facts = [sha256(slide.path), slide.path.suffix.lower(), slide.slide_id, slide.encoder, slide.mpp, slide.simulated]
+    return hashlib.sha256(json.dumps([*facts, IMPORT_VERSION]).encode()).hexdigest()
+
+
+def _source(slide: StagedSlide) -> Place:
+    """The user's own file, of which the task may have only a copy."""
+    local_or_bucket = slide.source and slide.source.startswith(("/", "s3://", "gs://"))
+    return Place.at(slide.source if slide.source and local_or_bucket else slide.path)

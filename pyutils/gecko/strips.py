@@ -1,0 +1,29 @@
+"""Read GECKO's top tiles of a batch of slides, as one strip for each."""
+
+import logging
+from collections.abc import Sequence
+from pathlib import Path
+
+import numpy as np
+from PIL import Image
+
+from pyutils.gecko.tables import GECKO_TABLES
+from pyutils.slides.cutting import cut_tiles
+from pyutils.tables.features import GRID
+from pyutils.task.batch import StagedSlide
+from pyutils.task.errors import SlideError
+
+RECIPE = {"tile_px": 224, "apply_icc": False}
+
+
+def cut_strips(slides: Sequence[StagedSlide], grids: Path, findings: Path, out: Path) -> None:
+    top = dict(list(GECKO_TABLES.read(findings, "top_tiles").groupby("slide_id")))
+    out.mkdir(parents=True)
+    for slide in (slide for slide in slides if slide.slide_id in top):
+        about = GRID.provenance(grids / f"{slide.slide_id}.parquet") | {"recipe": RECIPE}
+        try:
+            tiles = cut_tiles(slide.path, top[slide.slide_id][["x", "y"]].to_numpy(int).tolist(), about)
+        except SlideError as error:
+            logging.warning("%s: %s", slide.slide_id, error)
+            continue
+        Image.fromarray(np.hstack(tiles)).save(out / f"{slide.slide_id}.jpg", quality=85)

@@ -1,0 +1,38 @@
+"""Encoders that share a tile size and scale share its grid, and each read of its tiles."""
+
+from collections import defaultdict
+from dataclasses import dataclass
+
+from pyutils.encoders.recipe import Encoder
+from pyutils.plan.keys import wanted
+from pyutils.plan.parameters import Parameters
+from pyutils.slides.settings import Tiling
+from pyutils.store.features import Wanted
+
+
+@dataclass(frozen=True)
+class Geometry:
+    tiling: Tiling
+    required: bool  # whether a slide that fails here has failed. If not, it is only left out of these variants
+    measured: bool  # whether the built-in controls are measured on these tiles
+    wanted: Wanted
+
+
+def geometries_of(encoders: list[Encoder], options: Parameters, *, measured: bool) -> dict[str, Geometry]:
+    sharing, rules = defaultdict(list), options.tiling
+    for encoder in encoders:
+        assert encoder.tile_px
+        sharing[encoder.tile_px, encoder.tile_mpp].append(encoder)
+    required = [size for size, own in sharing.items() if not all(encoder.variant_of for encoder in own)]
+    finest = min(required, key=lambda size: (size[0] * size[1], size), default=None)
+    # The seed is left out unless it matters, so that changing it encodes nothing again.
+    seed = options.seed if rules.max_tiles else None
+    return {
+        f"{size[0]} px at {size[1]} mpp": Geometry(
+            Tiling(*size, rules.tissue_mask, rules.min_tissue, rules.max_tiles, seed),
+            size in required,
+            measured and size == finest,
+            wanted(own, apply_icc=options.encoding.apply_icc, max_dropped=rules.max_dropped_tiles),
+        )
+        for size, own in sharing.items()
+    }

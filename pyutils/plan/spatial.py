@@ -1,0 +1,59 @@
+"""Which slides are compared with their spots, and by which models."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass
+
+from pyutils.plan.analysis import Analysis, Run
+from pyutils.plan.parameters import Parameters
+from pyutils.plan.saved import Saved
+from pyutils.spatial.settings import Settings
+from pyutils.task.batch import Entry
+
+UNUSED = "The samplesheet's spots are not used, because the benchmark neither runs nor has saved models."
+NO_SPOTS = "the samplesheet has no spots"
+
+
+class Spatial(Analysis):
+    """It uses the benchmark's models, and so runs when that does."""
+
+    name = "spatial"
+
+    def lacking(self, options: Parameters) -> str | None:
+        return None if options.has_target else "it needs the benchmark's models"
+
+    def is_chosen(self, options: Parameters) -> bool:
+        return not options.files.analyses or options.asks_for("benchmark")
+
+    def has_saved(self, saved: Saved) -> bool:
+        return False
+
+    def why_not_applied(self, saved: Saved) -> str | None:
+        return None if saved.models else "the run that --apply names has no models"
+
+
+@dataclass(frozen=True)
+class Comparison:
+    batch: str
+    encoder: str
+    spots: list[Entry]
+    slides: list[Entry]  # those whose pixels are at hand
+
+
+@dataclass(frozen=True)
+class SpatialJobs:
+    settings: Settings
+    comparisons: list[Comparison]
+    tasks: int
+
+
+def spatial_jobs(run: Run, spots: Mapping[str, Entry]) -> SpatialJobs:
+    comparisons = [
+        Comparison(batch.name, own.name, listed, [s for s in batch.slides if s.slide_id in spots and not own.imported])
+        for batch in run.batches
+        if (listed := [spots[slide] for slide in batch.slide_ids if slide in spots])
+        for own in run.representations
+        if own.has_own_tiles
+    ]
+    benchmark = run.options.benchmark
+    settings = Settings(benchmark.spots_hold_out, run.options.targets.min_gene_share, benchmark.pca_components)
+    return SpatialJobs(settings, comparisons, len(comparisons))

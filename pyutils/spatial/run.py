@@ -1,0 +1,68 @@
+"""The steps of the comparison with spatial RNA."""
+
+from collections.abc import Mapping, Sequence
+from functools import cache, partial
+from pathlib import Path
+
+from pyutils.benchmark.genes import add_fdr
+from pyutils.benchmark.models import read_saved
+from pyutils.benchmark.settings import Scoring
+from pyutils.benchmark.study import read_study
+from pyutils.pooling.patients import read_representation
+from pyutils.spatial.comparison import compare_slide
+from pyutils.spatial.models import refitted_models, saved_models
+from pyutils.spatial.settings import Settings
+from pyutils.spatial.tables import CELL, MAPS, SPATIAL
+from pyutils.tables.results import STATUS, write_with_tsv
+from pyutils.task.errors import InputError, SlideError
+
+
+def run_comparison(
+    settings: Settings,
+    spots: Mapping[str, Path],
+    slides: Mapping[str, Path],
+    *,
+    features: Path,
+    representation: Path,
+    saved: Path | None,
+    status: Path,
+    cohort: Path,
+    out: Path,
+) -> list[str]:
+    """Compare a batch's tile predictions with its `spots`, by slide. Returns why any whole slide is left out."""
+    (means, about), study = (
+        read_representation(representation),
+        read_study(cohort, Scoring(components=settings.components)),
+    )
+    finished, refitted = read_saved(saved) if saved else [], cache(partial(refitted_models, study, means))
+    usable = {row["slide_id"]: row for row in STATUS.read(status).to_pylist() if row["status"] == "ok"}
+    rows, warnings = [], []
+    for name, measured in spots.items():
+        cell, file = {"slide_id": name, "features": about["features"]}, features / f"{name}.parquet"
+        if name not in usable or not file.exists():
+            continue
+        patient, site = usable[name]["patient_id"], usable[name]["site"] if settings.hold_out == "site" else None
+        if saved:
+            models = saved_models(finished, about["features"], patient)
+        else:
+            models = refitted(fold=study.folds.get(patient), site=site)
+        try:
+            found = compare_slide(file, measured, models, slide=slides.get(name), gene_share=settings.gene_share)
+            rows += [cell | row for row in found]
+        except (InputError, SlideError) as error:
+            rows.append(cell | {"reason": str(error)})
+            warnings.append(f"The spots of slide {name} are left out: {error}")
+    SPATIAL.write(out / "spatial.parquet", rows)
+    MAPS.write(out / "spatial_maps.parquet", [row for row in rows if "x" in row])
+    return warnings
+
+
+def run_conclusions(parts: Sequence[Path], out: Path) -> None:
+    """Join every batch's comparisons, and correct for their number."""
+    rows = [row for part in parts for row in SPATIAL.read(part / "spatial.parquet").to_pylist()]
+    rows.sort(key=lambda row: [row[key] or "" for key in CELL])
+    add_fdr(rows)
+    write_with_tsv(SPATIAL, out / "spatial.parquet", rows)
+    MAPS.write_parts(
+        out / "spatial_maps.parquet", (MAPS.read(own / "spatial_maps.parquet").to_pydict() for own in parts)
+    )

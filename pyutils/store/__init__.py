@@ -1,0 +1,1 @@
+"""The one owner of what outlives a run: stored features and the results folder."""

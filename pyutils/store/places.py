@@ -1,0 +1,187 @@
+"""A file or folder on disk or in a bucket, with the few operations that the store needs."""
+
+import hashlib
+import os
+import posixpath
+import shutil
+import uuid
+from collections.abc import Iterator
+from contextlib import suppress
+from dataclasses import dataclass, field, replace
+from functools import cache
+from pathlib import Path
+
+import pyarrow as pa
+from pyarrow import fs
+
+CHUNK_BYTES = 8 << 20
+
+
+@dataclass(frozen=True)
+class Place:
+    path: str
+    scheme: str = ""  # `s3` or `gs` for a bucket, where `path` starts with the bucket's name
+    system: fs.FileSystem = field(default_factory=fs.LocalFileSystem, compare=False, repr=False)
+
+    @classmethod
+    def at(cls, address: str | Path) -> "Place":
+        """From a path or a bucket's URI."""
+        scheme, _, path = str(address).partition("://")
+        if not path:
+            return cls(str(Path(address).absolute()))
+        return cls(path.rstrip("/"), scheme, _bucket(scheme, path.partition("/")[0]))
+
+    def __str__(self) -> str:
+        return f"{self.scheme}://{self.path}" if self.scheme else self.path
+
+    def __truediv__(self, name: str) -> "Place":
+        return replace(self, path=posixpath.join(self.path, name))
+
+    @property
+    def name(self) -> str:
+        return posixpath.basename(self.path)
+
+    @property
+    def parent(self) -> "Place":
+        return replace(self, path=posixpath.dirname(self.path))
+
+    @property
+    def size(self) -> int:
+        return int(self.system.get_file_info(self.path).size or 0)
+
+    def is_link(self) -> bool:
+        return not self.scheme and Path(self.path).is_symlink()
+
+    def is_file(self) -> bool:
+        return bool(self.system.get_file_info(self.path).type == fs.FileType.File)
+
+    def is_folder(self) -> bool:
+        return bool(self.system.get_file_info(self.path).type == fs.FileType.Directory)
+
+    def exists(self) -> bool:
+        """A link that leads nowhere exists, since its name is taken."""
+        return self.is_link() or self.system.get_file_info(self.path).type != fs.FileType.NotFound
+
+    def resolved(self) -> "Place":
+        """With links followed."""
+        return self if self.scheme else replace(self, path=os.path.realpath(self.path))
+
+    def is_below(self, folder: "Place") -> bool:
+        return str(self.resolved()).startswith(f"{folder.resolved()}/")
+
+    def children(self) -> list["Place"]:
+        """In order of name. None unless this is a folder."""
+        if not self.is_folder():
+            return []
+        if self.scheme:
+            names = [entry.base_name for entry in self.system.get_file_info(fs.FileSelector(self.path))]
+        else:
+            names = [entry.name for entry in Path(self.path).iterdir()]
+        return [self / name for name in sorted(names)]
+
+    def files(self) -> Iterator[str]:
+        """The path from this folder of everything below it that is no folder. Links are listed and not followed."""
+        for child in self.children():
+            if child.is_folder() and not child.is_link():
+                yield from (f"{child.name}/{name}" for name in child.files())
+            else:
+                yield child.name
+
+    def open(self) -> pa.NativeFile:
+        return self.system.open_input_file(self.path)
+
+    def read(self, size: int | None = None) -> bytes:
+        with self.open() as file:
+            return bytes(file.read(size))
+
+    def has_bytes_of(self, other: "Place") -> bool:
+        return self.is_file() and other.is_file() and self.size == other.size and self._digest() == other._digest()
+
+    def write(self, content: bytes) -> None:
+        """The file appears whole or not at all."""
+        partial = self._partial()
+        with self.system.open_output_stream(partial.path, compression=None) as file:
+            file.write(content)
+        partial._rename(self)
+
+    def copy_to(self, target: "Place", *, link: bool = False) -> None:
+        """The copy appears whole or not at all. With `link` it is a hard link, wherever the disk allows one."""
+        partial = target._partial()
+        try:
+            if not (link and self._link_to(partial)):
+                self._copy_bytes(partial)
+            partial._rename(target)
+        finally:
+            if partial != target:
+                partial.delete()
+
+    def move_to(self, target: "Place") -> None:
+        """A folder can be moved only if `can_rename_to` says so."""
+        target._make_parent()
+        if self.can_rename_to(target.parent):
+            self._rename(target)
+        else:
+            self.copy_to(target)
+            self.delete()
+
+    def can_rename_to(self, folder: "Place") -> bool:
+        """Whether both are on one disk, where a move is one step."""
+        if self.scheme or folder.scheme:
+            return False
+        return Path(self.path).lstat().st_dev == Path(folder.path).stat().st_dev
+
+    def delete(self) -> None:
+        """A folder goes with all that it holds."""
+        if self.is_link():
+            Path(self.path).unlink()
+        elif self.exists():
+            (self.system.delete_dir if self.is_folder() else self.system.delete_file)(self.path)
+
+    def on_disk(self, scratch: Path) -> Path:
+        """Its own path, or for a file in a bucket that of a copy below `scratch`."""
+        if not self.scheme:
+            return Path(self.path)
+        self.copy_to(Place.at(copy := scratch / self.path))
+        return copy
+
+    def _digest(self) -> bytes:
+        digest = hashlib.sha256()
+        with self.open() as file:
+            while chunk := file.read(CHUNK_BYTES):
+                digest.update(chunk)
+        return digest.digest()
+
+    def _partial(self) -> "Place":
+        """Where it is written first. A bucket shows an object only once it is whole."""
+        self._make_parent()
+        return self if self.scheme else self.parent / f".{uuid.uuid4().hex}.partial"
+
+    def _make_parent(self) -> None:
+        # Real buckets need no folders, and making one may try to make the bucket.
+        if self.scheme not in ("s3", "gs"):
+            self.system.create_dir(self.parent.path)
+
+    def _rename(self, target: "Place") -> None:
+        if self != target:
+            Path(self.path).replace(target.path)
+
+    def _link_to(self, target: "Place") -> bool:
+        with suppress(OSError):
+            if not (self.scheme or target.scheme):
+                Path(target.path).hardlink_to(self.resolved().path)
+                return True
+        return False
+
+    def _copy_bytes(self, target: "Place") -> None:
+        if not (self.scheme or target.scheme):
+            shutil.copyfile(self.path, target.path)
+        elif self.scheme == target.scheme:
+            target.system.copy_file(self.path, target.path)
+        else:
+            with self.open() as source, target.system.open_output_stream(target.path, compression=None) as copy:
+                shutil.copyfileobj(source, copy, CHUNK_BYTES)
+
+
+@cache
+def _bucket(scheme: str, name: str) -> fs.FileSystem:
+    return fs.FileSystem.from_uri(f"{scheme}://{name}")[0]

@@ -1,0 +1,217 @@
+"""The results folder. It shows one whole run, and no file that histosignal did not write is ever changed.
+
+A run's results are first gathered in `pipeline_info/incoming/`. Then the earlier run's go to `earlier/<time>/`, and
+the new ones take their place. Those moves are written down before the first is made, so that if a run is killed among
+them, the next one finishes them.
+"""
+
+import json
+import posixpath
+import signal
+import time
+from collections import defaultdict
+from collections.abc import Callable, Collection, Iterable, Iterator, Mapping
+from itertools import count
+
+from pyutils.store.folders import LOCK, Folders
+from pyutils.store.places import Place
+from pyutils.store.upgrades import unlisted_results
+from pyutils.task.errors import InputError, examples
+
+Moves = list[tuple[str, str]]
+
+# What every run writes, so that a clash with a file of the user's is known before any work.
+TABLES = ("slides/status", "slides/steps", "slides/quality", "cohort/patients", "cohort/targets")
+TABLES_OF_COHORT = ("cohort/programmes", "cohort/controls", "cohort/exclusions", "cohort/rna_quality")
+NEXTFLOW_RECORDS = ("trace.txt", "timeline.html")
+ALWAYS_WRITTEN = (
+    *(f"{folder}{name}" for folder in ("", "share/") for name in ("report.html", "methods.txt")),
+    *(f"pipeline_info/{name}" for name in ("parameters.json", "inputs.json", "versions.json", *NEXTFLOW_RECORDS)),
+    *(f"{table}.{kind}" for table in (*TABLES, *TABLES_OF_COHORT) for kind in ("parquet", "tsv")),
+)
+NO_RESULTS = ("slides/status.", "slides/steps.", *(f"pipeline_info/{name}" for name in ("written/", *NEXTFLOW_RECORDS)))
+# A folder is taken for a finished run while it has these. They leave first, and arrive last.
+MARKS_OF_A_RUN = ("report.html", "cohort", "pipeline_info")
+
+
+class ResultsFolder:
+    def __init__(self, folders: Folders) -> None:
+        self._folders, self._root = folders, folders.outdir
+        self._records = folders.records.name
+        self._incoming = f"{self._records}/incoming"
+
+    def open(self) -> list[str]:
+        """Finish any moves that a killed run left, and return the problems that would keep this run's results out."""
+        if not self._folders.owner:
+            return []
+        try:
+            self._finish_moves()
+            self._refuse_clashes(() if self._folders.checking else ALWAYS_WRITTEN, self._written())
+        except InputError as error:
+            return error.problems
+        return []
+
+    def publish(self, results: Iterable[Place], *, inputs: Collection[str] = ()) -> list[str]:
+        """Make the files below those folders the results, and return what the user is to be told.
+
+        An earlier result that the user has edited, or that is among this run's `inputs`, stays unless it is in the way.
+        """
+        new = {name: folder / name for folder in results for name in folder.files()}
+        new = {name: place for name, place in new.items() if name.startswith("check/") == self._folders.checking}
+        old = self._written()
+        self._refuse_clashes(new, old)
+        (self._folders.records / "stopped").delete()
+        if all(source.has_bytes_of(self._root / name) for name, source in new.items()):
+            bookkeeping = (f"{self._records}/written/", *(f"{self._records}/{name}" for name in NEXTFLOW_RECORDS))
+            if all(name in new or name.startswith(bookkeeping) for name in old):
+                return []
+
+        read = {address if "://" in address else str(Place.at(address).resolved()) for address in inputs}
+        edited = [name for name, size in old.items() if size is not None and (self._root / name).size != size]
+        staying = {name for name in old.keys() - new if name in edited or str((self._root / name).resolved()) in read}
+        sizes = {name: source.size for name, source in new.items()} | {name: old[name] for name in staying}
+        arriving = self._gather(new, sizes)
+        # The tables of a check, or of a run that stopped at its slides, are not worth keeping.
+        keep = not self._folders.checking and (edited or any(not name.startswith(NO_RESULTS) for name in old))
+        aside = self._aside() if keep else f"{self._incoming}/.replaced"
+        for name in sorted(staying):
+            (self._root / name).copy_to(self._root / aside / name)
+        self._check_lock()
+        leaving = old.keys() - staying
+        out = self._whole_folders(leaving, source="", movable=lambda folder: self._holds_only(folder, leaving))
+        gone = set(out)
+        into = self._whole_folders(arriving, source=self._incoming, movable=lambda name: self._can_arrive(name, gone))
+        self._move(
+            [(name, f"{aside}/{name}") for name in out],
+            [(f"{self._incoming}/{name}", name) for name in reversed(into)],
+        )
+        told = [f"The earlier results are now in {self._root / aside}."] if keep else []
+        kept = sorted(staying.intersection(edited))
+        return told + [f"{name} is an earlier run's, and stays in --outdir because it was edited." for name in kept]
+
+    def publish_stopped(self, results: Collection[Place], problems: list[str]) -> list[str]:
+        """Keep the tables that say why a run stopped, never in a finished run's place. The `problems` name them."""
+        if self._folders.checking or "report.html" not in self._written():
+            self.publish(results)
+            return problems
+        for folder in results:
+            for name in folder.files():
+                (folder / name).copy_to(self._folders.records / "stopped" / name)
+        return [problem.replace("slides/status.tsv", "pipeline_info/stopped/slides/status.tsv") for problem in problems]
+
+    def _written(self) -> dict[str, int | None]:
+        """The earlier run's files that are still there, each with the size that it was written with, if known."""
+        lists = [place for place in (self._folders.records / "written").children() if place.name.endswith(".json")]
+        sizes: dict[str, int | None] = {}
+        for place in lists:
+            sizes |= json.loads(place.read()) | {f"{self._records}/written/{place.name}": None}
+        sizes |= dict.fromkeys(unlisted_results(self._root, any_listed=bool(lists), checking=self._folders.checking))
+        return {name: size for name, size in sizes.items() if self._is_ours(name)}
+
+    def _is_ours(self, name: str) -> bool:
+        """A link is the user's, unless it leads into the work folder or to a task's results that are gone."""
+        place = self._root / name
+        if posixpath.normpath(name) != name or name.startswith(("/", "../")):
+            return False
+        if place.is_link():
+            return place.is_below(self._folders.work) or (not place.is_file() and f"/{name}" in str(place.resolved()))
+        return place.is_file()
+
+    def _refuse_clashes(self, names: Iterable[str], old: Collection[str]) -> None:
+        names = set(names)
+        clashes = {name for name in names if name not in old and (self._root / name).exists()}
+        for folder in {folder for name in names for folder in _parents(name)}:
+            if (self._root / folder).exists() and not (self._root / folder).is_folder():
+                clashes.add(folder)
+        if clashes:
+            raise InputError(
+                f"--outdir: {self._root} holds files that histosignal did not write, under names that its results "
+                f"need: {examples(sorted(clashes), 10)}. They were not changed. Give another --outdir, or move them, "
+                "and run again with -resume."
+            )
+
+    def _gather(self, new: Mapping[str, Place], sizes: Mapping[str, int | None]) -> list[str]:
+        """Put the new results and their list into the incoming folder, and return their names."""
+        incoming, listing = self._root / self._incoming, f"{self._records}/written/results.json"
+        self._check_lock()
+        incoming.delete()
+        try:
+            for name, source in new.items():
+                source.copy_to(incoming / name, link=self._folders.link)
+            (incoming / listing).write(json.dumps(sizes, indent=1, sort_keys=True).encode())
+        except OSError:
+            incoming.delete()
+            raise
+        return [*new, listing]
+
+    def _aside(self) -> str:
+        """A new folder for the earlier results."""
+        start = time.strftime("earlier/%Y-%m-%d_%H-%M-%S")
+        names = (f"{start}{f'_{number}' if number > 1 else ''}" for number in count(1))
+        return next(name for name in names if not (self._root / name).exists())
+
+    def _check_lock(self) -> None:
+        """A task may outlive its run, and must not then disturb a later one."""
+        lock = self._folders.records / LOCK
+        if not (lock.is_file() and lock.read().decode() == self._folders.owner):
+            raise InputError(f"--outdir: another run has taken over {self._root}. Give each run its own --outdir.")
+
+    def _whole_folders(self, names: Iterable[str], *, source: str, movable: Callable[[str], bool]) -> list[str]:
+        """Those files, with a folder in place of all of its own wherever it can be moved in one step."""
+        verdicts: dict[str, bool] = {}
+
+        def unit(name: str) -> str:
+            for folder in _parents(name):
+                if folder not in verdicts:
+                    verdicts[folder] = (self._root / source / folder).can_rename_to(self._root) and movable(folder)
+                if verdicts[folder]:
+                    return folder
+            return name
+
+        order = defaultdict(lambda: len(MARKS_OF_A_RUN), {name: at for at, name in enumerate(MARKS_OF_A_RUN)})
+        return sorted({unit(name) for name in names}, key=lambda name: (order[name.partition("/")[0]], name))
+
+    def _holds_only(self, folder: str, names: Collection[str]) -> bool:
+        place = self._root / folder
+        return not place.is_link() and all(f"{folder}/{name}" in names for name in place.files())
+
+    def _can_arrive(self, folder: str, gone: Collection[str]) -> bool:
+        """Whether its name will be free, in a folder on the same disk."""
+        if any(name in gone for name in (*_parents(folder), folder)):
+            return True
+        place = self._root / folder
+        return not place.exists() and place.parent.is_folder() and self._root.can_rename_to(place.parent)
+
+    def _move(self, leaving: Moves, arriving: Moves) -> None:
+        (self._folders.records / "leaving.json").write(json.dumps(leaving).encode())
+        (self._folders.records / "arriving.json").write(json.dumps(arriving).encode())
+        self._finish_moves()
+
+    def _finish_moves(self) -> None:
+        """Nothing moves until both lists are written, and from then on every move is made."""
+        leaving, arriving = (self._folders.records / f"{name}.json" for name in ("leaving", "arriving"))
+        if not arriving.is_file():
+            leaving.delete()
+            return
+        before = signal.pthread_sigmask(signal.SIG_BLOCK, {signal.SIGINT, signal.SIGTERM, signal.SIGHUP})
+        try:
+            for journal in filter(Place.is_file, (leaving, arriving)):
+                for source, target in json.loads(journal.read()):
+                    self._move_one(self._root / source, self._root / target)
+                journal.delete()
+            (self._root / self._incoming).delete()
+        finally:
+            signal.pthread_sigmask(signal.SIG_SETMASK, before)
+
+    def _move_one(self, source: Place, target: Place) -> None:
+        if not source.exists():
+            return
+        if target.exists() and not target.has_bytes_of(source):
+            raise InputError(f"--outdir: {target} is in the way of a run's results. Move it, and run again.")
+        source.move_to(target)
+
+
+def _parents(name: str) -> Iterator[str]:
+    """`a` and `a/b` for `a/b/c`."""
+    parts = name.split("/")
+    return ("/".join(parts[:length]) for length in range(1, len(parts)))
