@@ -6,11 +6,12 @@ include { TILING } from './subworkflows/tiling'
 include { FORECAST } from './subworkflows/forecast'
 include { FEATURES } from './subworkflows/features'
 include { REPRESENTATIONS } from './subworkflows/representations'
+include { TISSUES } from './subworkflows/tissues'
 include { GECKO } from './subworkflows/gecko'
 include { BENCHMARK } from './subworkflows/benchmark'
 include { SPATIAL } from './subworkflows/spatial'
 include { ATLAS } from './subworkflows/atlas'
-include { EXPORTS } from './subworkflows/exports'
+include { TILES } from './subworkflows/tiles'
 include { HANDOVER } from './subworkflows/handover'
 include { PUBLISHING } from './subworkflows/publishing'
 include { BUILD_COHORT } from './modules/build_cohort'
@@ -40,17 +41,18 @@ workflow HISTOSIGNAL {
         features: FEATURES.out.features, status: FEATURES.out.status, slides: FEATURES.out.slides, measurements: FEATURES.out.measurements,
         reduced: REPRESENTATIONS.out.reduced, pooled: REPRESENTATIONS.out.pooled, warnings: REPRESENTATIONS.out.warnings,
     ]
+    TISSUES(study)
     GECKO(study)
-    BENCHMARK(study, GECKO.out.representations, folders)
+    BENCHMARK(study, TISSUES.out.pooled, GECKO.out.representations, folders)
     SPATIAL(study)
     ATLAS(study)
-    EXPORTS(study, BENCHMARK.out.models, GECKO.out.attention)
-    HANDOVER(study, BENCHMARK.out.report.mix(SPATIAL.out.report, ATLAS.out.report, GECKO.out.report))
+    TILES(study, [typed: TISSUES.out.typed, looks: TISSUES.out.looks, gallery: TISSUES.out.gallery], [models: BENCHMARK.out.models, scores: BENCHMARK.out.scores], GECKO.out.attention)
+    HANDOVER(study, BENCHMARK.out.report.mix(TISSUES.out.report, TILES.out.report, SPATIAL.out.report, ATLAS.out.report, GECKO.out.report))
     REPORT(HANDOVER.out.record, HANDOVER.out.tables, HANDOVER.out.tilings, study.measurements, HANDOVER.out.named, folders.memo, Bundle.of(workflow, 'write_report.py'))
 
     def results = REPORT.out.results
-        .mix(INPUTS.out.results, FEATURES.out.results, REPRESENTATIONS.out.results, BUILD_COHORT.out.results, EXPORTS.out.results)
-        .mix(GECKO.out.results, BENCHMARK.out.results, ATLAS.out.results)
+        .mix(INPUTS.out.results, FEATURES.out.results, REPRESENTATIONS.out.results, BUILD_COHORT.out.results)
+        .mix(TISSUES.out.results, TILES.out.results, GECKO.out.results, BENCHMARK.out.results, ATLAS.out.results)
         .toList()
         .map { all -> [results: all, problems: [], message: "Report: ${options.outdir}/report.html"] }
     def complete = results.combine(REPORT.out.page).map { end, _page -> end }

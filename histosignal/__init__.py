@@ -11,7 +11,7 @@ import importlib
 from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
-    from histosignal.analyses import atlas, benchmark
+    from histosignal.analyses import atlas, benchmark, tissues
     from histosignal.encoding import encode
     from histosignal.results import Plot, Results, load_results
     from histosignal.slides import Slide, open_slide
@@ -28,10 +28,11 @@ __all__ = [
     "encode",
     "load_results",
     "open_slide",
+    "tissues",
 ]
 
 _MODULES = {
-    "histosignal.analyses": ("atlas", "benchmark"),
+    "histosignal.analyses": ("atlas", "benchmark", "tissues"),
     "histosignal.encoding": ("encode",),
     "histosignal.results": ("Plot", "Results", "load_results"),
     "histosignal.slides": ("Slide", "open_slide"),

@@ -1,4 +1,4 @@
-"""The benchmark and the atlas on a user's own embeddings or features. The plan and its steps are the pipeline's."""
+"""The benchmark, tissue types and the atlas on embeddings or features, by the pipeline's own plan and steps."""
 
 import shutil
 from collections.abc import Callable, Mapping, Sequence
@@ -43,6 +43,8 @@ def benchmark(
     folds: int | None = None,
     seed: int | None = None,
     outdir: File | None = None,
+    tissues: bool = True,
+    tissue_types: pd.DataFrame | File | None = None,
     **parameters: object,
 ) -> Results:
     """Do the embeddings predict each target, and better than the controls and the hospital?
@@ -50,7 +52,8 @@ def benchmark(
     `embeddings` is a frame or AnnData, a file of one, or a folder of feature files. Every frame is indexed by patient,
     and a patient's rows are averaged. `controls` is as `--covariates`. `sites` defaults to an AnnData's `obs["site"]`,
     or to TCGA barcodes. With `apply`, the models of those results predict, and nothing is fitted. Another tool's
-    `predictions` can take the place of the embeddings.
+    `predictions` can take the place of the embeddings. Feature files are also split into tissue types, as by the
+    function `tissues`, unless the argument of that name is false.
 
     Any other of the pipeline's `parameters`, such as `min_gene_share`, goes by its name there, and all have its
     defaults. Raises `InputError` with every problem of the inputs.
@@ -67,8 +70,31 @@ def benchmark(
     }
     given |= {"targets": targets, "mutations": mutations, "genes": genes, "covariates": controls, "apply": apply}
     given |= {"censoring": censoring, "expression_scale": expression_scale, "permutations": permutations}
-    given |= {"predictions": predictions, "known": known}
-    return _study("benchmark", {**parameters, "folds": folds, "seed": seed, **given}, sites, outdir)
+    given |= {"predictions": predictions, "known": known, "tissue_types": tissue_types}
+    analyses = ["benchmark", *["tissues"] * (tissues and embeddings is not None)]
+    return _study(analyses, {**parameters, "folds": folds, "seed": seed, **given}, sites, outdir)
+
+
+def tissues(
+    features: File,
+    *,
+    tissue_types: pd.DataFrame | File | None = None,
+    sites: pd.Series | None = None,
+    apply: Results | File | None = None,
+    outdir: File | None = None,
+    **parameters: object,
+) -> Results:
+    """Give each tile of a folder of feature files a tissue type. No target is needed.
+
+    `tissue_types` names them, by a table of example tiles or a folder of QuPath annotations. Other arguments are as in
+    `benchmark`. The tables are named like `tissues/uni/shares`.
+    """
+    results = _study(
+        ["tissues"], {**parameters, "input": features, "tissue_types": tissue_types, "apply": apply}, sites, outdir
+    )
+    if not any(name.startswith("tissues/") for name in results.tables):
+        raise InputError("features: the slides have too few tiles to find types in. Give the features of their tiles.")
+    return results
 
 
 def atlas(
@@ -109,7 +135,7 @@ def atlas(
     own = {"charts": charts, "min_chart": min_chart, "genes": genes, "permutations": permutations}
     given |= {f"atlas_{name}": value for name, value in own.items()}
     results = _study(
-        "atlas", {name: value for name, value in given.items() if value is not None} | parameters, sites, outdir
+        ["atlas"], {name: value for name, value in given.items() if value is not None} | parameters, sites, outdir
     )
     for name in (name for name in results.tables if name.endswith("/notes")):
         for reason in results.table(name).query("what == 'the atlas'")["reason"]:
@@ -117,7 +143,9 @@ def atlas(
     return results
 
 
-def _study(analysis: str, arguments: Mapping[str, object], sites: pd.Series | None, outdir: File | None) -> Results:
+def _study(
+    analyses: list[str], arguments: Mapping[str, object], sites: pd.Series | None, outdir: File | None
+) -> Results:
     if outdir and any(Path(outdir).glob("*")):
         raise InputError(f"outdir: {outdir} is not empty, and two analyses would be mixed. Give a new folder.")
     scratch = TemporaryDirectory(prefix="histosignal-")
@@ -129,16 +157,16 @@ def _study(analysis: str, arguments: Mapping[str, object], sites: pd.Series | No
             progress.update()
             progress.set_description(step)
 
-        study = _planned(analysis, arguments, sites_by_patient(sites), work, out, starting)
+        study = _planned(analyses, arguments, sites_by_patient(sites), work, out, starting)
         study.run()
-        starting(analysis.capitalize())
+        starting(analyses[0].capitalize())
     results = Results(out, scratch, cache(study.report))
     # Only a whole run reaches `outdir`.
     return Results(Path(shutil.copytree(results, outdir, dirs_exist_ok=True)).absolute()) if outdir else results
 
 
 def _planned(
-    analysis: str,
+    analyses: list[str],
     arguments: Mapping[str, object],
     sites: Mapping[str, str],
     work: Path,
@@ -151,8 +179,8 @@ def _planned(
         raise InputError(f"{', '.join(names)}: only the pipeline does this. Leave it out, or use `histosignal run`.")
     # A frame's rows are all used, whichever sections their labels name.
     usual = {"sections": "both"} if isinstance(arguments["input"], Matrix) else {}
-    given = {**usual, **given, "outdir": str(out), **({} if "apply" in given else {"analyses": analysis})}
-    chosen = plan_inputs(replace(request_for(given, Path.cwd()), applied=[analysis]))
+    given = {**usual, **given, "outdir": str(out), **({} if "apply" in given else {"analyses": ",".join(analyses)})}
+    chosen = plan_inputs(replace(request_for(given, Path.cwd()), applied=analyses))
     if chosen.gene_set_collection:
         raise InputError(
             f"gene_sets: there is no file '{chosen.gene_set_collection}'. Give a GMT file or a dictionary."
@@ -164,5 +192,7 @@ def _planned(
     if problems := plan.cohort.problems or (plan.jobs and plan.jobs.problems):
         raise InputError(*problems)
     if not plan.jobs or plan.cohort.spots or any(batch.detections for batch in plan.cohort.batches):
-        raise InputError("embeddings: only the pipeline reads slides, detections and spots. Use `histosignal run`.")
+        raise InputError(
+            "embeddings: only the pipeline reads slides, images, detections and spots. Use `histosignal run`."
+        )
     return LocalRun(plan.cohort, plan.jobs, work, out, starting)

@@ -11,6 +11,7 @@ import anndata
 import pandas as pd
 
 from pyutils.export.patients import patients_as_anndata
+from pyutils.tables.parquet import stamp_of
 from pyutils.task.errors import InputError, examples
 
 # These have a file for each slide, are read by `Results.embeddings`, or are not this run's tables.
@@ -88,7 +89,9 @@ class Results:
 
     @property
     def encoders(self) -> list[str]:
-        return sorted(file.parent.name for file in self.folder.glob("representations/*/mean.parquet"))
+        """Without the tissue types that were pooled alone, whose names `embeddings` takes too."""
+        means = self.folder.glob("representations/*/mean.parquet")
+        return sorted(file.parent.name for file in means if "tissue_type" not in stamp_of(file))
 
     @property
     def report(self) -> Report:

@@ -9,10 +9,11 @@ from dataclasses import dataclass, field, replace
 from importlib import metadata
 from pathlib import Path
 
+from histosignal.tiles import LocalTiles
 from pyutils.atlas.run import run_atlas
 from pyutils.benchmark.run import run_budgets, run_conclusions, run_contest, run_genes, run_saved_models
 from pyutils.benchmark.settings import Part
-from pyutils.benchmark.study import read_study
+from pyutils.benchmark.study import Study, read_study
 from pyutils.cohort.settling import run_cohort
 from pyutils.cohort.status import read_steps, run_status
 from pyutils.encoders.importing import import_slides
@@ -20,13 +21,14 @@ from pyutils.plan.atlas import AtlasJobs
 from pyutils.plan.benchmark import BenchmarkJobs
 from pyutils.plan.cohort import Cohort
 from pyutils.plan.jobs import Jobs
+from pyutils.plan.tissues import TissueJobs
 from pyutils.pooling.cohort import run_pooling
 from pyutils.pooling.reduced import reduce_batch
 from pyutils.report.handover import Named
 from pyutils.report.run import run_report
 from pyutils.store.memo import Memo
 from pyutils.tables.features import STEPS
-from pyutils.tables.names import BUDGETS
+from pyutils.tables.names import BUDGETS, SAMPLE
 from pyutils.tables.parquet import Row
 from pyutils.task.batch import StagedSlide
 from pyutils.task.errors import InputError, abridged
@@ -44,6 +46,7 @@ class LocalRun:
     threads: int = field(default_factory=lambda: len(os.sched_getaffinity(0)))
     reduced: dict[Part, list[Path]] = field(default_factory=lambda: defaultdict(list))
     pooled: dict[Part, Path] = field(default_factory=dict)
+    by_type: dict[Part, Path] = field(default_factory=dict)
     named: list[Named] = field(default_factory=list)
     warned: list[str] = field(default_factory=list)
 
@@ -65,8 +68,13 @@ class LocalRun:
         run_cohort(
             self.jobs.settling, self.work, self.out / "slides", [], list(self.means.values()), self.out / "cohort"
         )
+        typed = self._tissues(self.jobs.tissues) if self.jobs.tissues else []
+        study, saved = None, self.cohort.saved.models
         if self.jobs.benchmark:
-            self._benchmark(self.jobs.benchmark)
+            study = read_study(self.out / "cohort", self.jobs.benchmark.scoring, threads=self.threads)
+            self._benchmark(self.jobs.benchmark, study)
+        for tiles in typed:
+            self.named += tiles.explain(self.jobs.maps, study, Path(saved[0]).parent if saved else None)
         if self.jobs.atlas:
             self._atlases(self.jobs.atlas)
 
@@ -104,24 +112,36 @@ class LocalRun:
                 self.warned += messages.warnings
         self.named += [Named("cohort", "means", encoder, path) for encoder, path in self.means.items()]
 
-    def _benchmark(self, jobs: BenchmarkJobs) -> None:
+    def _tissues(self, jobs: TissueJobs) -> list[LocalTiles]:
+        """The encoders whose tiles were given types."""
+        found = []
+        for name in (name for name in jobs.encoders if name in self.means):
+            tiles = LocalTiles(
+                name, self.cohort.batches, self.means[name], self.status, self.work, self.out, self.starting
+            )
+            self.by_type |= tiles.find_types(jobs, self.reduced[Part(name, SAMPLE)])
+            found += [tiles] * bool(tiles.typed)
+        return found
+
+    def _benchmark(self, jobs: BenchmarkJobs, study: Study) -> None:
         cohort, out, saved, parts = (
             self.out / "cohort",
             self.out / "benchmark",
             self.cohort.saved,
             self.work / "findings",
         )
-        study = read_study(cohort, jobs.scoring, threads=self.threads)
+        pooled = self.pooled | self.by_type
         self.named.append(Named("benchmark", "tables", "", out))
         if saved.models:
             self.starting("Applying the models")
-            genes, means = [Path(file) for file in saved.gene_models], list(self.means.values())
+            genes = [Path(file) for file in saved.gene_models]
+            means = [path for part, path in pooled.items() if part.pooling == "mean"]
             run_saved_models(Path(saved.models[0]).parent, genes, means, self.work, study, out)
             return
         for number, contest in enumerate(jobs.contests):
-            if all(part in self.pooled for part in contest.parts):
+            if all(part in pooled for part in contest.parts):
                 self.starting(f"Scoring {contest.name}")
-                run_contest(contest, [self.pooled[part] for part in contest.parts], study, Memo(), parts / str(number))
+                run_contest(contest, [pooled[part] for part in contest.parts], study, Memo(), parts / str(number))
         for name in (name for name in jobs.genes if name in self.means):
             self.starting(f"Scoring {name} on each gene")
             models = out / "gene_models" / f"{name}.parquet"

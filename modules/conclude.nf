@@ -21,6 +21,7 @@ process CONCLUDE {
     stub:
     """
     touch verdicts.txt
-    install -D /dev/null results/benchmark/models.parquet
+    mkdir -p results/benchmark
+    touch results/benchmark/{models,scores,verdicts}.parquet
     """
 }

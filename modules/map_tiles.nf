@@ -7,11 +7,13 @@ process MAP_TILES {
     path 'pyutils.zip'
 
     output:
+    tuple val(meta), path('extremes.parquet'), emit: extremes, optional: true
     path 'results', emit: results, optional: true
 
     script:
     """
-    map_tiles.py --name ${meta.encoder} --features features --tables tables --settings settings.json --out results
+    map_tiles.py --name ${meta.encoder} --features features --tables tables --settings settings.json \\
+        --extremes extremes.parquet --out results
     """
 
     stub:

@@ -11,6 +11,7 @@ include { APPLY_MODELS } from '../modules/apply_models'
 workflow BENCHMARK {
     take:
     study // see main.nf
+    by_type // [meta: encoder, pooling; file], from TISSUES
     pretrained // [meta: encoder; file], each learned on the benchmark's folds
     folders
 
@@ -20,10 +21,11 @@ workflow BENCHMARK {
     def scoring = jobs.map { job -> Staging.json(work, 'scoring.json', job.scoring) }.first()
     def saved = study.plan.flatMap { plan -> plan.saved.models ? [[plan.saved.models, plan.saved.gene_models].collect { uris -> uris.collect { uri -> Locations.resolve(uri, workflow.launchDir) } }] : [] }
     def means = study.pooled.filter { meta, _file -> meta.pooling == 'mean' }
-    APPLY_MODELS(saved, means.map { _meta, file -> file }.collect(), study.tables, study.cohort, scoring, Bundle.of(workflow, 'apply_models.py'))
+    def modelled = means.mix(by_type.filter { meta, _file -> meta.pooling == 'mean' }).map { _meta, file -> file }
+    APPLY_MODELS(saved, modelled.collect(), study.tables, study.cohort, scoring, Bundle.of(workflow, 'apply_models.py'))
 
     // A list of [meta: kind, name; the files of its parts]. One is left out if no slide has features for a part.
-    def contests = jobs.combine(study.pooled.toList().map { all -> all.collectEntries() }).map { job, files ->
+    def contests = jobs.combine(study.pooled.mix(by_type).toList().map { all -> all.collectEntries() }).map { job, files ->
         job.contests.collect { contest -> [contest.subMap('kind', 'name'), contest.parts.collect { part -> files[part] }] }.findAll { _meta, parts -> !(null in parts) }
     }
     SCORE(
@@ -74,6 +76,9 @@ workflow BENCHMARK {
     EARLY_VERDICTS.out.verdicts.mix(CONCLUDE.out.verdicts).first().map { file -> file.text.trim() }.filter { text -> text }.subscribe { text -> log.info(text) }
 
     models = CONCLUDE.out.models.mix(saved.map { tables, _genes -> tables.first() })
+    scores = CONCLUDE.out.models
+        .map { table -> ['scores', 'verdicts'].collect { name -> table.resolveSibling("${name}.parquet") } }
+        .mix(APPLY_MODELS.out.scores.map { table -> [table] })
     report = CONCLUDE.out.models
         .mix(APPLY_MODELS.out.scores)
         .map { table -> [[analysis: 'benchmark', name: 'tables'], table.parent] }
@@ -82,6 +87,7 @@ workflow BENCHMARK {
 
     emit:
     models // the table of fitted or saved models
+    scores // the tables that say which targets are predicted
     report
     results
 }

@@ -13,9 +13,9 @@ from pyutils.benchmark.endpoints import Endpoint
 from pyutils.benchmark.harness import Competitor, refusal
 from pyutils.benchmark.study import Study
 from pyutils.benchmark.tables import Findings, findings
-from pyutils.stats.bootstrap import percentile_interval, resample_counts
+from pyutils.stats.bootstrap import resample_counts
 from pyutils.stats.correlation import column_ranks
-from pyutils.stats.shares import Measurements
+from pyutils.stats.shares import Measurements, share_of
 from pyutils.tables.families import KNOWN, UNEXPLAINED
 from pyutils.tables.parquet import Row
 
@@ -36,15 +36,17 @@ def carriers(embedding: Competitor, study: Study) -> Findings:
     return found
 
 
+def shown_signals(found: Findings) -> list[Row]:
+    """The encoders' scores for the targets that they were shown to predict."""
+    judged = {row["target"] for row in found["verdicts"] if row["verdict"] != "no_signal"}
+    primary = (row for row in found["scores"] if (row["role"], row["split"]) == ("primary", "patient"))
+    return [row for row in primary if row["target"] in judged and (row.get("ci_low") or 0) > 0]
+
+
 def of_predicted_targets(found: Findings) -> list[Row]:
     """A signal that was not shown has no carriers: its shares would be those of noise."""
-    judged = {row["target"] for row in found["verdicts"] if row["verdict"] != "no_signal"}
-    shown = {
-        (row["target"], row["features"])
-        for row in found["scores"]
-        if (row["role"], row["split"]) == ("primary", "patient") and (row.get("ci_low") or 0) > 0
-    }
-    return [row for row in found["carriers"] if row["target"] in judged and (row["target"], row["features"]) in shown]
+    shown = {(row["target"], row["features"]) for row in shown_signals(found)}
+    return [row for row in found["carriers"] if (row["target"], row["features"]) in shown]
 
 
 def _columns(study: Study, families: list[str], target: str, patients: list[str]) -> pd.DataFrame:
@@ -79,23 +81,18 @@ def _carriers(
             continue
         cell = {"target": target, "features": embedding.features, "n": len(patients)}
         if "site" in families:
-            yield cell | {"family": "site", "carrier": "site"} | _share(whole.sites, whole.total)
+            yield cell | {"family": "site", "carrier": "site"} | share_of(whole.sites, whole.total)
         signs = np.where(measured.inside.T @ truth < 0, -1, 1)
         for (family, carrier, has_classes), own in positions.items():
-            row = cell | {"family": family, "carrier": carrier} | _share(whole.columns[:, own].sum(axis=1), whole.total)
+            row = (
+                cell | {"family": family, "carrier": carrier} | share_of(whole.columns[:, own].sum(axis=1), whole.total)
+            )
             most = int(np.argmax([part.columns[:, own].sum() for part in by_class]))
             yield row | {"class": endpoint.labels[most], "direction": None if has_classes else int(signs[own[0], most])}
         rest = whole.total - whole.sites - whole.columns.sum(axis=1)
-        yield cell | {"family": UNEXPLAINED, "carrier": NONE_OF_THESE} | _share(rest, whole.total)
+        yield cell | {"family": UNEXPLAINED, "carrier": NONE_OF_THESE} | share_of(rest, whole.total)
 
 
 def _as_scored(endpoint: Endpoint, predicted: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
     pair = predicted, endpoint.response
     return (column_ranks(pair[0]), column_ranks(pair[1])) if endpoint.ranked else pair
-
-
-def _share(part: np.ndarray, total: np.ndarray) -> Row:
-    """A resample's total may be near zero, so its share is taken to first order and not by dividing."""
-    share = part.mean() / total.mean()
-    low, high = percentile_interval(share + (part - share * total) / total.mean())
-    return {"share": share, "ci_low": low, "ci_high": high}

@@ -58,6 +58,10 @@ class Endpoint:
     def predict(self, model: CrossValidated, folds: np.ndarray) -> np.ndarray:
         return predict(model, self.response, len(self.labels))
 
+    def training_response(self, train: np.ndarray) -> np.ndarray:
+        """What a model of the patients in the `train` mask is fitted to."""
+        return np.asarray(self.response[train])
+
     def statistic(self, predicted: np.ndarray, truth: np.ndarray, *, adjusted: bool) -> np.ndarray:
         """For each column. What is tested is their mean."""
         return (spearman if self.ranked else pearson)(predicted, truth)
@@ -117,6 +121,9 @@ class Survival(Endpoint):
         numbers, fold = np.unique(folds, return_inverse=True)
         by_fold = model.predict(np.column_stack([self._residuals(folds != number) for number in numbers]))
         return np.take_along_axis(by_fold, fold[:, None], axis=1)
+
+    def training_response(self, train: np.ndarray) -> np.ndarray:
+        return np.asarray(self._residuals(train)[train, None])
 
     def measures(self, predicted: np.ndarray, counts: np.ndarray) -> Row:
         c_index, resampled = self.concordance(predicted[:, 0], counts)

@@ -14,7 +14,7 @@ from pyutils.benchmark.endpoints import Fixed
 from pyutils.benchmark.harness import Competitor, by_patients, evaluated
 from pyutils.benchmark.questions import Question
 from pyutils.benchmark.selection import add_holm
-from pyutils.benchmark.study import Study
+from pyutils.benchmark.study import Study, rows_of
 from pyutils.benchmark.tables import TABLES, Findings, findings, read_findings
 from pyutils.cohort.targets import MIN_PATIENTS
 from pyutils.pooling.patients import check_same_recipe
@@ -31,7 +31,7 @@ def fit_models(embedding: Competitor, study: Study, *, recipe: Mapping[str, Any]
     for patients, names in by_patients(study, embedding.values):
         if len(patients) < MIN_PATIENTS:
             continue
-        values = embedding.values.loc[patients].to_numpy(float)
+        values = rows_of(embedding.values, patients)
         ridge = WholeRidge(values, components=embedding.components)
         for name in names:
             endpoint = study.endpoint(name, patients)

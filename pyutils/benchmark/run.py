@@ -2,7 +2,7 @@
 
 import json
 from collections.abc import Callable, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import partial
 from pathlib import Path
 
@@ -10,6 +10,7 @@ import pandas as pd
 import pyarrow.compute as pc
 
 from pyutils.benchmark.audit import score_audited
+from pyutils.benchmark.comparisons import compare
 from pyutils.benchmark.competitors import missing_controls, score_controls, score_encoder, score_pretrained, variant
 from pyutils.benchmark.gene_models import evaluate_genes, predict_genes, write_gene_models, write_predicted
 from pyutils.benchmark.genes import add_fdr, conclude_genes, score_genes, usable_genes
@@ -39,6 +40,7 @@ from pyutils.cohort.stored import read_matrix, stored_inputs
 from pyutils.pooling.patients import read_by_fold, read_representation, usable_slides
 from pyutils.pooling.reduced import read_reduced
 from pyutils.store.memo import Memo
+from pyutils.tables.names import TYPE_MIX
 from pyutils.tables.results import PATHWAYS
 from pyutils.task.files import sha256
 
@@ -98,6 +100,17 @@ def _scorer(contest: Contest, representations: Sequence[Path], study: Study) -> 
         by_fold, about = read_by_fold(representations[0])
         return _Scorer(partial(score_pretrained, contest.name, by_fold, with_genes=about["with_genes"]))
     parts = [read_representation(path) for path in representations]
+    if contest.kind in ("mix", "type"):
+        (values, about), (means, whole) = parts
+        encoder = Competitor(whole["features"], means, "primary", components=study.components)
+        if contest.kind == "mix":
+            return _Scorer(partial(compare, encoder, Competitor(TYPE_MIX, values, "control")))
+        alone = replace(encoder, features=contest.name, values=values, role="variant")
+        return _Scorer(
+            lambda part: findings(
+                score(alone, part), compare(alone, encoder, part), fit_models(alone, part, recipe=about["recipe"])
+            )
+        )
     values, about = pd.concat([part[0] for part in parts], axis=1, join="inner", ignore_index=True), parts[0][1]
     embedding = Competitor(contest.name, values, "primary", about["pooling"], components=study.components)
     if "skipped" in about:

@@ -86,7 +86,10 @@ class Part:
 
 @dataclass(frozen=True)
 class Contest:
-    """`kind` is controls, predictions, encoder, plain, graph, random32, pca32 or pretrained. Its `parts` are joined."""
+    """`kind` is controls, predictions, encoder, plain, graph, random32, pca32 or pretrained. Its `parts` are joined.
+
+    Or it is `mix` or `type`: the shares of the tissue types, or one of them pooled alone, and then the whole encoder.
+    """
 
     kind: str
     name: str

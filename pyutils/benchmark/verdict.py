@@ -13,6 +13,7 @@ from pyutils.benchmark.wording import about_known, alone, clinically, given, int
 from pyutils.cohort.degenerate import FEWEST_DIFFERENT
 from pyutils.display.formats import rho
 from pyutils.tables.families import FAMILIES, GATES, KNOWN, TECHNIQUE, TISSUE
+from pyutils.tables.names import TYPE_MIX
 from pyutils.tables.parquet import Row
 
 # How far the embedding's ρ must be above the best composition or cell control's.
@@ -26,7 +27,7 @@ def conclude(found: Findings, study: Study) -> None:
     # Embeddings that were pretrained on the folds take no part in the verdict, and are corrected among themselves.
     pretrained = {row["features"] for row in found["scores"] if row["pooling"] == "gecko"}
     add_holm(found["adjusted"], lambda row: (row["gate"], row["features"] in pretrained))
-    controls = ("intercept", KNOWN, *study.controls)
+    controls = ("intercept", KNOWN, TYPE_MIX, *study.controls)
     add_holm(
         found["comparisons"], lambda row: (row["against"] in controls and row["against"], row["features"] in pretrained)
     )
@@ -183,12 +184,7 @@ class Judge:
     def _tissues(self) -> Verdict | None:
         gate, lacking = self.gates.composition, unchecked(GATES[TECHNIQUE], self._usable)
         if not gate.cells:
-            passed = [own for own in (self.gates.technical, self.gates.known) if own.cells]
-            held = f", also after {self._after(passed[-1])}" if passed else ""
-            missing = (
-                "With no composition or cell control, it is not known whether the mix of tissues carries the signal."
-            )
-            return Verdict("controls_missing", f"{self._opening}{held}.", (missing, lacking))
+            return self._unmeasured(lacking)
         if gate.p is None or not self._mix:
             reason = gate.cells[0].get("reason") or "its composition and cells could not be compared with them"
             return Verdict("inconclusive", f"{self._opening}, but {reason}.", (lacking,))
@@ -200,6 +196,22 @@ class Judge:
                 f"lead the mix of tissues and cells by {MARGIN}, although they add something to it ({self._adjusted})"
             )
         return Verdict("not_beyond_composition", f"{self._opening}, but were not shown to {short}.", self._notes)
+
+    def _unmeasured(self, lacking: str) -> Verdict:
+        """Tissue types come from the embedding's own features. They can show that a mix suffices, and no more."""
+        passed = [own for own in (self.gates.technical, self.gates.known) if own.cells]
+        held = f", also after {self._after(passed[-1])}" if passed else ""
+        notes = ["With no composition or cell control, it is not known whether the mix of tissues carries the signal."]
+        for mix in (row for row in self._rows("comparisons") if row["against"] == TYPE_MIX):
+            own = (
+                f"The shares of the tissue types alone give ρ = {rho(mix['rho_against'])}; the embedding's lead is "
+                f"{interval(mix, 'difference')}."
+            )
+            if mix["difference"] < MARGIN:
+                short = f"but do not lead their own mix of tissue types by {MARGIN}"
+                return Verdict("not_beyond_composition", f"{self._opening}{held}, {short}.", (own, lacking))
+            notes.append(f"{own} Those types are too rough a measure for that lead to count.")
+        return Verdict("controls_missing", f"{self._opening}{held}.", (*notes, lacking))
 
     @property
     def _mix(self) -> Row | None:

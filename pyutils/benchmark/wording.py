@@ -46,10 +46,13 @@ def clinically(row: Row) -> str:
     )
 
 
+def measure_of(cell: Row) -> str:
+    """The column with the one number that its readers expect."""
+    return next(name for name in MEASURES if cell.get(name) is not None)
+
+
 def measure(cell: Row) -> str:
-    """The one number that its readers expect."""
-    name = next(name for name in MEASURES if cell.get(name) is not None)
-    return f"{MEASURES[name]} {rho(cell[name])}"
+    return f"{MEASURES[measure_of(cell)]} {rho(cell[measure_of(cell)])}"
 
 
 def about_known(rows: list[Row], restated: Sequence[str]) -> str:

@@ -12,6 +12,8 @@ from pyutils.slides.grid import read_grid, spacing
 
 # No stain is this colour.
 OUTLINE = (0, 170, 40)
+# A slide's thumbnail, and its grids, which give the scale.
+Picture = tuple[Path, Sequence[Path]]
 
 
 def overlay(thumbnail: Path, grid: Path | None, *, longest_px: int | None = None) -> Image.Image:
@@ -53,10 +55,29 @@ def heat_overlay(tile: Image.Image, heat: np.ndarray) -> Image.Image:
     return Image.blend(tile.convert("L").convert("RGB"), colours.resize(tile.size, Image.Resampling.BICUBIC), 0.6)
 
 
-def attention_map(
-    corners: np.ndarray, attention: np.ndarray, top: int, picture: tuple[Path, Sequence[Path]] | None
-) -> Image.Image:
-    """On the slide's thumbnail if there is one, with its grids to give the scale; else on white."""
+def attention_map(corners: np.ndarray, attention: np.ndarray, top: int, picture: Picture | None) -> Image.Image:
+    image, boxes = _canvas(corners, picture)
+    draw, scaled = ImageDraw.Draw(image, "RGBA"), (attention - attention.min()) / max(np.ptp(attention), 1e-30)
+    colours = colormaps["inferno"](scaled, alpha=0.6 if picture else 1, bytes=True).tolist()
+    for box, colour in zip(boxes, colours, strict=True):
+        draw.rectangle(box, fill=tuple(colour))
+    for tile in np.argsort(-attention)[:top]:
+        draw.rectangle(boxes[tile], outline="cyan", width=max(image.width // 300, 1))
+    return image
+
+
+def class_map(corners: np.ndarray, colours: Sequence[str], picture: Picture | None) -> Image.Image:
+    """Each tile in its colour, which is written like `#0072b2`."""
+    image, boxes = _canvas(corners, picture)
+    painted = image.copy()
+    draw = ImageDraw.Draw(painted)
+    for box, colour in zip(boxes, colours, strict=True):
+        draw.rectangle(box, fill=colour)
+    return Image.blend(image, painted, 0.55) if picture else painted
+
+
+def _canvas(corners: np.ndarray, picture: Picture | None) -> tuple[Image.Image, list[list[float]]]:
+    """The slide's thumbnail in grey if there is one, or else white, and each tile's box on it."""
     if picture:
         with Image.open(picture[0]) as stored:
             image = stored.convert("L").convert("RGB")
@@ -74,15 +95,7 @@ def attention_map(
         image = Image.new(
             "RGB", (int(800 * bounds["width"] / longest) + 1, int(800 * bounds["height"] / longest) + 1), "white"
         )
-    boxes, draw = _boxes(image, corners, side, bounds), ImageDraw.Draw(image, "RGBA")
-    scaled = (attention - attention.min()) / max(np.ptp(attention), 1e-30)
-    for box, colour in zip(
-        boxes, colormaps["inferno"](scaled, alpha=0.6 if picture else 1, bytes=True).tolist(), strict=True
-    ):
-        draw.rectangle(box, fill=tuple(colour))
-    for tile in np.argsort(-attention)[:top]:
-        draw.rectangle(boxes[tile], outline="cyan", width=max(image.width // 300, 1))
-    return image
+    return image, _boxes(image, corners, side, bounds)
 
 
 def _boxes(image: Image.Image, corners: np.ndarray, side: float, bounds: Mapping[str, float]) -> list[list[float]]:

@@ -1,15 +1,32 @@
 """Image files as example tiles."""
 
+from collections.abc import Iterator, Sequence
 from pathlib import Path
 
 import numpy as np
+import torch
 from PIL import Image
 
+from pyutils.encoders.embedder import Embedder
+from pyutils.encoders.networks import load_network
 from pyutils.encoders.recipe import Encoder
 from pyutils.slides.resample import resize_into
+from pyutils.tables.concepts import ConceptRow
 from pyutils.task.errors import InputError
 
 MOST_PIXELS = 4096**2
+
+
+def embed_examples(
+    rows: Sequence[ConceptRow], images: Sequence[Path], encoder: Encoder, weights: Path, *, threads: int
+) -> Iterator[tuple[ConceptRow, np.ndarray]]:
+    """Each row that names an image, with its `(tiles, dimensions)`. `images` has those files, each once, in order."""
+    torch.set_num_threads(threads)
+    if files := dict(zip(dict.fromkeys(row.image for row in rows if row.image), images, strict=True)):
+        embedder = Embedder(encoder, load_network(encoder, weights), torch.device("cpu"), mixed=False)
+        for row in (row for row in rows if row.image):
+            tiles = example_tiles(files[row.image], encoder, mpp=row.mpp, place=row.place)
+            yield row, torch.cat([embedder.embed(part) for part in torch.tensor(tiles).split(8)]).numpy()
 
 
 def example_tiles(path: Path, encoder: Encoder, *, mpp: float | None, place: str) -> np.ndarray:

@@ -9,7 +9,9 @@ from pyutils.task.parameter import parameter
 @dataclass(frozen=True)
 class MapOptions:
     wanted: bool = parameter(
-        True, "Write each slide's tiles, predictions and attention as GeoJSON for QuPath.", name="tile_maps"
+        True,
+        "Write each slide's tiles, with their types, predictions and attention, as GeoJSON for QuPath.",
+        name="tile_maps",
     )
     megabytes: float = parameter(
         4,

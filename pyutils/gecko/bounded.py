@@ -8,12 +8,10 @@ import numpy as np
 
 from pyutils.gecko.settings import BagJob
 from pyutils.mil.bags import Bags, staged_bags
-from pyutils.slides.grid import seeded_sample
+from pyutils.slides.grid import seeded_sample, tile_side
 from pyutils.tables.arrays import read_arrays, write_arrays
 from pyutils.tables.concepts import ConceptRow
-from pyutils.tables.features import BLOCK_TILES, FEATURES, feature_writer
-from pyutils.tables.parquet import as_matrix
-from pyutils.task.errors import InputError
+from pyutils.tables.features import BLOCK_TILES, FEATURES, feature_writer, read_slide
 
 SUMMARY = "gecko_bags"
 # A tile's position, and the overhead of Parquet on its numbers.
@@ -31,22 +29,9 @@ class Summary:
 
 def example_tile(row: ConceptRow, file: Path) -> np.ndarray:
     """`(1, dimensions)`: one tile of the slide's feature file, or the mean of all where none is named."""
-    table = FEATURES.read(file)
-    features = as_matrix(table["embedding"])
-    if row.row is None and row.x is None:
-        return np.asarray(features.mean(axis=0, keepdims=True))
-    if row.row is not None:
-        chosen = np.arange(len(features)) == row.row
-    else:
-        side = FEATURES.provenance(file)["slide"].get("tile_level0_px") or 1
-        offsets = np.array([row.x, row.y]) - np.column_stack([table["x"], table["y"]])
-        chosen = ((offsets >= 0) & (offsets < side)).all(axis=1)
-    if not chosen.any():
-        raise InputError(
-            f"{row.place}: slide '{row.slide_id}' has {len(features)} tiles, counted from 0, and none is there. "
-            "Choose one from its feature file."
-        )
-    return np.asarray(features[chosen][:1])
+    slide = read_slide(file)
+    tiles = row.tiles_in(len(slide.embeddings), slide.corners, tile_side(slide))
+    return np.asarray(slide.embeddings[tiles].mean(axis=0, keepdims=True))
 
 
 def run_sampling(job: BagJob, features: Path, out: Path) -> None:

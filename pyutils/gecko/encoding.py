@@ -5,9 +5,7 @@ from pathlib import Path
 
 import torch
 
-from pyutils.encoders.embedder import Embedder
-from pyutils.encoders.examples import example_tiles
-from pyutils.encoders.networks import load_network
+from pyutils.encoders.examples import embed_examples
 from pyutils.encoders.recipe import Encoder
 from pyutils.encoders.text import embed_texts
 from pyutils.gecko.concepts import CONCEPTS, named_concepts, with_examples, with_texts
@@ -23,12 +21,9 @@ def encode_concepts(
     found, numbers = named_concepts(rows)
     if found.has_text.any():
         found = with_texts(found, rows, lambda texts: embed_texts(encoder, weights, texts))
-    if files := dict(zip(dict.fromkeys(row.image for row in rows if row.image), images, strict=True)):
-        embedder = Embedder(encoder, load_network(encoder, weights), torch.device("cpu"), mixed=False)
-        for row, number in zip(rows, numbers, strict=True):
-            if row.image and number is not None:
-                tiles = example_tiles(files[row.image], encoder, mpp=row.mpp, place=row.place)
-                features = torch.cat([embedder.embed(part) for part in torch.tensor(tiles).split(8)])
-                found = with_examples(found, [(number, features.numpy())])
+    number_of = dict(zip(rows, numbers, strict=True))
+    for row, tiles in embed_examples(rows, images, encoder, weights, threads=threads):
+        if (number := number_of[row]) is not None:
+            found = with_examples(found, [(number, tiles)])
     arrays, about = found.stored()
     write_arrays(out, CONCEPTS, arrays, {"concepts": about})

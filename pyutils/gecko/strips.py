@@ -8,21 +8,19 @@ import numpy as np
 from PIL import Image
 
 from pyutils.gecko.tables import GECKO_TABLES
-from pyutils.slides.cutting import cut_tiles
+from pyutils.slides.cutting import tiles_to_show
 from pyutils.tables.features import GRID
 from pyutils.task.batch import StagedSlide
 from pyutils.task.errors import SlideError
-
-RECIPE = {"tile_px": 224, "apply_icc": False}
 
 
 def cut_strips(slides: Sequence[StagedSlide], grids: Path, findings: Path, out: Path) -> None:
     top = dict(list(GECKO_TABLES.read(findings, "top_tiles").groupby("slide_id")))
     out.mkdir(parents=True)
     for slide in (slide for slide in slides if slide.slide_id in top):
-        about = GRID.provenance(grids / f"{slide.slide_id}.parquet") | {"recipe": RECIPE}
+        side = GRID.provenance(grids / f"{slide.slide_id}.parquet")["slide"]["tile_level0_px"]
         try:
-            tiles = cut_tiles(slide.path, top[slide.slide_id][["x", "y"]].to_numpy(int).tolist(), about)
+            tiles = tiles_to_show(slide.path, top[slide.slide_id][["x", "y"]].to_numpy(int).tolist(), side=side)
         except SlideError as error:
             logging.warning("%s: %s", slide.slide_id, error)
             continue

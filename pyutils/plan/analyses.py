@@ -9,9 +9,10 @@ from pyutils.plan.gecko import Gecko
 from pyutils.plan.parameters import Parameters
 from pyutils.plan.saved import FinishedRun, Saved
 from pyutils.plan.spatial import Spatial
+from pyutils.plan.tissues import Tissues
 from pyutils.task.errors import InputError
 
-ANALYSES = (Benchmark(), Atlas(), Gecko(), Spatial())
+ANALYSES = (Benchmark(), Tissues(), Atlas(), Gecko(), Spatial())
 
 
 def lacking(analysis: Analysis, options: Parameters) -> str | None:

@@ -9,6 +9,8 @@ from pyutils.plan.analysis import Analysis, Representation, Run
 from pyutils.plan.names import refused
 from pyutils.plan.parameters import Parameters
 from pyutils.plan.saved import FinishedRun, Saved
+from pyutils.plan.tissues import TissueJobs
+from pyutils.tables.names import MIX
 
 DEFAULT_PROGRAMMES = "assets/programmes_breast.gmt"
 
@@ -76,7 +78,7 @@ class BenchmarkJobs:
     tasks: int = 1
 
 
-def benchmark_jobs(run: Run, *, targets: int) -> BenchmarkJobs:
+def benchmark_jobs(run: Run, tissues: TissueJobs | None, *, targets: int) -> BenchmarkJobs:
     options, own = run.options.benchmark, [own for own in run.representations if not own.variant_of]
     further = further_permutations(options.permutations, targets=targets, encoders=len(own) or 1)
     scoring = Scoring(
@@ -94,6 +96,9 @@ def benchmark_jobs(run: Run, *, targets: int) -> BenchmarkJobs:
     contests += [Contest("predictions", "predictions")] if run.options.files.predictions else []
     for representation in run.representations:
         contests += [*_contests(representation, options), *_joined(representation, run)]
+    for name, typing in tissues.encoders.items() if tissues else ():
+        contests.append(Contest("mix", f"the tissue types of {name}", [Part(name, MIX), Part(name, "mean")]))
+        contests += [Contest("type", alone, [Part(alone, "mean"), Part(name, "mean")]) for alone in typing.pooled]
     tiled = [one.name for one in own if one.has_own_tiles]
     genes = [one.name for one in own if run.options.targets.genes]
     with_budgets, abmil = tiled * bool(options.tile_budgets), tiled * options.abmil

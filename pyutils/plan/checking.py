@@ -17,15 +17,25 @@ from pyutils.gecko.settings import Choices
 from pyutils.plan.files import paths_to_survey
 from pyutils.plan.findings import CheckJob, Findings
 from pyutils.plan.gecko import GeckoFindings
+from pyutils.plan.tissues import TissueFindings
 from pyutils.pooling.embedded import write_embedded
 from pyutils.tables.star_counts import is_one_sample
 from pyutils.tables.text import encoding_assumed
+from pyutils.task.errors import InputError
+from pyutils.task.files import sha256
+from pyutils.task.records import write_record
+from pyutils.tissues.inputs import read_type_examples
 
 
-def check_tables(files: Mapping[str, Path], samples: Sequence[Path], job: CheckJob, folder: Path) -> Findings:
-    """The findings, with every problem. Unless there is one, the checked tables are stored in `folder`."""
+def check_tables(
+    files: Mapping[str, Path], samples: Sequence[Path], job: CheckJob, folder: Path, annotations: Sequence[Path] = ()
+) -> Findings:
+    """The findings, with every problem. Unless there is one, the checked tables are stored in `folder`.
+
+    `samples` and `annotations` are the files of an expression and of tissue types that come as many.
+    """
     assumed: list[str] = []
-    encoders, whole, gecko = [], [], None
+    encoders, whole, gecko, tissues = [], [], None, None
     with encoding_assumed(job.tables.encoding, assumed):
         inputs = _read(dict(files), samples, job)
         with inputs.checking():
@@ -36,10 +46,18 @@ def check_tables(files: Mapping[str, Path], samples: Sequence[Path], job: CheckJ
             _check_atlas(files, inputs, job.atlas, job.min_chart, folder)
         if job.gecko and inputs.rows and not inputs.embeddings:
             gecko = _check_gecko(files, inputs, job.gecko, encoders, folder)
+        if "tissue_types" in files and inputs.rows and not inputs.embeddings:
+            with inputs.checking():
+                tissues = _check_tissues(files["tissue_types"], annotations, inputs, encoders, folder)
     if not inputs.problems:
         store_inputs(inputs, folder)
         if inputs.embeddings:
             write_embedded(inputs.embeddings, inputs.slides, folder / "embedded")
+    if annotations:
+        inputs.digests["tissue_types"] = {
+            "file": f"{len(annotations)} annotated slides",
+            "sha256": sha256(*annotations),
+        }
     findings = Findings(
         inputs.problems,
         assumed + inputs.warnings,
@@ -51,6 +69,7 @@ def check_tables(files: Mapping[str, Path], samples: Sequence[Path], job: CheckJ
         inputs.expression_scale,
         inputs.digests,
         gecko,
+        tissues,
     )
     findings.paths = paths_to_survey(findings)
     return findings
@@ -91,12 +110,34 @@ def _check_atlas(files: Mapping[str, Path], inputs: Inputs, columns: Columns, mi
         store_atlas_inputs(found, folder)
 
 
+def _tiled(inputs: Inputs, encoders: list[Encoder]) -> tuple[set[str], set[str]]:
+    """The names of all tile features in this run, and of those that are imported."""
+    imported = {row.encoder for row in inputs.rows if row.features and row.encoder}
+    return imported | {encoder.name for encoder in encoders if any(row.slide for row in inputs.rows)}, imported
+
+
+def _check_tissues(
+    path: Path, annotations: Sequence[Path], inputs: Inputs, encoders: list[Encoder], folder: Path
+) -> TissueFindings:
+    models, (names, imported) = CATALOGUE | {encoder.name: encoder for encoder in encoders}, _tiled(inputs, encoders)
+    named = read_type_examples(None if path.name == LISTING else path, annotations, inputs, names)
+    needed = sorted(name for name in imported if any(row.image for row in named.rows_for(name)))
+    if unknown := [name for name in needed if name not in models]:
+        raise InputError(
+            f"--tissue_types: its images need the model behind '{unknown[0]}'. Describe that in --encoders, under the "
+            "same name, or give the examples as tiles of slides."
+        )
+    write_record(folder / "tissue_types.json", named)
+    images = [row for row in named.rows if row.image]
+    return TissueFindings(
+        {name: named.names(name) for name in sorted(names)}, named.slides, images, [models[name] for name in needed]
+    )
+
+
 def _check_gecko(
     files: Mapping[str, Path], inputs: Inputs, choices: Choices, encoders: list[Encoder], folder: Path
 ) -> GeckoFindings:
-    models = CATALOGUE | {encoder.name: encoder for encoder in encoders}
-    imported = {row.encoder for row in inputs.rows if row.features and row.encoder}
-    names = imported | {encoder.name for encoder in encoders if any(row.slide for row in inputs.rows)}
+    models, (names, imported) = CATALOGUE | {encoder.name: encoder for encoder in encoders}, _tiled(inputs, encoders)
     readers = {name: name in models and may_read_text(models[name]) for name in names}
     found = read_gecko_inputs(files, inputs, choices, encoders=readers)
     extra = found.needs_model and found.concept_encoder in imported

@@ -7,7 +7,7 @@ from dataclasses import dataclass, replace
 from pyutils.benchmark.settings import PERMUTATIONS_PER_TEST
 from pyutils.encoders.recipe import Encoder
 from pyutils.plan.batches import SLIDE_BYTES, Batch, divide, weight
-from pyutils.plan.files import CONCEPTS, LAUNCH, Survey, models_of
+from pyutils.plan.files import CONCEPTS, LAUNCH, TYPES, Survey, models_of
 from pyutils.plan.findings import Findings
 from pyutils.plan.gecko import NO_TILES
 from pyutils.plan.inputs import Chosen
@@ -25,6 +25,7 @@ from pyutils.plan.places import Answered
 from pyutils.plan.saved import Saved
 from pyutils.plan.slide_encoders import unserved
 from pyutils.plan.spatial import NO_SPOTS, UNUSED
+from pyutils.plan.tissues import unknown_types
 from pyutils.task.batch import Entry
 from pyutils.task.errors import abridged
 
@@ -51,6 +52,7 @@ class Cohort:
     imported: list[str]
     embedded: str | None  # the one of those that came as a table of embeddings
     images: list[str]  # GECKO's examples
+    type_images: list[str]  # and those of tissue types
     spots: dict[str, Entry]
     batches: list[Batch]
     patients: dict[str, PatientSlides]
@@ -69,10 +71,8 @@ def plan_cohort(chosen: Chosen, findings: Findings, answers: Iterable[Answered])
         for model in models
         if model.local
     }
-    examples = findings.gecko.images if findings.gecko else {}
-    images = [
-        survey.find(CONCEPTS, image, what=f"{row.place}: image", file=True).uri for image, row in examples.items()
-    ]
+    images = survey.images(CONCEPTS, findings.gecko.concepts if findings.gecko else ())
+    type_images = survey.images(TYPES, findings.tissues.images if findings.tissues else ())
 
     encoders, whole = findings.encoders if slides else [], findings.slide_encoders
     imported = sorted({row.encoder for row in findings.rows if row.features and row.encoder})
@@ -81,10 +81,14 @@ def plan_cohort(chosen: Chosen, findings: Findings, answers: Iterable[Answered])
     problems = [*chosen.problems, *findings.problems, *abridged(survey.problems, "files")]
     problems += [*name_problems(encoders + whole, imported), *unserved(whole, imported, has_slides=bool(slides))]
     problems += [*too_coarse(slides, encoders, len(patient_of), options.tiling), *shared]
+    problems += unknown_types(options, findings.tissues) if findings.tissues else ()
     skipped, saved = chosen.skipped | ({} if spots else {"spatial": NO_SPOTS}), chosen.saved
     if findings.embedded:
         problems += without_tiles(options)
-        skipped, saved = skipped | {"gecko": NO_TILES}, replace(saved, checkpoints={})
+        skipped, saved = (
+            skipped | dict.fromkeys(("gecko", "tissues"), NO_TILES),
+            replace(saved, checkpoints={}, types={}),
+        )
 
     cells = len(findings.targets) * (len(encoders) + len(whole) + len(imported) + bool(options.files.predictions))
     if "permutations" not in options.given:
@@ -108,6 +112,7 @@ def plan_cohort(chosen: Chosen, findings: Findings, answers: Iterable[Answered])
         imported=imported,
         embedded=findings.embedded,
         images=images,
+        type_images=type_images,
         spots=spots,
         batches=_batches(slides + imports, detections, options.encoding.slide_batches),
         patients=_patients(slides, patient_of),

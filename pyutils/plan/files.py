@@ -7,11 +7,12 @@ from pyutils.encoders.recipe import Encoder
 from pyutils.plan.findings import Findings
 from pyutils.plan.places import Answered, Asked, Seen
 from pyutils.plan.slide_encoders import slide_models
+from pyutils.tables.concepts import ConceptRow
 from pyutils.tables.samplesheet import SlideRow
 from pyutils.task.batch import Entry
 
-# Where a relative path starts: beside the samplesheet or in --slide_dir, beside the concepts, or where the user is.
-SLIDES, CONCEPTS, LAUNCH = "input", "concepts", "launch"
+# Where a relative path starts: beside the samplesheet or in --slide_dir, beside a table of examples, or at launch.
+SLIDES, CONCEPTS, TYPES, LAUNCH = "input", "concepts", "tissue_types", "launch"
 # Formats whose other files lie beside the one that is named.
 SIBLINGS = (".dcm", ".vms", ".vmu")
 
@@ -20,13 +21,18 @@ def paths_to_survey(findings: Findings) -> list[Asked]:
     paths = [Asked(SLIDES, path) for row in findings.rows if not findings.embedded for path in _paths_of(row)]
     paths += [Asked(LAUNCH, model.local) for model in models_of(findings) if model.local]
     paths += [Asked(CONCEPTS, image) for image in (findings.gecko.images if findings.gecko else ())]
+    paths += [Asked(TYPES, row.image) for row in (findings.tissues.images if findings.tissues else ())]
     return list(dict.fromkeys(paths))
 
 
 def models_of(findings: Findings) -> list[Encoder]:
-    """Those whose weights the run needs: to encode slides, or for GECKO's concepts."""
+    """Those whose weights the run needs: to encode slides, or examples and texts."""
     models = findings.encoders if any(row.slide for row in findings.rows) else []
-    models = [*models, *slide_models(findings), *(findings.gecko.models if findings.gecko else ())]
+    models = [
+        *models,
+        *slide_models(findings),
+        *(model for own in (findings.gecko, findings.tissues) if own for model in own.models),
+    ]
     return list({model.name: model for model in models}.values())
 
 
@@ -61,6 +67,11 @@ class Survey:
         if problem := place.problem_as_file if file else place.problem:
             self.problems.append(f"{what} '{path}' {problem}")
         return place
+
+    def images(self, base: str, rows: Iterable[ConceptRow]) -> list[str]:
+        """Where the example images are, each once, in the order of the rows."""
+        named = {row.image: row for row in rows if row.image}
+        return [self.find(base, image, what=f"{row.place}: image", file=True).uri for image, row in named.items()]
 
     def entry(self, row: SlideRow, written: str, column: str) -> Entry:
         """For the `slide` or the `features` of a row."""

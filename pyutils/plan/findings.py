@@ -8,6 +8,7 @@ from pyutils.encoders.recipe import Encoder
 from pyutils.gecko.settings import Choices
 from pyutils.plan.gecko import GeckoFindings
 from pyutils.plan.places import Asked
+from pyutils.plan.tissues import TissueFindings
 from pyutils.tables.samplesheet import SlideRow
 
 
@@ -39,4 +40,5 @@ class Findings:
     expression_scale: str | None
     digests: dict[str, dict[str, str]]  # each table's `file` and `sha256`
     gecko: GeckoFindings | None
+    tissues: TissueFindings | None = None
     paths: list[Asked] = field(default_factory=list)

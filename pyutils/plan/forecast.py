@@ -55,7 +55,7 @@ def _tasks(cohort: Cohort, jobs: Jobs) -> Iterator[int]:
         yield reduced * (1 + jobs.maps.wanted)
     yield 2 * len(cohort.batches) * len(jobs.slide_encoders)
     yield from (len(own.poolings) for own in jobs.representations.values())
-    yield from (own.tasks for own in (jobs.benchmark, jobs.atlas, jobs.gecko, jobs.spatial) if own)
+    yield from (own.tasks for own in (jobs.benchmark, jobs.tissues, jobs.atlas, jobs.gecko, jobs.spatial) if own)
 
 
 def _size(size: float) -> str:

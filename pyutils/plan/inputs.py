@@ -20,10 +20,11 @@ from pyutils.tables.names import FEATURES, PICTURES, SLIDES
 from pyutils.task.errors import InputError
 
 # The parameters that may name a file, a folder, a glob or no file at all. The workflow says what is there.
-AMBIGUOUS = ("input", "expression", "gene_sets", "concepts", "apply")
+AMBIGUOUS = ("input", "expression", "gene_sets", "concepts", "tissue_types", "apply")
 # A table may be Parquet too, so that says nothing.
 ONE_OF_MANY = tuple(suffix for suffix in (*SLIDES, *PICTURES, *FEATURES) if suffix != ".parquet")
 TEXT_TABLE = r"(?i).*\.(tsv|txt|csv)(\.gz)?"
+GEOJSON = r"(?i).*\.(geo)?json"
 GLOB = re.compile(r"[*?\[{]")
 
 
@@ -98,9 +99,10 @@ def _paths(chosen: Chosen, request: Request) -> dict[str, str]:
         if text and not named and (problem := places[name].problem_as_file):
             chosen.problems.append(f"--{name}: '{text}' {problem}")
             paths.pop(name, None)
-    for name, text in (("input", files.input), ("expression", files.expression)):
+    listable = {} if simulated else {"input": files.input, "expression": files.expression}
+    for name, text in (listable | {"tissue_types": options.tissues.examples}).items():
         try:
-            if text and not simulated and (listing := _listing(name, text, places[name])):
+            if text and name in paths and (listing := _listing(name, text, places[name])):
                 chosen.listings[name] = listing
         except InputError as error:
             chosen.problems += error.problems
@@ -131,7 +133,7 @@ def _check_job(options: Parameters, working: set[str], paths: dict[str, str]) ->
 
 def _listing(name: str, text: str, place: Seen) -> Listing | None:
     """None unless the parameter stands for many files."""
-    names = TEXT_TABLE if name == "expression" else ".*"
+    names = {"expression": TEXT_TABLE, "tissue_types": GEOJSON}.get(name, ".*")
     if not place.exists and (glob := GLOB.search(text)) and not re.match(r"(?i)(https?|ftp):", text):
         cut = text.rfind("/", 0, glob.start()) + 1
         return Listing(text[:cut], text[cut:], names)
@@ -139,7 +141,9 @@ def _listing(name: str, text: str, place: Seen) -> Listing | None:
         raise InputError(f"--{name}: '{text}' {place.problem}")
     if place.folder:
         return Listing(text, "**", names)
-    if text.lower().endswith(ONE_OF_MANY):
+    if name == "tissue_types" and re.fullmatch(GEOJSON, file := posixpath.basename(text)):
+        return Listing(text.removesuffix(file), "*", re.escape(file))
+    if name != "tissue_types" and text.lower().endswith(ONE_OF_MANY):
         raise InputError(
             f"--{name}: '{text}' is one file, as when the shell has expanded a glob. "
             "Put the glob in quotes, or give the folder."

@@ -21,9 +21,10 @@ from pyutils.plan.recipes import settle_numbers, unlike_saved
 from pyutils.plan.saved import other_encoders
 from pyutils.plan.slide_encoders import tiles_read
 from pyutils.plan.spatial import SpatialJobs, spatial_jobs
+from pyutils.plan.tissues import TissueJobs, sampled_tiles, tissue_jobs
 from pyutils.pooling.settings import PoolingJob, ReductionJob
 from pyutils.report.record import RunRecord
-from pyutils.tables.names import BUDGETS
+from pyutils.tables.names import BUDGETS, SAMPLE
 from pyutils.tables.parquet import Provenance
 
 # What a check, which downloads nothing, assumes of an encoder whose record does not say.
@@ -57,6 +58,7 @@ class Jobs:
     status: StatusJob
     settling: CohortJob
     benchmark: BenchmarkJobs | None
+    tissues: TissueJobs | None
     atlas: AtlasJobs | None
     gecko: GeckoJobs | None
     spatial: SpatialJobs | None
@@ -97,6 +99,7 @@ def plan_jobs(
     run = Run(options, running, cohort.saved, encoders, list(_representations(cohort, encoders, whole)), cohort.batches)
     working = {analysis.name: analysis for analysis in at_work(cohort.skipped, cohort.saved)}
     geometries = geometries_of(encoders, options, measured=any(working[name].needs_controls for name in running))
+    tissues = tissue_jobs(run, findings.tissues, cohort.type_images) if "tissues" in working else None
     before = cohort.saved.weights
     problems = list(other_encoders(before, encoders + whole, cohort.imported)) if before else []
     return Jobs(
@@ -108,7 +111,8 @@ def plan_jobs(
         representations={one.name: _reduction(one, run) for one in run.representations},
         status=StatusJob(options.tiling.max_failed_slides, "check" if options.running.check_only else "slides"),
         settling=CohortJob("benchmark" in running, options.benchmark.folds, options.seed),
-        benchmark=benchmark_jobs(run, targets=len(findings.targets)) if "benchmark" in working else None,
+        benchmark=benchmark_jobs(run, tissues, targets=len(findings.targets)) if "benchmark" in working else None,
+        tissues=tissues,
         atlas=atlas_jobs(run) if "atlas" in working else None,
         gecko=gecko_jobs(run, findings.gecko, cohort.images) if findings.gecko else None,
         spatial=spatial_jobs(run, cohort.spots) if "spatial" in working else None,
@@ -161,9 +165,11 @@ def _reduction(own: Representation, run: Run) -> Reduction:
     options, budgeted = run.options, "benchmark" in run.analyses and own.has_own_tiles
     budgets = sorted(set(options.benchmark.tile_budgets)) if budgeted else []
     mixed = options.encoding.allow_mixed_features
+    # Whichever analyses run, so that choosing others reads no features again.
+    sample = sampled_tiles(sum(len(batch.slide_ids) for batch in run.batches)) if own.has_own_tiles else 0
     return Reduction(
-        ReductionJob(own.poolings, budgets, options.seed if budgets or len(own.poolings) > 1 else 0),
-        [*own.poolings, *([BUDGETS] if budgets else [])],
+        ReductionJob(own.poolings, budgets, options.seed if budgets or len(own.poolings) > 1 else 0, sample),
+        [*own.poolings, *[BUDGETS] * bool(budgets), *[SAMPLE] * bool(sample)],
         options.files.export_h5 and not own.imported,
         [
             PoolingJob(own.name, pooling, 0, not own.variant_of, mixed)

@@ -17,6 +17,7 @@ ALPHA = 0.05
 def without_tiles(options: Parameters) -> list[str]:
     """What cannot be done with one table of embeddings."""
     names = ["concepts", "slide_encoders", "abmil", "tile_budgets", "magnifications", "tile_map_targets", "export_h5"]
+    names += ["tissue_types", "tissue_count"]
     names += ["pooling"] * (len(options.benchmark.pooling) > 1)
     why = "it needs tiles, and --input has one embedding for each slide or patient. Leave it out, or give the tiles."
     return refused(options, names, why)

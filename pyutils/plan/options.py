@@ -8,6 +8,7 @@ from pyutils.plan.names import refused
 from pyutils.plan.parameters import Parameters
 
 FITTING = "analyses concepts programmes targets genes mutated_genes fold_file magnifications abmil gecko_lead known"
+FITTING += " tissue_types tissue_count pooled_types"
 
 
 def completed(options: Parameters) -> Parameters:

@@ -14,6 +14,7 @@ from pyutils.gecko.settings import Choices, Methods
 from pyutils.gecko.settings import Settings as GeckoSettings
 from pyutils.slides.settings import TilingOptions
 from pyutils.task.parameter import FILE, FILES, FOLDER, parameter
+from pyutils.tissues.settings import TissueOptions
 
 Group = TypeVar("Group")
 
@@ -99,9 +100,9 @@ class Files:
     )
     analyses: str | None = parameter(
         None,
-        "Any of benchmark, atlas and gecko, separated by commas, or none for features alone. By default, all that "
-        "the inputs allow.",
-        pattern=r"^(none|((benchmark|atlas|gecko)(, ?|$))+)$",
+        "Any of benchmark, tissues, atlas and gecko, separated by commas, or none for features alone. By default, all "
+        "that the inputs allow.",
+        pattern=r"^(none|((benchmark|tissues|atlas|gecko)(, ?|$))+)$",
         common=True,
     )
     outdir: str = parameter("results", "Where results are written.", path=FOLDER, common=True)
@@ -181,6 +182,7 @@ class Parameters:
     tiling: TilingOptions = group(TilingOptions, "Tiling")
     encoding: EncodingOptions = group(EncodingOptions, "Encoding")
     benchmark: BenchmarkOptions = group(BenchmarkOptions, "Benchmark")
+    tissues: TissueOptions = group(TissueOptions, "Tissue types")
     atlas_columns: Columns = group(Columns, "Atlas")
     atlas: AtlasSettings = group(AtlasSettings, "Atlas")
     gecko_choices: Choices = group(Choices, "GECKO")

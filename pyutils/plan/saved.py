@@ -21,6 +21,7 @@ class Saved:
     training: dict[str, list[str]] = field(default_factory=dict)  # by encoder, what describes the training patients
     models: list[str] = field(default_factory=list)
     gene_models: list[str] = field(default_factory=list)
+    types: dict[str, str] = field(default_factory=dict)  # of tissue, by encoder
     atlases: dict[str, list[str]] = field(default_factory=dict)  # by encoder
     checkpoints: dict[str, str] = field(default_factory=dict)  # by method
 

@@ -9,7 +9,7 @@ import pandas as pd
 from pyutils.pooling.distribution import read_distribution, shift_messages, training_sites
 from pyutils.pooling.duplicate_slides import duplicate_messages, find_duplicates
 from pyutils.pooling.mixed_encoders import mixed_encoder_messages
-from pyutils.pooling.patients import check_same_recipe, common_recipe, pool_patients
+from pyutils.pooling.patients import check_same_recipe, common_recipe, pool_patients, usable_table
 from pyutils.pooling.reduced import Reduced, read_reduced
 from pyutils.pooling.settings import PoolingJob
 from pyutils.tables.parquet import Row, stamp_of
@@ -27,7 +27,7 @@ def run_pooling(
     job: PoolingJob, reduced: Sequence[Path], status: Path, training: Sequence[Path], out: Path
 ) -> Messages:
     """`reduced` has each batch's rows, and `training` is as in `Checks`."""
-    usable = STATUS.read(status).to_pandas().query("status == 'ok'").set_index("slide_id")
+    usable = usable_table(status)
     simulated = STATUS.provenance(status)["simulated"]
     about = {"features": job.encoder, "pooling": job.pooling, "seed": job.seed, "simulated": simulated}
     checks = Checks(job.allow_mixed, training) if job.checked else None

@@ -20,6 +20,11 @@ def usable_slides(status: Path) -> dict[str, str]:
     return {row["slide_id"]: row["patient_id"] for row in STATUS.read(status).to_pylist() if row["status"] == "ok"}
 
 
+def usable_table(status: Path) -> pd.DataFrame:
+    """The rows of those slides, by their ids."""
+    return STATUS.read(status).to_pandas().query("status == 'ok'").set_index("slide_id")
+
+
 def usable_features(folder: Path, status: Path) -> tuple[dict[str, Path], dict[str, str]]:
     """The feature files in `folder` whose slides did not fail, and each such slide's patient."""
     patient_of = usable_slides(status)

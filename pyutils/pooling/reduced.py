@@ -12,7 +12,7 @@ from pyutils.pooling.methods import METHODS, NoPositions, read_tiles
 from pyutils.pooling.settings import ReductionJob
 from pyutils.slides.grid import seeded_sample
 from pyutils.tables.features import FEATURES
-from pyutils.tables.names import BUDGETS
+from pyutils.tables.names import BUDGETS, SAMPLE
 from pyutils.tables.parquet import Kind, Row
 from pyutils.tables.results import REAL, TEXT
 
@@ -42,8 +42,10 @@ class Reduced:
         return max(0.0, float(1 - np.mean(list(self.squared_errors.values())) / variance)) if variance else 0.0
 
 
-def reduce_slide(path: Path, *, poolings: Sequence[str], budgets: Sequence[int], seed: int) -> dict[str, Row]:
-    """The slide's row for each pooling method, and with `budgets` one that holds all of `sample_means`."""
+def reduce_slide(
+    path: Path, *, poolings: Sequence[str], budgets: Sequence[int], seed: int, sample: int = 0
+) -> dict[str, Row]:
+    """The slide's row for each pooling method. Others hold all of `sample_means`, and a `sample` of the tiles."""
     tiles = read_tiles(path)
     vectors: dict[str, np.ndarray | None] = {}
     for pooling in poolings:
@@ -53,6 +55,9 @@ def reduce_slide(path: Path, *, poolings: Sequence[str], budgets: Sequence[int],
             vectors[pooling] = None
     if budgets:
         vectors[BUDGETS] = sample_means(tiles.embeddings, path.stem, budgets=budgets, seed=seed).ravel()
+    if sample:
+        chosen = seeded_sample(len(tiles.embeddings), size=sample, seed=0, slide_id=path.stem)
+        vectors[SAMPLE] = tiles.embeddings[chosen].ravel().astype(float)
     about = FEATURES.provenance(path)
     slide = {"slide_id": path.stem, "recipe": json.dumps(about["recipe"], sort_keys=True)}
     slide["squared_error"] = about.get("sample", {}).get("squared_error")
@@ -72,8 +77,7 @@ def sample_means(embeddings: np.ndarray, slide_id: str, *, budgets: Sequence[int
 
 
 def reduce_batch(job: ReductionJob, files: Iterable[Path], out: Path) -> None:
-    slides = [reduce_slide(path, poolings=job.poolings, budgets=job.budgets, seed=job.seed) for path in sorted(files)]
-    write_reduced(slides, out)
+    write_reduced([reduce_slide(path, **vars(job)) for path in sorted(files)], out)
 
 
 def write_reduced(slides: Sequence[Mapping[str, Row]], folder: Path) -> None:

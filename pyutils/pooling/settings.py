@@ -9,6 +9,7 @@ class ReductionJob:
     poolings: Sequence[str]
     budgets: Sequence[int] = ()
     seed: int = 0
+    sample: int = 0  # how many tiles of each slide are kept
 
 
 @dataclass(frozen=True)

@@ -4,5 +4,6 @@ from pyutils.atlas.report.section import SECTION as ATLAS
 from pyutils.benchmark.report.section import SECTION as BENCHMARK
 from pyutils.gecko.report.section import SECTION as GECKO
 from pyutils.spatial.report.section import SECTION as SPATIAL
+from pyutils.tissues.report.section import SECTION as TISSUES
 
-SECTIONS = (BENCHMARK, ATLAS, GECKO, SPATIAL)
+SECTIONS = (BENCHMARK, TISSUES, ATLAS, GECKO, SPATIAL)

@@ -1,6 +1,7 @@
 """What --apply needs of this run, for `share/`: the same models, with nothing about any one patient."""
 
 import hashlib
+import shutil
 from collections import defaultdict
 from collections.abc import Callable, Iterable, Sequence
 from dataclasses import replace
@@ -48,6 +49,9 @@ def write_shared_models(run: Row, named: Sequence[Named], cohort: Path, out: Pat
         _benchmark(folder, anonymous, out / "benchmark")
     for encoder, path in benchmark["gene_models"].items():
         _gene_models(path, anonymous, out / "benchmark" / "gene_models" / f"{encoder}.parquet")
+    for encoder, folder in files_of("tissues", named)["tables"].items():
+        (out / "tissues" / encoder).mkdir(parents=True)
+        shutil.copyfile(folder / "types.safetensors", out / "tissues" / encoder / "types.safetensors")
     for encoder, folder in files_of("atlas", named)["tables"].items():
         if (folder / "atlas.parquet").exists():
             _atlas(folder, anonymous, out / "atlas" / encoder)

@@ -47,6 +47,7 @@ def for_sharing(page: Row) -> Row:
         "pictures": [],
         "overlays": [],
         "quality": {},
+        "tissues": {name: own | {"gallery": {}, "tiles": {}, "maps": []} for name, own in page["tissues"].items()},
         "atlases": [atlas | {"tiles": {}} for atlas in page["atlases"]],
         "gecko": gecko and gecko | {"slides": []},
         "spatial": page["spatial"] and page["spatial"] | {"unscored": [], "figures": []},

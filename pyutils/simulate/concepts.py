@@ -1,6 +1,6 @@
-"""Simulated example tiles for the two classes of the simulated label. They are from no patient."""
+"""Simulated example tiles for the two classes of the label, and for the three tissues. They are from no patient."""
 
-from collections.abc import Mapping
+from collections.abc import Iterator, Mapping
 from pathlib import Path
 
 import numpy as np
@@ -16,17 +16,30 @@ CONCEPTS = {
     ("solid", "rows of nuclei"): Tissue(tumour=0.99, fat=0, glands=0),
     ("solid", "solid nests beside stroma"): Tissue(tumour=0.6, fat=0, glands=0),
 }
+TISSUE_TYPES = {
+    ("tumour", "glandular tumour"): Tissue(tumour=0.99, fat=0, glands=1),
+    ("tumour", "solid tumour"): Tissue(tumour=0.99, fat=0, glands=0),
+    ("stroma", "stroma"): Tissue(tumour=0.001, fat=0, glands=0),
+    ("fat", "fat"): Tissue(tumour=0.001, fat=0.99, glands=0),
+}
 
 
 def simulate_concepts(folder: Path, stainings: Mapping[str, Staining], *, seed: int) -> None:
-    """One tile of each concept from each hospital, and `concepts.csv`."""
+    """One tile of each concept and tissue from each hospital, with `concepts.csv` and `tissue_types.csv`."""
     (folder / "examples").mkdir(parents=True, exist_ok=True)
-    rows = []
-    for (label, concept), tissue in CONCEPTS.items():
+    concepts, types = (pd.DataFrame(_tiles(folder, own, stainings, seed)) for own in (CONCEPTS, TISSUE_TYPES))
+    types = types.rename(columns={"class": "type"})[["type", "image", "mpp"]]
+    for name, table in (("concepts", concepts), ("tissue_types", types)):
+        write_text(folder / f"{name}.csv", table.to_csv(index=False, lineterminator="\n"))
+
+
+def _tiles(
+    folder: Path, tissues: Mapping[tuple[str, str], Tissue], stainings: Mapping[str, Staining], seed: int
+) -> Iterator[dict[str, object]]:
+    for (label, concept), tissue in tissues.items():
         for number, (site, staining) in enumerate(stainings.items()):
             # The classes share their draws, so that their tiles differ only in the rings.
             image = draw_tissue(tissue, staining, tiles=1, rng=np.random.default_rng([seed, 3, number]))
             name = f"examples/{concept.replace(' ', '_')}-{site}.png"
             Image.fromarray(image[TILE_PX:-TILE_PX, TILE_PX:-TILE_PX]).save(folder / name)
-            rows.append({"class": label, "concept": concept, "image": name, "mpp": MPP, "site": site})
-    write_text(folder / "concepts.csv", pd.DataFrame(rows).to_csv(index=False, lineterminator="\n"))
+            yield {"class": label, "concept": concept, "image": name, "mpp": MPP, "site": site}

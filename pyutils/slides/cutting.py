@@ -23,3 +23,8 @@ def cut_tiles(path: Path, corners: Sequence[Sequence[int]], about: Mapping[str, 
     if any(block.dropped for block in blocks):
         raise SlideError("A tile that was encoded can no longer be read. Copy the slide again.")
     return [block.pixels[0] for block in blocks]
+
+
+def tiles_to_show(path: Path, corners: Sequence[Sequence[int]], *, side: int) -> list[np.ndarray]:
+    """The same for tiles of `side` level-0 pixels, at the size that the report shows and in the stored colours."""
+    return cut_tiles(path, corners, {"slide": {"tile_level0_px": side}, "recipe": {"tile_px": 224, "apply_icc": False}})

@@ -11,7 +11,7 @@ import cv2
 import numpy as np
 
 from pyutils.slides.slide import Box
-from pyutils.tables.features import GRID, SLIDE_IDENTITY
+from pyutils.tables.features import GRID, SLIDE_IDENTITY, SlideFeatures
 
 
 @dataclass(frozen=True)
@@ -55,6 +55,11 @@ def spacing(corners: np.ndarray) -> int:
         order = np.lexsort((along, across))
         steps += np.diff(along[order])[np.diff(across[order]) == 0].tolist()
     return max(int(np.median(steps)), 1) if steps else 1
+
+
+def tile_side(slide: SlideFeatures) -> int | None:
+    """In level-0 pixels, if the tiles have positions."""
+    return None if slide.corners is None else int(slide.about.get("tile_level0_px") or spacing(slide.corners))
 
 
 def coverage(grid: TileGrid, mask: np.ndarray, bounds: Box) -> np.ndarray:

@@ -54,7 +54,7 @@ def _rasterise(document: Any, overview: Overview) -> np.ndarray:
     mask = np.zeros(overview.unreadable.shape, np.uint8)
     x, y, across, down = overview.bounds
     scale = np.array(mask.shape[::-1]) / (across, down)
-    polygons = list(_polygons(document))
+    polygons = list(polygons_in(document))
     if not polygons:
         raise ValueError("there is no polygon")
     # One polygon at a time: within a call, overlaps cancel, which is right only for a polygon's own holes.
@@ -66,10 +66,11 @@ def _rasterise(document: Any, overview: Overview) -> np.ndarray:
     return mask.view(bool)
 
 
-def _polygons(node: Any) -> Iterator[list]:
+def polygons_in(node: Any) -> Iterator[list]:
+    """The rings of each polygon in any part of a GeoJSON document."""
     if isinstance(node, list):
         for member in node:
-            yield from _polygons(member)
+            yield from polygons_in(member)
     elif node is None:
         return
     elif node["type"] == "Polygon":
@@ -77,4 +78,4 @@ def _polygons(node: Any) -> Iterator[list]:
     elif node["type"] == "MultiPolygon":
         yield from node["coordinates"]
     else:
-        yield from _polygons([node.get(key) for key in ("features", "geometry", "geometries")])
+        yield from polygons_in([node.get(key) for key in ("features", "geometry", "geometries")])

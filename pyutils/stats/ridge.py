@@ -4,7 +4,7 @@ Equal to median imputation, standardisation, optional PCA and scikit-learn's `Ri
 The features are decomposed once per fold; every target, permuted or not, then costs only matrix products.
 """
 
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from functools import cached_property
 from typing import Any
@@ -228,6 +228,13 @@ class LinearModel:
 
     def predict(self, features: np.ndarray) -> np.ndarray:
         return np.asarray(np.where(np.isnan(features), self.median, features) @ self.weights + self.intercept)
+
+
+def tile_scores(embeddings: np.ndarray, weights: Sequence[np.ndarray], intercepts: Sequence[float]) -> np.ndarray:
+    """`(tiles, models)`: what several linear models predict for a slide's tiles, none of whose values is missing."""
+    matrix = np.array(weights, float).T
+    blocks = np.array_split(embeddings, len(embeddings) // 256 + 1)
+    return np.asarray(np.vstack([block @ matrix for block in blocks]) + intercepts)
 
 
 class WholeRidge:

@@ -5,6 +5,7 @@ from dataclasses import dataclass
 import numpy as np
 import pandas as pd
 
+from pyutils.stats.bootstrap import percentile_interval
 from pyutils.stats.ridge import fit_scaling
 
 MOST_CHOSEN = 10
@@ -22,6 +23,21 @@ class Shares:
         return Shares(self.sites + other.sites, self.columns + other.columns, self.total + other.total)
 
 
+def within(values: np.ndarray, sites: np.ndarray) -> np.ndarray:
+    """`(patients, columns)`, less the mean of each patient's site."""
+    return np.asarray(values - pd.DataFrame(values).groupby(sites).transform("mean").to_numpy())
+
+
+def share_of(part: np.ndarray, total: np.ndarray, *, share: float | None = None) -> dict[str, float]:
+    """The ratio of two `(resamples,)` sums, by default that of their means, with its interval.
+
+    A resample's total may be near zero, so its share is taken to first order and not by dividing.
+    """
+    share = float(part.mean() / total.mean() if share is None else share)
+    low, high = percentile_interval(share + (part - share * total) / total.mean())
+    return {"share": share, "ci_low": low, "ci_high": high}
+
+
 class Measurements:
     """`(patients, columns)`, compared within their `sites`. `counts` is `(resamples, patients)`.
 
@@ -31,17 +47,14 @@ class Measurements:
 
     def __init__(self, values: np.ndarray, sites: np.ndarray, counts: np.ndarray) -> None:
         self._sites, self._counts = sites, counts.astype(float)
-        self.inside = self._within(fit_scaling(values).apply(values))
+        self.inside = within(fit_scaling(values).apply(values), sites)
         self._squares = self._counts @ np.square(self.inside)
         self._freedom = max(len(values) - len(np.unique(sites)), 1)
-
-    def _within(self, values: np.ndarray) -> np.ndarray:
-        return np.asarray(values - pd.DataFrame(values).groupby(self._sites).transform("mean").to_numpy())
 
     def shares(self, predicted: np.ndarray, target: np.ndarray) -> Shares:
         """Of two `(patients,)` arrays."""
         pair = np.column_stack([predicted - predicted.mean(), target - target.mean()])
-        inside, total = self._within(pair), self._counts @ pair.prod(axis=1)
+        inside, total = within(pair, self._sites), self._counts @ pair.prod(axis=1)
         # Sites' means differ a little by chance alone, and that much goes back to what happens within them.
         counts = self._counts * (len(pair) - 1) / self._freedom
         columns = self._coefficients(inside[:, 1]) * ((counts * inside[:, 0]) @ self.inside)

@@ -4,6 +4,8 @@ import json
 from dataclasses import dataclass
 from pathlib import Path
 
+import numpy as np
+
 from pyutils.tables.delimited import Row, Sheet, open_sheet, read_lines
 from pyutils.tables.numbers import NumberReader, is_missing
 from pyutils.tables.spelling import spelling_key
@@ -37,6 +39,21 @@ class ConceptRow:
     def is_example(self) -> bool:
         return bool(self.image or self.slide_id)
 
+    def tiles_in(self, tiles: int, corners: np.ndarray | None, side: int | None) -> np.ndarray:
+        """The position of the tile that it names among its slide's, or of all if it names none."""
+        if self.row is None and self.x is None:
+            return np.arange(tiles)
+        chosen = np.arange(tiles) == self.row
+        if self.row is None and corners is not None:
+            offsets = np.array([self.x, self.y]) - corners
+            chosen = ((offsets >= 0) & (offsets < (side or 1))).all(axis=1)
+        if not chosen.any():
+            raise InputError(
+                f"{self.place}: slide '{self.slide_id}' has {tiles} tiles, counted from 0, and none is there. "
+                "Choose one from its feature file."
+            )
+        return np.flatnonzero(chosen)[:1]
+
 
 def class_key(name: str) -> str:
     return spelling_key(name.replace("_", " "))
@@ -50,7 +67,7 @@ def read_concepts(path: Path) -> list[ConceptRow]:
             concepts.setdefault((class_key(row.label), class_key(row.concept)), []).append(row)
     if len(concepts) > MOST_CONCEPTS or len(rows) > MOST_ROWS:
         raise InputError(f"{path.name}: the limits are {MOST_CONCEPTS} concepts and {MOST_ROWS:,} rows. Keep fewer.")
-    problems = [f"{row.place}: {problem}" for row in rows if (problem := _problem(row))]
+    problems = [f"{row.place}: {problem}" for row in rows if (problem := row_problem(row))]
     problems += [
         f"{own[1].place}: '{own[1].concept}' is given twice. A concept has one text, or any number of examples."
         for own in concepts.values()
@@ -69,7 +86,7 @@ def read_concepts(path: Path) -> list[ConceptRow]:
     return rows
 
 
-def _problem(row: ConceptRow) -> str | None:
+def row_problem(row: ConceptRow) -> str | None:
     where = [value for value in (row.row, row.x, row.y) if value is not None]
     if not row.label or (row.is_example and not row.concept):
         return f"'{'concept' if row.label else 'class'}' is empty. Fill it in."
@@ -86,15 +103,20 @@ def _from_table(path: Path) -> list[ConceptRow]:
     sheet = open_sheet(path, keys=("class",))
     if sheet.column("concept") is None:
         raise InputError(f"{path.name}: there is no 'concept' column beside 'class'. Add or rename that column.")
+    return table_rows(sheet, label="class")
+
+
+def table_rows(sheet: Sheet, *, label: str) -> list[ConceptRow]:
+    """`label` is the column that has each row's class."""
     numbers = NumberReader(sheet.name)
-    rows = [_table_row(sheet, row, numbers) for row in sheet.rows]
+    rows = [_table_row(sheet, row, label, numbers) for row in sheet.rows]
     numbers.finish()
     return rows
 
 
-def _table_row(sheet: Sheet, row: Row, numbers: NumberReader) -> ConceptRow:
-    cells = {name: row.cells[at] for name in ("class", *TEXTS, *NUMBERS) if (at := sheet.column(name)) is not None}
-    label = cells.pop("class")
+def _table_row(sheet: Sheet, row: Row, column: str, numbers: NumberReader) -> ConceptRow:
+    cells = {name: row.cells[at] for name in (column, *TEXTS, *NUMBERS) if (at := sheet.column(name)) is not None}
+    label = cells.pop(column)
     values = {
         name: float(numbers.read([cell], line=row.line, columns=[name])[0]) if name in NUMBERS else cell
         for name, cell in cells.items()

@@ -73,6 +73,11 @@ def _from_json(path: Path) -> Detections:
         raise InputError(f"{path.name}: it cannot be read ({str(error)[:200]}). Give {FORMATS}.") from None
 
 
+def qupath_class(properties: dict[str, Any]) -> str | None:
+    label = properties.get("classification") or {}
+    return label.get("name") or ": ".join(label.get("names", ())) or None
+
+
 def _reduced(entry: dict[str, Any]) -> Any:
     if "centroid" in entry and "type" in entry:
         shape = _outlined(entry["contour"], None) if entry.get("contour") else Cell(0, 0, math.nan, math.nan, None)
@@ -80,8 +85,7 @@ def _reduced(entry: dict[str, Any]) -> Any:
     if entry.get("type") != "Feature":
         return entry
     properties, geometry = entry.get("properties") or {}, entry.get("nucleusGeometry") or entry["geometry"]
-    label = properties.get("classification") or {}
-    kind = label.get("name") or ": ".join(label.get("names", ())) or None
+    kind = qupath_class(properties)
     role = properties.get("objectType") or properties.get("object_type") or str(entry.get("id")).lower()
     points, parts = geometry["type"].endswith("Point"), geometry["coordinates"]
     parts = parts if geometry["type"].startswith("Multi") else [parts]

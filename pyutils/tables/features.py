@@ -1,7 +1,8 @@
 """Tile grids, tile features, and what each step says of a slide."""
 
-from collections.abc import Iterator
+from collections.abc import Container, Iterator
 from contextlib import contextmanager
+from dataclasses import dataclass, field
 from pathlib import Path
 
 import numpy as np
@@ -124,3 +125,33 @@ def read_corners(path: Path | pa.NativeFile) -> np.ndarray | None:
     with pq.ParquetFile(path, pre_buffer=False) as file:
         places = file.read(columns=["x", "y"], use_threads=False)
     return None if places["x"].null_count else np.column_stack(places.columns)
+
+
+@dataclass(frozen=True)
+class SlideFeatures:
+    """One slide's tiles in file order. `about` is what the file says of the slide."""
+
+    slide_id: str
+    embeddings: np.ndarray  # (tiles, dimensions)
+    corners: np.ndarray | None = None  # (tiles, 2)
+    about: Provenance = field(default_factory=dict)
+
+    @property
+    def qupath_origin(self) -> tuple[int, int]:
+        """QuPath shows only the scanned area, and counts from its corner."""
+        bounds = self.about.get("bounds") or {"x": 0, "y": 0}
+        return bounds["x"], bounds["y"]
+
+
+def read_slide(path: Path) -> SlideFeatures:
+    embeddings, start = np.empty((pq.read_metadata(path).num_rows, 0), np.float32), 0
+    for block in embedding_blocks(path):
+        if not start:
+            embeddings = np.empty((len(embeddings), block.shape[1]), np.float32)
+        embeddings[start : (start := start + len(block))] = block
+    return SlideFeatures(path.stem, embeddings, read_corners(path), FEATURES.provenance(path)["slide"])
+
+
+def slides_in(folder: Path, wanted: Container[str]) -> Iterator[SlideFeatures]:
+    """Those of a folder of `<slide>.parquet`, one in memory at a time."""
+    return (read_slide(path) for path in sorted(folder.glob("*.parquet")) if path.stem in wanted)

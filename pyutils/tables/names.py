@@ -33,6 +33,10 @@ DEPTH_COLUMNS = ("depth_log_reads", "depth_log_genes_detected")
 
 # In place of a pooling method: the means of samples of tiles, for the tile budget.
 BUDGETS = "tile_budgets"
+# Likewise a sample of the tiles themselves, for fitting tissue types, and the patients' shares of those types.
+SAMPLE, MIX = "tile_sample", "mix"
+# What an encoder is compared with when it meets those shares.
+TYPE_MIX = "tissue types"
 
 # The start of the names of measurements that come from a samplesheet's detections, and from --segmenter.
 DETECTED = "cells_detected_"

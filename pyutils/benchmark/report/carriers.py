@@ -5,10 +5,11 @@ from collections.abc import Sequence
 
 import pandas as pd
 
-from pyutils.benchmark.wording import MEASURES
-from pyutils.display.drawing import BLUE, DARK_GREY, GREY, ORANGE, Drawn, drawing, drawn, wrapped
+from pyutils.benchmark.wording import measure_of
+from pyutils.display.drawing import BLUE, DARK_GREY, GREY, ORANGE, Drawn
 from pyutils.display.formats import rho, share
 from pyutils.display.references import listed
+from pyutils.display.shares import shares_figure
 from pyutils.tables.families import DEPTH, KNOWN, UNEXPLAINED
 from pyutils.tables.parquet import Row
 
@@ -29,7 +30,7 @@ BUILT_IN = {
     "composition_lymphocytes": ("fewer lymphocytes", "more lymphocytes"),
     "composition_space": ("less empty space", "more empty space"),
 }
-INKS = {"site": ORANGE, "technical": ORANGE, DEPTH: ORANGE, KNOWN: DARK_GREY, UNEXPLAINED: GREY}
+INKS = {"site": ORANGE, "technical": ORANGE, DEPTH: ORANGE, KNOWN: DARK_GREY, UNEXPLAINED: GREY, "others": GREY}
 
 
 def in_words(row: Row) -> str:
@@ -55,14 +56,14 @@ def in_words(row: Row) -> str:
 def summary(target: Row, carriers: Sequence[Row]) -> str:
     """`carriers` are the rows of the encoder that speaks for the target."""
     score = target["score"]
-    measure = next(name for name in MEASURES if score.get(name) is not None)
+    measure = measure_of(score)
     unseen = target["transfer"] and target["transfer"]["unseen"].get(measure)
     scores = f"{SHORT[measure]} {rho(score[measure])}" + (f"; {rho(unseen)} in unseen hospitals" if unseen else "")
     subject = "The audited model predicts" if score["model"] == "given" else "The slides predict"
     opening = f"{subject} {target['name']} ({scores})."
     measured = sorted((row for row in carriers if row["family"] != UNEXPLAINED), key=lambda row: -row["share"])
     if not measured:
-        return f"{opening} There is no measurement to compare that with: give --covariates." if carriers else opening
+        return opening
     named = [row for row in measured if row["share"] >= NAMED][:MOST_NAMED]
     rest = sum(row["share"] for row in carriers if row["family"] == UNEXPLAINED)
     beyond = f" {share(min(rest, 1))} goes with nothing that was measured." * (rest >= NAMED)
@@ -90,13 +91,6 @@ def carriers_figure(carriers: Sequence[Row]) -> Drawn:
     }
     shown = [*largest, *[together] * (len(others) > 0), *rest]
     table = pd.DataFrame(shown).reindex(columns=["carrier", "family", "share", "ci_low", "ci_high", "direction"])
-    names = [wrapped(in_words(row), 34) for row in shown]
-    with drawing(5.4, 0.55 + 0.24 * len(names) + 0.14 * "".join(names).count("\n")) as figure:
-        axes, inks = figure.subplots(), INKS | {"others": GREY}
-        axes.barh(table.index, 100 * table["share"], color=[inks.get(family, BLUE) for family in table["family"]])
-        axes.hlines(table.index, 100 * table["ci_low"], 100 * table["ci_high"], color="black", lw=1)
-        axes.axvline(0, color="black", lw=0.6)
-        axes.set_yticks(table.index, names, size=9)
-        limits = min(100 * table["share"].min(), 0) - 5, max(100 * table["share"].max(), 100) + 5
-        axes.set(xlabel="Share of the signal, %", xlim=limits, ylim=(len(names) - 0.4, -0.6))
-        return drawn(figure, table, "carriers", rows[0]["target"])
+    inks = [INKS.get(family, BLUE) for family in table["family"]]
+    name = "carriers", rows[0]["target"]
+    return shares_figure(table, list(map(in_words, shown)), inks, name, axis="Share of the signal, %")

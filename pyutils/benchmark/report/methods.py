@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator
 
+from pyutils.benchmark.carriers import RESAMPLES
 from pyutils.benchmark.settings import MANY_TARGETS
 from pyutils.benchmark.tables import Findings
 from pyutils.display.references import ATLAS, Methods, listed
@@ -67,7 +68,8 @@ def describe(page: Row, given: Row, methods: Methods) -> Iterator[str]:
     if found["tables"]["carriers"]:
         yield (
             "The covariance of predictions and target was split into a part between sites and, within sites, a part "
-            "for each control column: its coefficient times its covariance with the predictions, averaged over 200 "
+            "for each control column: its coefficient times its covariance with the predictions, averaged over "
+            f"{RESAMPLES} "
             "resamples of the patients, in each of which columns were chosen by forward selection (extended BIC)."
         )
     if found["attention"]:

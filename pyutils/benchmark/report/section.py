@@ -23,7 +23,7 @@ from pyutils.display.drawing import Drawn, remembered
 from pyutils.display.section import Handed, Section
 from pyutils.slides.accuracy import ACCURACY
 from pyutils.store.memo import Memo
-from pyutils.tables.families import FAMILIES, GATES
+from pyutils.tables.families import FAMILIES, GATES, TISSUE
 from pyutils.tables.parquet import Row, stamp_of
 from pyutils.tables.results import CONTROLS, PROGRAMMES
 
@@ -72,10 +72,11 @@ def benchmark_section(
         own, target["figures"], target["summary"], target["carriers"] = of[target["name"]], [], "", None
         if target["verdict"] and target["predicted"]:
             rows, leads = _carriers(target, own), any(target is other for other in leading)
-            target["summary"] = summary(target, rows)
+            target["summary"], target["leads"] = summary(target, rows), leads
+            target["measured"] = any(row["family"] in GATES[TISSUE] for row in rows)
             if len(rows) > 1 and (leads or rank < MOST_DRAWN):
                 target["carriers"] = remembered(memo, carriers_figure, rows)
-                target["figures"] += [target["carriers"]] * (not leads)
+                target["figures"] += [target["carriers"]] * (not (leads and target["measured"]))
         if rank < MOST_DRAWN:
             target["figures"] += _predicted(target, own, (classes or {}).get(target["name"], ()), simulated, memo)
             target["figures"] += _charts(own, simulated, memo)
@@ -170,7 +171,8 @@ def _transfer(seen: Row, scores: list[Row], predicted: bool) -> Row | None:
 
 
 def _applied(name: str, own: Findings) -> Row:
-    score = _best(own["applied_scores"])
+    # A tissue type that was pooled alone never speaks for a target.
+    score = _best(row for row in own["applied_scores"] if "@" not in row["features"])
     words = (
         "Not evaluated" if not score else "Predicted in the new cohort" if _is_predicted(score) else WORDS["no_signal"]
     )

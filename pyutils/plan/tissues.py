@@ -1,0 +1,108 @@
+"""When tissue types are fitted, from which examples, and for which encoders."""
+
+from collections.abc import Iterator, Mapping
+from dataclasses import dataclass
+
+from pyutils.encoders.recipe import Encoder
+from pyutils.plan.analysis import Analysis, Run
+from pyutils.plan.names import refused
+from pyutils.plan.parameters import Parameters
+from pyutils.plan.saved import FinishedRun, Saved
+from pyutils.tables.concepts import ConceptRow, class_key
+from pyutils.task.errors import examples
+from pyutils.tissues.settings import Fitting, pooled_names
+
+# About how many tiles the types are fitted to, and the least and the most of each slide.
+SAMPLED, FEWEST_SAMPLED, MOST_SAMPLED = 16_384, 16, 256
+
+
+class Tissues(Analysis):
+    name = "tissues"
+
+    def lacking(self, options: Parameters) -> str | None:
+        return None if options.files.input else "it needs --input"
+
+    def conflicts(self, options: Parameters) -> Iterator[str]:
+        if not self.is_chosen(options) or not (options.files.input or options.simulated):
+            why = "it is for tissue types, which need --input, and 'tissues' among any --analyses."
+            yield from refused(options, ["tissue_types", "tissue_count", "pooled_types"], why)
+        elif options.tissues.examples:
+            yield from refused(options, ["tissue_count"], "--tissue_types names the types. Leave out one of the two.")
+        elif not options.simulated:
+            yield from refused(options, ["pooled_types"], "only named types are pooled alone. Give --tissue_types.")
+
+    def tables(self, options: Parameters, saved: Saved, *, project: str, simulated: str) -> dict[str, str | None]:
+        planted = simulated and not saved.types and "tissue_count" not in options.given
+        return {"tissue_types": options.tissues.examples or (f"{simulated}/tissue_types.csv" if planted else None)}
+
+    def take_saved(self, finished: FinishedRun, saved: Saved) -> None:
+        for encoder in finished.weights:
+            for file in finished.find(f"tissues/{encoder}/types.safetensors"):
+                saved.types[encoder] = file
+
+    def has_saved(self, saved: Saved) -> bool:
+        return bool(saved.types)
+
+
+@dataclass(frozen=True)
+class TissueFindings:
+    """What the check of --tissue_types found. Imported features meet the `images` through the `models`."""
+
+    names: dict[str, list[str]]  # by encoder
+    slides: list[str]  # that have examples
+    images: list[ConceptRow]
+    models: list[Encoder]
+
+
+@dataclass(frozen=True)
+class Typing:
+    """One encoder's types."""
+
+    fitting: Fitting
+    saved: str | None
+    has_images: bool  # among its examples
+    pictured: bool
+    pooled: list[str]  # the representations that compete
+
+
+@dataclass(frozen=True)
+class TissueJobs:
+    encoders: dict[str, Typing]
+    example_slides: list[str]
+    example_rows: list[ConceptRow]  # that name images
+    example_images: list[str]
+    tasks: int
+
+
+def sampled_tiles(slides: int) -> int:
+    """Of each slide. It is a power of two, so that a few more slides seldom have every batch read again."""
+    return min(max(1 << (SAMPLED // slides).bit_length() >> 1, FEWEST_SAMPLED), MOST_SAMPLED)
+
+
+def unknown_types(options: Parameters, findings: TissueFindings) -> Iterator[str]:
+    names = sorted({name for own in findings.names.values() for name in own})
+    if unknown := [name for name in options.tissues.pooled if class_key(name) not in ("none", *map(class_key, names))]:
+        yield f"--pooled_types: there is no type {examples(unknown)}. Name some of {examples(names, 20)}, or none."
+
+
+def tissue_jobs(run: Run, findings: TissueFindings | None, images: list[str]) -> TissueJobs:
+    options, findings, encoders = run.options, findings or TissueFindings({}, [], [], []), {}
+    for own in run.representations:
+        if own.has_own_tiles and (own.name in run.saved.types or not options.files.apply):
+            names = findings.names.get(own.name, [])
+            encoders[own.name] = Typing(
+                Fitting(own.name, names, options.tissues.count, options.seed),
+                run.saved.types.get(own.name),
+                has_images=any(row.encoder in ("", own.name) for row in findings.images),
+                pictured=not own.imported,
+                pooled=_competing(pooled_names(own.name, names), options),
+            )
+    batches = len(run.batches)
+    each = 4 + batches + bool(images) + min(len(findings.slides), batches)
+    tasks = sum(each + own.pictured * batches for own in encoders.values())
+    return TissueJobs(encoders, findings.slides, findings.images, images, tasks)
+
+
+def _competing(pooled: Mapping[str, str], options: Parameters) -> list[str]:
+    wanted = set(map(class_key, options.tissues.pooled))
+    return [features for name, features in pooled.items() if not wanted or class_key(name) in wanted]

@@ -1,0 +1,1 @@
+"""Tissue types from tile features, and which of them carries each target."""

@@ -1,0 +1,103 @@
+"""Which tissue type carries a target, and whether by its amount or its appearance.
+
+A prediction is linear in the patient's mean tile. If a type has the share π and the mean tile m in the patient, and
+the mean tile μ in the cohort, then
+
+    prediction = Σ π w·μ  (how much of each type)  +  Σ π w·(m − μ)  (how each type looks)
+
+and a term's share of the signal is its covariance with the target within hospitals, over the prediction's in all.
+"""
+
+from collections.abc import Iterator, Sequence
+
+import numpy as np
+import pandas as pd
+
+from pyutils.benchmark.endpoints import Endpoint
+from pyutils.benchmark.study import Study
+from pyutils.stats.bootstrap import resample_counts
+from pyutils.stats.correlation import column_ranks, pearson
+from pyutils.stats.shares import share_of, within
+from pyutils.tables.parquet import Row
+from pyutils.tissues.cohort import Looks
+from pyutils.tissues.held_out import HeldOut
+
+RESAMPLES = 1000
+# A type carries a target from this share of its signal on.
+CARRIES = 0.1
+AMOUNT, APPEARANCE, EITHER, SITE = "amount", "appearance", "either", "site"
+
+
+def split_predictions(looks: Looks, rows: np.ndarray, weights: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    """The `(patients, types)` terms of amount and of appearance, for those `rows`, each with its own `weights`.
+
+    They add up to each prediction, less what its model predicts for the cohort's mean tile.
+    """
+    shares, common = looks.shares[rows], looks.shares[rows].mean(axis=0)
+    means = looks.means[rows]
+    usual = weights @ (np.einsum("pt,ptd->td", shares, means) / shares.sum(axis=0)[:, None].clip(1e-12)).T
+    own = np.einsum("ptd,pd->pt", means, weights)
+    # More of one type is less of the others, so an amount counts against some level. The median type's puts a change
+    # on the one type that stands apart, even if that is most of the tissue.
+    level = np.median(usual[:, common > 0], axis=1, keepdims=True)
+    return (shares - common) * (usual - level), shares * (own - usual)
+
+
+def type_carriers(
+    looks: Looks, names: Sequence[str], held_out: HeldOut, study: Study, target: str, *, named: bool
+) -> Iterator[Row]:
+    """Unnamed types may split one tissue by its look, so their two terms are given together."""
+    models = {(row["fold"], row["class"]): row["weights"] for row in held_out.models if row["target"] == target}
+    row_of = pd.Series(range(len(looks.patients)), looks.patients)
+    patients = [patient for patient in study.patients(target, row_of) if patient in held_out.fold_of]
+    rows, endpoint = row_of[patients].to_numpy(), study.endpoint(target, patients)
+    labels, truth = _predicted_columns(endpoint, {label for _, label in models})
+    sites = study.sites.reindex(patients).fillna("").to_numpy(str)
+    # Hospitals' means differ a little by chance alone, and that much goes back to what happens within them.
+    inside = within(truth, sites) * (len(sites) - 1) / max(len(sites) - len(set(sites)), 1)
+    products, total = [], np.zeros(len(rows))
+    for at, label in enumerate(labels):
+        weights = np.array([models[held_out.fold_of[patient], label] for patient in patients])
+        amount, appearance = split_predictions(looks, rows, weights)
+        terms = np.hstack([amount, appearance]) if named else amount + appearance
+        products.append(within(terms, sites) * inside[:, [at]])
+        total += (terms.sum(axis=1) - terms.sum(axis=1).mean()) * (truth[:, at] - truth[:, at].mean())
+    if total.sum() <= 0:
+        return
+    counts = np.vstack([np.ones(len(rows)), resample_counts(len(rows), seed=study.seed, resamples=RESAMPLES)])
+    sums, totals, cell = counts @ np.sum(products, axis=0), counts @ total, {"target": target, "n": len(rows)}
+    if len(set(sites)) > 1:
+        share = _share(totals - sums.sum(axis=1), totals)
+        yield cell | share | {"part": SITE, "carries": share["share"] >= CARRIES and share["ci_low"] > 0}
+    shares, common = within(looks.shares[rows], sites), looks.shares[rows].mean(axis=0)
+    for number, part in enumerate((AMOUNT, APPEARANCE) if named else (EITHER,)):
+        columns = number * len(names) + np.arange(len(names))
+        for at, (name, column) in enumerate(zip(names, columns, strict=True)):
+            share, most = _share(sums[:, column], totals), int(np.argmax([own[:, column].sum() for own in products]))
+            # A change in every tile alike gives each type its share of the tissue, and is carried by none.
+            evenly = 0 if part == AMOUNT else common[at] * sums[:, columns].sum(axis=1).clip(0)
+            carries = share["share"] >= CARRIES and _share(sums[:, column] - evenly, totals)["ci_low"] > 0
+            direction = None if part == APPEARANCE else _direction(shares[:, [at]], inside[:, [most]])
+            yield (
+                cell
+                | share
+                | {"type": name, "part": part, "direction": direction, "class": labels[most], "carries": carries}
+            )
+
+
+def _predicted_columns(endpoint: Endpoint, with_models: set[str | None]) -> tuple[list[str | None], np.ndarray]:
+    """The classes that have a model, and their `(patients, classes)` truth as it is scored."""
+    columns = [at for at, label in enumerate(endpoint.labels) if label in with_models]
+    truth = column_ranks(endpoint.response) if endpoint.ranked else endpoint.response
+    return [endpoint.labels[at] for at in columns], truth[:, columns]
+
+
+def _share(part: np.ndarray, total: np.ndarray) -> Row:
+    """The first of each is the cohort's own, and the others are its resamples'."""
+    return share_of(part[1:], total[1:], share=part[0] / total[0])
+
+
+def _direction(shares: np.ndarray, truth: np.ndarray) -> int | None:
+    """Whether the target rises or falls with the type's share, if that is clear."""
+    (r,) = pearson(shares, truth)
+    return int(np.sign(r)) if abs(r) * np.sqrt(len(truth)) > 2 else None

@@ -1,0 +1,82 @@
+"""The steps that fit tissue types, and that give them to tiles."""
+
+from collections.abc import Iterable, Sequence
+from pathlib import Path
+
+import numpy as np
+import pandas as pd
+import pyarrow as pa
+
+from pyutils.pooling.patients import usable_slides
+from pyutils.pooling.reduced import read_reduced
+from pyutils.slides.grid import seeded_sample, tile_side
+from pyutils.stats.groups import group_means
+from pyutils.tables.features import SlideFeatures
+from pyutils.tables.parquet import Row, stamp_of
+from pyutils.task.errors import InputError, examples
+from pyutils.tissues.finding import find_types
+from pyutils.tissues.model import COUNTS, Types, load_types, save_types
+from pyutils.tissues.naming import kept_examples, recognised_examples, teach_types
+from pyutils.tissues.settings import Fitting
+from pyutils.tissues.tables import EXAMPLES, TYPED
+
+MOST_SLIDES = 1024
+# Beyond one for each slide, the sample needs so many different tiles for each type.
+FEWEST_TILES = 5
+
+
+def run_fitting(
+    job: Fitting, sampled: Sequence[Path], shown: Sequence[Path], mean: Path, status: Path, out: Path
+) -> None:
+    """From the examples that were `shown`, or else from each batch's `sampled` tiles. Too few of those give no file."""
+    recipe, usable = stamp_of(mean)["recipe"], sorted(usable_slides(status))
+    about = {"features": job.encoder, "recipe": recipe}
+    if job.names:
+        names, (features, types) = list(job.names), _examples(job, shown, usable, recipe["dimensions"])
+        counts = (
+            np.bincount(types, own).astype(int).tolist() for own in (None, recognised_examples(names, features, types))
+        )
+        save_types(teach_types(names, features, types), out, about | dict(zip(COUNTS, counts, strict=True)))
+        return
+    chosen = {usable[at] for at in seeded_sample(len(usable), size=MOST_SLIDES, seed=job.seed, slide_id="")}
+    tiles = read_reduced(sampled, chosen).vectors
+    parts = [np.asarray(tiles.pop(slide), np.float32).reshape(-1, recipe["dimensions"]) for slide in sorted(tiles)]
+    if sum(len(np.unique(part.sum(axis=1))) - 1 for part in parts) >= FEWEST_TILES * job.count:
+        slides = np.repeat(np.arange(len(parts)), [len(part) for part in parts])
+        save_types(find_types(np.vstack(parts), slides, count=job.count, seed=job.seed), out, about)
+
+
+def _examples(job: Fitting, shown: Sequence[Path], usable: list[str], width: int) -> tuple[np.ndarray, np.ndarray]:
+    """Their `(examples, dimensions)`, and their positions among the names."""
+    rows = pa.concat_tables([EXAMPLES.table([]), *map(EXAMPLES.read, shown)]).to_pandas()
+    rows = rows[rows["slide_id"].isna() | rows["slide_id"].isin(usable)]
+    if lacking := sorted(set(job.names) - set(rows["type"])):
+        raise InputError(
+            f"--tissue_types: no usable tile from {job.encoder} is an example of {examples(lacking)}. Its slides "
+            "failed, or its annotations are smaller than a tile. Add examples, or remove that type."
+        )
+    if widths := set(rows["embedding"].map(len)) - {width}:
+        raise InputError(
+            f"--tissue_types: {job.encoder} gives {widths.pop()} values for an image, and the slides' features have "
+            f"{width}. Give the examples as tiles of those slides."
+        )
+    # Sorted, so that the order of rows and of batches changes nothing.
+    rows = rows.sort_values("embedding", key=lambda column: column.map(np.ndarray.tobytes))
+    kept = kept_examples(types := pd.Index(job.names).get_indexer(rows["type"]), seed=job.seed)
+    return np.stack(rows["embedding"].iloc[kept]), types[kept]
+
+
+def run_typing(model: Path, slides: Iterable[SlideFeatures], out: Path) -> None:
+    """Give every tile of a batch of slides its type."""
+    types = load_types(model)[0]
+    TYPED.write(out, [_typed(types, slide) for slide in slides], {"names": types.names})
+
+
+def _typed(types: Types, slide: SlideFeatures) -> Row:
+    kinds, features = types.assign(slide.embeddings), slide.embeddings
+    means = group_means(features, kinds, len(types.names))
+    distances = np.vecdot(features, features) - 2 * (features @ means.T)[np.arange(len(kinds)), kinds]
+    typical = np.where(kinds == np.arange(len(means))[:, None], distances, np.inf).argmin(axis=1)
+    row = {"slide_id": slide.slide_id, "side": tile_side(slide), "type": kinds.astype(np.int8)}
+    row |= {"means": means.ravel(), "typical": typical}
+    return row if slide.corners is None else row | dict(zip("xy", slide.corners.T, strict=True))
