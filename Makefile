@@ -69,6 +69,7 @@ perf: setup
 	$(VENV)/bin/python -m perf.tables
 	$(VENV)/bin/python -m perf.scale
 	$(VENV)/bin/python -m perf.cohort
+	$(VENV)/bin/python -m perf.tissues
 	$(VENV)/bin/python -m perf.sites
 	$(VENV)/bin/python -m perf.study
 
