@@ -109,7 +109,7 @@ def test_the_shared_folder_names_nobody_and_gives_another_cohort_the_same_types_
     pd.testing.assert_frame_equal(same.table("tissues/made/shares"), results.table("tissues/made/shares"))
     assert same.table("tissues/made/target_tiles").empty
 
-    write_cohort(planted_cohort(pool, "appearance", 5, patients=60, tiles=64, prefix="N"), tmp_path / "new")
+    write_cohort(planted_cohort(pool, "appearance", 4, patients=60, tiles=64, prefix="N"), tmp_path / "new")
     applied = study(tmp_path / "new", apply=shared)
     scores = applied.table("benchmark/applied_scores").query("target == 'target'").set_index("features")
     assert scores.loc["made@true_1", "p_holm"] <= 0.05

@@ -26,12 +26,16 @@ def in_words(row: Row) -> str:
     return f"{name} ({amount} of it)" if amount else name
 
 
-def sentence(carriers: Sequence[Row], types: Mapping[str, Row]) -> str:
-    """From one target's rows, and the types by their names."""
-    named = sorted((row for row in carriers if row["carries"] and row["type"]), key=lambda row: -row["share"])[
+def named_carriers(carriers: Sequence[Row]) -> list[Row]:
+    """The few rows that a sentence names, largest first."""
+    return sorted((row for row in carriers if row["carries"] and row["type"]), key=lambda row: -row["share"])[
         :MOST_NAMED
     ]
-    if not named:
+
+
+def sentence(carriers: Sequence[Row], types: Mapping[str, Row]) -> str:
+    """From one target's rows, and the types by their names."""
+    if not (named := named_carriers(carriers)):
         return "No one tissue type stands out as its carrier."
     parts = [
         f"{share(min(row['share'], 1))} goes with {in_words(row)}" + (f" for {row['class']}" if row["class"] else "")
@@ -39,7 +43,9 @@ def sentence(carriers: Sequence[Row], types: Mapping[str, Row]) -> str:
     ]
     following = list(dict.fromkeys(row["type"] for row in named if types[row["type"]]["follows_site"]))
     caution = f" Hospitals differ much in their share of {listed(following)}." if following else ""
-    return f"By tissue type, {listed(parts)}.{caution}"
+    others = sum(row["share"] for row in carriers if row["type"] and row not in named)
+    rest = " More is spread over the others." * (others > sum(row["share"] for row in named))
+    return f"By tissue type, {listed(parts)}.{rest}{caution}"
 
 
 def types_figure(carriers: Sequence[Row], colours: Mapping[str, str]) -> Drawn:

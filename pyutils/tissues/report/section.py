@@ -15,7 +15,7 @@ from pyutils.display.section import Handed, Section
 from pyutils.tables.parquet import Row
 from pyutils.tissues.carriers import RESAMPLES
 from pyutils.tissues.finding import AXES
-from pyutils.tissues.report.carriers import sentence, types_figure
+from pyutils.tissues.report.carriers import named_carriers, sentence, types_figure
 from pyutils.tissues.tables import CARRIERS, GALLERY, TARGET_TILES, TYPES
 
 # Of so many targets and slides, the page has the figures and the maps.
@@ -45,6 +45,7 @@ def _encoder(name: str, folder: Path, handed: Handed) -> Row:
     targets = {
         target: {
             "sentence": sentence(rows, types),
+            "first": next((row["type"] for row in named_carriers(rows)), None),
             "figure": remembered(handed.memo, types_figure, rows, colours) if rank < MOST_TARGETS else None,
         }
         for rank, (target, rows) in enumerate(carriers.items())
