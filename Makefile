@@ -71,6 +71,7 @@ perf: setup
 	$(VENV)/bin/python -m perf.cohort
 	$(VENV)/bin/python -m perf.tissues
 	$(VENV)/bin/python -m perf.sites
+	$(VENV)/bin/python -m perf.lung
 	$(VENV)/bin/python -m perf.study
 
 docs: setup

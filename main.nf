@@ -42,7 +42,7 @@ workflow HISTOSIGNAL {
         reduced: REPRESENTATIONS.out.reduced, pooled: REPRESENTATIONS.out.pooled, warnings: REPRESENTATIONS.out.warnings,
     ]
     TISSUES(study)
-    GECKO(study)
+    GECKO(study, TISSUES.out.type_means)
     BENCHMARK(study, TISSUES.out.pooled, GECKO.out.representations, folders)
     SPATIAL(study)
     ATLAS(study)

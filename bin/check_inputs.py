@@ -15,13 +15,12 @@ from pyutils.task.records import Json, write_record
 @click.command(cls=Worker, help=__doc__)
 @click.option("--job", type=Json(CheckJob), required=True)
 @click.option("--staged", type=EXISTING, required=True, help="Holds the nth table in <n>/.")
-@click.option("--samples", type=NEW, required=True, help="The same for expression that comes sample by sample.")
-@click.option("--annotations", type=NEW, required=True, help="And for the annotated slides of --tissue_types.")
+@click.option("--listed", type=NEW, required=True, help="The same, in a folder for each parameter that is many files.")
 @click.option("--out", type=NEW, required=True)
-def main(job: CheckJob, staged: Path, samples: Path, annotations: Path, out: Path) -> None:
+def main(job: CheckJob, staged: Path, listed: Path, out: Path) -> None:
     files = dict(zip(job.paths, staged_files(staged), strict=True))
-    findings = check_tables(files, staged_files(samples), job, out / "tables", staged_files(annotations))
-    write_record(out / "findings.json", findings)
+    many = {folder.name: staged_files(folder) for folder in listed.glob("*")}
+    write_record(out / "findings.json", check_tables(files, many, job, out / "tables"))
 
 
 if __name__ == "__main__":

@@ -8,7 +8,7 @@ import click
 from pyutils.task.batch import staged_files
 from pyutils.task.command import EXISTING, NEW, Worker
 from pyutils.task.records import Json
-from pyutils.tissues.run import run_fitting
+from pyutils.tissues.fitting import run_fitting
 from pyutils.tissues.settings import Fitting
 
 

@@ -8,7 +8,7 @@ import click
 from pyutils.pooling.patients import usable_slides
 from pyutils.tables.features import slides_in
 from pyutils.task.command import EXISTING, NEW, Worker
-from pyutils.tissues.run import run_typing
+from pyutils.tissues.assigning import run_typing
 
 
 @click.command(cls=Worker, help=__doc__)

@@ -64,7 +64,7 @@ def checked(chosen: Chosen, launch: Path, folder: Path) -> tuple[Findings, list[
         f"{name}: {path} is no file. Correct the path." for name, path in files.items() if not path.is_file()
     ]:
         raise InputError(*chosen.problems, *absent)
-    findings = check_tables(files, listed.get("expression", ()), chosen.check, folder, listed.get("tissue_types", ()))
+    findings = check_tables(files, listed, chosen.check, folder)
     bases = {name: path.parent for name, path in files.items()} | {LAUNCH: launch}
     if chosen.options.files.slide_dir:
         bases[SLIDES] = located(chosen.options.files.slide_dir, launch)

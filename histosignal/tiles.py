@@ -16,11 +16,12 @@ from pyutils.report.handover import Named
 from pyutils.tables.features import SlideFeatures
 from pyutils.tables.names import MIX
 from pyutils.task.records import read_record
+from pyutils.tissues.assigning import run_typing
 from pyutils.tissues.choosing import run_choice
 from pyutils.tissues.cohort import run_shares
 from pyutils.tissues.examples import run_examples
+from pyutils.tissues.fitting import run_fitting
 from pyutils.tissues.inputs import TypeExamples
-from pyutils.tissues.run import run_fitting, run_typing
 from pyutils.tissues.targets import run_carriers
 
 

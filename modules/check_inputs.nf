@@ -4,7 +4,7 @@ process CHECK_INPUTS {
     cache 'deep'
 
     input:
-    tuple path('staged/?/*'), path('samples/?/*'), path('annotations/?/*'), path('job.json')
+    tuple path('staged/?/*'), path('listed/expression/?/*'), path('listed/tissue_types/?/*'), path('listed/concepts/?/*'), path('job.json')
     path 'pyutils.zip'
 
     output:
@@ -13,12 +13,12 @@ process CHECK_INPUTS {
 
     script:
     """
-    check_inputs.py --staged staged --samples samples --annotations annotations --job job.json --out .
+    check_inputs.py --staged staged --listed listed --job job.json --out .
     """
 
     stub:
     // Planning is the same in a stub run.
     """
-    check_inputs.py --staged staged --samples samples --annotations annotations --job job.json --out .
+    check_inputs.py --staged staged --listed listed --job job.json --out .
     """
 }

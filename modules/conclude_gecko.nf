@@ -22,6 +22,6 @@ process CONCLUDE_GECKO {
     stub:
     """
     mkdir -p results/gecko
-    touch results/gecko/{metrics,top_tiles}.parquet
+    touch results/gecko/{metrics,top_tiles,leads}.parquet
     """
 }

@@ -11,6 +11,7 @@ process POOL_TISSUES {
     tuple val(meta), path('results/tissues/*/gallery.parquet'), emit: gallery
     tuple val(meta), path('looks.parquet'), emit: looks
     tuple val(meta), path('mix.parquet'), emit: mix
+    tuple val(meta), path('type_means.parquet'), emit: means
     path 'results/representations/*/mean.parquet', emit: alone, optional: true
     path 'results', emit: results
 
@@ -22,7 +23,7 @@ process POOL_TISSUES {
 
     stub:
     """
-    touch looks.parquet mix.parquet
+    touch looks.parquet mix.parquet type_means.parquet
     install -D /dev/null results/tissues/${meta.encoder}/gallery.parquet
     """
 }

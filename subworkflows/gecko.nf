@@ -11,6 +11,7 @@ include { CUT_TOP_TILES } from '../modules/cut_top_tiles'
 workflow GECKO {
     take:
     study // see main.nf
+    type_means // [meta: encoder; its tissue types]
 
     main:
     def work = workflow.workDir
@@ -31,18 +32,25 @@ workflow GECKO {
         .map { meta, files, _job -> [[batch: meta.batch], files] }
         .join(own.filter { meta, _files, job -> meta.encoder == job.deep_encoder }.map { meta, files, job -> [[batch: meta.batch], meta.encoder == job.concept_encoder ? [] : files] })
     SAMPLE_BAGS(batches.combine(jobs).map { meta, concept, deep, job -> [meta, concept, deep, Staging.json(work, 'job.json', job.bags[meta.batch])] }, Bundle.of(workflow, 'sample_bags.py'))
+    // It waits for the tissue types only if some concept is one.
+    def typed = jobs
+        .filter { job -> job.needs_types }
+        .combine(type_means.toList().map { all -> Batches.byEncoder(all) })
+        .map { job, by_encoder -> [types: by_encoder[job.concept_encoder] ?: []] }
+        .mix(jobs.filter { job -> !job.needs_types }.map { _job -> [types: []] })
     // Only the files that it reads, none of which changes with the targets.
-    def tables = study.tables.combine(study.status).combine(study.cohort.map { files -> [cohort: files] }).map { folder, status, settled ->
-        (folder.listFiles().toList() + settled.cohort + [status]).findAll { file -> file.name ==~ /gecko\.json|(expression|patients|status)\.parquet/ }.sort { file -> file.name }
+    def tables = study.tables.combine(study.status).combine(study.cohort.map { files -> [cohort: files] }).combine(typed).map { folder, status, settled, own ->
+        (folder.listFiles().toList() + settled.cohort + [status] + own.types).findAll { file -> file.name ==~ /gecko\.json|(expression|patients|status|type_means)\.parquet/ }.sort { file -> file.name }
     }
     PLAN_GECKO(
         jobs.map { job -> Staging.json(work, 'job.json', job.splitting) },
         SAMPLE_BAGS.out.summary.toSortedList(),
-        EMBED_CONCEPTS.out.vectors.mix(plans.flatMap { plan -> plan.saved.checkpoints.subMap(['gecko']).values().collect { uri -> located(uri) } }).toList(),
+        EMBED_CONCEPTS.out.vectors.mix(plans.flatMap { plan -> plan.gecko.splitting.saved.take(1).collect { method -> located(plan.saved.checkpoints[method]) } }).toList(),
         tables,
         Bundle.of(workflow, 'plan_gecko.py'),
     )
 
+    PLAN_GECKO.out.plan.map { folder -> Staging.read(folder.resolve('tasks.json')).forecast }.filter { text -> text }.subscribe { text -> log.info(text) }
     TRAIN_GECKO(
         PLAN_GECKO.out.plan.combine(plans).combine(study.tables).flatMap { folder, plan, checked -> trainingTasks(folder, plan.saved.checkpoints, checked) },
         SAMPLE_BAGS.out.concept.map { _meta, files -> files }.flatten().toList(),
@@ -71,7 +79,7 @@ workflow GECKO {
         Bundle.of(workflow, 'cut_top_tiles.py'),
     )
 
-    attention = EMBED_SLIDES.out.embedded.map { meta, folder -> [meta, folder.resolve('findings/attention.parquet')] }
+    attention = EMBED_SLIDES.out.embedded.map { meta, folder -> [meta, folder.resolve('findings/attention.parquet')] }.mix(findings.map { folder -> [[:], folder.resolve('leads.parquet')] })
     representations = CONCLUDE_GECKO.out.representations.flatten().map { file -> [[encoder: file.parent.name], file] }
     report = findings
         .map { folder -> [[analysis: 'gecko', name: 'tables'], folder] }
@@ -80,7 +88,7 @@ workflow GECKO {
     results = CONCLUDE_GECKO.out.results.mix(CUT_TOP_TILES.out.results)
 
     emit:
-    attention // [meta: batch; table]
+    attention // [meta: batch; every method's table], and [no meta; a table that says whose is shown]
     representations // [meta: encoder; file], each learned by fold
     report
     results

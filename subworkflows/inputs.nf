@@ -35,7 +35,7 @@ workflow INPUTS {
     CHECK_INPUTS(
         given.map { own ->
             // The paths are named, because Nextflow would not notice two files changing places in a list.
-            [own.tables.values().toList(), own.samples, own.annotations, staged('job.json', own.job + [paths: own.tables.collectEntries { name, path -> [name, path.toUriString()] }])]
+            [own.tables.values().toList()] + own.listed + [staged('job.json', own.job + [paths: own.tables.collectEntries { name, path -> [name, path.toUriString()] }])]
         },
         Bundle.of(workflow, 'check_inputs.py'),
     )
@@ -88,16 +88,17 @@ def seen(options) {
     [places: places, finished: [files: files.keySet(), records: records.collectEntries { name, json -> [name, Staging.read(json)] }, is_outdir: is_outdir]]
 }
 
-// The `tables` to stage, in which a list of paths stands for a folder or a glob, and the files of two such lists.
+// The `tables` to stage, in which a list of paths stands for a folder or a glob, and the `listed` files that are read.
 def toCheck(inputs, fetched) {
     def listed = inputs.listings.collectEntries { name, listing ->
         [name, Locations.list(located(listing.folder), listing.glob).values().findAll { path -> path.name ==~ listing.names }]
     }
-    listed.subMap('expression', 'tissue_types').each { name, paths ->
+    def read = ['expression', 'tissue_types', 'concepts']
+    listed.subMap(read).each { name, paths ->
         Problems.stopOn(paths.findAll { path -> Locations.problemWith(path) }.take(20).collect { path -> "--${name}: '${path.name}' ${Locations.problemWith(path)}" })
     }
     def tables = inputs.check.paths.collectEntries { name, text -> [name, name in listed.keySet() ? staged('files.json', listed[name]*.toUriString().sort()) : located(text)] }
-    [tables: tables + fetched, samples: listed.expression ?: [], annotations: listed.tissue_types ?: [], job: inputs.check]
+    [tables: tables + fetched, listed: read.collect { name -> listed[name] ?: [] }, job: inputs.check]
 }
 
 def survey(paths, tables, options) {

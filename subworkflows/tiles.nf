@@ -9,7 +9,7 @@ workflow TILES {
     study // see main.nf
     tissues // the outputs of TISSUES
     benchmark // its `models` and its `scores`, if it ran
-    attention // [meta: batch; GECKO's table], if there are any
+    attention // GECKO's, if it ran
 
     main:
     def work = workflow.workDir

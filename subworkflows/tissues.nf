@@ -52,6 +52,7 @@ workflow TISSUES {
         .map { meta, file -> [meta + [pooling: 'mix'], file] }
         .mix(POOL_TISSUES.out.alone.flatten().map { file -> [[encoder: file.parent.name, pooling: 'mean'], file] })
     looks = POOL_TISSUES.out.looks.join(means)
+    type_means = POOL_TISSUES.out.means
     gallery = POOL_TISSUES.out.gallery
     report = gallery.map { meta, table -> [[analysis: 'tissues', name: 'tables', owner: meta.encoder], table.parent] }
     results = POOL_TISSUES.out.results
@@ -60,6 +61,7 @@ workflow TISSUES {
     typed // [meta: encoder, batch; its tiles' types]
     pooled // [meta: encoder, pooling; file]: the types' shares, and each named type alone
     looks // [meta: encoder; each patient's mean tile of each type; and of all]
+    type_means // [meta: encoder; the cohort's mean tile of each type]
     gallery // [meta: encoder; table]
     report
     results

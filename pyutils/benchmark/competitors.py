@@ -79,7 +79,13 @@ def score_pretrained(name: str, by_fold: Mapping[int, pd.DataFrame], study: Stud
     if with_genes:
         return score(replace(embedding, untested=SAW_EXPRESSION), study)
     compared = (compare(embedding, control, study) for control in controls(study))
-    return findings(score(embedding, study), adjusted_tests(embedding, study), *compared)
+    return findings(
+        score(embedding, study),
+        adjusted_tests(embedding, study),
+        beside_known(embedding, study),
+        strata(embedding, study),
+        *compared,
+    )
 
 
 def variant(embedding: Competitor, kind: str, *, seed: int) -> Competitor:

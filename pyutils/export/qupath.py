@@ -8,6 +8,7 @@ from pathlib import Path
 import numpy as np
 
 from pyutils.export.settings import MapOptions
+from pyutils.gecko.settings import ABMIL, UNTRAINED
 from pyutils.slides.grid import tile_side
 from pyutils.stats.ridge import LinearModel, tile_scores
 from pyutils.tables.features import SlideFeatures
@@ -16,6 +17,8 @@ from pyutils.task.files import written_whole
 from pyutils.tissues.settings import COLOURS
 
 COUNTED = "tiles"
+# Any other method's map is the attention of GECKO or of one of its relatives.
+MAPPED = {UNTRAINED: "concept resemblance", ABMIL: "ABMIL attention"}
 TILE = (
     '{"type":"Feature","geometry":{"type":"Polygon","coordinates":[[[%d,%d],[%d,%d],[%d,%d],[%d,%d],[%d,%d]]]},'
     '"properties":{"objectType":"tile",%s"measurements":{'
@@ -48,7 +51,9 @@ def write_tile_map(
     if attention and attention["x"]:
         # Over the even share, so that 1 is ordinary whatever the number of tiles.
         weight = dict(zip(zip(attention["x"], attention["y"], strict=True), attention["attention"], strict=True))
-        values["GECKO attention"] = len(weight) * np.array([weight.get((x, y), 0) for x, y in corners.tolist()])
+        values[MAPPED.get(attention["method"], "GECKO attention")] = len(weight) * np.array(
+            [weight.get((x, y), 0) for x, y in corners.tolist()]
+        )
     classes, kinds = (list(map(_class, types[0], COLOURS)), types[1]) if types else ([""], np.zeros(len(corners), int))
 
     corners, longest = corners - slide.qupath_origin, max(classes, key=len)

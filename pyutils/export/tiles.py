@@ -5,16 +5,16 @@ from dataclasses import dataclass
 from pathlib import Path
 
 import pyarrow as pa
+import pyarrow.parquet as pq
 
 from pyutils.benchmark.tables import TABLES
 from pyutils.export.qupath import write_tile_map
 from pyutils.export.settings import MapOptions
-from pyutils.gecko.tables import GECKO_TABLES
 from pyutils.pooling.patients import usable_table
 from pyutils.slides.grid import tile_side
 from pyutils.stats.ridge import LinearModel
 from pyutils.tables.features import SlideFeatures
-from pyutils.tables.parquet import Row
+from pyutils.tables.parquet import Row, stamp_of
 from pyutils.task.errors import InputError, examples
 from pyutils.tissues.held_out import extreme_tiles, read_held_out
 from pyutils.tissues.tables import TARGET_TILES, TYPED
@@ -26,7 +26,8 @@ class TileTables:
 
     status: Path
     models: Path | None = None
-    attention: Path | None = None
+    attention: Path | None = None  # of every one of GECKO's methods
+    leads: Path | None = None  # it says which of those is shown
     typed: Path | None = None
     held_out: Path | None = None
 
@@ -36,9 +37,9 @@ def run_maps(
 ) -> None:
     """Maps go below `out`, if they are wanted. The table of `extremes` is written if there are held-out models."""
     models, owners = _models(tables.models, encoder, options.targets), usable_table(tables.status)
-    attention, kind = {}, GECKO_TABLES.kinds["attention"]
-    if tables.attention and encoder in kind.provenance(tables.attention)["encoders"]:
-        attention = _by_slide(kind.read(tables.attention))
+    attention = {}
+    if tables.attention and tables.leads and encoder in (about := stamp_of(tables.leads))["encoders"]:
+        attention = _by_slide(pq.read_table(tables.attention, filters=[("method", "=", about["choice"]["mapped"])]))
     typed = _by_slide(TYPED.read(tables.typed)) if tables.typed else {}
     names = TYPED.provenance(tables.typed)["names"] if tables.typed else []
     held_out, rows = read_held_out(tables.held_out) if tables.held_out else None, []

@@ -5,21 +5,21 @@ how far a tile stands out from the rest of its own slide, which a shift of all i
 """
 
 import numpy as np
+from scipy.optimize import brentq
 from scipy.special import softmax
 
 # The logit of attention for each standard deviation by which a tile stands out.
 SHARPNESS = 2
 
 
-def anchored_output(features: np.ndarray, prior: np.ndarray, *, top_k: int) -> dict[str, np.ndarray]:
-    """The fields of GECKO's `Output`, from `(tiles, dimensions)` features and their `(tiles, concepts)` prior."""
+def anchored_attention(prior: np.ndarray, *, spread: int) -> np.ndarray:
+    """From `(tiles, concepts)`. It is softened until it counts as `spread` equal tiles, or as half of them all."""
     salience = (prior - prior.mean(axis=0)).max(axis=1)
-    attention = softmax(SHARPNESS * salience / max(salience.std(), 1e-6))
-    return {
-        "attention": attention,
-        "top": np.argsort(-attention, kind="stable")[:top_k],
-        "deep": attention @ features,
-        # On the scale of GECKO's sum over K tiles.
-        "concept": top_k * attention @ prior,
-        "concept_attention": np.ones(prior.shape[1]),
-    }
+    salience = salience / max(salience.std(), 1e-6)
+
+    def to_spare(sharpness: float) -> float:
+        weights = np.exp(sharpness * (salience - salience.max()))
+        return float(weights.sum() ** 2 / np.square(weights).sum() - min(spread, len(prior) / 2))
+
+    sharpness = SHARPNESS if to_spare(SHARPNESS) >= 0 else brentq(to_spare, 0, SHARPNESS, xtol=1e-3)
+    return np.asarray(softmax(sharpness * salience))

@@ -13,9 +13,12 @@ MI_ZERO_TILES = {"text": 10, "top_1": 1, "top_5": 5, "top_50": 50, "top_100": 10
 Vectors = dict[tuple[str, str], np.ndarray]
 
 
-def untrained(bag: Bag, prior: Prior, *, top_k: int) -> tuple[Vectors, Vectors]:
-    """Embeddings to probe, and class scores that need no probe. The prior is scaled by K, as GECKO's sum is."""
-    concepts, scaled = prior.concepts, prior(bag.concept)
+def untrained(bag: Bag, prior: Prior, scaled: np.ndarray, *, top_k: int) -> tuple[Vectors, Vectors]:
+    """Embeddings to probe, and class scores that need no probe. `scaled` is what the prior gives its tiles.
+
+    Embeddings of the prior are multiplied by K, as GECKO's sum is.
+    """
+    concepts = prior.concepts
     pooled = {("mean_prior", "concept"): scaled.mean(axis=0), ("top_k_prior", "concept"): highest(scaled, top_k)}
     scores = {name: concepts.zero_scores(values[None])[0] for name, values in pooled.items()}
     if concepts.has_text.any():

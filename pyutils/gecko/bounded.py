@@ -1,6 +1,6 @@
 """Bags of bounded size: all that a task which trains on the whole cohort is given of its tiles."""
 
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
 
@@ -8,12 +8,16 @@ import numpy as np
 
 from pyutils.gecko.settings import BagJob
 from pyutils.mil.bags import Bags, staged_bags
+from pyutils.slides.annotated import annotated_tiles
 from pyutils.slides.grid import seeded_sample, tile_side
 from pyutils.tables.arrays import read_arrays, write_arrays
-from pyutils.tables.concepts import ConceptRow
+from pyutils.tables.concepts import ConceptRow, Region
 from pyutils.tables.features import BLOCK_TILES, FEATURES, feature_writer, read_slide
+from pyutils.task.errors import InputError
 
 SUMMARY = "gecko_bags"
+# Examples of one concept from one slide.
+MOST_ANNOTATED = 20
 # A tile's position, and the overhead of Parquet on its numbers.
 POSITION_BYTES, OVERHEAD = 16, 1.01
 
@@ -27,11 +31,17 @@ class Summary:
     dimensions: int = 0  # of the concept encoder
 
 
-def example_tile(row: ConceptRow, file: Path) -> np.ndarray:
-    """`(1, dimensions)`: one tile of the slide's feature file, or the mean of all where none is named."""
+def example_tile(row: ConceptRow, file: Path, regions: Sequence[Region] = ()) -> np.ndarray:
+    """`(examples, dimensions)`: one tile of the slide's feature file, the mean of all, or some that are annotated."""
     slide = read_slide(file)
-    tiles = row.tiles_in(len(slide.embeddings), slide.corners, tile_side(slide))
-    return np.asarray(slide.embeddings[tiles].mean(axis=0, keepdims=True))
+    if not row.region:
+        tiles = row.tiles_in(len(slide.embeddings), slide.corners, tile_side(slide))
+        return np.asarray(slide.embeddings[tiles].mean(axis=0, keepdims=True))
+    if not (tiles := np.flatnonzero(annotated_tiles(regions, slide) == row.region)).size:
+        raise InputError(f"{row.place}: no tile has its middle in those areas. Draw larger ones, or remove them.")
+    return np.asarray(
+        slide.embeddings[tiles[seeded_sample(len(tiles), size=MOST_ANNOTATED, seed=0, slide_id=slide.slide_id)]]
+    )
 
 
 def run_sampling(job: BagJob, features: Path, out: Path) -> None:
@@ -39,7 +49,11 @@ def run_sampling(job: BagJob, features: Path, out: Path) -> None:
     files = {path.stem: path for path in features.glob("concept/*")}
     summary = Summary(
         write_bags(staged_bags(features), out / "bags", tiles=job.tiles, slide_bytes=job.slide_bytes, seed=job.seed),
-        {at: example_tile(row, files[row.slide_id]) for at, row in job.examples.items() if row.slide_id in files},
+        {
+            at: example_tile(row, files[row.slide_id], job.regions)
+            for at, row in job.examples.items()
+            if row.slide_id in files
+        },
         FEATURES.provenance(files[min(files)])["recipe"]["dimensions"],
     )
     write_summary(summary, out / "summary.safetensors")

@@ -9,7 +9,9 @@ STRONGEST = 3
 
 def chart_concepts(patients: pd.DataFrame, slide_concepts: pd.DataFrame) -> list[Row]:
     """For each chart, the concepts whose mean lies highest, in standard deviations over the patients."""
-    values = slide_concepts.pivot_table(index="patient_id", columns=["concept", "class"], values="value")
+    # Without GECKO's weights, which differ from fold to fold.
+    unweighted = slide_concepts.assign(value=slide_concepts["value"] / slide_concepts["weight"].clip(1e-12))
+    values = unweighted.pivot_table(index="patient_id", columns=["concept", "class"], values="value")
     scores = ((values - values.mean()) / values.std().clip(lower=1e-12)).fillna(0)
     return [
         {"chart": chart, "rank": rank, "concept": concept, "class": label, "z": z, "n": len(own)}

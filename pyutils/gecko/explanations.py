@@ -6,34 +6,69 @@ import numpy as np
 import torch
 from torch import nn
 
-from pyutils.gecko.concepts import Prior
+from pyutils.gecko.concepts import Concepts
 from pyutils.gecko.models import Output
 from pyutils.mil.bags import Bag
 from pyutils.tables.parquet import Row
 
+# The fields of GECKO's `Output`, for one slide.
+Fields = dict[str, np.ndarray]
 
-def slide_output(model: nn.Module, bag: Bag, prior: np.ndarray) -> dict[str, np.ndarray]:
-    """The fields of the model's `Output` for all of one slide's tiles."""
+
+def slide_output(model: nn.Module, bag: Bag, prior: np.ndarray) -> Fields:
+    """For all of one slide's tiles."""
     device = next(model.parameters()).device
     with torch.inference_mode():
         output: Output = model(*(torch.tensor(part[None], device=device) for part in (bag.deep, prior)))
     return {name: value[0].numpy(force=True).copy() for name, value in vars(output).items() if value is not None}
 
 
+def under_attention(attention: np.ndarray, prior: np.ndarray, *, top_k: int) -> Fields:
+    """For a method that selects no tiles itself. Its concepts are on the scale of GECKO's sum over K tiles."""
+    return {
+        "attention": attention,
+        "top": np.argsort(-attention, kind="stable")[:top_k],
+        "concept": top_k * attention @ prior,
+        "concept_attention": np.ones(prior.shape[1]),
+    }
+
+
+def concepts_alone(prior: np.ndarray, concepts: Concepts, *, top_k: int) -> Fields:
+    """The concepts' own map: how much more each tile is like the class of the slide's mean than like any other."""
+    by_class = concepts.class_means(prior)
+    called = by_class.mean(axis=0).argmax()
+    margin = by_class[:, called] - np.delete(by_class, called, axis=1).max(axis=1)
+    weights = margin - margin.min() + 1e-9
+    return under_attention(weights / weights.sum(), prior, top_k=top_k) | {"concept": top_k * prior.mean(axis=0)}
+
+
 def explanation(
-    slide: str, patient: str, bag: Bag, output: dict[str, np.ndarray], prior: Prior, *, top_k: int
+    slide: Row, bag: Bag, output: Fields, prior: np.ndarray, concepts: Concepts, *, top_k: int
 ) -> dict[str, list[Row]]:
-    """Rows of `attention`, `top_tiles` and `slide_concepts`."""
-    concepts, attention, beta = prior.concepts, output["attention"], output["concept_attention"]
+    """Rows of `attention`, `top_tiles`, `slide_concepts` and `calls`, each with the columns in `slide`.
+
+    A tile's class comes by the rule that gives the slide's, and its concept is the strongest of that class.
+    """
+    attention, beta = output["attention"], output["concept_attention"]
     found: dict[str, list[Row]] = defaultdict(list)
     places = {} if bag.corners is None else {"x": bag.corners[:, 0], "y": bag.corners[:, 1]}
-    found["attention"].append({"slide_id": slide, "attention": attention, **places})
-    strongest = (beta * prior(bag.concept[output["top"]])).argmax(axis=1)
-    for rank, (tile, concept) in enumerate(zip(output["top"], strongest, strict=True), 1):
+    found["attention"].append(slide | {"attention": attention.astype(np.float32), **places})
+    strengths = beta * prior[output["top"]]
+    labels = concepts.class_means(strengths).argmax(axis=1)
+    strongest = np.where(concepts.class_of == labels[:, None], strengths, -np.inf).argmax(axis=1)
+    for rank, (tile, concept, label) in enumerate(zip(output["top"], strongest, labels, strict=True), 1):
         place = {axis: values[tile] for axis, values in places.items()} or {"row": tile}
-        row = {"slide_id": slide, "rank": rank, "attention": float(attention[tile]), "concept": concepts.names[concept]}
-        found["top_tiles"].append(row | place)
+        row = {"rank": rank, "attention": float(attention[tile]), "concept": concepts.names[concept]}
+        found["top_tiles"].append(slide | row | place | {"class": concepts.classes[label]})
     for name, label, value, weight in zip(concepts.names, concepts.class_of, output["concept"], beta, strict=True):
-        row = {"slide_id": slide, "patient_id": patient, "concept": name, "class": concepts.classes[label]}
-        found["slide_concepts"].append(row | {"value": float(value) / top_k, "weight": float(weight)})
+        row = {
+            "concept": name,
+            "class": concepts.classes[label],
+            "value": float(value) / top_k,
+            "weight": float(weight),
+        }
+        found["slide_concepts"].append(slide | row)
+    (scores,) = concepts.zero_scores(output["concept"][None])
+    call = {"call": concepts.classes[scores.argmax()], "score": scores.max(), "runner_up": np.sort(scores)[-2]}
+    found["calls"].append(slide | call | {"tiles": len(labels), "agreeing": int((labels == scores.argmax()).sum())})
     return found

@@ -16,7 +16,7 @@ from pyutils.task.files import write_json
 VECTORS = "gecko_vectors"
 DESCRIBED = ("history", "trained_on", "skipped")
 
-# What a vector is (`embedding`, `scores` or `range`), the method that it stands for, and which of its embeddings.
+# What a vector is (`embedding`, `scores`, `attended` or `range`), its method, and which of that method's it is.
 VectorName = tuple[str, str, str]
 # By that name, and then by slide.
 SlideVectors = dict[VectorName, dict[str, np.ndarray]]
@@ -31,11 +31,6 @@ class Fitted:
     history: list[Row] = field(default_factory=list)
     trained_on: list[str] = field(default_factory=list)  # slides
     skipped: str | None = None  # why it could not be trained
-
-    @property
-    def explains(self) -> bool:
-        """Only the leading method's model of all patients gives attention maps, top tiles and concepts."""
-        return self.model.method == self.model.settings.lead and self.split.scheme in ("all", "applied")
 
 
 def write_fitted(fitted: Fitted, folder: Path) -> None:

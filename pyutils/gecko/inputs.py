@@ -8,12 +8,14 @@ from typing import Any
 
 from pyutils.cohort.checked import Inputs
 from pyutils.cohort.samples import Exclusion
+from pyutils.cohort.slide_choice import LISTING
 from pyutils.cohort.traits import find_column
 from pyutils.gecko.settings import Choices
 from pyutils.gecko.tables import CHECKPOINT
+from pyutils.tables.annotations import read_annotations
 from pyutils.tables.arrays import read_arrays
 from pyutils.tables.barcodes import patient_of, site_of
-from pyutils.tables.concepts import ConceptRow, class_key, read_concepts
+from pyutils.tables.concepts import ConceptRow, Region, annotated_concepts, class_key, read_concepts
 from pyutils.tables.fold_file import SlideSplits
 from pyutils.task.errors import InputError, abridged, examples
 from pyutils.task.files import write_json
@@ -29,15 +31,21 @@ class GeckoInputs:
     splits: SlideSplits | None = None
     seen: list[str] = field(default_factory=list)  # the patients whom a saved model knows
     exclusions: list[Exclusion] = field(default_factory=list)
+    regions: list[Region] = field(default_factory=list)  # the plan hands them on, and they are not stored
 
     @property
     def needs_model(self) -> bool:
         """Whether the concept encoder itself must run, on texts or on images."""
-        return any(row.concept and not row.slide_id for row in self.concepts)
+        return any(row.concept and not (row.slide_id or row.tissue_type) for row in self.concepts)
 
 
 def read_gecko_inputs(
-    files: Mapping[str, Path], inputs: Inputs, options: Choices, *, encoders: Mapping[str, bool]
+    files: Mapping[str, Path],
+    inputs: Inputs,
+    options: Choices,
+    *,
+    encoders: Mapping[str, bool],
+    annotations: Sequence[Path] = (),
 ) -> GeckoInputs:
     """Problems are added to `inputs`.
 
@@ -53,10 +61,15 @@ def read_gecko_inputs(
             if absent := {name.partition("@")[0] for name in about["encoders"]} - set(encoders):
                 raise InputError(f"--apply: its GECKO model needs features from {examples(sorted(absent))}. Add them.")
         else:
-            found.concepts = _with_owners(read_concepts(files["concepts"]), inputs)
+            if files["concepts"].name == LISTING:
+                found.regions = read_annotations(
+                    annotations, inputs.rows, parameter="--concepts", warnings=inputs.warnings
+                )
+            rows = annotated_concepts(found.regions) if found.regions else read_concepts(files["concepts"])
+            found.concepts = _with_owners(rows, inputs)
             synonyms = class_synonyms(found.concepts)
             found.classes = list(synonyms)
-            _choose_encoders(found, options, encoders, files["concepts"].name)
+            _choose_encoders(found, options, encoders, "--concepts" if found.regions else files["concepts"].name)
         if unscaled := [row.image for row in found.concepts if row.image and not row.mpp]:
             inputs.warnings.append(
                 f"These example images have no mpp, so each is taken for one tile at any scale: {examples(unscaled)}."
@@ -149,7 +162,7 @@ def _read_labels(found: GeckoInputs, inputs: Inputs, label: str, synonyms: Mappi
 
 
 def store_gecko_inputs(found: GeckoInputs, path: Path) -> None:
-    write_json(path, asdict(found))
+    write_json(path, asdict(replace(found, regions=[])))
 
 
 def stored_gecko_inputs(path: Path) -> GeckoInputs:

@@ -1,7 +1,7 @@
 """What one method is fitted on, and the methods that need no network."""
 
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any
 
@@ -45,7 +45,9 @@ def read_job(
         saved = load_checkpoint(source)
         for name, before, now in zip(saved.encoders, saved.recipes, recipes, strict=True):
             check_same_recipe(name, before, now)
-        return Job(method, split, bags, saved.prior, saved.settings, saved.encoders, recipes, [], saved.examples), saved
+        # This cohort's few shots have this run's probe, whichever the saved model had.
+        own = replace(saved.settings, probe=settings.probe, standardise=settings.standardise)
+        return Job(method, split, bags, saved.prior, own, saved.encoders, recipes, [], saved.examples), saved
     arrays, about = read_arrays(source, CONCEPTS)
     train = list(split.side(train=True).index)
     prior = fit_prior(
@@ -87,8 +89,8 @@ def fit_baseline(job: Job) -> Fitted:
     return as_fitted(job, {"prototypes": fit_prototypes(job.bags, training, seed=job.settings.seed)})
 
 
-def baseline_vectors(model: Checkpoint, bag: Bag) -> dict[VectorName, np.ndarray]:
+def baseline_vectors(model: Checkpoint, bag: Bag, prior: np.ndarray) -> dict[VectorName, np.ndarray]:
     if model.method == PANTHER:
         return {("embedding", PANTHER, "deep"): mixture(bag.deep, model.weights["prototypes"])}
-    by_kind = zip(("embedding", "scores"), untrained(bag, model.prior, top_k=model.settings.top_k), strict=True)
+    by_kind = zip(("embedding", "scores"), untrained(bag, model.prior, prior, top_k=model.settings.top_k), strict=True)
     return {(kind, *name): vector for kind, vectors in by_kind for name, vector in vectors.items()}

@@ -1,20 +1,21 @@
-"""Macro AUC over patients, by fold and over folds, with bootstrap intervals."""
+"""AUC over patients, by fold and over folds, with bootstrap intervals."""
 
 from collections import defaultdict
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 
 import numpy as np
 import pandas as pd
-from sklearn.metrics import roc_auc_score
 
+from pyutils.gecko.settings import ABMIL, LEAD, MEAN
 from pyutils.gecko.tables import CELL
 from pyutils.stats.bootstrap import percentile_interval, resample_counts, resampled_auc
+from pyutils.stats.correlation import auc
 from pyutils.tables.parquet import Row
 
 RESAMPLES = 1000
 PRIORS = ("mean_prior", "top_k_prior")
 # What users would run in the place of GECKO.
-RIVALS = ("mean", "abmil")
+RIVALS = (MEAN, ABMIL)
 
 
 def metric_tables(
@@ -22,8 +23,8 @@ def metric_tables(
 ) -> dict[str, list[Row]]:
     """`metrics`, `summary`, `contrasts` and `class_auc`. Methods share their resamples, so differences are paired."""
     tables: dict[str, list[Row]] = defaultdict(list)
-    counts = {fold: _resamples(rows, seed + fold) for fold, rows in predictions.groupby("fold")}
-    overall = {}
+    counts = {fold: resamples(rows, seed + fold) for fold, rows in predictions.groupby("fold")}
+    overall, pooled_counts = {}, pd.concat(counts.values(), axis=1)
     for key, rows in predictions.groupby(list(CELL), dropna=False):
         cell = dict(zip(CELL, key, strict=True)) | {"examples": examples}
         folds, by_class = [], []
@@ -37,23 +38,28 @@ def metric_tables(
             if not repeats:
                 tables["metrics"].append(row | {"reason": "fewer than two classes are left to test on"})
                 continue
-            aucs = [_class_aucs(draw, classes, counts[fold]) for draw in repeats]
-            macro = np.array([np.mean(list(own.values()), axis=0) for own in aucs])
-            folds.append(macro.mean(axis=0))
-            by_class += [{name: values[0] for name, values in own.items()} for own in aucs]
+            aucs = [class_aucs(draw, classes, counts[fold]) for draw in repeats]
+            means = np.array(list(map(mean_auc, aucs, repeats)))
+            folds.append(means.mean(axis=0))
+            by_class += aucs
             micro = _micro(repeats, classes) if len(classes) > 2 else {}
-            tables["metrics"].append(row | _with_interval(folds[-1]) | {"auc_sd": macro[:, 0].std()} | micro)
-        if folds:
-            overall[*key[:2], None if pd.isna(key[2]) else key[2]] = np.mean(folds, axis=0)
+            tables["metrics"].append(row | _with_interval(folds[-1]) | {"auc_sd": means[:, 0].std()} | micro)
+        shots, whole = None if pd.isna(key[2]) else key[2], np.mean(folds, axis=0) if folds else None
+        # As in the benchmark. With fewer labels, each fold's scores have a scale of their own.
+        if shots is None and rows["label"].nunique() > 1:
+            by_class = [class_aucs(rows, classes, pooled_counts)]
+            whole = mean_auc(by_class[0], rows)
+        if whole is not None:
+            overall[*key[:2], shots] = whole
             spread = {
-                "auc_sd": np.array(folds)[:, 0].std(),
-                "folds": len(folds),
-                "fewest_labels": rows["fewest_labels"].min(),
+                "auc_sd": np.array(folds)[:, 0].std() if folds else None,
+                "folds": rows["fold"].nunique() if shots is None else len(folds),
             }
-            tables["summary"].append(cell | _with_interval(np.mean(folds, axis=0)) | spread)
-            tables["class_auc"] += [
-                cell | {"class": name, "auc": auc} for name, auc in pd.DataFrame(by_class).mean().items()
-            ]
+            tables["summary"].append(
+                cell | _with_interval(whole) | spread | {"fewest_labels": rows["fewest_labels"].min()}
+            )
+            each = pd.DataFrame([{name: values[0] for name, values in own.items()} for own in by_class]).mean()
+            tables["class_auc"] += [cell | {"class": name, "auc": area} for name, area in each.items()]
     for row, ((method, embedding, shots), aucs) in zip(tables["summary"], overall.items(), strict=True):
         priors = {name: overall[name, embedding, shots] for name in PRIORS if (name, embedding, shots) in overall}
         if priors and method not in PRIORS:
@@ -62,7 +68,7 @@ def metric_tables(
         tables["contrasts"] += [
             {name: row[name] for name in CELL} | _gain(aucs, overall[rival, "deep", shots], rival)
             for rival in RIVALS
-            if embedding == "ensemble" and (rival, "deep", shots) in overall
+            if (embedding == "ensemble" or method == LEAD) and (rival, "deep", shots) in overall
         ]
     return tables
 
@@ -72,7 +78,7 @@ def _gain(ours: np.ndarray, theirs: np.ndarray, against: str) -> Row:
     return {"against": against, **dict(zip(("gain", "gain_low", "gain_high"), gain, strict=True))}
 
 
-def _resamples(rows: pd.DataFrame, seed: int) -> pd.DataFrame:
+def resamples(rows: pd.DataFrame, seed: int) -> pd.DataFrame:
     """`(1 + resamples, patients)` counts within each class. The first row is the patients as they are."""
     labels = rows.groupby("patient_id")["label"].first()
     counts = np.ones((1 + RESAMPLES, len(labels)), np.float32)
@@ -82,7 +88,13 @@ def _resamples(rows: pd.DataFrame, seed: int) -> pd.DataFrame:
     return pd.DataFrame(counts, columns=labels.index)
 
 
-def _class_aucs(draw: pd.DataFrame, classes: Sequence[str], counts: pd.DataFrame) -> dict[str, np.ndarray]:
+def mean_auc(by_class: Mapping[str, np.ndarray], rows: pd.DataFrame) -> np.ndarray:
+    """Each class weighs as its patients among the `rows`, as in the benchmark."""
+    labels = rows["label"].tolist()
+    return np.asarray(np.average(list(by_class.values()), axis=0, weights=[labels.count(name) for name in by_class]))
+
+
+def class_aucs(draw: pd.DataFrame, classes: Sequence[str], counts: pd.DataFrame) -> dict[str, np.ndarray]:
     """One against the rest, for the classes that are tested, with scores made to sum to 1 over those."""
     present = [at for at, name in enumerate(classes) if (draw["label"] == name).any()]
     scores, weights = np.stack(draw["scores"])[:, present], counts[draw["patient_id"]].to_numpy()
@@ -90,8 +102,8 @@ def _class_aucs(draw: pd.DataFrame, classes: Sequence[str], counts: pd.DataFrame
     # Of two classes, both have the same AUC. A ratio keeps apart the probabilities that round to 1.
     if len(present) == 2:
         odds = np.log(scores[:, 1].clip(1e-300)) - np.log(scores[:, 0].clip(1e-300))
-        auc = resampled_auc(odds, (draw["label"] == classes[present[1]]).to_numpy(), weights)
-        return {classes[at]: auc for at in present}
+        area = resampled_auc(odds, (draw["label"] == classes[present[1]]).to_numpy(), weights)
+        return {classes[at]: area for at in present}
     return {
         classes[at]: resampled_auc(own, (draw["label"] == classes[at]).to_numpy(), weights)
         for at, own in zip(present, scores.T, strict=True)
@@ -104,7 +116,7 @@ def _micro(repeats: list[pd.DataFrame], classes: Sequence[str]) -> Row:
     for draw in repeats:
         truth = draw["label"].to_numpy()[:, None] == np.array(classes)
         versions = np.stack(draw["scores"]), np.broadcast_to(truth.mean(axis=0), truth.shape)
-        found.append([roc_auc_score(truth.ravel(), scores.ravel()) for scores in versions])
+        found.append([auc(scores.reshape(-1, 1), truth.reshape(-1, 1))[0] for scores in versions])
     return dict(zip(("auc_micro", "auc_micro_constant"), np.mean(found, axis=0), strict=True))
 
 

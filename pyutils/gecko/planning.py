@@ -1,21 +1,21 @@
 """Who gives examples, who is evaluated, and the splits that the methods fan out over."""
 
 from collections.abc import Iterator, Mapping
-from dataclasses import asdict, dataclass, field
+from dataclasses import asdict, dataclass, field, replace
 from typing import Any
 
 import numpy as np
 import pandas as pd
-from sklearn.model_selection import StratifiedGroupKFold, StratifiedKFold
 
 from pyutils.cohort.samples import Exclusion
 from pyutils.gecko.concepts import Concepts, named_concepts, with_examples
 from pyutils.gecko.evaluation import Split
 from pyutils.gecko.inputs import GeckoInputs
+from pyutils.stats.folds import group_folds, patient_folds
 from pyutils.store.anonymous import recognised
 from pyutils.tables.concepts import ConceptRow, class_key
 from pyutils.tables.parquet import Row
-from pyutils.task.errors import InputError
+from pyutils.task.errors import InputError, examples
 
 FEWEST_PATIENTS = 4
 
@@ -45,15 +45,30 @@ def example_patients(inputs: GeckoInputs) -> list[str]:
 
 def labels_used(inputs: GeckoInputs) -> int:
     """Each patient who gave examples is one label, and so is each image of no known patient."""
-    return len({row.patient_id or row.image for row in inputs.concepts if row.is_example})
+    return len({row.patient_id or row.image for row in inputs.concepts if row.is_example} - {""})
 
 
 def with_example_tiles(
-    concepts: Concepts, rows: list[ConceptRow], tiles: Mapping[int, np.ndarray], *, dimensions: int
+    concepts: Concepts,
+    rows: list[ConceptRow],
+    tiles: Mapping[int, np.ndarray],
+    *,
+    dimensions: int,
+    types: Mapping[str, np.ndarray] | None = None,
 ) -> Concepts:
-    """Add the examples that are tiles of the cohort's slides. `tiles` has each by its place among the `rows`."""
-    found = []
+    """Add the examples that are tiles of the cohort's slides. `tiles` has each by its place among the `rows`.
+
+    `types` has the cohort's mean tile of each tissue type.
+    """
+    found, by_key = [], {class_key(name): tile for name, tile in (types or {}).items()}
     for at, (row, number) in enumerate(zip(rows, named_concepts(rows)[1], strict=True)):
+        if row.tissue_type and number is not None:
+            if class_key(row.tissue_type) not in by_key:
+                raise InputError(
+                    f"{row.place}: no tile has the tissue type '{row.tissue_type}'. "
+                    f"This run's types are: {examples(list(types or ()), 20) or 'none'}."
+                )
+            found.append((number, by_key[class_key(row.tissue_type)][None]))
         if row.slide_id and number is not None:
             if at not in tiles:
                 raise InputError(
@@ -76,11 +91,14 @@ def make_plan(
     *,
     folds: int,
     by: str,
-    cohort_folds: pd.Series,
+    cohort: pd.DataFrame,
     benchmark: bool,
     seed: int,
 ) -> Plan:
-    """`slides` has the `patient_id` and `site` of each slide with features. `by` is `patient`, `site` or `cohort`."""
+    """`slides` has the `patient_id` and `site` of each slide with features. `by` is `patient`, `site` or `cohort`.
+
+    `cohort` has the `fold` and `site` of each of the benchmark's patients.
+    """
     plan, givers = Plan(exclusions=list(inputs.exclusions)), example_patients(inputs)
     plan.exclusions += [
         Exclusion("patient", p, "training and evaluation", "gave examples of a concept") for p in givers
@@ -100,10 +118,16 @@ def make_plan(
     labels = _evaluable(plan, labels, 2 if inputs.splits or by == "cohort" else folds, inputs)
     plan.splits.append(_split("all", 0, slides, True, labels))
     if len(labels):
-        _add_evaluation(plan, slides, _test_folds(inputs, slides, labels, folds, by, cohort_folds, seed), labels)
-    own = slides["patient_id"].map(cohort_folds)
-    for fold in sorted(own.dropna().unique()) if benchmark else ():
-        plan.splits.append(_split("benchmark", int(fold), slides, own != fold, labels[:0]))
+        _add_evaluation(plan, slides, _test_folds(inputs, slides, folds, by, cohort, seed), labels)
+    if by == "site" and len(labels) and len(plan.splits) < 3:
+        raise InputError("--gecko_folds site: too few sites have labelled patients of both classes. Leave it out.")
+    own, same_folds = slides["patient_id"].map(cohort["fold"]), by != "site" and not inputs.splits
+    for fold in map(int, sorted(own.dropna().unique()) if benchmark else ()):
+        # Pretraining sees no label, so one model can serve both.
+        if same_folds and (name := f"evaluation_{fold}") in (names := [split.name for split in plan.splits]):
+            plan.splits[names.index(name)] = replace(plan.splits[names.index(name)], for_benchmark=True)
+        else:
+            plan.splits.append(replace(_split("benchmark", fold, slides, own != fold, labels[:0]), for_benchmark=True))
     return plan
 
 
@@ -129,26 +153,24 @@ def _evaluable(plan: Plan, labels: pd.Series, fewest: int, inputs: GeckoInputs) 
 
 
 def _test_folds(
-    inputs: GeckoInputs,
-    slides: pd.DataFrame,
-    labels: pd.Series,
-    folds: int,
-    by: str,
-    cohort_folds: pd.Series,
-    seed: int,
+    inputs: GeckoInputs, slides: pd.DataFrame, folds: int, by: str, cohort: pd.DataFrame, seed: int
 ) -> pd.Series:
-    """For each slide that takes part, the fold in which it is tested, or NaN if it never is."""
+    """For each slide that takes part, the fold in which it is tested, or NaN if it never is.
+
+    They are the benchmark's folds. Patients and sites that it does not have are dealt in the same way.
+    """
     if inputs.splits:
         return pd.Series(inputs.splits, dtype=float).reindex(slides.index.intersection(list(inputs.splits)))
-    if by == "cohort":
-        return slides["patient_id"].map(cohort_folds).dropna()
-    groups = slides["patient_id" if by == "patient" else "site"].dropna()
-    labelled = groups.groupby(slides["patient_id"]).first().reindex(labels.index).dropna()
-    if (count := min(folds, labelled.nunique(), labels[labelled.index].value_counts().max())) < 2:
-        raise InputError("--gecko_folds site: the labelled patients have fewer than two sites. Add a 'site' column.")
-    splitter = (StratifiedKFold if by == "patient" else StratifiedGroupKFold)(count, shuffle=True, random_state=seed)
-    dealt = splitter.split(labelled, labels[labelled.index], None if by == "patient" else labelled)
-    return groups.map({group: fold for fold, (_, test) in enumerate(dealt) for group in labelled.iloc[test]})
+    if by != "site":
+        others = set(slides["patient_id"]).difference(cohort.index) if by == "patient" else set()
+        return (
+            slides["patient_id"].map(patient_folds(others, folds=folds, seed=seed) | cohort["fold"].to_dict()).dropna()
+        )
+    fold_of: dict[str, int] = {}
+    sites = slides.groupby("patient_id")["site"].first().dropna()
+    for own in (cohort["site"].dropna(), sites[~sites.isin(cohort["site"])]):
+        fold_of |= dict(zip(own, group_folds(own.to_numpy(str), folds=folds, seed=seed), strict=True))
+    return slides["site"].map(fold_of).dropna()
 
 
 def _add_evaluation(plan: Plan, slides: pd.DataFrame, tested_in: pd.Series, labels: pd.Series) -> None:
@@ -158,8 +180,12 @@ def _add_evaluation(plan: Plan, slides: pd.DataFrame, tested_in: pd.Series, labe
     for fold in sorted(tested_in.dropna().unique()):
         split = _split("evaluation", int(fold), slides, tested_in != fold, labels)
         shared |= set(split.side(train=True)["patient_id"]) & set(split.side(train=False)["patient_id"])
-        if split.labels(train=False).nunique() < 2 or split.labels(train=True).nunique() < 2:
-            plan.note(f"fold {split.fold}", "one of its sides has fewer than two classes", "skipped")
+        if split.labels(train=False).empty or split.labels(train=True).nunique() < 2:
+            plan.note(
+                f"fold {split.fold}",
+                "it has no labelled patient to test, or fewer than two classes to train on",
+                "skipped",
+            )
         else:
             plan.splits.append(split)
     if shared:

@@ -8,7 +8,7 @@ import pandas as pd
 from scipy.special import softmax
 
 from pyutils.gecko.concepts import Concepts
-from pyutils.stats.ridge import decompose, fit_scaling
+from pyutils.stats.ridge import Ridge, Scaling, decompose, fit_scaling
 from pyutils.tables.parquet import Row
 
 SHOTS, REPEATS, TOP_CONCEPTS = (1, 5, 10, 25), 10, (1, 3, 5)
@@ -25,8 +25,28 @@ class Probe:
         return np.asarray(softmax(values @ self.weights.T + self.intercepts, axis=1))
 
 
-def fit_probe(values: np.ndarray, labels: pd.Series, classes: Sequence[str], *, standardise: bool = False) -> Probe:
-    """scikit-learn's default logistic regression.
+def ridge_probe(
+    values: np.ndarray, labels: pd.Series, classes: Sequence[str], scaling: Scaling | None = None
+) -> tuple[Probe, np.ndarray]:
+    """The benchmark's model of classes, and the `(patients, classes)` scores of its patients, each left out in turn.
+
+    Few patients cannot tell how a feature varies, so they are standardised by the `scaling` of more.
+    """
+    scaling, flags = scaling or fit_scaling(values), (labels.to_numpy()[:, None] == np.array(classes)).astype(float)
+    centred = (values - (mean := values.mean(axis=0))) / scaling.deviation
+    ridge, unseen = Ridge(centred), np.where(flags.any(axis=0), 0, -np.inf)
+    penalties, dual = ridge.solve(flags, len(classes))
+    weights = (ridge.basis @ dual).T @ centred / scaling.deviation
+    # With this factor, the softmax of predictions that lie near the even share is those predictions.
+    slope = flags.any(axis=0).sum()
+    probe = Probe(slope * weights, slope * (flags.mean(axis=0) - weights @ mean) + unseen)
+    return probe, softmax(slope * ridge.left_out(flags, penalties[0]) + unseen, axis=1)
+
+
+def logistic_probe(
+    values: np.ndarray, labels: pd.Series, classes: Sequence[str], *, standardise: bool = False
+) -> Probe:
+    """The paper's: scikit-learn's default logistic regression.
 
     It is solved for centred features, in the span of the patients where that is smaller. The optimum is the same,
     and is reached in far fewer steps.
@@ -58,12 +78,9 @@ def draws(labels: pd.Series, *, seed: int) -> Iterator[tuple[int, int, pd.Series
             yield shots, repeat, shuffled.groupby(shuffled).head(shots).sort_index()
 
 
-def probed(
-    probes: Mapping[str, Probe], embeddings: Mapping[str, pd.DataFrame], patients: pd.Index
-) -> dict[str, np.ndarray]:
+def with_ensemble(scores: Mapping[str, np.ndarray]) -> dict[str, np.ndarray]:
     """Class probabilities by embedding, with their mean as `ensemble` where there are two."""
-    scores = {name: probe(embeddings[name].loc[patients].to_numpy()) for name, probe in probes.items()}
-    return scores | ({"ensemble": np.mean(list(scores.values()), axis=0)} if len(scores) > 1 else {})
+    return {**scores} | ({"ensemble": np.mean(list(scores.values()), axis=0)} if len(scores) > 1 else {})
 
 
 def concept_accuracy(values: np.ndarray, labels: pd.Series, concepts: Concepts, probe: Probe | None) -> Iterator[Row]:

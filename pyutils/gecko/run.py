@@ -2,25 +2,28 @@
 
 from collections import defaultdict
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import asdict, dataclass, replace
 from pathlib import Path
+
+import numpy as np
 
 from pyutils.cohort.genes import with_expression
 from pyutils.cohort.samples import Exclusion
 from pyutils.cohort.stored import read_matrix
-from pyutils.gecko.assessment import Tables, assess, fold_rows, write_checkpoint
+from pyutils.gecko.assessment import Tables, assess, checkpoint_name, fold_rows
 from pyutils.gecko.bounded import Summary, read_summaries, sampling_note
+from pyutils.gecko.checkpoint import Checkpoint, load_checkpoint, save_checkpoint
 from pyutils.gecko.concepts import CONCEPTS, Concepts, concept_rows, named_concepts, stored_concepts
 from pyutils.gecko.conclusion import conclude
 from pyutils.gecko.fitted import read_fitted, read_vectors
 from pyutils.gecko.inputs import GeckoInputs, stored_gecko_inputs
-from pyutils.gecko.packing import pack, training_seconds
+from pyutils.gecko.packing import Size, forecast, pack
 from pyutils.gecko.planning import Plan, example_patients, labels_used, make_plan, with_example_tiles
 from pyutils.gecko.settings import WITH_GENES, Fit, SplitJob, TrainingJob
-from pyutils.gecko.tables import CHECKPOINT, GECKO_TABLES
+from pyutils.gecko.tables import GECKO_TABLES
 from pyutils.tables.arrays import read_arrays, write_arrays
 from pyutils.tables.parquet import Row
-from pyutils.tables.results import PATIENTS, REPRESENTATION, STATUS
+from pyutils.tables.results import PATIENTS, REPRESENTATION, STATUS, TYPE_MEANS
 from pyutils.task.errors import InputError
 from pyutils.task.files import sha256
 
@@ -40,21 +43,23 @@ class TrainingTask:
 @dataclass(frozen=True)
 class TrainingTasks:
     tasks: list[TrainingTask]
+    forecast: str  # for the log
 
 
 def run_splitting(job: SplitJob, tables: Path, bags: Sequence[Path], vectors: Path | None, out: Path) -> TrainingTasks:
     """Set the example patients aside, finish the concepts, and make the splits.
 
-    `tables` holds GECKO's checked inputs, the patients, the slides' status and any expression. `bags` has each
-    batch's summary, and `vectors` is the encoded concepts or a checkpoint.
+    `tables` holds GECKO's checked inputs, the patients, the slides' status, and any expression and tissue types.
+    `bags` has each batch's summary, and `vectors` is the encoded concepts or a checkpoint.
     """
     inputs, summary = stored_gecko_inputs(tables / "gecko.json"), read_summaries(bags)
     plan, usable = _plan(job, inputs, summary, tables)
     if job.saved and vectors:
-        arrays, about = read_arrays(vectors, CHECKPOINT)
-        concepts, examples = stored_concepts(arrays, about), about["examples"]
+        saved = load_checkpoint(vectors)
+        concepts, examples, choice = saved.prior.concepts, saved.examples, saved.choice and asdict(saved.choice)
     else:
-        concepts, examples = _finished_concepts(inputs, summary, vectors, usable), labels_used(inputs)
+        concepts, examples = _finished_concepts(inputs, summary, vectors, usable, tables), labels_used(inputs)
+        choice = None
         arrays, named = concepts.stored()
         about = {
             "concepts": named,
@@ -73,6 +78,8 @@ def run_splitting(job: SplitJob, tables: Path, bags: Sequence[Path], vectors: Pa
         "applied": bool(job.saved),
         "simulated": STATUS.provenance(tables / "status.parquet")["simulated"],
         "lead": job.settings.lead,
+        "choice": choice,
+        "probe": job.settings.probe,
         "folds_by": job.by,
     }
     GECKO_TABLES.write(plan.tables() | {"concepts": concept_rows(concepts)}, out / "findings", provenance, tsv=False)
@@ -81,15 +88,13 @@ def run_splitting(job: SplitJob, tables: Path, bags: Sequence[Path], vectors: Pa
 
 def _plan(job: SplitJob, inputs: GeckoInputs, summary: Summary, tables: Path) -> tuple[Plan, set[str]]:
     """And the slides that did not fail."""
-    folds = PATIENTS.read(tables / "patients.parquet").to_pandas().set_index("patient_id")["fold"].dropna()
+    cohort = PATIENTS.read(tables / "patients.parquet").to_pandas().set_index("patient_id").dropna(subset="fold")
     usable = STATUS.read(tables / "status.parquet").to_pandas().set_index("slide_id").query("status == 'ok'")
     if not (covered := usable.index.isin(list(summary.tiles))).any():
         names = " and ".join(dict.fromkeys(job.encoders))
         raise InputError(f"GECKO: no slide has features from {names}. slides/steps.tsv has the reasons.")
     benchmark, seed = bool(job.methods.get("benchmark")), job.settings.seed
-    plan = make_plan(
-        inputs, usable[covered], folds=job.folds, by=job.by, cohort_folds=folds, benchmark=benchmark, seed=seed
-    )
+    plan = make_plan(inputs, usable[covered], folds=job.folds, by=job.by, cohort=cohort, benchmark=benchmark, seed=seed)
     plan.exclusions += [
         Exclusion("slide", s, "gecko", "it lacks one encoder's features") for s in usable.index[~covered]
     ]
@@ -102,21 +107,24 @@ def _plan(job: SplitJob, inputs: GeckoInputs, summary: Summary, tables: Path) ->
     return plan, set(usable.index)
 
 
-def _finished_concepts(inputs: GeckoInputs, summary: Summary, vectors: Path | None, usable: set[str]) -> Concepts:
+def _finished_concepts(
+    inputs: GeckoInputs, summary: Summary, vectors: Path | None, usable: set[str], tables: Path
+) -> Concepts:
     concepts = stored_concepts(*read_arrays(vectors, CONCEPTS)) if vectors else named_concepts(inputs.concepts)[0]
     tiles = {at: own for at, own in summary.examples.items() if inputs.concepts[at].slide_id in usable}
-    return with_example_tiles(concepts, inputs.concepts, tiles, dimensions=summary.dimensions)
+    rows = TYPE_MEANS.read(path).to_pylist() if (path := tables / "type_means.parquet").exists() else []
+    types = {row["type"]: np.array(row["embedding"], np.float32) for row in rows}
+    return with_example_tiles(concepts, inputs.concepts, tiles, dimensions=summary.dimensions, types=types)
 
 
 def _tasks(job: SplitJob, plan: Plan, summary: Summary, expression: Path, folder: Path) -> TrainingTasks:
     def source(method: str) -> str:
-        return f"{method if method in job.saved else 'gecko'}.safetensors" if job.saved else CONCEPTS_FILE
+        return f"{method if method in job.saved else job.saved[0]}.safetensors" if job.saved else CONCEPTS_FILE
 
     by_split = [[Fit(own, split.name, source(own)) for own in job.methods[split.scheme]] for split in plan.splits]
-    tiles = max(kept for kept, _ in summary.tiles.values())
-    seconds = training_seconds(job.settings, slides=len(summary.tiles), tiles=tiles, dimensions=summary.dimensions)
+    size = Size([kept for kept, _ in summary.tiles.values()], summary.dimensions, job.settings)
     digests, tasks = {file.name: sha256(file) for file in [*folder.glob("*.*"), expression] if file.exists()}, []
-    for fits in pack(by_split, seconds=1e-3 if job.saved else seconds):
+    for fits in by_split if job.saved else pack(by_split, size):
         names = {f"{fit.split}.parquet" for fit in fits} | (set() if job.saved else {CONCEPTS_FILE})
         genes = not job.saved and any(fit.method in WITH_GENES for fit in fits)
         tasks.append(
@@ -128,7 +136,7 @@ def _tasks(job: SplitJob, plan: Plan, summary: Summary, expression: Path, folder
                 list(job.saved),
             )
         )
-    return TrainingTasks(tasks)
+    return TrainingTasks(tasks, "" if job.saved else forecast([fit for fits in by_split for fit in fits], size))
 
 
 def run_conclusions(
@@ -140,13 +148,15 @@ def run_conclusions(
     """
     assessed: Tables = defaultdict(list)
     by_fold: dict[str, tuple[Row, list[Row]]] = {}
+    checkpoints: dict[str, Checkpoint] = {}
     # A fitted method's folder is in one that is named after its split.
     for split in sorted({folder.parent.name for folder in fitted}):
         by_method = read_vectors([batch / "vectors" / f"{split}.safetensors" for batch in embedded])
         for folder in sorted((own for own in fitted if own.parent.name == split), key=lambda own: own.name):
             method = read_fitted(folder)
             trained = assess(method, by_method.get(method.model.method, {}), others)
-            write_checkpoint(method, trained, out / "gecko" / "checkpoints")
+            if trained.checkpoint:
+                checkpoints[checkpoint_name(method)] = trained.checkpoint
             for about, rows in fold_rows(method, trained):
                 by_fold.setdefault(about["features"], (about, []))[1].extend(rows)
             for table, rows in trained.tables.items():
@@ -155,4 +165,7 @@ def run_conclusions(
         rows.sort(key=lambda row: (row["fold"], row["patient_id"]))
         REPRESENTATION.write(out / "representations" / name / "gecko.parquet", rows, about)
     about, parts = GECKO_TABLES.provenance(plan / "findings"), [folder / "findings" for folder in [plan, *embedded]]
-    GECKO_TABLES.write(conclude(parts, assessed, about), out / "gecko", about)
+    tables, choice = conclude(parts, assessed, about)
+    GECKO_TABLES.write(tables, out / "gecko", about | {"lead": choice.lead, "choice": asdict(choice)})
+    for name, checkpoint in checkpoints.items():
+        save_checkpoint(replace(checkpoint, choice=choice), out / "gecko" / "checkpoints" / name)

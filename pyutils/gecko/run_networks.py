@@ -2,17 +2,20 @@
 
 from collections import defaultdict
 from collections.abc import Sequence
+from dataclasses import replace
 from pathlib import Path
 
 import torch
 
 from pyutils.cohort.stored import read_matrix
 from pyutils.gecko.attempts import progress_file
+from pyutils.gecko.checkpoint import Checkpoint
+from pyutils.gecko.embedding import embed_slides
 from pyutils.gecko.fitted import SlideVectors, read_fitted, write_fitted, write_vectors
-from pyutils.gecko.job import as_fitted, read_job
+from pyutils.gecko.job import Job, as_fitted, read_job
 from pyutils.gecko.settings import SUPERVISED, WITHOUT_NETWORK, TrainingJob
 from pyutils.gecko.tables import GECKO_TABLES
-from pyutils.gecko.trained import embed_slides, train
+from pyutils.gecko.trained import train
 from pyutils.mil.bags import staged_bags
 
 
@@ -24,9 +27,14 @@ def run_training(training: TrainingJob, inputs: Path, features: Path, out: Path,
     torch.set_num_threads(threads)
     bags, genes = staged_bags(features), inputs / "expression.parquet"
     expression = read_matrix(genes)
+    jobs: dict[tuple[str, str], tuple[Job, Checkpoint | None]] = {}
     for fit in training.fits:
         split, source = inputs / f"{fit.split}.parquet", inputs / fit.source
-        job, saved = read_job(fit.method, split, source, bags, training.settings)
+        # Fitting the prior reads every bag, and a split's methods share it.
+        if (fit.split, fit.source) not in jobs:
+            jobs[fit.split, fit.source] = read_job(fit.method, split, source, bags, training.settings)
+        job, saved = jobs[fit.split, fit.source]
+        job = replace(job, method=fit.method)
         resumable = not saved and fit.method not in (*WITHOUT_NETWORK, *SUPERVISED)
         progress = progress_file(job, [split, source, genes], work=work) if resumable else None
         fitted = as_fitted(job, saved=saved) if saved else train(job, expression, threads=threads, progress=progress)

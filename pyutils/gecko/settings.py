@@ -3,7 +3,7 @@
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 
-from pyutils.tables.concepts import ConceptRow
+from pyutils.tables.concepts import ConceptRow, Region
 from pyutils.task.parameter import parameter
 
 UNTRAINED, PANTHER = BASELINES = ("untrained", "panther")
@@ -11,6 +11,10 @@ ANCHORED = "anchored"
 WITHOUT_NETWORK = (*BASELINES, ANCHORED)
 ABMIL, CONCEPPATH = SUPERVISED = ("abmil", "conceppath")
 WITH_GENES = ("gecko_genes", "tangle")
+# The plain average of the tiles, and in the place of a method the one that each training fold chose.
+MEAN, LEAD = "mean", "lead"
+# Their embeddings enter the benchmark.
+FOR_BENCHMARK = ("gecko", "gecko_genes")
 KEEP_ABLATION = "gecko_keep_"
 # The sets of concepts in assets/concepts/.
 SHIPPED = ("lung", "her2", "ebv", "msi", "ebv_msi")
@@ -30,16 +34,20 @@ class Choices:
         None, "The encoder whose features meet the concepts. By default the only one that can."
     )
     gecko_encoder: str | None = parameter(None, "The encoder of the deep features. By default the concept encoder.")
-    gecko_folds: str = parameter("patient", "What GECKO's stratified folds keep whole.", choices=("patient", "site"))
+    gecko_folds: str = parameter(
+        "patient",
+        "Whether GECKO uses the benchmark's folds of patients, or those of whole sites.",
+        choices=("patient", "site"),
+    )
 
 
 @dataclass(frozen=True)
 class Methods:
     named: Sequence[str] = parameter(
         (),
-        "all, or any of gecko, anchored, gecko_genes, dual_abmil, intra, tangle, panther, abmil and conceppath. By "
-        "default all but dual_abmil. gecko, the leading method, abmil and the untrained baselines always run.",
-        pattern=r"^(all|((gecko|anchored|gecko_genes|dual_abmil|intra|tangle|panther|abmil|conceppath)(, ?|$))+)$",
+        "all, none, or any of gecko, anchored, gecko_genes, dual_abmil, intra, tangle, panther, abmil and conceppath. "
+        "By default all but dual_abmil. The mean and the other untrained baselines always run.",
+        pattern=r"^(all|none|((gecko|anchored|gecko_genes|dual_abmil|intra|tangle|panther|abmil|conceppath)(, ?|$))+)$",
         name="gecko_methods",
     )
     keep_ablation: Sequence[str] = parameter(
@@ -90,14 +98,34 @@ class Settings:
     mask_patients: bool = parameter(
         True, "Never use two slides of one patient as each other's negatives.", name="gecko_mask_patients"
     )
-    standardise: bool = parameter(False, "Standardise embeddings before the linear probes.", name="gecko_standardise")
+    probe: str = parameter(
+        "ridge",
+        "How labels are learned from embeddings: by the benchmark's standardised and tuned ridge, or by the paper's "
+        "plain logistic regression.",
+        choices=("ridge", "paper"),
+        name="gecko_probe",
+    )
+    standardise: bool = parameter(
+        False, "Standardise embeddings before the paper's probe too.", name="gecko_standardise"
+    )
     seed: int = 0
+    spread: int = 20  # anchored attention rests on at least so many tiles, or on half of a small slide's
     lead: str = parameter(
-        "anchored",
-        "The method that gives the attention maps, top tiles and concepts, and that the report leads with.",
-        choices=("anchored", "gecko"),
+        "auto",
+        "The method that the report leads with, and whose attention it shows. With auto, the labels decide both.",
+        choices=("auto", "anchored", "gecko"),
         name="gecko_lead",
     )
+
+
+@dataclass(frozen=True)
+class Choice:
+    """The method that leads, and the one whose maps are shown. `mapped` is `untrained` for the concepts' own."""
+
+    lead: str
+    embedding: str  # of the lead
+    mapped: str
+    passed: bool | None  # whether its attention passed the test, or None if there was none
 
 
 @dataclass(frozen=True)
@@ -108,6 +136,7 @@ class BagJob:
     slide_bytes: float
     seed: int
     examples: Mapping[int, ConceptRow] = field(default_factory=dict)
+    regions: Sequence[Region] = ()
 
 
 @dataclass(frozen=True)
@@ -117,7 +146,7 @@ class SplitJob:
     by: str  # what the folds keep whole: `patient`, `site`, or the `cohort`'s own folds
     methods: dict[str, list[str]]  # by the scheme of the splits that they are fitted on
     settings: Settings
-    saved: Sequence[str] = ()  # the methods that --apply has a checkpoint of
+    saved: Sequence[str] = ()  # the methods that --apply has a checkpoint of. The first one's gives the concepts
 
 
 @dataclass(frozen=True)

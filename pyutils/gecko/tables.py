@@ -28,14 +28,21 @@ GECKO_TABLES = TableSet(
         "folds": {"patient_id": TEXT, "slide_id": TEXT, "fold": COUNT, "label": TEXT},
         "scores": {"method": TEXT, "patient_id": TEXT, "class": TEXT, "score": REAL},
         "slide_concepts": {"slide_id": TEXT, "patient_id": TEXT, "concept": TEXT, "class": TEXT, "value": REAL}
-        | {"weight": REAL},
+        | {"weight": REAL, "method": TEXT},
         "top_tiles": {"slide_id": TEXT, "rank": COUNT, "x": COUNT, "y": COUNT, "row": COUNT, "attention": REAL}
-        | {"concept": TEXT},
+        | {"concept": TEXT, "class": TEXT, "method": TEXT},
+        "calls": {"slide_id": TEXT, "patient_id": TEXT, "call": TEXT, "score": REAL, "runner_up": REAL, "tiles": COUNT}
+        | {"agreeing": COUNT, "method": TEXT},
+        "leads": {"fold": COUNT, "method": TEXT, "embedding": TEXT, "n": COUNT, "auc": REAL, "gain": REAL}
+        | {"gain_low": REAL, "chosen": FLAG},
+        "attention_tests": {"method": TEXT, "n": COUNT, "passed": FLAG, "p": REAL, "p_holm": REAL}
+        | {measure + ending: REAL for measure in ("auc", "error") for ending in ("", "_shuffled", "_mean")},
         "attention": {
             "slide_id": TEXT,
             "x": pa.list_(COUNT),
             "y": pa.list_(COUNT),
             "attention": pa.list_(pa.float32()),
+            "method": TEXT,
         },
         "training": {"method": TEXT, "split": TEXT, "epoch": COUNT, "slides": COUNT, "loss": REAL, "retrieval": REAL}
         | {"on_top_k": REAL, "peak_attention": REAL, "smooth_rank": REAL},
@@ -44,4 +51,6 @@ GECKO_TABLES = TableSet(
     },
     parquet_only=("predictions", "attention"),
 )
+# The tables that describe each slide by one method's attention.
+MAPS = ("attention", "top_tiles", "slide_concepts", "calls")
 CHECKPOINT = "gecko_checkpoint"

@@ -29,9 +29,13 @@ class SupervisedAbmil(nn.Module):
         self.centre.copy_(tiles.mean(dim=0))
         self.scale.copy_((tiles - self.centre).std().clamp(1e-12))
 
+    def scored(self, tiles: torch.Tensor) -> tuple[torch.Tensor, torch.Tensor]:
+        """The tiles' hidden values, and their `(tiles, attentions)` logits."""
+        hidden = self.tiles((tiles - self.centre) / self.scale)
+        return hidden, self.score(self.value(hidden).tanh() * self.gate(hidden).sigmoid())
+
     def forward(self, bags: Sequence[torch.Tensor]) -> torch.Tensor:
-        hidden, sizes = self.tiles((torch.cat(list(bags)) - self.centre) / self.scale), list(map(len, bags))
-        logits = self.score(self.value(hidden).tanh() * self.gate(hidden).sigmoid()).split(sizes)
+        (hidden, logits), sizes = self.scored(torch.cat(list(bags))), list(map(len, bags))
         # The head is linear, so pooling its outputs is the same as giving it the pooled tiles.
-        pairs = zip(logits, self.head(hidden).split(sizes), strict=True)
+        pairs = zip(logits.split(sizes), self.head(hidden).split(sizes), strict=True)
         return torch.stack([(own.softmax(dim=0) * outputs).sum(dim=0) for own, outputs in pairs])

@@ -88,3 +88,10 @@ def outputs(model: nn.Module, tiles: np.ndarray) -> np.ndarray:
     with torch.inference_mode():
         bag = torch.tensor(tiles, dtype=torch.float32, device=next(model.parameters()).device)
         return np.asarray(model([bag])[0].numpy(force=True), float)
+
+
+def attention_of(model: SupervisedAbmil, tiles: np.ndarray) -> np.ndarray:
+    """The first attention, over all tiles of one slide."""
+    with torch.inference_mode():
+        logits = model.scored(torch.tensor(tiles, dtype=torch.float32, device=model.centre.device))[1]
+        return np.asarray(logits[:, 0].softmax(dim=0).numpy(force=True))

@@ -17,6 +17,7 @@ from pyutils.gecko.settings import Choices
 from pyutils.plan.files import paths_to_survey
 from pyutils.plan.findings import CheckJob, Findings
 from pyutils.plan.gecko import GeckoFindings
+from pyutils.plan.inputs import ANNOTATED
 from pyutils.plan.tissues import TissueFindings
 from pyutils.pooling.embedded import write_embedded
 from pyutils.tables.star_counts import is_one_sample
@@ -28,16 +29,16 @@ from pyutils.tissues.inputs import read_type_examples
 
 
 def check_tables(
-    files: Mapping[str, Path], samples: Sequence[Path], job: CheckJob, folder: Path, annotations: Sequence[Path] = ()
+    files: Mapping[str, Path], listed: Mapping[str, Sequence[Path]], job: CheckJob, folder: Path
 ) -> Findings:
     """The findings, with every problem. Unless there is one, the checked tables are stored in `folder`.
 
-    `samples` and `annotations` are the files of an expression and of tissue types that come as many.
+    `listed` has the files of an expression that comes sample by sample, and of parameters that are annotations.
     """
     assumed: list[str] = []
     encoders, whole, gecko, tissues = [], [], None, None
     with encoding_assumed(job.tables.encoding, assumed):
-        inputs = _read(dict(files), samples, job)
+        inputs = _read(dict(files), listed.get("expression", ()), job)
         with inputs.checking():
             encoders = parse_encoders(job.encoders)
         with inputs.checking():
@@ -45,19 +46,18 @@ def check_tables(
         if job.atlas and inputs.sites:
             _check_atlas(files, inputs, job.atlas, job.min_chart, folder)
         if job.gecko and inputs.rows and not inputs.embeddings:
-            gecko = _check_gecko(files, inputs, job.gecko, encoders, folder)
+            gecko = _check_gecko(files, listed.get("concepts", ()), inputs, job.gecko, encoders, folder)
         if "tissue_types" in files and inputs.rows and not inputs.embeddings:
             with inputs.checking():
-                tissues = _check_tissues(files["tissue_types"], annotations, inputs, encoders, folder)
+                tissues = _check_tissues(
+                    files["tissue_types"], listed.get("tissue_types", ()), inputs, encoders, folder
+                )
     if not inputs.problems:
         store_inputs(inputs, folder)
         if inputs.embeddings:
             write_embedded(inputs.embeddings, inputs.slides, folder / "embedded")
-    if annotations:
-        inputs.digests["tissue_types"] = {
-            "file": f"{len(annotations)} annotated slides",
-            "sha256": sha256(*annotations),
-        }
+    for name in (name for name in ANNOTATED if listed.get(name)):
+        inputs.digests[name] = {"file": f"{len(listed[name])} annotated slides", "sha256": sha256(*listed[name])}
     findings = Findings(
         inputs.problems,
         assumed + inputs.warnings,
@@ -135,11 +135,16 @@ def _check_tissues(
 
 
 def _check_gecko(
-    files: Mapping[str, Path], inputs: Inputs, choices: Choices, encoders: list[Encoder], folder: Path
+    files: Mapping[str, Path],
+    annotations: Sequence[Path],
+    inputs: Inputs,
+    choices: Choices,
+    encoders: list[Encoder],
+    folder: Path,
 ) -> GeckoFindings:
     models, (names, imported) = CATALOGUE | {encoder.name: encoder for encoder in encoders}, _tiled(inputs, encoders)
     readers = {name: name in models and may_read_text(models[name]) for name in names}
-    found = read_gecko_inputs(files, inputs, choices, encoders=readers)
+    found = read_gecko_inputs(files, inputs, choices, encoders=readers, annotations=annotations)
     extra = found.needs_model and found.concept_encoder in imported
     if extra and found.concept_encoder not in models:
         inputs.problems.append(
@@ -148,4 +153,6 @@ def _check_gecko(
         )
     store_gecko_inputs(found, folder / "gecko.json")
     needed = [model for name, model in models.items() if extra and name == found.concept_encoder]
-    return GeckoFindings(found.concept_encoder, found.deep_encoder, found.concepts, found.needs_model, needed)
+    return GeckoFindings(
+        found.concept_encoder, found.deep_encoder, found.concepts, found.needs_model, needed, found.regions
+    )

@@ -83,6 +83,8 @@ def plan_cohort(chosen: Chosen, findings: Findings, answers: Iterable[Answered])
     problems += [*too_coarse(slides, encoders, len(patient_of), options.tiling), *shared]
     problems += unknown_types(options, findings.tissues) if findings.tissues else ()
     skipped, saved = chosen.skipped | ({} if spots else {"spatial": NO_SPOTS}), chosen.saved
+    if findings.gecko and findings.gecko.needs_types and skipped["tissues"]:
+        problems.append("--concepts: some are tissue types, which --analyses leaves out. Add tissues to it.")
     if findings.embedded:
         problems += without_tiles(options)
         skipped, saved = (

@@ -5,8 +5,8 @@ from dataclasses import dataclass, replace
 
 from pyutils.encoders.recipe import Encoder
 from pyutils.gecko.settings import (
-    ABMIL,
     ANCHORED,
+    FOR_BENCHMARK,
     KEEP_ABLATION,
     SHIPPED,
     SUPERVISED,
@@ -20,11 +20,12 @@ from pyutils.plan.batches import Batch
 from pyutils.plan.names import refused
 from pyutils.plan.parameters import Parameters
 from pyutils.plan.saved import FinishedRun, Saved
-from pyutils.tables.concepts import ConceptRow
+from pyutils.store.upgrades import saved_methods
+from pyutils.tables.concepts import ConceptRow, Region
 
 METHODS = ("gecko", ANCHORED, "gecko_genes", "intra", "tangle", "panther", "dual_abmil", *SUPERVISED)
-# The methods that are also trained on all patients, and for the benchmark. The leading one is trained on all too.
-KEPT = ("gecko", "gecko_genes")
+# With no labels, only these say anything.
+UNLABELLED = (*FOR_BENCHMARK, ANCHORED)
 NO_TILES = "it needs the features of tiles, and --input has one embedding for each slide or patient"
 
 
@@ -45,16 +46,15 @@ class Gecko(Analysis):
 
     def tables(self, options: Parameters, saved: Saved, *, project: str, simulated: str) -> dict[str, str | None]:
         if saved.checkpoints:
-            return {"checkpoint": saved.checkpoints["gecko"]}
+            return {"checkpoint": next(iter(saved.checkpoints.values()))}
         if (concepts := options.files.concepts) in SHIPPED:
             return {"concepts": f"{project}/assets/concepts/{concepts}.tsv"}
         return {"concepts": concepts or f"{simulated}/concepts.csv"}
 
     def take_saved(self, finished: FinishedRun, saved: Saved) -> None:
-        """A checkpoint that the last run there did not train would be an earlier run's."""
-        kept = _kept(finished.parameters)
-        found = {method: file for method in kept for file in finished.find(f"gecko/checkpoints/{method}.safetensors")}
-        saved.checkpoints = found if "gecko" in found else {}
+        before = finished.parameters
+        kept = saved_methods(finished.files, lead=before.gecko.lead, with_genes="gecko_genes" in methods(before))
+        saved.checkpoints = {method: f"{finished.folder}/gecko/checkpoints/{method}.safetensors" for method in kept}
 
     def has_saved(self, saved: Saved) -> bool:
         return bool(saved.checkpoints)
@@ -69,10 +69,15 @@ class GeckoFindings:
     concepts: list[ConceptRow]
     needs_model: bool
     models: list[Encoder]
+    regions: list[Region]
 
     @property
     def images(self) -> dict[str, ConceptRow]:
         return {row.image: row for row in self.concepts if row.image}
+
+    @property
+    def needs_types(self) -> bool:
+        return any(row.tissue_type for row in self.concepts)
 
 
 @dataclass(frozen=True)
@@ -82,6 +87,7 @@ class GeckoJobs:
     concepts: list[ConceptRow]  # to encode, if any is a text or an image
     images: list[str]
     bags: dict[str, BagJob]  # by batch
+    needs_types: bool  # whether a concept is a tissue type
     splitting: SplitJob
     others: list[str]  # the encoders whose means are evaluated too
     tasks: int
@@ -90,13 +96,9 @@ class GeckoJobs:
 def methods(options: Parameters) -> list[str]:
     named = list(options.gecko_methods.named) or [method for method in METHODS if method != "dual_abmil"]
     genes = options.files.expression or options.simulated
-    usable = [method for method in (METHODS if named == ["all"] else named) if genes or method not in WITH_GENES]
-    ablations = [KEEP_ABLATION + keep for keep in options.gecko_methods.keep_ablation]
-    return list(dict.fromkeys(["gecko", options.gecko.lead, ABMIL, *usable, *ablations]))
-
-
-def _kept(options: Parameters) -> list[str]:
-    return [method for method in methods(options) if method in (*KEPT, options.gecko.lead)]
+    chosen = [method for method in METHODS if named == ["all"] or method in (*named, options.gecko.lead)]
+    ablations = [KEEP_ABLATION + keep for keep in dict.fromkeys(options.gecko_methods.keep_ablation)]
+    return [method for method in chosen if genes or method not in WITH_GENES] + ablations
 
 
 def deep_variants(findings: GeckoFindings, encoders: list[Encoder]) -> list[Encoder]:
@@ -112,16 +114,16 @@ def deep_variants(findings: GeckoFindings, encoders: list[Encoder]) -> list[Enco
 def gecko_jobs(run: Run, findings: GeckoFindings, images: list[str]) -> GeckoJobs:
     options, saved, variants = run.options, list(run.saved.checkpoints), deep_variants(findings, run.encoders)
     concept, deep = findings.concept_encoder, variants[0].name if variants else findings.deep_encoder
-    by_scheme = {"applied": [*saved, UNTRAINED]} if saved else _by_scheme(run)
-    lead = (ANCHORED if ANCHORED in saved else "gecko") if saved else options.gecko.lead
+    by_scheme = {"applied": list(dict.fromkeys([*saved, UNTRAINED]))} if saved else _by_scheme(run)
     folds, by = options.benchmark.folds, "cohort" if options.files.fold_file else options.gecko_choices.gecko_folds
     return GeckoJobs(
         concept,
         deep,
         findings.concepts if findings.needs_model else [],
         images,
-        {batch.name: _bags(batch, findings.concepts, run) for batch in run.batches},
-        SplitJob([concept, deep], folds, by, by_scheme, replace(options.gecko, seed=options.seed, lead=lead), saved),
+        {batch.name: _bags(batch, findings, run) for batch in run.batches},
+        findings.needs_types,
+        SplitJob([concept, deep], folds, by, by_scheme, replace(options.gecko, seed=options.seed), saved),
         [own.name for own in run.representations if not own.variant_of and own.name != deep],
         # Training is counted as one task. It takes more for a large cohort, as `gecko/packing.py` decides.
         tasks=3 + findings.needs_model + 3 * len(run.batches) + 2 * len(by_scheme.get("benchmark", ())),
@@ -129,16 +131,17 @@ def gecko_jobs(run: Run, findings: GeckoFindings, images: list[str]) -> GeckoJob
 
 
 def _by_scheme(run: Run) -> dict[str, list[str]]:
-    chosen = methods(run.options)
+    chosen, labelled = methods(run.options), bool(run.options.gecko_choices.label)
     return {
-        "all": [*_kept(run.options), UNTRAINED],
-        "evaluation": [*chosen, UNTRAINED] if run.options.gecko_choices.label else [],
-        "benchmark": [method for method in chosen if method in KEPT and "benchmark" in run.analyses],
+        "all": [*(method for method in chosen if labelled or method in UNLABELLED), UNTRAINED],
+        "evaluation": [*chosen, UNTRAINED] if labelled else [],
+        "benchmark": [method for method in chosen if method in FOR_BENCHMARK and "benchmark" in run.analyses],
     }
 
 
-def _bags(batch: Batch, concepts: list[ConceptRow], run: Run) -> BagJob:
+def _bags(batch: Batch, findings: GeckoFindings, run: Run) -> BagJob:
     """A saved model is not trained, and needs bags only for their recipe."""
     slides, limits = set(batch.slide_ids), run.bag_limits
-    examples = {at: row for at, row in enumerate(concepts) if row.slide_id in slides and row.concept}
-    return replace(limits, examples=examples, tiles=1 if run.saved.checkpoints else limits.tiles)
+    examples = {at: row for at, row in enumerate(findings.concepts) if row.slide_id in slides and row.concept}
+    regions = [region for region in findings.regions if region.slide_id in slides]
+    return replace(limits, examples=examples, regions=regions, tiles=1 if run.saved.checkpoints else limits.tiles)

@@ -25,6 +25,8 @@ AMBIGUOUS = ("input", "expression", "gene_sets", "concepts", "tissue_types", "ap
 ONE_OF_MANY = tuple(suffix for suffix in (*SLIDES, *PICTURES, *FEATURES) if suffix != ".parquet")
 TEXT_TABLE = r"(?i).*\.(tsv|txt|csv)(\.gz)?"
 GEOJSON = r"(?i).*\.(geo)?json"
+# These may be the annotations of some slides.
+ANNOTATED = ("tissue_types", "concepts")
 GLOB = re.compile(r"[*?\[{]")
 
 
@@ -90,17 +92,17 @@ def _paths(chosen: Chosen, request: Request) -> dict[str, str]:
     for analysis in at_work(chosen.skipped, chosen.saved):
         paths |= analysis.tables(options, chosen.saved, project=request.project, simulated=simulated)
 
-    # These two may be a name in place of a file.
+    # It may be a name in place of a file.
     collection = bool(re.fullmatch(r"\w[\w-]*", files.gene_sets or "")) and not places["gene_sets"].exists
-    for name, text, named in (
-        ("gene_sets", files.gene_sets, collection),
-        ("concepts", files.concepts, files.concepts in SHIPPED),
-    ):
-        if text and not named and (problem := places[name].problem_as_file):
-            chosen.problems.append(f"--{name}: '{text}' {problem}")
-            paths.pop(name, None)
+    if files.gene_sets and not collection and (problem := places["gene_sets"].problem_as_file):
+        chosen.problems.append(f"--gene_sets: '{files.gene_sets}' {problem}")
+        paths.pop("gene_sets", None)
     listable = {} if simulated else {"input": files.input, "expression": files.expression}
-    for name, text in (listable | {"tissue_types": options.tissues.examples}).items():
+    listable |= {
+        "tissue_types": options.tissues.examples,
+        "concepts": None if files.concepts in SHIPPED else files.concepts,
+    }
+    for name, text in listable.items():
         try:
             if text and name in paths and (listing := _listing(name, text, places[name])):
                 chosen.listings[name] = listing
@@ -133,7 +135,7 @@ def _check_job(options: Parameters, working: set[str], paths: dict[str, str]) ->
 
 def _listing(name: str, text: str, place: Seen) -> Listing | None:
     """None unless the parameter stands for many files."""
-    names = {"expression": TEXT_TABLE, "tissue_types": GEOJSON}.get(name, ".*")
+    names = {"expression": TEXT_TABLE, **dict.fromkeys(ANNOTATED, GEOJSON)}.get(name, ".*")
     if not place.exists and (glob := GLOB.search(text)) and not re.match(r"(?i)(https?|ftp):", text):
         cut = text.rfind("/", 0, glob.start()) + 1
         return Listing(text[:cut], text[cut:], names)
@@ -141,9 +143,10 @@ def _listing(name: str, text: str, place: Seen) -> Listing | None:
         raise InputError(f"--{name}: '{text}' {place.problem}")
     if place.folder:
         return Listing(text, "**", names)
-    if name == "tissue_types" and re.fullmatch(GEOJSON, file := posixpath.basename(text)):
-        return Listing(text.removesuffix(file), "*", re.escape(file))
-    if name != "tissue_types" and text.lower().endswith(ONE_OF_MANY):
+    # Concepts may be JSON of another kind.
+    if name in ANNOTATED and text.lower().endswith(".geojson" if name == "concepts" else "json"):
+        return Listing(text.removesuffix(file := posixpath.basename(text)), "*", re.escape(file))
+    if name not in ANNOTATED and text.lower().endswith(ONE_OF_MANY):
         raise InputError(
             f"--{name}: '{text}' is one file, as when the shell has expanded a glob. "
             "Put the glob in quotes, or give the folder."

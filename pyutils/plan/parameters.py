@@ -88,7 +88,8 @@ class Files:
     )
     concepts: str | None = parameter(
         None,
-        "A file of concepts, as texts or as example tiles, or one of the sets lung, her2, ebv, msi and ebv_msi.",
+        "A file of concepts, as texts, example tiles or tissue types; a folder of classed QuPath annotations; or one "
+        "of the sets lung, her2, ebv, msi and ebv_msi.",
         common=True,
     )
     apply: str | None = parameter(

@@ -25,7 +25,7 @@ def without_folders(parameters: Row) -> Row:
 
 def for_sharing(page: Row) -> Row:
     run, gecko = page["run"], page["gecko"]
-    shown = (*PLAIN_TEXTS, *PLAIN_TEXTS_OF_ANALYSES, "spots_hold_out")
+    shown = (*PLAIN_TEXTS, *PLAIN_TEXTS_OF_ANALYSES, "spots_hold_out", "gecko_probe")
     parameters = {
         name: "(given)" if isinstance(value, str) and name not in shown else value
         for name, value in run["parameters"].items()

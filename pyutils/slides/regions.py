@@ -1,7 +1,6 @@
 """The user's own choice of where to tile: a mask image, or GeoJSON regions in level-0 pixels."""
 
 import json
-from collections.abc import Iterator
 from pathlib import Path
 from typing import Any
 
@@ -12,6 +11,7 @@ from PIL import Image
 from pyutils.slides.flat_image import MAX_PIXELS
 from pyutils.slides.overview import Overview
 from pyutils.slides.slide import Level
+from pyutils.tables.geojson import polygons_in
 from pyutils.task.errors import SlideError
 
 SUBPIXEL_BITS = 8
@@ -64,18 +64,3 @@ def _rasterise(document: Any, overview: Overview) -> np.ndarray:
             mask, [np.round(ring * 2**SUBPIXEL_BITS).astype(np.int32) for ring in points], 1, shift=SUBPIXEL_BITS
         )
     return mask.view(bool)
-
-
-def polygons_in(node: Any) -> Iterator[list]:
-    """The rings of each polygon in any part of a GeoJSON document."""
-    if isinstance(node, list):
-        for member in node:
-            yield from polygons_in(member)
-    elif node is None:
-        return
-    elif node["type"] == "Polygon":
-        yield node["coordinates"]
-    elif node["type"] == "MultiPolygon":
-        yield from node["coordinates"]
-    else:
-        yield from polygons_in([node.get(key) for key in ("features", "geometry", "geometries")])

@@ -105,6 +105,12 @@ class Ridge:
         penalties = PENALTIES[chosen].repeat(together)
         return penalties, projected / (self._eigenvalues[:, None] + penalties)
 
+    def left_out(self, targets: np.ndarray, penalty: float) -> np.ndarray:
+        """Each patient's `(patients, targets)` predictions by the fit, with one of `PENALTIES`, to all the others."""
+        at, centred = int(np.flatnonzero(penalty == PENALTIES)[0]), targets - targets.mean(axis=0)
+        fitted = self.basis @ ((self.basis.T @ centred) * (1 - self._unfitted[at, :, None]))
+        return np.asarray(targets - (centred - fitted) * np.sqrt(self._loo_weights[at, :, None]))
+
     def solve_permuted(self, targets: np.ndarray, together: int = 1) -> np.ndarray:
         """D alone, for a block of permuted targets, in float32 and with few leave-one-out errors worked out in full.
 

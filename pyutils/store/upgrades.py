@@ -64,8 +64,30 @@ def run_inputs(stored: Mapping[str, Any]) -> dict[str, Any]:
 
 
 def gecko_settings(stored: Mapping[str, Any]) -> dict[str, Any]:
-    """From a checkpoint. One that names no leading method was led by GECKO itself."""
-    return {"lead": "gecko", **stored}
+    """From a checkpoint. One that does not say so was led by GECKO itself, and did not spread anchored attention."""
+    return {"lead": "gecko", "probe": "paper", "spread": 0, **stored}
+
+
+def gecko_choice(stored: Mapping[str, Any]) -> dict[str, Any] | None:
+    """From all that a checkpoint says of itself. One with no choice had a fixed lead, and no test of attention."""
+    lead = gecko_settings(stored["settings"])["lead"]
+    return (
+        dict(own)
+        if (own := stored.get("choice", {"lead": lead, "embedding": "ensemble", "mapped": lead, "passed": None}))
+        else None
+    )
+
+
+def saved_methods(files: Collection[str], *, lead: str, with_genes: bool) -> list[str]:
+    """Those of a results folder's last run that have a checkpoint of all patients. The first one's has the concepts.
+
+    A run that saved none for the untrained baselines may have left an earlier run's beside its own.
+    """
+    found = sorted(own[1] for name in files if (own := re.fullmatch(r"gecko/checkpoints/([^/-]+)\.safetensors", name)))
+    if "untrained" in found:
+        return sorted(found, key=lambda method: method != "untrained")
+    wanted = dict.fromkeys(["gecko", lead, *["gecko_genes"] * with_genes])
+    return [method for method in wanted if method in found and "gecko" in found]
 
 
 def atlas_settings(stored: Mapping[str, Any]) -> dict[str, Any]:

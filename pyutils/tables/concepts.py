@@ -1,6 +1,7 @@
 """A concept file: a table of texts or examples, or the JSON of GECKO's authors."""
 
 import json
+from collections.abc import Iterable
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -12,7 +13,7 @@ from pyutils.tables.spelling import spelling_key
 from pyutils.task.errors import InputError, abridged
 
 MOST_CONCEPTS, MOST_ROWS = 500, 20_000
-TEXTS = ("concept", "description", "synonyms", "image", "slide_id", "patient_id", "site", "encoder")
+TEXTS = ("concept", "description", "synonyms", "image", "slide_id", "patient_id", "site", "encoder", "tissue_type")
 NUMBERS = ("mpp", "row", "x", "y")
 
 
@@ -34,10 +35,12 @@ class ConceptRow:
     row: float | None = None
     x: float | None = None
     y: float | None = None
+    tissue_type: str = ""
+    region: str = ""  # the class of the slide's annotations that are the example
 
     @property
     def is_example(self) -> bool:
-        return bool(self.image or self.slide_id)
+        return bool(self.image or self.slide_id or self.tissue_type)
 
     def tiles_in(self, tiles: int, corners: np.ndarray | None, side: int | None) -> np.ndarray:
         """The position of the tile that it names among its slide's, or of all if it names none."""
@@ -55,18 +58,49 @@ class ConceptRow:
         return np.flatnonzero(chosen)[:1]
 
 
+@dataclass(frozen=True)
+class Region:
+    """One polygon, in QuPath's pixels. Rings after the first are its holes."""
+
+    slide_id: str
+    label: str
+    rings: list[list[tuple[float, float]]]
+
+
 def class_key(name: str) -> str:
     return spelling_key(name.replace("_", " "))
 
 
+def first_spellings(names: Iterable[str]) -> dict[str, str]:
+    """For each name, the first in the alphabet of those that are spelt alike."""
+    ordered = sorted(set(names), reverse=True)
+    first = {class_key(name): name for name in ordered}
+    return {name: first[class_key(name)] for name in ordered}
+
+
+def annotated_concepts(regions: Iterable[Region]) -> list[ConceptRow]:
+    """A row for each slide and class. QuPath's class `lobular: single files` is that concept of `lobular`."""
+    rows = []
+    for slide, name in sorted({(region.slide_id, region.label) for region in regions}, key=lambda pair: pair[::-1]):
+        label, _, concept = map(str.strip, name.partition(":"))
+        rows.append(
+            ConceptRow(f"--concepts, '{name}' on {slide}", label, concept or label, slide_id=slide, region=name)
+        )
+    return _checked(rows, "--concepts")
+
+
 def read_concepts(path: Path) -> list[ConceptRow]:
     rows = _from_json(path) if ".json" in map(str.lower, path.suffixes) else _from_table(path)
+    return _checked(rows, path.name)
+
+
+def _checked(rows: list[ConceptRow], source: str) -> list[ConceptRow]:
     concepts: dict[tuple[str, str], list[ConceptRow]] = {}
     for row in rows:
         if row.concept:
             concepts.setdefault((class_key(row.label), class_key(row.concept)), []).append(row)
     if len(concepts) > MOST_CONCEPTS or len(rows) > MOST_ROWS:
-        raise InputError(f"{path.name}: the limits are {MOST_CONCEPTS} concepts and {MOST_ROWS:,} rows. Keep fewer.")
+        raise InputError(f"{source}: the limits are {MOST_CONCEPTS} concepts and {MOST_ROWS:,} rows. Keep fewer.")
     problems = [f"{row.place}: {problem}" for row in rows if (problem := row_problem(row))]
     problems += [
         f"{own[1].place}: '{own[1].concept}' is given twice. A concept has one text, or any number of examples."
@@ -80,9 +114,9 @@ def read_concepts(path: Path) -> list[ConceptRow]:
         if class_key(row.label) not in classes
     ]
     if len(classes) < 2:
-        problems.append(f"{path.name}: it needs concepts for at least two classes, and has them for {len(classes)}.")
+        problems.append(f"{source}: it needs concepts for at least two classes, and has them for {len(classes)}.")
     if problems:
-        raise InputError(*abridged(problems, path.name))
+        raise InputError(*abridged(problems, source))
     return rows
 
 
@@ -90,8 +124,8 @@ def row_problem(row: ConceptRow) -> str | None:
     where = [value for value in (row.row, row.x, row.y) if value is not None]
     if not row.label or (row.is_example and not row.concept):
         return f"'{'concept' if row.label else 'class'}' is empty. Fill it in."
-    if row.image and row.slide_id:
-        return "it has both an image and a slide_id. Give each example a row of its own."
+    if sum(map(bool, (row.image, row.slide_id, row.tissue_type))) > 1:
+        return "it has more than one of image, slide_id and tissue_type. Give each example a row of its own."
     if (row.x is None) != (row.y is None) or len(where) == 3 or (where and not row.slide_id):
         return "a tile is named by slide_id with either row, or x and y. Give one of those."
     if any(value < 0 or value % 1 for value in where) or not 0.05 <= (0.5 if row.mpp is None else row.mpp) <= 20:

@@ -14,6 +14,7 @@ import numpy as np
 import pandas as pd
 
 from pyutils.tables.delimited import open_sheet
+from pyutils.tables.geojson import qupath_class
 from pyutils.tables.limits import check_limit
 from pyutils.tables.numbers import is_missing, read_column
 from pyutils.tables.spelling import spelling_key
@@ -71,11 +72,6 @@ def _from_json(path: Path) -> Detections:
         return Detections(cells, 10 / about["mag"] if about.get("mag") else None)
     except (OSError, EOFError, zlib.error, ValueError, TypeError, LookupError, AttributeError, RecursionError) as error:
         raise InputError(f"{path.name}: it cannot be read ({str(error)[:200]}). Give {FORMATS}.") from None
-
-
-def qupath_class(properties: dict[str, Any]) -> str | None:
-    label = properties.get("classification") or {}
-    return label.get("name") or ": ".join(label.get("names", ())) or None
 
 
 def _reduced(entry: dict[str, Any]) -> Any:

@@ -86,6 +86,10 @@ QUALITY = Kind(
 )
 
 
+# The cohort's mean tile of each tissue type, which can be an example of one of GECKO's concepts.
+TYPE_MEANS = Kind("type_means", pa.schema({"type": TEXT, "embedding": pa.list_(pa.float32())}))
+
+
 def write_with_tsv(kind: Kind, path: Path, rows: object, provenance: Provenance | None = None) -> None:
     """Write a table that people open by hand: Parquet, and a TSV beside it."""
     table = kind.table(rows)

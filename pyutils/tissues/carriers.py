@@ -34,9 +34,7 @@ def split_predictions(looks: Looks, rows: np.ndarray, weights: np.ndarray) -> tu
     They add up to each prediction, less what its model predicts for the cohort's mean tile.
     """
     shares, common = looks.shares[rows], looks.shares[rows].mean(axis=0)
-    means = looks.means[rows]
-    usual = weights @ (np.einsum("pt,ptd->td", shares, means) / shares.sum(axis=0)[:, None].clip(1e-12)).T
-    own = np.einsum("ptd,pd->pt", means, weights)
+    usual, own = weights @ looks.usual(rows).T, np.einsum("ptd,pd->pt", looks.means[rows], weights)
     # More of one type is less of the others, so an amount counts against some level. The median type's puts a change
     # on the one type that stands apart, even if that is most of the tissue.
     level = np.median(usual[:, common > 0], axis=1, keepdims=True)

@@ -11,7 +11,7 @@ from scipy.stats import f as f_distribution
 
 from pyutils.pooling.patients import pool_patients, read_representation, usable_table
 from pyutils.tables.parquet import Row
-from pyutils.tables.results import REPRESENTATION, write_with_tsv
+from pyutils.tables.results import REPRESENTATION, TYPE_MEANS, write_with_tsv
 from pyutils.task.errors import InputError
 from pyutils.tissues.choosing import spread_out, with_pictures
 from pyutils.tissues.model import COUNTS, Types, load_types
@@ -29,6 +29,11 @@ class Looks:
     patients: list[str]
     shares: np.ndarray  # (patients, types)
     means: np.ndarray  # (patients, types, dimensions); 0 for a type that the patient lacks
+
+    def usual(self, rows: np.ndarray) -> np.ndarray:
+        """`(types, dimensions)`: the mean tile of each type in those patients together."""
+        shares = self.shares[rows]
+        return np.asarray(np.einsum("pt,ptd->td", shares, self.means[rows]) / shares.sum(axis=0)[:, None].clip(1e-12))
 
 
 def run_shares(
@@ -59,6 +64,11 @@ def run_shares(
 
     by_patient = {"patient_id": looks.patients, "shares": list(looks.shares)}
     LOOKS.write(work / "looks.parquet", by_patient | {"means": [own.ravel() for own in looks.means]}, stamp)
+    usual = zip(types.names, looks.usual(np.arange(len(looks.patients))), looks.shares.sum(axis=0), strict=True)
+    TYPE_MEANS.write(
+        work / "type_means.parquet",
+        [{"type": name, "embedding": own.astype(np.float32)} for name, own, met in usual if met],
+    )
     about = {key: about[key] for key in ("features", "pooling", "seed", "simulated", "recipe")}
     _write_pooled(work / "mix.parquet", looks.patients, looks.shares, about)
     for at, (name, features) in enumerate(pooled_names(encoder, types.names).items() if types.named else ()):

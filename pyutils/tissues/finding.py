@@ -9,8 +9,6 @@ from dataclasses import dataclass
 from typing import ClassVar
 
 import numpy as np
-from scipy.cluster.vq import kmeans2
-from scipy.linalg import eigh
 
 from pyutils.stats.groups import group_means
 
@@ -38,9 +36,9 @@ class FoundTypes:
 
 def find_types(features: np.ndarray, slides: np.ndarray, *, count: int, seed: int) -> FoundTypes:
     """From a sample's `(tiles, dimensions)`, whose `slides` are numbered from 0. The commonest type comes first."""
-    means, width, rng = group_means(features, slides), features.shape[1], np.random.default_rng([seed, 30])
+    means, rng = group_means(features, slides), np.random.default_rng([seed, 30])
     inside, origin = features - means[slides], means.mean(axis=0)
-    axes = eigh((inside.T @ inside).astype(float), subset_by_index=(max(width - AXES, 0), width - 1))[1]
+    axes = np.linalg.eigh((inside.T @ inside).astype(float))[1][:, -AXES:]
     points = (features - origin) @ axes
     noise, variance, centres = min(
         (_cluster(points, slides, count, rng) for _ in range(STARTS)), key=lambda fit: fit[0]
@@ -53,6 +51,8 @@ def _cluster(
     points: np.ndarray, slides: np.ndarray, count: int, rng: np.random.Generator
 ) -> tuple[float, np.ndarray, np.ndarray]:
     """The deviation of tiles around their types, the variance of the slides' offsets in that unit, and the centres."""
+    # Not at the top, since each batch's task would import it only to give tiles their types.
+    from scipy.cluster.vq import kmeans2
 
     def spread(residuals: np.ndarray) -> tuple[float, np.ndarray]:
         means = group_means(residuals, slides)

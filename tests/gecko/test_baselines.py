@@ -60,7 +60,7 @@ def test_texts_are_the_name_and_description_and_classes_get_their_own_prompts():
 
 def test_mi_zero_conceppath_and_the_pooled_priors_follow_their_formulas():
     prior, v = fit_prior(TEXTS, [0, 1], SLIDES.get), normalize(SLIDES[2])
-    embeddings, scores = untrained(Bag(SLIDES[2], SLIDES[2], None), prior, top_k=3)
+    embeddings, scores = untrained(Bag(SLIDES[2], SLIDES[2], None), prior, prior(SLIDES[2]), top_k=3)
     best = [np.mean(sorted(v @ vector)[-10:]) for vector in TEXTS.caption_vectors]
     np.testing.assert_allclose(scores["mi_zero", "text"], softmax(10 * np.array(best)), rtol=1e-4)
     e = normalize(softmax(10 * v @ TEXTS.text_vectors.T, axis=1).T @ v)
@@ -80,7 +80,7 @@ def test_examples_are_told_apart_despite_a_large_shared_mean(label):
     slides = {at: kind + RNG.normal(0, 0.1, (30, 8)).astype(np.float32) for at, kind in enumerate(kinds)}
     concepts = named_concepts([ConceptRow("", name, "c", image="x") for name in "AB"])[0]
     prior = fit_prior(with_examples(concepts, [(1, kinds[1:]), (0, kinds[:1])]), [0, 1], slides.get)
-    scores = untrained(Bag(slides[label], slides[label], None), prior, top_k=3)[1]
+    scores = untrained(Bag(slides[label], slides[label], None), prior, prior(slides[label]), top_k=3)[1]
     assert {method for method, _ in scores} == {"mean_prior", "top_k_prior", "nearest_example"}
     assert all(own[label] > 0.8 for own in scores.values())
 

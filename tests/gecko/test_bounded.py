@@ -6,8 +6,10 @@ import pytest
 from pyutils.gecko.assessment import assess
 from pyutils.gecko.attempts import progress_file
 from pyutils.gecko.bounded import sampling_note, write_bags
+from pyutils.gecko.embedding import embed_slides
 from pyutils.gecko.fitted import read_fitted, read_vectors, write_fitted, write_vectors
-from pyutils.gecko.trained import embed_slides, train
+from pyutils.gecko.tables import MAPS
+from pyutils.gecko.trained import train
 from pyutils.mil.bags import Bags, staged_bags
 from pyutils.tables.features import feature_writer
 from tests.fixtures.bags import evaluated, scenario
@@ -47,7 +49,7 @@ def test_fitting_embedding_by_batch_and_assessing_through_files_is_the_same_as_a
     apart = assess(fitted, read_vectors(sorted(tmp_path.glob("*.safetensors")))["gecko"])
     together = evaluated(job, None, threads=1, progress=None)
     assert len(together.tables["predictions"]) > 8
-    np.testing.assert_equal(dict(apart.tables), dict(together.tables))
+    np.testing.assert_equal(dict(apart.tables), {name: own for name, own in together.tables.items() if name not in MAPS})
 
 
 def test_a_model_that_was_trained_on_samples_explains_every_tile(tmp_path):

@@ -13,8 +13,7 @@ from pyutils.gecko.charts import chart_concepts
 from pyutils.gecko.conclusion import conclude
 from pyutils.gecko.evaluation import prediction_rows, zero_rows
 from pyutils.gecko.metrics import metric_tables
-from pyutils.gecko.probes import Probe, concept_accuracy, draws, fit_probe
-from pyutils.gecko.tables import GECKO_TABLES
+from pyutils.gecko.probes import Probe, concept_accuracy, draws, logistic_probe
 from pyutils.tables.results import REPRESENTATION
 from tests.fixtures.bags import evaluated, scenario, text_concepts
 
@@ -34,7 +33,7 @@ def predicted(seed, sizes=(20, 50, 25), signal=1.0, **cell):
 @pytest.mark.parametrize(
     ("classes", "dimensions", "standardise"), [("AB", 5, False), ("ABC", 90, False), ("AC", 90, True)]
 )
-def test_probes_are_scikit_learns(classes, dimensions, standardise):
+def test_the_papers_probe_is_scikit_learns(classes, dimensions, standardise):
     rng = np.random.default_rng(0)
     values, labels = (
         rng.normal(2, rng.uniform(0.5, 2, dimensions), (70, dimensions)),
@@ -43,7 +42,7 @@ def test_probes_are_scikit_learns(classes, dimensions, standardise):
     expected = make_pipeline(
         StandardScaler() if standardise else "passthrough", LogisticRegression(tol=1e-9, max_iter=10_000)
     )
-    found = fit_probe(values[:40], labels, list("ABC"), standardise=standardise)(values[40:])
+    found = logistic_probe(values[:40], labels, list("ABC"), standardise=standardise)(values[40:])
     np.testing.assert_allclose(
         found[:, ["ABC".index(c) for c in classes]],
         expected.fit(values[:40], labels).predict_proba(values[40:]),
@@ -64,12 +63,12 @@ def test_shots_count_patients_are_nested_and_are_capped_by_a_small_class():
 
 
 @pytest.mark.parametrize("sizes", [(20, 50), (164, 583, 186)])
-def test_auc_is_scikit_learns_macro_and_micro_stands_beside_its_constant(sizes):
+def test_auc_is_scikit_learns_weighted_and_micro_stands_beside_its_constant(sizes):
     rows = pd.DataFrame(predicted(0, sizes))
     (found,) = metric_tables(rows, list("ABC")[: len(sizes)], examples=0, seed=0)["metrics"]
     scores = np.stack(rows["scores"])
     assert found["auc"] == pytest.approx(
-        roc_auc_score(rows["label"], scores[:, 1] if len(sizes) == 2 else scores, multi_class="ovr")
+        roc_auc_score(rows["label"], scores[:, 1] if len(sizes) == 2 else scores, multi_class="ovr", average="weighted")
     )
     if len(sizes) == 3:
         assert found["auc_micro"] == pytest.approx(
@@ -105,12 +104,12 @@ def test_concept_accuracy_is_scored_against_the_truth_and_agreement_against_the_
 
 
 @pytest.mark.parametrize(("signal", "warned"), [(1, True), (4, False)])
-def test_training_that_is_no_better_than_the_untrained_prior_is_warned_of(tmp_path, signal, warned):
+def test_training_that_is_no_better_than_the_untrained_prior_is_warned_of(signal, warned):
     rows = (
         predicted(0, signal=signal) + predicted(1, signal=0, method="mean_prior") + predicted(2, method="top_k_prior")
     )
-    GECKO_TABLES.write({"predictions": rows}, tmp_path, {})
-    notes = conclude([tmp_path], {}, {"lead": "gecko", "classes": list("ABC"), "examples": 0, "seed": 0})["notes"]
+    about = {"lead": "gecko", "classes": list("ABC"), "examples": 0, "seed": 0, "applied": False}
+    notes = conclude([], {"predictions": rows}, about)[0]["notes"]
     assert ["Against top_k_prior" in note["reason"] for note in notes] == [True] * warned
 
 
@@ -140,7 +139,7 @@ def test_another_encoders_slide_embeddings_are_a_baseline_if_they_cover_every_pa
 def test_a_chart_is_named_by_the_concept_that_sets_it_apart_and_not_by_the_largest():
     values = {"loud": [9, 9.1, 9.1, 9], "left": [2, 2, 1, 1], "right": [0, 0, 0.1, 0.1]}
     rows = [
-        {"patient_id": p, "concept": name, "class": "A", "value": v}
+        {"patient_id": p, "concept": name, "class": "A", "value": v, "weight": 1}
         for name, own in values.items()
         for p, v in zip("abcd", own, strict=True)
     ]

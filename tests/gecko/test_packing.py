@@ -1,27 +1,28 @@
+import re
+
 import pytest
 
-from pyutils.gecko.packing import pack, training_seconds
+from pyutils.gecko.packing import Size, forecast, pack
 from pyutils.gecko.settings import Fit, Settings
 
 METHODS = ("gecko", "anchored", "abmil", "panther", "untrained")
 FITS = [[Fit(method, f"evaluation_{fold}", "concepts") for method in METHODS] for fold in range(5)]
+TINY, REAL = Size([9] * 24, 384, Settings(epochs=5, width=16)), Size([4096] * 1000, 1024, Settings())
 
 
-@pytest.mark.parametrize("seconds", [0.01, 7, 40, 5000])
-def test_every_fit_is_in_one_task(seconds):
-    tasks = pack(FITS, seconds=seconds)
+@pytest.mark.parametrize("size", [TINY, Size([40] * 800, 192, Settings(width=64)), REAL])
+def test_every_fit_is_in_one_task(size):
+    tasks = pack(FITS, size)
     assert sorted(map(repr, (fit for task in tasks for fit in task))) == sorted(repr(f) for own in FITS for f in own)
     assert all(tasks)
 
 
 def test_a_real_cohorts_networks_have_a_task_each_and_a_demos_share_one():
-    real = pack(FITS, seconds=training_seconds(Settings(), slides=1000, tiles=4096, dimensions=1024))
-    assert [[fit.method for fit in task] for task in real[:4]] == [
-        ["gecko"],
-        ["abmil"],
-        ["panther"],
-        ["anchored", "untrained"],
-    ]
-    assert (
-        len(pack(FITS, seconds=training_seconds(Settings(epochs=5, width=16), slides=24, tiles=9, dimensions=384))) == 1
-    )
+    assert {task[0].method for task in pack(FITS, REAL) if len(task) == 1} >= {"gecko", "abmil"}
+    assert len(pack(FITS, TINY)) == 1
+
+
+def test_the_forecast_is_in_the_unit_that_suits_it():
+    fits = [fit for own in FITS for fit in own]
+    assert re.search(r"about \d+ minutes? of", forecast(fits, TINY))
+    assert re.search(r"about \d+ hours of", forecast(fits * 10, REAL))

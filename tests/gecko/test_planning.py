@@ -8,7 +8,7 @@ from pyutils.gecko.bounded import example_tile
 from pyutils.gecko.concepts import named_concepts
 from pyutils.gecko.inputs import GeckoInputs
 from pyutils.gecko.planning import labels_used, make_plan, with_example_tiles
-from pyutils.tables.concepts import ConceptRow
+from pyutils.tables.concepts import ConceptRow, Region, annotated_concepts
 from pyutils.task.errors import InputError
 from tests.fixtures.bags import write_features
 
@@ -23,18 +23,20 @@ EXAMPLES = [
     for label, slide in (("A", "s000"), ("A", "s003"), ("B", "s006"), ("B", "s012"))
 ]
 INPUTS = GeckoInputs(concepts=EXAMPLES, classes=list("ABC"), labels={f"p{n:02d}": "AAB"[n % 3] for n in range(54)})
-COHORT = pd.Series({f"p{n:02d}": n % 4 for n in range(40)})
+COHORT = pd.DataFrame(
+    {"fold": np.arange(40) % 5, "site": [f"H{n // 6}" for n in range(40)]}, [f"p{n:02d}" for n in range(40)]
+)
 
 
 def planned(inputs=INPUTS, by="patient", slides=SLIDES):
-    plan = make_plan(inputs, slides, folds=5, by=by, cohort_folds=COHORT, benchmark=True, seed=0)
+    plan = make_plan(inputs, slides, folds=5, by=by, cohort=COHORT, benchmark=True, seed=0)
     return plan, {
         name: [split for split in plan.splits if split.scheme == name] for name in ("all", "evaluation", "benchmark")
     }
 
 
 @pytest.mark.parametrize("by", ["patient", "site"])
-def test_folds_keep_patients_or_sites_whole_are_stratified_and_lack_those_who_gave_examples(by):
+def test_folds_keep_patients_or_sites_whole_and_lack_those_who_gave_examples(by):
     plan, splits = planned(by=by)
     assert all({"p00", "p01", "p03", "p06"}.isdisjoint(split.slides["patient_id"]) for split in plan.splits)
     tested = pd.concat(split.labels(train=False) for split in splits["evaluation"])
@@ -42,17 +44,17 @@ def test_folds_keep_patients_or_sites_whole_are_stratified_and_lack_those_who_ga
     for split in splits["evaluation"]:
         groups = SLIDES["patient_id" if by == "patient" else "site"]
         assert set(groups[split.side(train=True).index]).isdisjoint(groups[split.side(train=False).index])
-        assert (split.labels(train=False) == "B").mean() == pytest.approx(0.36, abs=0.09)
     for first, second in zip(plan.splits, planned(by=by, slides=SLIDES[::-1])[0].splits, strict=True):
         pd.testing.assert_frame_equal(first.slides, second.slides)
 
 
-def test_models_for_the_benchmark_never_train_on_the_patients_of_its_fold():
-    splits = planned()[1]["benchmark"]
-    assert [split.fold for split in splits] == [0, 1, 2, 3]
+@pytest.mark.parametrize(("by", "further"), [("patient", 0), ("site", 5)])
+def test_models_for_the_benchmark_never_train_on_the_patients_of_its_fold_and_are_not_trained_twice(by, further):
+    plan, by_scheme = planned(by=by)
+    splits = [split for split in plan.splits if split.for_benchmark]
+    assert ([split.fold for split in splits], len(by_scheme["benchmark"])) == ([0, 1, 2, 3, 4], further)
     for split in splits:
-        assert split.fold not in set(COHORT.reindex(split.side(train=True)["patient_id"]))
-        assert split.slides["label"].isna().all()
+        assert split.fold not in set(COHORT["fold"].reindex(split.side(train=True)["patient_id"]))
 
 
 def test_examples_from_one_hospital_and_a_class_of_one_patient_are_warned_of():
@@ -95,3 +97,18 @@ def test_an_example_is_a_row_a_position_or_a_whole_slide(tmp_path):
         examples({"row": 3})
     with pytest.raises(InputError, match="from another encoder"):
         examples({}, text_vectors=np.ones((1, 512)))
+
+
+def test_an_example_is_the_tiles_of_an_annotation_or_a_tissue_type(tmp_path):
+    features = np.arange(6, dtype=np.float32).reshape(3, 2)
+    path = write_features(tmp_path / "s", features, np.array([[0, 0], [10, 0], [20, 0]]), tile_level0_px=10)
+    regions = [
+        Region("s", name, [[(a, 0), (b, 0), (b, 10), (a, 10)]]) for name, a, b in (("A: rings", 0, 20), ("B", 20, 30))
+    ]
+    rows = [*annotated_concepts(regions), ConceptRow("c.csv, line 4", "B", "stroma", tissue_type="Type 2")]
+    tiles = {at: example_tile(row, path, regions) for at, row in enumerate(rows[:2])}
+    concepts = with_example_tiles(named_concepts(rows)[0], rows, tiles, dimensions=2, types={"type 2": np.full(2, 9)})
+    assert (concepts.classes, concepts.names) == (["A", "B"], ["rings", "B", "stroma"])
+    assert (concepts.examples.tolist(), concepts.example_of.tolist()) == ([*features.tolist(), [9, 9]], [0, 0, 1, 2])
+    with pytest.raises(InputError, match=r"line 4: no tile has the tissue type 'Type 2'.*: type 1\."):
+        with_example_tiles(named_concepts(rows)[0], rows, tiles, dimensions=2, types={"type 1": np.ones(2)})

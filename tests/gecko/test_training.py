@@ -90,7 +90,7 @@ def test_a_slide_with_fewer_tiles_than_k_is_explained_on_the_same_scale_with_a_n
         rows["value"], rows["weight"] * job.prior(job.bags["s000"].concept).mean(axis=0), rtol=1e-5
     )
     assert sorted(row["row"] for row in tables["top_tiles"] if row["slide_id"] == "s000") == [0, 1]
-    assert "1 have fewer than K = 4 tiles" in tables["notes"][0]["reason"]
+    assert "1 have fewer than K = 4 tiles" in trained(replace(job, method="untrained")).tables["notes"][0]["reason"]
 
 
 def test_patients_without_expression_are_left_out_of_pretraining_and_still_predicted():

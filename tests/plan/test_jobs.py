@@ -88,9 +88,9 @@ def test_gecko_runs_the_deep_encoder_on_the_concept_encoders_tiles_and_shares_ou
     assert (jobs.concept_encoder, jobs.deep_encoder, jobs.others) == ("conch", "uni@224um", ["conch", "uni"])
     assert (whole.jobs.records["uni@224um"].tile_mpp, whole.jobs.records["uni@224um"].variant_of) == (1, "uni")
     assert jobs.splitting.methods == {
-        "all": ["gecko", "anchored", "untrained"],
+        "all": ["untrained"],
         "evaluation": [],
-        "benchmark": ["gecko"],
+        "benchmark": [],
     }
     assert jobs.bags["batch 1"].slide_bytes == 1e8
 
@@ -99,7 +99,7 @@ def test_the_forecast_counts_tiles_and_their_bytes(plan):
     whole = plan(encoders="uni")
     text = forecast(whole.cohort, whole.jobs, Counts({"224 px at 0.5 mpp": [10_000] * 28}, {}))
     assert "uni: 28 of 30 slides usable, 280,000 tiles, 1.1 GB of features\n" in text
-    assert "Analyses: benchmark, atlas" in text
+    assert "Analyses: benchmark, tissues, atlas" in text
 
 
 def test_a_saved_models_recipe_settles_what_is_auto_and_refuses_what_differs_before_any_work(plan):

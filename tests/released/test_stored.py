@@ -10,8 +10,13 @@ import pytest
 from pyutils.atlas.model import load_atlas
 from pyutils.benchmark.models import read_saved
 from pyutils.encoders.versions import numbers_recipe
+from pyutils.gecko.assessment import assess
 from pyutils.gecko.checkpoint import load_checkpoint
+from pyutils.gecko.embedding import embed_slides
+from pyutils.gecko.evaluation import Split
 from pyutils.gecko.explanations import slide_output
+from pyutils.gecko.fitted import Fitted
+from pyutils.gecko.settings import Choice
 from pyutils.gecko.trained import restored
 from pyutils.mil.bags import Bags
 from pyutils.plan.analyses import ANALYSES
@@ -86,6 +91,21 @@ def test_its_gecko_checkpoint_gives_its_scores(stored, files):
         ours = saved.prior.concepts.zero_scores(output["concept"][None])[0]
         np.testing.assert_allclose(ours, scores.loc[slide.removesuffix("-1"), "score"], atol=1e-5)
     assert set(saved.probes) == {"deep", "concept"}
+
+
+def test_anchored_attention_of_6375e18_gives_its_scores_and_counts_as_untested():
+    stored = RELEASED / "6375e18" / "results"
+    files = {path.stem: path for path in sorted(stored.glob("features/dinov2_small/*"))}
+    saved = load_checkpoint(stored / "gecko/checkpoints/anchored.safetensors")
+    slides = pd.DataFrame(
+        {"patient_id": [slide.removesuffix("-1") for slide in files], "train": False, "label": None}, files
+    )
+    fitted = Fitted(saved, Split("applied", 0, slides))
+    ours = pd.DataFrame(assess(fitted, embed_slides([fitted], Bags(files, files), files)[0][0]).tables["scores"])
+    both = ours.merge(pd.read_parquet(stored / "gecko/scores.parquet"), on=["method", "patient_id", "class"])
+    assert len(both) == len(ours) > 0
+    np.testing.assert_allclose(both["score_x"], both["score_y"], atol=1e-5)
+    assert saved.choice == Choice("anchored", "ensemble", "anchored", None)
 
 
 def test_a_run_with_no_rna_can_be_applied(stored, tmp_path):

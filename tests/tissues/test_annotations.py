@@ -4,10 +4,10 @@ import numpy as np
 import pytest
 
 from pyutils.cohort.checked import Inputs
+from pyutils.slides.annotated import annotated_tiles
 from pyutils.tables.features import SlideFeatures
 from pyutils.tables.samplesheet import SlideRow
 from pyutils.task.errors import InputError
-from pyutils.tissues.examples import annotated_tiles
 from pyutils.tissues.inputs import read_type_examples
 from pyutils.tissues.settings import pooled_names
 
@@ -64,7 +64,7 @@ def test_a_file_that_cannot_be_used_is_named(write, features, name, message):
         read(write, features, name)
 
 
-@pytest.mark.parametrize(("corners", "message"), [(None, "no tile positions"), (np.array([[900, 900]]), "no tile of")])
+@pytest.mark.parametrize(("corners", "message"), [(None, "no tile positions"), (np.array([[900, 900]]), "No tile of")])
 def test_annotations_that_reach_no_tile_are_refused(write, corners, message):
     named = read(write, [area("a", square(0, 0, 9)), area("b", square(9, 9, 9))])[0]
     with pytest.raises(InputError, match=message):

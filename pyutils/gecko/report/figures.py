@@ -25,7 +25,7 @@ def shots_figure(file: str, title: str, curves: dict[str, pd.DataFrame]) -> Draw
                 )
         axes.axhline(0.5, color=DARK_GREY, lw=0.7, ls=":")
         axes.set_xticks(range(len(steps) + 1), [*(f"{shots:.0f}" for shots in steps), "all"])
-        axes.set(title=title, xlabel="Labelled patients of each class for the probe", ylabel="Macro AUC")
+        axes.set(title=title, xlabel="Labelled patients of each class for the probe", ylabel="AUC")
         axes.set_ylim(top=1.01)
         figure.legend(loc="outside right upper")
         numbers = pd.concat(curves.values())[["method", "embedding", "shots", "auc", "ci_low", "ci_high"]]

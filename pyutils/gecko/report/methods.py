@@ -3,9 +3,11 @@
 from collections.abc import Iterator
 
 from pyutils.display.references import GECKO, Methods, listed, titled
+from pyutils.gecko.settings import LEAD, UNTRAINED
 from pyutils.tables.parquet import Row
 
 IN_WORDS = {
+    "gecko": "GECKO",
     "anchored": "anchored attention",
     "abmil": "supervised attention pooling (ABMIL)",
     "conceppath": "supervised ConcepPath with prompts learned as vectors",
@@ -24,7 +26,7 @@ IN_WORDS = {
 }
 
 
-def _in_words(method: str) -> str:
+def in_words(method: str) -> str:
     """A method's name may go on with a setting: a share of negatives, a number of tiles or an encoder."""
     name = max((own for own in IN_WORDS if method.startswith(own)), key=len, default=method)
     setting = method.removeprefix(name).lstrip("_:")
@@ -36,27 +38,46 @@ def describe(page: Row, given: Row, methods: Methods) -> Iterator[str]:
         return
     about = gecko["about"]
     kind = f"given by example, which used {about['examples']} labels" if about["examples"] else "given as texts"
+    if not about["examples"] and not all(row["text"] for row in gecko["concepts"]):
+        kind = "of which some or all were tissue types"
     kind += ", model-written and not reviewed by a pathologist" * page["run"]["shipped_concepts"]
     trained = (
         f"pretrained for {given['gecko_epochs']} epochs (width {given['gecko_width']}, K = {given['gecko_top_k']}, "
         f"batches of up to {given['gecko_batch']} slides and {given['gecko_bag']:,} tiles, peak learning rate "
         f"{given['gecko_rate']:g}, {given['gecko_keep']:.0%} of negatives kept)"
     )
-    yield (
-        f"GECKO {methods.cite(GECKO)} was {'taken as pretrained on another cohort' if about['applied'] else trained}, "
-        f"on features from {listed([titled(name) for name in dict.fromkeys(about['encoders'])])} and "
-        f"{len(gecko['concepts'])} concepts {kind}."
+    ran = gecko["choice"]["mapped"] == "gecko" or any(method.startswith("gecko") for method, _ in gecko["table"])
+    how = (
+        "was not trained, and its baselines were run"
+        if not ran
+        else "was taken as pretrained on another cohort,"
+        if about["applied"]
+        else f"was {trained},"
     )
-    if gecko["lead"] != "gecko":
-        yield (
-            "Attention maps, top tiles and concept scores came from anchored attention, which has no training: a "
-            "softmax over each tile's highest concept score relative to its slide's mean, in standard deviations."
-        )
+    encoders = listed([titled(name) for name in dict.fromkeys(about["encoders"])])
+    yield f"GECKO {methods.cite(GECKO)} {how} on features from {encoders} and {len(gecko['concepts'])} concepts {kind}."
     if gecko["table"]:
-        split = "given folds" if about.get("folds_by") == "cohort" else f"stratified folds by {about.get('folds_by')}"
+        split = "given folds" if about["folds_by"] == "cohort" else f"the benchmark's folds by {about['folds_by']}"
         split = "" if about["applied"] else f" in {split}, with pretraining inside each training fold"
-        others = sorted({_in_words(method) for method, _ in gecko["table"] if method != "gecko"})
+        probes = "standardised ridge probes, tuned by leave-one-out" if about["probe"] == "ridge" else "logistic probes"
+        methods_run = sorted({in_words(method) for method, _ in gecko["table"] if method != LEAD})
         yield (
-            f"It was evaluated on “{given['label']}” in {gecko['patients']:,} patients{split}, with no probe and with "
-            f"logistic probes, by macro AUC with bootstrap intervals. It was compared with {listed(others)}."
+            f"These were evaluated on “{given['label']}” in {gecko['patients']:,} patients{split}: "
+            f"{listed(methods_run)}. They had no probe or {probes}, and were scored by AUC with "
+            "bootstrap intervals."
         )
+    if gecko["chosen"]:
+        yield "Mean pooling led unless another method had a higher AUC inside the training fold in 95% of resamples."
+    if gecko["attention_tests"]:
+        yield (
+            "Each method's attention was tested against its own weights on shuffled tiles, by the squared errors of "
+            "ridge probes in held-out patients (one-sided paired t-test with doubled variance, and Holm's "
+            "correction), and had to be no worse than mean pooling."
+        )
+    mapped, passed = gecko["choice"]["mapped"], gecko["choice"]["passed"]
+    standing = {True: "passed its test", False: "did not pass its test", None: "was not tested"}[passed]
+    yield (
+        "Maps and top tiles show each tile's resemblance to the concepts."
+        if mapped == UNTRAINED
+        else f"Maps and top tiles show the attention of {in_words(mapped)}, which {standing}."
+    )

@@ -1,6 +1,6 @@
 """What the report shows of GECKO."""
 
-from collections import defaultdict
+from collections import Counter, defaultdict
 from collections.abc import Iterator, Mapping, Sequence
 from pathlib import Path
 
@@ -12,18 +12,19 @@ from PIL import Image
 from pyutils.display.drawing import PALETTE, Drawn, data_uri
 from pyutils.display.overlays import as_jpeg, attention_map
 from pyutils.display.section import Handed, Section
+from pyutils.gecko.lead import PLAIN
 from pyutils.gecko.report.figures import shots_figure
-from pyutils.gecko.report.methods import describe
-from pyutils.gecko.settings import ANCHORED
+from pyutils.gecko.report.methods import describe, in_words
+from pyutils.gecko.settings import ANCHORED, LEAD
 from pyutils.gecko.tables import GECKO_TABLES
 from pyutils.tables.parquet import Row
 from pyutils.task.files import written_whole
 
 # The page has this many slides; every slide's map and top tiles are files.
 MOST_SLIDES, MAP_PX, TILE_PX, MOST_BARS = 120, 420, 96, 12
-ORDER = (ANCHORED, "gecko", "gecko_genes", "dual_abmil", "gecko_keep", "top_k_prior", "mean_prior")
+ORDER = (LEAD, "mean", "gecko", "gecko_genes", ANCHORED, "dual_abmil", "gecko_keep", "top_k_prior", "mean_prior")
 # The one embedding by which each method is drawn beside the others.
-COMPARED = dict.fromkeys((ANCHORED, "gecko", "gecko_genes"), "ensemble")
+COMPARED = dict.fromkeys(("gecko", "gecko_genes", ANCHORED), "ensemble")
 COMPARED |= dict.fromkeys(("mean", "abmil", "tangle", "intra", "panther"), "deep") | {"top_k_prior": "concept"}
 
 
@@ -32,29 +33,40 @@ def gecko_section(
 ) -> Row:
     """`strips` has each slide's top tiles, and `pictures` its thumbnail and grids."""
     about, summary = GECKO_TABLES.provenance(folder), GECKO_TABLES.read(folder, "summary")
-    lead, contrasts = about.get("lead", "gecko"), GECKO_TABLES.rows(folder, "contrasts")
-    section: Row = {name: GECKO_TABLES.rows(folder, name) for name in ("notes", "exclusions", "concepts")}
-    table: dict[tuple[str, str], Row] = defaultdict(dict)
+    choice = about["choice"]
+    section: Row = {
+        name: GECKO_TABLES.rows(folder, name) for name in ("notes", "exclusions", "concepts", "attention_tests")
+    }
+    table: dict[tuple[str, str], dict[int | None, Row]] = defaultdict(dict)
     for row in sorted(GECKO_TABLES.rows(folder, "summary"), key=_place):
         table[row["method"], row["embedding"]][row["shots"]] = row
-    accuracy = GECKO_TABLES.read(folder, "concept_accuracy").query("method == @lead")
+    # The concepts' scores are the lead's if it has any, and otherwise those of the paper's method or of no training.
+    by_concepts = next(
+        own
+        for own in (choice["lead"], "gecko", "mean_prior")
+        if 0 in table.get((own, "concept"), ()) or own == "mean_prior"
+    )
+    accuracy = GECKO_TABLES.read(folder, "concept_accuracy").query("method == @by_concepts")
     accuracy = accuracy.groupby(["measure", "top"], sort=False)[["accuracy", "chance"]].mean().reset_index()
+    contrasts = GECKO_TABLES.rows(folder, "contrasts")
     return section | {
         "about": about,
-        "lead": lead,
-        "contrasts": {
-            method: {(row["against"], row["shots"]): row for row in contrasts if row["method"] == method}
-            for method in dict.fromkeys([lead, "gecko"])
-        },
-        "table": table,
+        "choice": choice,
+        "words": in_words,
+        "zero": table.get((by_concepts, "concept"), {}).get(0),
+        "full": table.get((LEAD, "chosen"), table.get((choice["lead"], choice["embedding"]), {})).get(None),
+        "plain": table.get(PLAIN, {}).get(None),
+        "chosen": Counter(row["method"] for row in GECKO_TABLES.rows(folder, "leads") if row["chosen"]),
+        "contrasts": {(row["against"], row["shots"]): row for row in contrasts if row["method"] == "gecko"},
+        "table": dict(table),
         "patients": GECKO_TABLES.read(folder, "folds").dropna(subset="label")["patient_id"].nunique(),
         "capped": summary[summary["fewest_labels"] < summary["shots"]]["fewest_labels"].min()
         if len(summary)
         else np.nan,
-        "figures": list(_figures(summary, lead)),
+        "figures": list(_figures(summary)),
         "accuracy": accuracy.to_dict("records"),
         "inks": {name: PALETTE[at % len(PALETTE)] for at, name in enumerate(about["classes"])},
-        "slides": _slides(folder, lead, strips, pictures, out),
+        "slides": _slides(folder, strips, pictures, out),
     }
 
 
@@ -63,11 +75,11 @@ def _place(row: Row) -> tuple[int, str]:
     return ORDER.index(name) if name in ORDER else len(ORDER), row["method"]
 
 
-def _figures(summary: pd.DataFrame, lead: str) -> Iterator[Drawn]:
+def _figures(summary: pd.DataFrame) -> Iterator[Drawn]:
     curves = dict(list(summary.groupby(["method", "embedding"])))
-    own = {name: curves[lead, name] for name in ("ensemble", "deep", "concept") if (lead, name) in curves}
-    if own:
-        yield shots_figure("embeddings", f"The embeddings of {lead}", own)
+    if own := {name: curves["gecko", name] for name in ("ensemble", "deep", "concept") if ("gecko", name) in curves}:
+        yield shots_figure("embeddings", "The embeddings of gecko", own)
+    if not COMPARED.items().isdisjoint(curves):
         # Scores with no probe come from a method's concepts, whichever embedding is probed.
         zero = summary[(summary["shots"] == 0) & (summary["embedding"] == "concept")]
         compared = {
@@ -79,13 +91,15 @@ def _figures(summary: pd.DataFrame, lead: str) -> Iterator[Drawn]:
 
 
 def _slides(
-    folder: Path, lead: str, strips: Mapping[str, Path], pictures: Mapping[str, tuple[Path, Sequence[Path]]], out: Path
+    folder: Path, strips: Mapping[str, Path], pictures: Mapping[str, tuple[Path, Sequence[Path]]], out: Path
 ) -> list[Row]:
     concepts, top = (
         dict(list(GECKO_TABLES.read(folder, name).groupby("slide_id"))) for name in ("slide_concepts", "top_tiles")
     )
     labels = GECKO_TABLES.read(folder, "folds").dropna(subset="label").set_index("patient_id")["label"].to_dict()
-    scores = GECKO_TABLES.read(folder, "scores").query("method == @lead").groupby("patient_id")
+    calls, about = {row["slide_id"]: row for row in GECKO_TABLES.rows(folder, "calls")}, GECKO_TABLES.provenance(folder)
+    rows = pq.read_table(folder / "predictions.parquet", filters=[("method", "=", LEAD)]).to_pylist()
+    learned = {row["patient_id"]: about["classes"][np.argmax(row["scores"])] for row in rows}
     names = sorted(concepts)
     shown, slides = {names[at * len(names) // MOST_SLIDES] for at in range(MOST_SLIDES) if names}, []
     for batch in pq.ParquetFile(folder / "attention.parquet").iter_batches(batch_size=1):
@@ -103,7 +117,8 @@ def _slides(
                 {
                     "slide_id": slide,
                     "label": labels.get(patient),
-                    "scores": scores.get_group(patient).to_dict("records"),
+                    "call": calls[slide],
+                    "learned": learned.get(patient),
                     "map": image and data_uri(as_jpeg(image, longest_px=MAP_PX), "image/jpeg"),
                     "strip": _strip(strips[slide]) if slide in strips else None,
                     "top": top[slide].astype(object).where(top[slide].notna(), None).to_dict("records"),

@@ -1,6 +1,6 @@
-"""The steps that fit tissue types, and that give them to tiles."""
+"""Fit one encoder's tissue types: from the user's examples, or else from a sample of the cohort's tiles."""
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Sequence
 from pathlib import Path
 
 import numpy as np
@@ -9,16 +9,14 @@ import pyarrow as pa
 
 from pyutils.pooling.patients import usable_slides
 from pyutils.pooling.reduced import read_reduced
-from pyutils.slides.grid import seeded_sample, tile_side
-from pyutils.stats.groups import group_means
-from pyutils.tables.features import SlideFeatures
-from pyutils.tables.parquet import Row, stamp_of
+from pyutils.slides.grid import seeded_sample
+from pyutils.tables.parquet import stamp_of
 from pyutils.task.errors import InputError, examples
 from pyutils.tissues.finding import find_types
-from pyutils.tissues.model import COUNTS, Types, load_types, save_types
+from pyutils.tissues.model import COUNTS, save_types
 from pyutils.tissues.naming import kept_examples, recognised_examples, teach_types
 from pyutils.tissues.settings import Fitting
-from pyutils.tissues.tables import EXAMPLES, TYPED
+from pyutils.tissues.tables import EXAMPLES
 
 MOST_SLIDES = 1024
 # Beyond one for each slide, the sample needs so many different tiles for each type.
@@ -64,19 +62,3 @@ def _examples(job: Fitting, shown: Sequence[Path], usable: list[str], width: int
     rows = rows.sort_values("embedding", key=lambda column: column.map(np.ndarray.tobytes))
     kept = kept_examples(types := pd.Index(job.names).get_indexer(rows["type"]), seed=job.seed)
     return np.stack(rows["embedding"].iloc[kept]), types[kept]
-
-
-def run_typing(model: Path, slides: Iterable[SlideFeatures], out: Path) -> None:
-    """Give every tile of a batch of slides its type."""
-    types = load_types(model)[0]
-    TYPED.write(out, [_typed(types, slide) for slide in slides], {"names": types.names})
-
-
-def _typed(types: Types, slide: SlideFeatures) -> Row:
-    kinds, features = types.assign(slide.embeddings), slide.embeddings
-    means = group_means(features, kinds, len(types.names))
-    distances = np.vecdot(features, features) - 2 * (features @ means.T)[np.arange(len(kinds)), kinds]
-    typical = np.where(kinds == np.arange(len(means))[:, None], distances, np.inf).argmin(axis=1)
-    row = {"slide_id": slide.slide_id, "side": tile_side(slide), "type": kinds.astype(np.int8)}
-    row |= {"means": means.ravel(), "typical": typical}
-    return row if slide.corners is None else row | dict(zip("xy", slide.corners.T, strict=True))

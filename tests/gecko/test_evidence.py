@@ -1,0 +1,159 @@
+"""The test of attention and the choice of the lead, on simulated bags."""
+
+from dataclasses import replace
+
+import numpy as np
+import pandas as pd
+import pytest
+from scipy.special import softmax
+from sklearn.linear_model import Ridge
+from sklearn.model_selection import LeaveOneOut, cross_val_predict
+from sklearn.preprocessing import scale
+
+from pyutils.benchmark.harness import Competitor, score, site_folds
+from pyutils.benchmark.study import Study
+from pyutils.gecko.conclusion import choose
+from pyutils.gecko.evaluation import Split, prediction_rows, probe_embeddings
+from pyutils.gecko.inputs import GeckoInputs
+from pyutils.gecko.lead import fold_choices, lead_predictions
+from pyutils.gecko.metrics import metric_tables
+from pyutils.gecko.planning import make_plan
+from pyutils.gecko.probes import ridge_probe
+from pyutils.gecko.settings import Choice, Settings
+from pyutils.gecko.shuffling import attended, attention_tests
+from pyutils.stats.folds import patient_folds
+from pyutils.stats.ridge import WholeRidge
+from tests.fixtures.bags import concluded, fitted_by, scenario
+
+
+def passes(seed, attention_from, *, patients=120, tiles=32, dimensions=16):
+    """The class lies in an eighth of each slide's tiles, and every slide has a stain."""
+    rng, names = np.random.default_rng([seed, 25]), [f"p{at:03d}" for at in range(patients)]
+    labels, planted = np.arange(patients) // 5 % 2, np.arange(tiles) < tiles // 8
+    features = rng.normal(size=(patients, tiles, dimensions)) + rng.normal(0, 0.2, (patients, 1, dimensions))
+    features[:, planted, 0] += 2 * labels[:, None] - 1
+    by_slide = {
+        name: attended(attention_from(rng, planted), own, name, seed=seed)
+        for name, own in zip(names, features, strict=True)
+    }
+    averages = {("method", key): {name: own[key] for name, own in by_slide.items()} for key in ("own", "shuffled")}
+    averages["mean", "own"] = dict(zip(names, features.mean(axis=1), strict=True))
+    slides, rows = pd.DataFrame({"patient_id": names, "label": np.array(list("AB"))[labels]}, names), []
+    for fold in range(5):
+        split = Split("evaluation", fold, slides.assign(train=np.arange(patients) % 5 != fold))
+        for (method, key), own in averages.items():
+            rows += probe_embeddings(split, method, {key: own}, ["A", "B"], Settings(), few_shots=False).predictions
+    (test,) = attention_tests(pd.DataFrame(rows), ["A", "B"])
+    return test["passed"]
+
+
+@pytest.mark.parametrize("draws", [20, pytest.param(200, marks=pytest.mark.simulation)])
+@pytest.mark.parametrize(
+    ("attention_from", "lowest", "highest"),
+    [
+        (lambda rng, planted: softmax(0.3 * rng.normal(size=len(planted))), 0, 0.05),
+        (lambda rng, planted: softmax(2 * rng.normal(size=len(planted))), 0, 0.05),
+        (lambda rng, planted: softmax(0 * planted), 0, 0),
+        (lambda rng, planted: softmax(2 * planted + 0.5 * rng.normal(size=len(planted))), 0.9, 1),
+    ],
+    ids=["mildly random", "sharply random", "even", "roughly on the planted tiles"],
+)
+def test_attention_passes_only_where_it_favours_the_tiles_with_the_class(attention_from, lowest, highest, draws):
+    passed = sum(passes(seed, attention_from) for seed in range(draws))
+    print(f"passed {passed} of {draws}")
+    assert lowest <= passed / draws <= highest
+
+
+@pytest.mark.parametrize("by", ["patient", "site"])
+@pytest.mark.parametrize("sizes", [(150, 50), (110, 60, 30)])
+def test_the_mean_has_the_benchmarks_auc_on_the_same_patients(by, sizes):
+    rng, names = np.random.default_rng(0), pd.Index([f"p{at:03d}" for at in range(200)], name="slide_id")
+    codes, classes = rng.permutation(np.repeat(range(len(sizes)), sizes)), list("ABC")[: len(sizes)]
+    sites = pd.Series(rng.integers(12, size=200), names)
+    values = rng.normal(size=(200, 60)) + 0.25 * rng.normal(size=(3, 60))[codes] + rng.normal(0, 0.5, (12, 60))[sites]
+    values, folds = values * rng.lognormal(0, 2, 60), pd.Series(patient_folds(names, folds=5, seed=0))
+    study = Study(pd.DataFrame({"y": codes}, names), folds, sites.astype(str), permutations=9, classes={"y": classes})
+    (theirs,) = score(Competitor("e", pd.DataFrame(values, names), "primary"), study, split=by)["scores"]
+
+    inputs = GeckoInputs(classes=classes, labels=dict(zip(names, np.array(classes)[codes], strict=True)))
+    slides = pd.DataFrame({"patient_id": names, "site": study.sites}, names)
+    plan = make_plan(inputs, slides, folds=5, by=by, cohort=slides.assign(fold=folds), benchmark=False, seed=0)
+    vectors, rows = {"deep": dict(zip(names, values, strict=True))}, []
+    for split in plan.splits[1:]:
+        rows += probe_embeddings(split, "mean", vectors, classes, Settings(), few_shots=False).predictions
+    assert [row["fold"] for row in sorted(rows, key=lambda row: row["patient_id"])] == list(
+        folds if by == "patient" else site_folds(study, list(names))
+    )
+    (ours,) = metric_tables(pd.DataFrame(rows), classes, examples=0, seed=0)["summary"]
+    assert 0.6 < ours["auc"] == pytest.approx(theirs["auc"], abs=1e-6 if len(sizes) == 2 else 0.01)
+
+
+def test_the_evidence_is_scikit_learns_leave_one_out():
+    values, labels = np.random.default_rng(0).normal(size=(40, 9)), pd.Series(list("AB") * 20)
+    values[::2, 0] += 2
+    flags = (labels == "B").to_numpy(float)
+    model = Ridge(WholeRidge(values).fit(flags[:, None])[0].penalty)
+    expected = cross_val_predict(model, scale(values), flags, cv=LeaveOneOut())
+    np.testing.assert_allclose(
+        ridge_probe(values, labels, ["A", "B"])[1], softmax(2 * np.column_stack([1 - expected, expected]), axis=1)
+    )
+
+
+def scores_of(method, signal, fold, seed, scale=1):
+    labels = pd.Series(list("AB") * 100, [f"p{seed}-{at:03d}" for at in range(200)])
+    logits = np.random.default_rng([seed, len(method)]).normal(size=200) + signal * (labels == "B").to_numpy()
+    cell = {"method": method, "embedding": "deep", "fold": fold, "shots": None, "repeat": 0, "fewest_labels": 9}
+    return prediction_rows(cell, labels, softmax(np.outer(scale * logits, [0, 1]), axis=1))
+
+
+def test_a_fold_leaves_the_mean_only_for_a_method_that_is_surely_better_and_scales_do_not_spoil_the_lead():
+    signals = {0: (2, 2), 1: (2, 4)}
+    evidence, tested = (
+        pd.DataFrame(
+            [
+                row
+                for fold, (mean, other) in signals.items()
+                for row in scores_of("mean", mean, fold, seed + fold)
+                + scores_of("other", other, fold, seed + fold, 0.01)
+            ]
+        )
+        for seed in (0, 10)
+    )
+    choices = list(fold_choices(evidence, ["A", "B"], seed=0))
+    assert [row["method"] for row in choices if row["chosen"]] == ["mean", "other"]
+    rows = pd.concat([tested, pd.DataFrame(lead_predictions(choices, tested, evidence, ["A", "B"]))])
+    auc = {row["method"]: row["auc"] for row in metric_tables(rows, "AB", examples=0, seed=0)["summary"]}
+    assert auc["lead"] > auc["mean"] + 0.03
+
+
+def test_no_label_of_the_test_side_reaches_the_choice(tmp_path):
+    job = scenario("stain", 0, train=60, test=30, tiles=40)[0]
+    slides = job.split.slides
+    flipped = replace(
+        job,
+        split=replace(
+            job.split, slides=slides.assign(label=slides["label"].where(slides["train"], np.roll(slides["label"], 1)))
+        ),
+    )
+    (first, choice), (second, _) = (
+        concluded(fitted_by(own, "anchored", "abmil", "untrained"), job.bags, tmp_path) for own in (job, flipped)
+    )
+    pd.testing.assert_frame_equal(first["leads"], second["leads"])
+    assert set(first["leads"]["method"]) == {"anchored", "abmil", "mean", "mean_prior", "top_k_prior"}
+    assert (choice.lead != "mean", choice.passed, set(first["top_tiles"]["method"])) == (True, True, {choice.mapped})
+
+
+def test_where_no_attention_passes_the_maps_are_the_concepts_own_and_their_tiles_agree_with_the_call(tmp_path):
+    job = scenario("null", 0, train=40, test=30, tiles=40)[0]
+    tables, choice = concluded(fitted_by(job, "anchored", "untrained"), job.bags, tmp_path)
+    assert (choice.mapped, choice.passed, set(tables["attention"]["method"])) == ("untrained", None, {"untrained"})
+    top = tables["top_tiles"].merge(tables["calls"], on="slide_id")
+    assert (top["class"] == top["call"]).groupby(top["slide_id"]).sum().tolist() == tables["calls"]["agreeing"].tolist()
+    assert (top["class"] == top["call"]).mean() > 0.95
+    assert (top["concept"].str[0] == top["class"]).all()
+
+
+def test_with_no_labels_the_papers_method_leads_untested_and_a_named_lead_is_kept():
+    assert choose("auto", [], [], {"anchored", "gecko"}) == Choice("gecko", "ensemble", "gecko", None)
+    assert choose("auto", [], [], {"mean_prior"}).mapped == "untrained"
+    assert choose("anchored", [], [{"method": "anchored", "passed": False}], set()).passed is False
