@@ -39,8 +39,8 @@ workflow GECKO {
         .map { job, by_encoder -> [types: by_encoder[job.concept_encoder] ?: []] }
         .mix(jobs.filter { job -> !job.needs_types }.map { _job -> [types: []] })
     // Only the files that it reads, none of which changes with the targets.
-    def tables = study.tables.combine(study.status).combine(study.cohort.map { files -> [cohort: files] }).combine(typed).map { folder, status, settled, own ->
-        (folder.listFiles().toList() + settled.cohort + [status] + own.types).findAll { file -> file.name ==~ /gecko\.json|(expression|patients|status|type_means)\.parquet/ }.sort { file -> file.name }
+    def tables = study.tables.combine(study.status).combine(study.cohort.map { files -> [cohort: files] }).combine(typed).map { folder, status, settled, tissue ->
+        (folder.listFiles().toList() + settled.cohort + [status] + tissue.types).findAll { file -> file.name ==~ /gecko\.json|(expression|patients|status|type_means)\.parquet/ }.sort { file -> file.name }
     }
     PLAN_GECKO(
         jobs.map { job -> Staging.json(work, 'job.json', job.splitting) },

@@ -23,9 +23,9 @@ def named(plan):
 @pytest.mark.parametrize(
     ("given", "running"),
     [
-        ({}, ["atlas"]),
-        ({"expression": "rna.csv"}, ["benchmark", "atlas", "spatial"]),
-        ({"expression": "rna.csv", "concepts": "lung"}, ["benchmark", "atlas", "gecko", "spatial"]),
+        ({}, ["tissues", "atlas"]),
+        ({"expression": "rna.csv"}, ["benchmark", "tissues", "atlas", "spatial"]),
+        ({"expression": "rna.csv", "concepts": "lung"}, ["benchmark", "tissues", "atlas", "gecko", "spatial"]),
         ({"expression": "rna.csv", "analyses": "benchmark"}, ["benchmark", "spatial"]),
         ({"expression": "rna.csv", "analyses": "none"}, []),
     ],

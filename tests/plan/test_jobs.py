@@ -69,6 +69,7 @@ def test_every_way_of_scoring_is_one_contest(plan):
         ("plain", "uni", [("uni", "top_k")]),
         ("plain", "uni@20x+10x", [("uni", "mean"), ("uni@10x", "mean")]),
         ("plain", "uni@10x", [("uni@10x", "mean")]),
+        ("mix", "the tissue types of uni", [("uni", "mix"), ("uni", "mean")]),
     ]
 
 
