@@ -12,11 +12,10 @@ from pyutils.gecko.checkpoint import Checkpoint
 from pyutils.gecko.evaluation import Split, prediction_rows, probe_embeddings, zero_rows
 from pyutils.gecko.fitted import Fitted, SlideVectors
 from pyutils.gecko.probes import Probe, concept_accuracy
-from pyutils.gecko.settings import BASELINES, FOR_BENCHMARK, MEAN, SUPERVISED, UNTRAINED
-from pyutils.gecko.shuffling import OWN
+from pyutils.gecko.settings import BASELINES, FOR_BENCHMARK, MEAN, OWN, SUPERVISED, UNTRAINED
+from pyutils.gecko.tables import Tables
 from pyutils.pooling.patients import read_representation
 
-Tables = dict[str, list[dict[str, Any]]]
 # By embedding and slide.
 Vectors = dict[str, dict[str, np.ndarray]]
 

@@ -9,13 +9,12 @@ from torch import nn
 
 from pyutils.device import task_device
 from pyutils.gecko.anchored import anchored_attention
-from pyutils.gecko.assessment import Tables
-from pyutils.gecko.explanations import Fields, concepts_alone, explanation, slide_output, under_attention
+from pyutils.gecko.explanations import Fields, attended, concepts_alone, explanation, slide_output, under_attention
 from pyutils.gecko.fitted import Fitted, SlideVectors, VectorName
 from pyutils.gecko.job import baseline_vectors
 from pyutils.gecko.settings import ABMIL, ANCHORED, BASELINES, SUPERVISED, UNTRAINED, WITHOUT_NETWORK
-from pyutils.gecko.shuffling import attended
 from pyutils.gecko.supervised import tiles_for
+from pyutils.gecko.tables import Tables
 from pyutils.gecko.trained import restored
 from pyutils.mil.abmil import SupervisedAbmil
 from pyutils.mil.bags import Bag, Bags

@@ -56,10 +56,8 @@ def read_split(path: Path) -> Split:
 
 
 def prediction_rows(cell: Row, labels: pd.Series, scores: np.ndarray) -> list[Row]:
-    return [
-        cell | {"patient_id": p, "label": label, "scores": own}
-        for (p, label), own in zip(labels.items(), scores, strict=True)
-    ]
+    rows = zip(labels.index.to_numpy(object), labels.to_numpy(object), scores, strict=True)
+    return [cell | {"patient_id": patient, "label": label, "scores": own} for patient, label, own in rows]
 
 
 def zero_rows(split: Split, method: str, embedding: str, scores: Mapping[str, np.ndarray]) -> list[Row]:

@@ -1,5 +1,6 @@
 """A frozen model on whole slides: embeddings, and why."""
 
+import zlib
 from collections import defaultdict
 
 import numpy as np
@@ -8,6 +9,7 @@ from torch import nn
 
 from pyutils.gecko.concepts import Concepts
 from pyutils.gecko.models import Output
+from pyutils.gecko.settings import OWN, SHUFFLED
 from pyutils.mil.bags import Bag
 from pyutils.tables.parquet import Row
 
@@ -40,6 +42,12 @@ def concepts_alone(prior: np.ndarray, concepts: Concepts, *, top_k: int) -> Fiel
     margin = by_class[:, called] - np.delete(by_class, called, axis=1).max(axis=1)
     weights = margin - margin.min() + 1e-9
     return under_attention(weights / weights.sum(), prior, top_k=top_k) | {"concept": top_k * prior.mean(axis=0)}
+
+
+def attended(attention: np.ndarray, features: np.ndarray, slide: str, *, seed: int) -> dict[str, np.ndarray]:
+    """One slide's `(tiles, dimensions)`, averaged under its attention and under the same weights shuffled."""
+    shuffled = np.random.default_rng([seed, 27, zlib.crc32(slide.encode())]).permutation(attention)
+    return dict(zip((OWN, SHUFFLED), np.array([attention, shuffled], np.float32) @ features, strict=True))
 
 
 def explanation(

@@ -96,16 +96,20 @@ def mean_auc(by_class: Mapping[str, np.ndarray], rows: pd.DataFrame) -> np.ndarr
 
 def class_aucs(draw: pd.DataFrame, classes: Sequence[str], counts: pd.DataFrame) -> dict[str, np.ndarray]:
     """One against the rest, for the classes that are tested, with scores made to sum to 1 over those."""
-    present = [at for at, name in enumerate(classes) if (draw["label"] == name).any()]
-    scores, weights = np.stack(draw["scores"])[:, present], counts[draw["patient_id"]].to_numpy()
+    labels, patients = (draw[name].to_numpy(object) for name in ("label", "patient_id"))
+    present = [at for at, name in enumerate(classes) if name in labels]
+    scores, weights = (
+        np.stack(draw["scores"].to_numpy())[:, present],
+        counts.to_numpy()[:, counts.columns.get_indexer(patients)],
+    )
     scores = scores / scores.sum(axis=1, keepdims=True).clip(1e-300)
     # Of two classes, both have the same AUC. A ratio keeps apart the probabilities that round to 1.
     if len(present) == 2:
         odds = np.log(scores[:, 1].clip(1e-300)) - np.log(scores[:, 0].clip(1e-300))
-        area = resampled_auc(odds, (draw["label"] == classes[present[1]]).to_numpy(), weights)
+        area = resampled_auc(odds, labels == classes[present[1]], weights)
         return {classes[at]: area for at in present}
     return {
-        classes[at]: resampled_auc(own, (draw["label"] == classes[at]).to_numpy(), weights)
+        classes[at]: resampled_auc(own, labels == classes[at], weights)
         for at, own in zip(present, scores.T, strict=True)
     }
 

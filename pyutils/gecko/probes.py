@@ -71,11 +71,14 @@ def logistic_probe(
 
 def draws(labels: pd.Series, *, seed: int) -> Iterator[tuple[int, int, pd.Series]]:
     """Shots, repeat and the labels drawn. A draw holds the smaller ones of its repeat, and a small class gives all."""
-    rng = np.random.default_rng([seed, 22])
+    rng, labels = np.random.default_rng([seed, 22]), labels.sort_index()
+    codes = pd.factorize(labels)[0]
     for repeat in range(REPEATS):
-        shuffled = labels.sort_index().iloc[rng.permutation(len(labels))]
-        for shots in SHOTS:
-            yield shots, repeat, shuffled.groupby(shuffled).head(shots).sort_index()
+        order, turn = rng.permutation(len(labels)), np.empty(len(labels), int)
+        for code in np.unique(codes):
+            own = order[codes[order] == code]
+            turn[own] = np.arange(len(own))
+        yield from ((shots, repeat, labels[turn < shots]) for shots in SHOTS)
 
 
 def with_ensemble(scores: Mapping[str, np.ndarray]) -> dict[str, np.ndarray]:

@@ -13,6 +13,8 @@ ABMIL, CONCEPPATH = SUPERVISED = ("abmil", "conceppath")
 WITH_GENES = ("gecko_genes", "tangle")
 # The plain average of the tiles, and in the place of a method the one that each training fold chose.
 MEAN, LEAD = "mean", "lead"
+# The two averages of tiles by which attention is tested.
+OWN, SHUFFLED = "own", "shuffled"
 # Their embeddings enter the benchmark.
 FOR_BENCHMARK = ("gecko", "gecko_genes")
 KEEP_ABLATION = "gecko_keep_"

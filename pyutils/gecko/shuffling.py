@@ -5,7 +5,6 @@ evenly. Each average gets the same probe, and they are compared by their squared
 still differ where every AUC is 1.
 """
 
-import zlib
 from collections.abc import Sequence
 
 import numpy as np
@@ -13,18 +12,11 @@ import pandas as pd
 from scipy.stats import t as student
 
 from pyutils.gecko.metrics import class_aucs, mean_auc
-from pyutils.gecko.settings import MEAN
+from pyutils.gecko.settings import MEAN, OWN, SHUFFLED
 from pyutils.stats.multiplicity import holm
 from pyutils.tables.parquet import Row
 
 ALPHA = 0.05
-OWN, SHUFFLED = "own", "shuffled"
-
-
-def attended(attention: np.ndarray, features: np.ndarray, slide: str, *, seed: int) -> dict[str, np.ndarray]:
-    """The first two averages of one slide's `(tiles, dimensions)`."""
-    shuffled = np.random.default_rng([seed, 27, zlib.crc32(slide.encode())]).permutation(attention)
-    return dict(zip((OWN, SHUFFLED), np.array([attention, shuffled], np.float32) @ features, strict=True))
 
 
 def attention_tests(predictions: pd.DataFrame, classes: Sequence[str]) -> list[Row]:

@@ -2,10 +2,12 @@
 
 import pyarrow as pa
 
-from pyutils.tables.parquet import Kind
+from pyutils.tables.parquet import Kind, Row
 from pyutils.tables.results import COUNT, FLAG, REAL, TEXT
 from pyutils.tables.table_set import TableSet
 
+# Rows by the name of their table.
+Tables = dict[str, list[Row]]
 # Who is trained on and who is tested in one fold. `label` is null for a patient who is in no evaluation.
 SPLIT = Kind("gecko_split", pa.schema({"slide_id": TEXT, "patient_id": TEXT, "train": FLAG, "label": TEXT}))
 

@@ -7,7 +7,6 @@ from typing import Any
 import numpy as np
 import pandas as pd
 import torch
-from scipy.stats import zscore
 from torch import nn
 
 from pyutils.cohort.genes import variable_genes, with_expression
@@ -75,4 +74,4 @@ def _weights(model: nn.Module) -> dict[str, np.ndarray]:
 
 def _standardised_genes(expression: Any, patients: list[str], *, limit: int) -> pd.DataFrame:
     genes = variable_genes(expression, patients, limit=limit, scope="gecko")[0].T
-    return pd.DataFrame(zscore(genes.to_numpy()), genes.index, genes.columns)
+    return (genes - genes.mean()) / genes.std(ddof=0)

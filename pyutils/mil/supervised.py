@@ -53,7 +53,7 @@ def fit(model: nn.Module, read: Read, targets: pd.DataFrame, aside: pd.Series, l
 
     def drawn(slide: str, rng: np.random.Generator, size: int = BAG) -> torch.Tensor:
         tiles = read(slide)
-        return torch.tensor(tiles[rng.permutation(len(tiles))[:size]], dtype=torch.float32, device=where)
+        return torch.as_tensor(tiles[rng.permutation(len(tiles))[:size]], dtype=torch.float32, device=where)
 
     def losses(slides: pd.Index, rng: np.random.Generator) -> torch.Tensor:
         truth = torch.tensor(targets.loc[slides].to_numpy(), dtype=torch.float32, device=where)

@@ -49,7 +49,9 @@ def test_fitting_embedding_by_batch_and_assessing_through_files_is_the_same_as_a
     apart = assess(fitted, read_vectors(sorted(tmp_path.glob("*.safetensors")))["gecko"])
     together = evaluated(job, None, threads=1, progress=None)
     assert len(together.tables["predictions"]) > 8
-    np.testing.assert_equal(dict(apart.tables), {name: own for name, own in together.tables.items() if name not in MAPS})
+    np.testing.assert_equal(
+        dict(apart.tables), {name: own for name, own in together.tables.items() if name not in MAPS}
+    )
 
 
 def test_a_model_that_was_trained_on_samples_explains_every_tile(tmp_path):

@@ -14,13 +14,14 @@ from pyutils.benchmark.harness import Competitor, score, site_folds
 from pyutils.benchmark.study import Study
 from pyutils.gecko.conclusion import choose
 from pyutils.gecko.evaluation import Split, prediction_rows, probe_embeddings
+from pyutils.gecko.explanations import attended
 from pyutils.gecko.inputs import GeckoInputs
 from pyutils.gecko.lead import fold_choices, lead_predictions
 from pyutils.gecko.metrics import metric_tables
 from pyutils.gecko.planning import make_plan
 from pyutils.gecko.probes import ridge_probe
 from pyutils.gecko.settings import Choice, Settings
-from pyutils.gecko.shuffling import attended, attention_tests
+from pyutils.gecko.shuffling import attention_tests
 from pyutils.stats.folds import patient_folds
 from pyutils.stats.ridge import WholeRidge
 from tests.fixtures.bags import concluded, fitted_by, scenario

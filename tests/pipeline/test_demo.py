@@ -50,6 +50,14 @@ def test_the_demo_finds_what_was_planted_and_its_report_works_in_a_browser():
         "grade": "known",
         "hospital": "site",
     }
+    by_type = pd.read_parquet(PROJECT / "results/tissues/dinov2_small/carriers.parquet").sort_values("share")
+    assert by_type.groupby("target")["part"].last().to_dict() == {
+        "morphology": "appearance",
+        "composition": "amount",
+        "grade": "appearance",
+        "hospital": "site",
+    }
+    assert set(by_type.groupby("target").tail(1).query("part == 'appearance'")["type"]) == {"tumour"}
     summary = pd.read_parquet(PROJECT / "results/gecko/summary.parquet")
     assert summary.query("method == 'gecko' and shots == 0")["auc"].item() > 0.8
     check_report(PROJECT / "results")

@@ -3,9 +3,11 @@
 import numpy as np
 import pandas as pd
 import pytest
-from sklearn.linear_model import LogisticRegression
+from sklearn.linear_model import RidgeCV
 from sklearn.metrics import roc_auc_score
-from sklearn.model_selection import PredefinedSplit, cross_val_score
+from sklearn.model_selection import PredefinedSplit, cross_val_predict
+from sklearn.pipeline import make_pipeline
+from sklearn.preprocessing import StandardScaler
 
 from tests.fixtures.atlases import hipt_means
 from tests.fixtures.nextflow import nextflow, tcga_samplesheet
@@ -41,9 +43,9 @@ def test_every_method_is_tested_on_the_same_patients_and_none_who_gave_examples(
     summary, predictions = run.table("gecko/summary").fillna({"shots": -1}), run.table("gecko/predictions")
     print(label, predictions.groupby("label")["patient_id"].nunique().to_dict(), *run.table("gecko/notes")["reason"])
     print(summary[summary["shots"].isin([-1, 0, 10])].iloc[:, :6].round(3).to_string())
-    print(run.table("gecko/contrasts").round(3).to_string())
+    print(run.table("gecko/attention_tests").round(3).to_string(), run.table("gecko/leads").query("chosen"), sep="\n")
     trained = {"gecko", "gecko_genes", "intra", "tangle", "panther", "anchored", "abmil", "conceppath"}
-    assert set(summary["method"]) == trained | {"mean", "mean_prior", "top_k_prior", "nearest_example"}
+    assert set(summary["method"]) == trained | {"lead", "mean", "mean_prior", "top_k_prior", "nearest_example"}
     assert predictions.groupby("method")["patient_id"].apply(frozenset).nunique() == 1
     assert set(predictions["patient_id"]).isdisjoint(examples["patient_id"])
     assert (set(summary["examples"]), set(summary["folds"])) == ({20}, {5})
@@ -51,14 +53,16 @@ def test_every_method_is_tested_on_the_same_patients_and_none_who_gave_examples(
 
     with_all_labels = summary[summary["shots"] == -1]
     tested = predictions.drop_duplicates("patient_id").set_index("patient_id")
-    plain = cross_val_score(
-        LogisticRegression(max_iter=10_000),
-        hipt_means(public_data).loc[tested.index],
-        tested["label"],
-        cv=PredefinedSplit(tested["fold"]),
-        scoring="roc_auc",
-    ).mean()
-    assert with_all_labels.query("method == 'mean'")["auc"].item() == pytest.approx(plain, abs=0.01)
+    ridge, positive = (
+        make_pipeline(StandardScaler(), RidgeCV(np.logspace(-2, 6, 17))),
+        tested["label"] == TASKS[label][1],
+    )
+    means = hipt_means(public_data).loc[tested.index]
+    plain = roc_auc_score(
+        positive, cross_val_predict(ridge, means, positive.astype(float), cv=PredefinedSplit(tested["fold"]))
+    )
+    assert with_all_labels.query("method == 'mean'")["auc"].item() == pytest.approx(plain, abs=0.001)
+    assert with_all_labels.query("method == 'lead'")["auc"].item() >= plain - 0.005
     assert (with_all_labels["ci_low"] > 0.5).all()
     no_probe = predictions.query("method == 'gecko' and shots == 0")
     second = run.table("gecko/concepts")["class"].unique()[1]
@@ -67,5 +71,3 @@ def test_every_method_is_tested_on_the_same_patients_and_none_who_gave_examples(
     ]
     (zero,) = summary.query("method == 'gecko' and shots == 0").itertuples()
     assert (zero.auc, zero.ci_low > 0.5) == (pytest.approx(np.mean(by_fold)), True)
-    best = with_all_labels.query("method == 'gecko'")["auc"].max()
-    print(f"With all labels, GECKO's best AUC less that of mean pooling is {best - plain:+.3f}")

@@ -3,6 +3,7 @@
 import json
 import re
 import zipfile
+from collections import Counter
 
 import anndata
 import grimp
@@ -107,10 +108,25 @@ def test_prototypes_are_the_encoded_tiles_with_their_rollout(first):
         assert np.corrcoef(np.ravel(found), np.ravel(expected))[0, 1] > 0.95
 
 
+def test_the_named_types_follow_the_planted_tumour_and_their_pictures_are_their_tiles(first):
+    shares = first.table("tissues/dinov2_small/shares").query("type == 'tumour'").set_index("patient_id")["share"]
+    assert shares.corr(pd.read_csv(first.results / "simulated" / "truth.csv", index_col=0)["tumour"]) > 0.5
+    tiles = pd.concat(first.table(f"tissues/dinov2_small/{name}") for name in ("gallery", "target_tiles"))
+    assert tiles["picture"].notna().all()
+    for row in tiles[::8].itertuples():
+        with openslide.OpenSlide(first.results / "simulated" / "slides" / f"{row.slide_id}.tiff") as slide:
+            expected = (
+                slide.read_region((row.x, row.y), 0, (row.side,) * 2).convert("RGB").resize((224, 224), Image.BOX)
+            )
+        found = Image.open(first.results / "tissues" / "dinov2_small" / row.picture)
+        assert np.corrcoef(np.ravel(found), np.ravel(expected))[0, 1] > 0.95
+
+
 def test_gecko_is_evaluated_on_every_fold_and_enters_the_benchmark_on_the_benchmarks_own(first):
     metrics = first.table("gecko/metrics")
     assert set(metrics["method"]) == {
         "gecko",
+        "lead",
         "anchored",
         "abmil",
         "mean",
@@ -122,7 +138,7 @@ def test_gecko_is_evaluated_on_every_fold_and_enters_the_benchmark_on_the_benchm
     assert metrics.query("method == 'nearest_example'")["auc"].mean() > 0.8
     folds = first.table("cohort/patients").set_index("patient_id")["fold"]
     for fold in range(5):
-        saved = load_checkpoint(first.results / "gecko" / "checkpoints" / f"gecko-benchmark_{fold}.safetensors")
+        saved = load_checkpoint(first.results / "gecko" / "checkpoints" / f"gecko-evaluation_{fold}.safetensors")
         assert saved.patients == list(folds.index[folds != fold])
     assert len(first.table("representations/dinov2_small@gecko/gecko")) == 5 * 24
     assert first.table("benchmark/scores").query("pooling == 'gecko'")["p"].count() == 10
@@ -136,9 +152,9 @@ def test_the_report_stands_alone_and_says_simulated(first):
     assert [pictures[name] for name in ("slides", "benchmark", "gecko")] == [(24, 0), (0, 15), (48, 2)]
     assert pictures["atlas"][0] == 2 * len(first.table("atlas/dinov2_small/prototypes/prototypes"))
     assert "uses 20 labels" in page
-    assert re.search(
-        r"Pretrained GECKO with all labels .* mean pooling \(AUC difference .*\]\) and .* ABMIL \(AUC difference", page
-    )
+    assert re.search(r"(?s)Pretrained GECKO with all labels [\w\s]+ the plain average and [\w\s]+ ABMIL", page)
+    assert ("Explanations, slide by slide" in page) == first.table("gecko/attention_tests")["passed"].any()
+    assert re.search(r"GECKO: training takes about \d+ minute", first.log.partition("TRAIN_GECKO")[0])
     assert "label-free" not in page
     assert not re.search(r'(src|href)="(?!data:|#)', page)
     assert "Apache-2.0" in page
@@ -198,7 +214,11 @@ def test_the_exports_hold_the_embeddings_and_the_models_predictions(first):
     means = pd.DataFrame(tile["properties"]["measurements"] for tile in tiles).mean()
     fitted = first.table("benchmark/fitted").set_index(["patient_id", "target"])["predicted"]
     assert means["predicted composition"] == pytest.approx(fitted["SIM-0003", "composition"], abs=1e-3)
-    assert means["GECKO attention"] == pytest.approx(1, abs=1e-3)
+    assert means.filter(regex="attention|resemblance").item() == pytest.approx(1, abs=1e-3)
+    shares = first.table("tissues/dinov2_small/shares").query("patient_id == 'SIM-0003' and tiles > 0")
+    assert Counter(tile["properties"]["classification"]["name"] for tile in tiles) == dict(
+        shares[["type", "tiles"]].to_numpy()
+    )
 
 
 def test_each_task_is_given_all_of_the_code_that_it_imports_and_no_other(first):
@@ -263,8 +283,9 @@ def test_saved_models_reproduce_their_fit(first, launch):
     run.results = run.results.with_name("applied")
     applied, fitted = run.table("benchmark/applied_predictions"), first.table("benchmark/fitted")
     np.testing.assert_allclose(applied["predicted"], fitted["predicted"], rtol=0, atol=1e-10)
-    assert (len(applied), applied["in_training"].all(), "SCORE" in run.executed) == (120, True, False)
-    for name in ("gecko/scores", "gecko/top_tiles", "atlas/dinov2_small/patients"):
+    assert (applied["in_training"].all(), "SCORE" in run.executed) == (True, False)
+    assert applied["features"].value_counts()[["dinov2_small", "dinov2_small@tumour"]].tolist() == [120, 120]
+    for name in ("gecko/scores", "tissues/dinov2_small/shares", "atlas/dinov2_small/patients"):
         pd.testing.assert_frame_equal(run.table(name), first.table(name))
     assert run.table("gecko/metrics").empty
     assert lost_outputs(run.results, only="benchmark/applied_") == []

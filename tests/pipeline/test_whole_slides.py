@@ -65,7 +65,16 @@ def first(folder):
         "label",
     ]
     options += ["--folds", "2", "--permutations", "199", "--bootstraps", "20", "--atlas_min_chart", "5"]
-    options += ["--gecko_methods", "conceppath", "--gecko_width", "16", "--gecko_epochs", "2", "--max_cpus", "1"]
+    options += [
+        "--gecko_methods",
+        "anchored,abmil,conceppath",
+        "--gecko_width",
+        "16",
+        "--gecko_epochs",
+        "2",
+        "--max_cpus",
+        "1",
+    ]
     return nextflow(folder, *options).succeeded()
 
 
@@ -94,5 +103,6 @@ def test_all_of_it_applies_to_a_second_cohort(first, folder):
     ).all()
     (row,) = run.table("benchmark/spatial").itertuples()
     assert (row.slide_id, row.held_out, row.rho > 0.8) == ("p51", "cohort", True)
-    assert set(run.table("gecko/scores")["method"]) >= {"gecko", "anchored"}
+    assert set(run.table("gecko/scores")["method"]) >= {"anchored", "abmil"}
+    assert "mean:chief_slide" in set(run.table("gecko/summary").query("shots.isna()")["method"])
     check_figures(run.results)

@@ -14,7 +14,7 @@ pytestmark = pytest.mark.pipeline
 
 EVERYTHING = ["--pooling", "top_k", "--magnifications", "20,10", "--tile_budgets", "2", "--export_h5"]
 EVERYTHING += ["--gene_sets", "Hallmark", "--slide_batches", "4", "--genes", "all", "--abmil"]
-EVERYTHING += ["--slide_encoders", "feather"]
+EVERYTHING += ["--slide_encoders", "feather", "--tissue_types", "types.csv"]
 
 
 @pytest.fixture(scope="module")
@@ -26,6 +26,8 @@ def folder(tmp_path_factory):
 def fitting(folder):
     # With fewer cores than this, one machine has two batches under way.
     env = {"NXF_OPTS": "-XX:ActiveProcessorCount=2"}
+    (folder / "fat.png").touch()
+    (folder / "types.csv").write_text("type,slide_id,image\ntumour,SIM-0001-1,\nfat,,fat.png\n")
     run = nextflow(folder, "-stub-run", "-profile", "test", *EVERYTHING, env=env).succeeded()
     run.first_trace = run.trace
     return run
