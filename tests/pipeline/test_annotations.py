@@ -29,7 +29,9 @@ def folder(tmp_path_factory, public_data):
                 "type": "Feature",
                 "geometry": {
                     "type": "Polygon",
-                    "coordinates": [(100 * (np.array([[0, 0], [1, 0], [1, 1], [0, 1]]) + (at % 8, at // 8))).tolist()],
+                    "coordinates": [
+                        (100 * (np.array([[0, 0], [1, 0], [1, 1], [0, 1]]) + np.divmod(at, 8)[::-1])).tolist()
+                    ],
                 },
                 "properties": {"classification": {"names": ["poor" if kind else "rich", f"true {kind}"]}},
             }
@@ -55,7 +57,8 @@ def test_the_pipelines_types_are_those_of_python_and_serve_as_concepts(folder):
     shared = {"tissue_types": folder / "annotations", "pooled_types": "rich: true 0", "permutations": 99}
     run = launch(folder, **shared, targets="kind", concepts="concepts.csv", analyses="benchmark,tissues,gecko")
     ours = hs.benchmark(folder / "sheet.csv", clinical=folder / "clinical.csv", targets=["kind"], **shared)
-    assert len(names := [name for name in ours.tables if name.startswith("tissues/")]) == 6
+    names = [name for name in ours.tables if name.startswith("tissues/")]
+    assert len(names) == 6
     for name in (*names, "benchmark/scores", "benchmark/verdicts"):
         pd.testing.assert_frame_equal(ours.table(name), run.table(name), obj=name)
     assert (with_no_labels(run)["ci_low"] > 0.5, with_no_labels(run)["examples"]) == (True, 0)

@@ -54,7 +54,7 @@ def test_all_wordings_together_follow_the_nuclei_that_people_counted(run, fields
         for name, own in [*values.items(), *scores.items()]
     }
     print(len(values), {name: (round(rho, 2), round(p, 5)) for name, (rho, p) in found.items()})
-    assert set(scores) == {"gecko", "mean_prior", "top_k_prior", "mi_zero", "conceppath_zero"}
+    assert set(scores) == {"gecko", "anchored", "mean_prior", "top_k_prior", "mi_zero", "conceppath_zero"}
     assert found["mean_prior"].pvalue < 0.05
 
 
@@ -65,6 +65,7 @@ def test_with_no_labels_one_model_is_trained_and_every_slide_explained(run):
         assert {path.stem for path in (run.results / "gecko" / folder).iterdir()} == slides
     page = (run.results / "report.html").read_text()
     assert "pretraining is label-free" in page
+    assert "the attention of GECKO, which is untested" in page
     assert "&lt;b&gt;pink" in page
     assert "<b>" not in page
     assert "The atlas was skipped: it needs 60 patients" in page
