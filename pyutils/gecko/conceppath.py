@@ -6,8 +6,10 @@ import numpy as np
 import torch
 from torch import nn
 from torch.nn.functional import normalize, one_hot
+from torch.nn.utils.rnn import pad_sequence
 
 from pyutils.gecko.concepts import Prior
+from pyutils.mil.layers import bag_softmax
 
 LEARNED_CONCEPTS, ADAPTED_SHARE = 8, 0.2
 # Examples come with no temperature of their own, as a text model's concepts do.
@@ -42,11 +44,9 @@ class ConcepPath(nn.Module):
         self.scale = known.logit_scale if texts else EXAMPLE_SCALE
 
     def forward(self, bags: Sequence[torch.Tensor]) -> torch.Tensor:
-        concepts, slides = normalize(self.concepts), []
-        for tiles in bags:
-            # Only each pooled vector's direction counts, so the second softmax just keeps it from underflowing.
-            attention = (self.scale * tiles @ concepts.T).log_softmax(dim=1).softmax(dim=0)
-            slides.append(normalize(self.members @ normalize(attention.T @ tiles)))
-        by_class = torch.stack(slides)
+        tiles, sizes = pad_sequence(list(bags), batch_first=True), list(map(len, bags))
+        # Only each pooled vector's direction counts, so the second softmax just keeps it from underflowing.
+        attention = bag_softmax((tiles @ (self.scale * normalize(self.concepts)).T).log_softmax(dim=2), sizes)
+        by_class = normalize(self.members @ normalize(attention.mT @ tiles, dim=2), dim=2)
         adapted = normalize(by_class.lerp(self.adapter(by_class), ADAPTED_SHARE), dim=2)
         return self.scale * (adapted * normalize(self.prompts)).sum(dim=2)

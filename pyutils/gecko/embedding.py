@@ -12,13 +12,13 @@ from pyutils.gecko.anchored import anchored_attention
 from pyutils.gecko.explanations import Fields, attended, concepts_alone, explanation, slide_output, under_attention
 from pyutils.gecko.fitted import Fitted, SlideVectors, VectorName
 from pyutils.gecko.job import baseline_vectors
-from pyutils.gecko.settings import ABMIL, ANCHORED, BASELINES, SUPERVISED, UNTRAINED, WITHOUT_NETWORK
+from pyutils.gecko.settings import ANCHORED, BASELINES, CONCEPPATH, UNTRAINED, WITHOUT_NETWORK
 from pyutils.gecko.supervised import tiles_for
 from pyutils.gecko.tables import Tables
 from pyutils.gecko.trained import restored
 from pyutils.mil.abmil import SupervisedAbmil
 from pyutils.mil.bags import Bag, Bags
-from pyutils.mil.supervised import attention_of, outputs
+from pyutils.mil.supervised import outputs, with_attention
 
 EMBEDDINGS = ("deep", "concept")
 
@@ -75,10 +75,11 @@ def _embed(
                 [len(scaled), ((scaled < 0) | (scaled > 1)).mean(axis=1).sum()]
             )
         return vectors, {}
-    if network and method in SUPERVISED:
-        scores = softmax(outputs(network, tiles_for(method, bag, model.prior)))
-        vectors = {("scores", method, "deep" if method == ABMIL else "concept"): scores}
-        output = {"attention": attention_of(network, bag.deep)} if isinstance(network, SupervisedAbmil) else {}
+    if isinstance(network, SupervisedAbmil):
+        logits, attention = with_attention(network, bag.deep)
+        vectors, output = {("scores", method, "deep"): softmax(logits)}, {"attention": attention}
+    elif network and method == CONCEPPATH:
+        return {("scores", method, "concept"): softmax(outputs(network, tiles_for(method, bag, model.prior)))}, {}
     else:
         if network:
             output = slide_output(network, bag, prior)

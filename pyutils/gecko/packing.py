@@ -12,9 +12,9 @@ from pyutils.gecko.settings import ABMIL, CONCEPPATH, PANTHER, WITH_GENES, WITHO
 # Fits share a task until it is expected to take this long on one core of this speed, in matrix operations a second.
 TASK_SECONDS, USUAL_SPEED = 90, 8e10
 # A network reaches this share of that speed. Each step, and each slide in it, takes these seconds besides.
-EFFICIENCY, STEP_SECONDS, SLIDE_SECONDS = 0.65, 0.01, 2e-4
+EFFICIENCY, STEP_SECONDS, SLIDE_SECONDS = 0.7, 0.015, 1e-4
 # Training on labels usually stops after about so many epochs, on bags of up to so many tiles.
-SUPERVISED_EPOCHS, SUPERVISED_TILES = 20, 512
+SUPERVISED_EPOCHS, SUPERVISED_TILES = 15, 512
 
 
 @dataclass(frozen=True)
@@ -28,11 +28,11 @@ class Size:
         settings, slides, width = self.settings, len(self.tiles), self.settings.width
         if method in WITHOUT_NETWORK:
             return (
-                min(sum(self.tiles) * self.dimensions, 1e8) * 1e4 / speed if method == PANTHER else 0
+                min(sum(self.tiles) * self.dimensions, 1e8) * 2e4 / speed if method == PANTHER else 0
             ) + slides * 1e-3
         if method in (ABMIL, CONCEPPATH):
             tiles, width = np.minimum(self.tiles, SUPERVISED_TILES).sum(), 256 if method == ABMIL else 32
-            epochs, steps, operations = SUPERVISED_EPOCHS, slides / 16, 6 * tiles * width * (self.dimensions + width)
+            epochs, steps, operations = SUPERVISED_EPOCHS, slides / 64, 6 * tiles * width * (self.dimensions + width)
         else:
             # GECKO's bags hold from a quarter of the largest to all of it.
             tiles = slides * min(max(self.tiles), settings.bag) * (1 if method in ("intra", "tangle") else 0.625)

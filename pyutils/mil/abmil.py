@@ -5,7 +5,7 @@ from collections.abc import Sequence
 import torch
 from torch import nn
 
-from pyutils.mil.layers import Dropout
+from pyutils.mil.layers import Dropout, bag_softmax
 
 WIDTH, GATE_WIDTH, DROPOUT = 256, 128, 0.25
 
@@ -29,13 +29,15 @@ class SupervisedAbmil(nn.Module):
         self.centre.copy_(tiles.mean(dim=0))
         self.scale.copy_((tiles - self.centre).std().clamp(1e-12))
 
-    def scored(self, tiles: torch.Tensor) -> tuple[torch.Tensor, torch.Tensor]:
-        """The tiles' hidden values, and their `(tiles, attentions)` logits."""
-        hidden = self.tiles((tiles - self.centre) / self.scale)
-        return hidden, self.score(self.value(hidden).tanh() * self.gate(hidden).sigmoid())
+    def attend(self, bags: Sequence[torch.Tensor]) -> tuple[torch.Tensor, torch.Tensor]:
+        """The outputs, and the `(bags, tiles, attentions)` that gave them."""
+        hidden, sizes = self.tiles((torch.cat(list(bags)) - self.centre) / self.scale), list(map(len, bags))
+        logits = self.score(self.value(hidden).tanh() * self.gate(hidden).sigmoid())
+        # Each bag's rows, and as padding those that follow them.
+        rows = (torch.tensor([0, *sizes[:-1]]).cumsum(0)[:, None] + torch.arange(max(sizes))).clamp(max=len(hidden) - 1)
+        attention = bag_softmax(logits[rows], sizes)
+        # The head is linear, so pooling its outputs is the same as giving it the pooled tiles.
+        return (attention * self.head(hidden)[rows]).sum(dim=1), attention
 
     def forward(self, bags: Sequence[torch.Tensor]) -> torch.Tensor:
-        (hidden, logits), sizes = self.scored(torch.cat(list(bags))), list(map(len, bags))
-        # The head is linear, so pooling its outputs is the same as giving it the pooled tiles.
-        pairs = zip(logits.split(sizes), self.head(hidden).split(sizes), strict=True)
-        return torch.stack([(own.softmax(dim=0) * outputs).sum(dim=0) for own, outputs in pairs])
+        return self.attend(bags)[0]

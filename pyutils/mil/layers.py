@@ -3,6 +3,7 @@
 They work in place where they can: each temporary between the activations that are kept leaves a hole in the heap.
 """
 
+from collections.abc import Sequence
 from itertools import chain
 from typing import Any
 
@@ -80,6 +81,12 @@ class SlideEncoder(nn.Module):
             attention.append(self.scorer(hidden).view(part.shape[:2]).softmax(dim=1))
             embeddings.append(pooled(attention[-1], hidden.unflatten(0, part.shape[:2])))
         return torch.cat(embeddings), torch.cat(attention)
+
+
+def bag_softmax(logits: torch.Tensor, sizes: Sequence[int]) -> torch.Tensor:
+    """Over the tiles of `(bags, tiles, attentions)`. Rows past a bag's size are padding, and get no weight."""
+    padding = torch.arange(logits.shape[1]) >= torch.tensor(sizes)[:, None]
+    return logits.masked_fill(padding[..., None].to(logits.device), -torch.inf).softmax(dim=1)
 
 
 def pooled(weights: torch.Tensor, rows: torch.Tensor) -> torch.Tensor:

@@ -90,8 +90,8 @@ def outputs(model: nn.Module, tiles: np.ndarray) -> np.ndarray:
         return np.asarray(model([bag])[0].numpy(force=True), float)
 
 
-def attention_of(model: SupervisedAbmil, tiles: np.ndarray) -> np.ndarray:
-    """The first attention, over all tiles of one slide."""
+def with_attention(model: SupervisedAbmil, tiles: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    """The same, and the first attention."""
     with torch.inference_mode():
-        logits = model.scored(torch.tensor(tiles, dtype=torch.float32, device=model.centre.device))[1]
-        return np.asarray(logits[:, 0].softmax(dim=0).numpy(force=True))
+        found, attention = model.attend([torch.tensor(tiles, dtype=torch.float32, device=model.centre.device)])
+        return np.asarray(found[0].numpy(force=True), float), attention[0, :, 0].numpy(force=True)

@@ -14,6 +14,7 @@ from pyutils.benchmark.harness import Competitor
 from pyutils.gecko.baselines import conceppath_zero
 from pyutils.gecko.conceppath import ConcepPath
 from pyutils.gecko.metrics import metric_tables
+from pyutils.gecko.supervised import classifier
 from pyutils.gecko.trained import train
 from pyutils.mil.bags import Bag
 from pyutils.mil.supervised import kept_aside, outputs, regress
@@ -69,3 +70,13 @@ def test_in_the_benchmark_attention_beats_the_mean_where_one_tile_carries_the_ta
     assert (planted["rho"] > 0.8, abs(noise["rho"]) < 0.25, noise["n"]) == (True, True, (cohort.age <= 1).sum())
     assert "p" not in planted
     assert found["comparisons"][0]["ci_low"] > 0
+
+
+@pytest.mark.parametrize("method", ["abmil", "conceppath"])
+def test_a_slide_gets_the_same_output_alone_and_beside_larger_ones(method):
+    job = scenario("clean", 0, train=4, test=0, tiles=24)[0]
+    model, bags = (
+        classifier(method, 64, job.prior).eval(),
+        [torch.tensor(job.bags["s000"].deep[:size] / 8) for size in (3, 24, 1)],
+    )
+    torch.testing.assert_close(model(bags), torch.cat([model([bag]) for bag in bags]))
