@@ -9,7 +9,7 @@ from pyutils.tables.parquet import Row
 IN_WORDS = {
     "gecko": "GECKO",
     "anchored": "anchored attention",
-    "abmil": "supervised attention pooling (ABMIL)",
+    "abmil": "supervised ABMIL",
     "conceppath": "supervised ConcepPath with prompts learned as vectors",
     "gecko_genes": "GECKO pretrained with expression",
     "gecko_keep": "GECKO with another share of negatives",
