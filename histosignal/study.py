@@ -138,7 +138,7 @@ class LocalRun:
             means = [path for part, path in pooled.items() if part.pooling == "mean"]
             run_saved_models(Path(saved.models[0]).parent, genes, means, self.work, study, out)
             return
-        for number, contest in enumerate(jobs.contests):
+        for number, contest in enumerate(jobs.contests + jobs.further):
             if all(part in pooled for part in contest.parts):
                 self.starting(f"Scoring {contest.name}")
                 run_contest(contest, [pooled[part] for part in contest.parts], study, Memo(), parts / str(number))

@@ -24,23 +24,21 @@ workflow BENCHMARK {
     def modelled = means.mix(by_type.filter { meta, _file -> meta.pooling == 'mean' }).map { _meta, file -> file }
     APPLY_MODELS(saved, modelled.collect(), study.tables, study.cohort, scoring, Bundle.of(workflow, 'apply_models.py'))
 
-    // A list of [meta: kind, name; the files of its parts]. One is left out if no slide has features for a part.
-    def contests = jobs.combine(study.pooled.mix(by_type).toList().map { all -> all.collectEntries() }).map { job, files ->
-        job.contests.collect { contest -> [contest.subMap('kind', 'name'), contest.parts.collect { part -> files[part] }] }.findAll { _meta, parts -> !(null in parts) }
-    }
+    // [the job; the files of representations by their meta]
+    def whole = jobs.combine(study.pooled.toList().map { all -> all.collectEntries() })
+    def typed = jobs.combine(study.pooled.mix(by_type).toList().map { all -> all.collectEntries() })
+    def contests = whole.filter { job, _files -> !job.needs_types }.mix(typed.filter { job, _files -> job.needs_types }).map { job, files -> withFiles(job.contests, files) }
+    def further = typed.flatMap { job, files -> withFiles(job.further, files) }.mix(pretrained.map { meta, file -> [[kind: 'pretrained', name: meta.encoder], [file]] })
     SCORE(
-        contests
-            .flatMap { all -> all }
-            .mix(pretrained.map { meta, file -> [[kind: 'pretrained', name: meta.encoder], [file]] })
-            .map { meta, files -> [meta, Staging.json(work, 'contest.json', meta), files] },
+        contests.flatMap { all -> all }.mix(further.map { meta, files -> [meta + [further: true], files] }).map { meta, files -> [meta, Staging.json(work, 'contest.json', meta.subMap('kind', 'name')), files] },
         study.cohort,
         scoring,
         folders.memo,
         Bundle.of(workflow, 'score_features.py'),
     )
 
-    // The verdicts need only the planned contests, so they do not wait for genes, ABMIL or GECKO.
-    def planned = SCORE.out.findings.filter { meta, _folder, _summary -> meta.kind != 'pretrained' }.combine(contests.map { all -> all.size() })
+    // The verdicts need only these contests, so they do not wait for genes, ABMIL, GECKO or a type pooled alone.
+    def planned = SCORE.out.findings.filter { meta, _folder, _summary -> !meta.further }.combine(contests.map { all -> all.size() })
     def progress = new Progress()
     planned.subscribe { meta, _folder, summary, count -> log.info(progress.next('Scored', count, "${meta.name} (${summary.text.trim()})")) }
     def decisive = planned.map { _meta, folder, _summary, count -> [groupKey('all', count), folder] }.groupTuple()
@@ -90,4 +88,9 @@ workflow BENCHMARK {
     scores // the tables that say which targets are predicted
     report
     results
+}
+
+// [meta: kind, name; the files of its parts] for each contest. One is left out if no slide has features for a part.
+def withFiles(contests, files) {
+    contests.collect { contest -> [contest.subMap('kind', 'name'), contest.parts.collect { part -> files[part] }] }.findAll { _meta, parts -> !(null in parts) }
 }

@@ -75,6 +75,8 @@ class BenchmarkJobs:
     abmil: list[str] = field(default_factory=list)
     bags: BagJob | None = None
     early_verdicts: bool = False  # whether the tables must wait for slower tasks, which change no verdict
+    further: list[Contest] = field(default_factory=list)  # they change no verdict
+    needs_types: bool = False  # whether any of the other contests waits for tissue types
     tasks: int = 1
 
 
@@ -96,9 +98,13 @@ def benchmark_jobs(run: Run, tissues: TissueJobs | None, *, targets: int) -> Ben
     contests += [Contest("predictions", "predictions")] if run.options.files.predictions else []
     for representation in run.representations:
         contests += [*_contests(representation, options), *_joined(representation, run)]
-    for name, typing in tissues.encoders.items() if tissues else ():
-        contests.append(Contest("mix", f"the tissue types of {name}", [Part(name, MIX), Part(name, "mean")]))
-        contests += [Contest("type", alone, [Part(alone, "mean"), Part(name, "mean")]) for alone in typing.pooled]
+    types = tissues.encoders if tissues else {}
+    mixes = [Contest("mix", f"the tissue types of {name}", [Part(name, MIX), Part(name, "mean")]) for name in types]
+    alone = [
+        Contest("type", one, [Part(one, "mean"), Part(name, "mean")]) for name in types for one in types[name].pooled
+    ]
+    # A verdict asks for the mix of types only where no tissue is measured, and slides always are.
+    contests, later = (contests, mixes + alone) if run.encoders else (contests + mixes, alone)
     tiled = [one.name for one in own if one.has_own_tiles]
     genes = [one.name for one in own if run.options.targets.genes]
     with_budgets, abmil = tiled * bool(options.tile_budgets), tiled * options.abmil
@@ -112,7 +118,9 @@ def benchmark_jobs(run: Run, tissues: TissueJobs | None, *, targets: int) -> Ben
         abmil,
         run.bag_limits if abmil else None,
         early,
-        tasks=len(contests) + len(with_budgets) + len(genes) + len(abmil) * (1 + len(run.batches)) + 1 + early,
+        later,
+        any(contest.kind == "mix" for contest in contests),
+        tasks=len(contests + later) + len(with_budgets) + len(genes) + len(abmil) * (1 + len(run.batches)) + 1 + early,
     )
 
 

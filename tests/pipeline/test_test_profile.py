@@ -212,7 +212,8 @@ def test_the_exports_hold_the_embeddings_and_the_models_predictions(first):
     assert {"site", "fold", "target_hospital"} <= set(data.obs)
     tiles = json.loads((first.results / "qupath" / "dinov2_small" / "SIM-0003-1.geojson").read_text())["features"]
     means = pd.DataFrame(tile["properties"]["measurements"] for tile in tiles).mean()
-    fitted = first.table("benchmark/fitted").set_index(["patient_id", "target"])["predicted"]
+    fitted = first.table("benchmark/fitted").query("features == 'dinov2_small'")
+    fitted = fitted.set_index(["patient_id", "target"])["predicted"]
     assert means["predicted composition"] == pytest.approx(fitted["SIM-0003", "composition"], abs=1e-3)
     assert means.filter(regex="attention|resemblance").item() == pytest.approx(1, abs=1e-3)
     shares = first.table("tissues/dinov2_small/shares").query("patient_id == 'SIM-0003' and tiles > 0")

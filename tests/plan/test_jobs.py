@@ -69,8 +69,8 @@ def test_every_way_of_scoring_is_one_contest(plan):
         ("plain", "uni", [("uni", "top_k")]),
         ("plain", "uni@20x+10x", [("uni", "mean"), ("uni@10x", "mean")]),
         ("plain", "uni@10x", [("uni@10x", "mean")]),
-        ("mix", "the tissue types of uni", [("uni", "mix"), ("uni", "mean")]),
     ]
+    assert ([own.kind for own in jobs.further], jobs.needs_types) == (["mix"], False)
 
 
 def test_a_new_seed_changes_neither_the_tiling_nor_the_reduction_unless_they_sample(plan):
