@@ -46,7 +46,8 @@ def describe(page: Row, given: Row, methods: Methods) -> Iterator[str]:
         f"batches of up to {given['gecko_batch']} slides and {given['gecko_bag']:,} tiles, peak learning rate "
         f"{given['gecko_rate']:g}, {given['gecko_keep']:.0%} of negatives kept)"
     )
-    ran = gecko["choice"]["mapped"] == "gecko" or any(method.startswith("gecko") for method, _ in gecko["table"])
+    used = {gecko["choice"]["mapped"], *(method for method, _ in gecko["table"])}
+    ran = any(method.startswith("gecko") for method in used)
     how = (
         "was not trained, and its baselines were run"
         if not ran
