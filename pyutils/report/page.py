@@ -56,6 +56,7 @@ def write_report(
     for section in SECTIONS:
         shown |= section.read(Handed(files_of(section.name, named), tables, pictures, simulated, out, memo))
         left_out += shown.pop("left_out", [])
+    _lead_with_types(shown["benchmark"]["leading"], shown["tissues"])
     page = {
         "run": run | {"parameters": without_folders(run["parameters"])},
         "shared": False,
@@ -85,6 +86,15 @@ def write_report(
     for folder, version in ((out, page), (out / "share", for_sharing(page))):
         write_text(folder / "methods.txt", version["methods"].text)
         write_text(folder / "report.html", _render(version, folder / "figures"))
+
+
+def _lead_with_types(leading: list[Row], tissues: Row) -> None:
+    """A target whose tissues and cells were not measured leads with the picture of its tissue types instead."""
+    for target in (target for target in leading if not target["measured"]):
+        typed = tissues.get(target["verdict"]["features"], {"targets": {}})["targets"].get(target["name"])
+        if typed and typed["figure"]:
+            target["figures"] = list(filter(None, [target["carriers"], *target["figures"]]))
+            target["carriers"], typed["figure"] = typed["figure"], None
 
 
 def _render(page: Row, figures: Path) -> str:

@@ -11,6 +11,7 @@ from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import StandardScaler
 
 import histosignal as hs
+from tests.fixtures.browser import check_figures
 from tests.fixtures.leaks import found_in
 from tests.fixtures.tissues import planted_cohort, stamp_pool, write_cohort
 
@@ -65,6 +66,7 @@ def test_the_planted_type_carries_the_target_and_scores_best_alone_and_noise_has
     scores = results.table("benchmark/scores").query("target == 'target' and role == 'variant'").set_index("features")
     assert (len(scores), scores["rho"].idxmax()) == (4, "made@true_1")
     assert "goes with the appearance of true 1" in results.report.html
+    check_figures(results.folder)
 
 
 def test_a_targets_tiles_are_the_extremes_by_a_model_of_other_patients_and_come_from_every_hospital(results, cohort):

@@ -76,7 +76,7 @@ def benchmark_section(
             target["measured"] = any(row["family"] in GATES[TISSUE] for row in rows)
             if len(rows) > 1 and (leads or rank < MOST_DRAWN):
                 target["carriers"] = remembered(memo, carriers_figure, rows)
-                target["figures"] += [target["carriers"]] * (not (leads and target["measured"]))
+                target["figures"] += [target["carriers"]] * (not leads)
         if rank < MOST_DRAWN:
             target["figures"] += _predicted(target, own, (classes or {}).get(target["name"], ()), simulated, memo)
             target["figures"] += _charts(own, simulated, memo)
