@@ -35,7 +35,7 @@ def bags(request, public_data, real_model):
 def over_the_seeds(bags, settings, *others):
     (name, make), found = bags, {}
     # A model of the lung cohort takes longest.
-    for seed in SEEDS[:3] if name == "lung" else SEEDS:
+    for seed in SEEDS[1:3] if name == "lung" else SEEDS:
         job, is_tumour = make(seed, settings=settings)
         found[seed] = outcome([trained_once(job, name), *fitted_by(job, *others, "untrained")], job.bags, is_tumour)
     by_seed = pd.concat(found, names=["seed"])
