@@ -36,7 +36,12 @@ def ridge_probe(
     centred = (values - (mean := values.mean(axis=0))) / scaling.deviation
     ridge, unseen = Ridge(centred), np.where(flags.any(axis=0), 0, -np.inf)
     penalties, dual = ridge.solve(flags, len(classes))
-    weights = (ridge.basis @ dual).T @ centred / scaling.deviation
+    by_patient = ridge.basis @ dual
+    if flags.sum(axis=0).max() == 1:
+        # With one patient a class, leaving one out cannot tell penalties apart, and rounding would choose.
+        products = centred @ centred.T + values.shape[1] * np.eye(len(values))
+        by_patient = np.linalg.solve(products, flags - flags.mean(axis=0))
+    weights = by_patient.T @ centred / scaling.deviation
     # With this factor, the softmax of predictions that lie near the even share is those predictions.
     slope = flags.any(axis=0).sum()
     probe = Probe(slope * weights, slope * (flags.mean(axis=0) - weights @ mean) + unseen)

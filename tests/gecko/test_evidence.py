@@ -23,7 +23,7 @@ from pyutils.gecko.probes import ridge_probe
 from pyutils.gecko.settings import Choice, Settings
 from pyutils.gecko.shuffling import attention_tests
 from pyutils.stats.folds import patient_folds
-from pyutils.stats.ridge import WholeRidge
+from pyutils.stats.ridge import WholeRidge, fit_scaling
 from tests.fixtures.bags import concluded, fitted_by, scenario
 
 
@@ -158,3 +158,11 @@ def test_with_no_labels_the_papers_method_leads_untested_and_a_named_lead_is_kep
     assert choose("auto", [], [], {"anchored", "gecko"}) == Choice("gecko", "ensemble", "gecko", None)
     assert choose("auto", [], [], {"mean_prior"}).mapped == "untrained"
     assert choose("anchored", [], [{"method": "anchored", "passed": False}], set()).passed is False
+
+
+@pytest.mark.parametrize("seed", range(10))
+def test_rounding_does_not_move_a_probe_of_one_patient_a_class(seed):
+    values = (rng := np.random.default_rng(seed)).normal(size=(12, 30))
+    nudged = values + rng.normal(0, 1e-7, values.shape)
+    probes = (ridge_probe(own[:2], pd.Series(["A", "B"]), ["A", "B"], fit_scaling(own))[0] for own in (values, nudged))
+    np.testing.assert_allclose(*(probe(values) for probe in probes), atol=1e-5)
