@@ -5,6 +5,7 @@ from collections.abc import Iterator, Sequence
 
 import numpy as np
 import pandas as pd
+from scipy.special import ndtri
 
 from pyutils.gecko.metrics import class_aucs, mean_auc, resamples
 from pyutils.gecko.probes import logistic_probe
@@ -12,7 +13,7 @@ from pyutils.gecko.settings import LEAD, MEAN
 from pyutils.tables.parquet import Row
 
 PLAIN = (MEAN, "deep")
-# A method must be ahead of the mean in all but this share of the resamples.
+# How often a fold may leave the mean when no method is better. The rivals share it, or one of many would win by luck.
 DOUBT = 0.05
 
 
@@ -24,13 +25,15 @@ def fold_choices(evidence: pd.DataFrame, classes: Sequence[str], *, seed: int) -
     for fold, rows in evidence.groupby("fold"):
         candidates, found = dict(list(rows.groupby(["method", "embedding"]))), []
         plain, counts = candidates[PLAIN].set_index("patient_id", drop=False), resamples(rows, seed + fold)
+        errors = -ndtri(DOUBT / max(len(candidates) - 1, 1))
         for (method, embedding), own in candidates.items():
             if own["label"].nunique() > 1:
                 ours, theirs = (
                     mean_auc(class_aucs(one, classes, counts), one) for one in (own, plain.loc[own["patient_id"]])
                 )
                 row = {"fold": fold, "method": method, "embedding": embedding, "n": len(own), "auc": ours[0]}
-                found.append(row | {"gain": ours[0] - theirs[0], "gain_low": np.quantile((ours - theirs)[1:], DOUBT)})
+                gains = ours - theirs
+                found.append(row | {"gain": gains[0], "gain_low": gains[0] - errors * gains[1:].std()})
         best = max(found, key=lambda row: (row["gain_low"], row["method"] == MEAN))
         yield from (row | {"chosen": row is best} for row in found)
 

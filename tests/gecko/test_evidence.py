@@ -127,6 +127,17 @@ def test_a_fold_leaves_the_mean_only_for_a_method_that_is_surely_better_and_scal
     assert auc["lead"] > auc["mean"] + 0.03
 
 
+@pytest.mark.parametrize("draws", [20, pytest.param(400, marks=pytest.mark.simulation)])
+def test_among_many_methods_that_are_no_better_the_mean_seldom_loses_the_lead(draws):
+    methods = ["mean", *("m" * length for length in range(5, 25))]
+    evidence = pd.DataFrame(
+        [row for fold in range(draws) for name in methods for row in scores_of(name, 1, fold, fold)]
+    )
+    lost = sum(row["chosen"] and row["method"] != "mean" for row in fold_choices(evidence, ["A", "B"], seed=0))
+    print(f"lost {lost} of {draws}")
+    assert lost / draws <= 0.05
+
+
 def test_no_label_of_the_test_side_reaches_the_choice(tmp_path):
     job = scenario("stain", 0, train=60, test=30, tiles=40)[0]
     slides = job.split.slides
