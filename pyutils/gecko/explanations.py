@@ -36,11 +36,10 @@ def under_attention(attention: np.ndarray, prior: np.ndarray, *, top_k: int) -> 
 
 
 def concepts_alone(prior: np.ndarray, concepts: Concepts, *, top_k: int) -> Fields:
-    """The concepts' own map: how much more each tile is like the class of the slide's mean than like any other."""
+    """The concepts' own map: how like the slide's call each tile is, or nothing if it is more like another class."""
     by_class = concepts.class_means(prior)
     called = by_class.mean(axis=0).argmax()
-    margin = by_class[:, called] - np.delete(by_class, called, axis=1).max(axis=1)
-    weights = margin - margin.min() + 1e-9
+    weights = by_class[:, called] * (by_class.argmax(axis=1) == called) + 1e-9
     return under_attention(weights / weights.sum(), prior, top_k=top_k) | {"concept": top_k * prior.mean(axis=0)}
 
 

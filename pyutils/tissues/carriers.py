@@ -5,7 +5,7 @@ the mean tile μ in the cohort, then
 
     prediction = Σ π w·μ  (how much of each type)  +  Σ π w·(m − μ)  (how each type looks)
 
-and a term's share of the signal is its covariance with the target within hospitals, over the prediction's in all.
+A term's share of the signal is its covariance with the target within hospitals, over the prediction's in all.
 """
 
 from collections.abc import Iterator, Sequence
@@ -41,6 +41,15 @@ def split_predictions(looks: Looks, rows: np.ndarray, weights: np.ndarray) -> tu
     return (shares - common) * (usual - level), shares * (own - usual)
 
 
+def with_amount(appearance: np.ndarray, shares: np.ndarray) -> np.ndarray:
+    """The part of each type's `(patients, types)` appearance that a line through its share explains. Both are centred.
+
+    Tiles at a type's edge hold other tissue too. The more there is of a type, the purer its tiles, so an amount alone
+    changes how they look.
+    """
+    return np.asarray(shares * np.vecdot(shares, appearance, axis=0) / np.square(shares).sum(axis=0).clip(1e-12))
+
+
 def type_carriers(
     looks: Looks, names: Sequence[str], held_out: HeldOut, study: Study, target: str, *, named: bool
 ) -> Iterator[Row]:
@@ -53,11 +62,12 @@ def type_carriers(
     sites = study.sites.reindex(patients).fillna("").to_numpy(str)
     # Hospitals' means differ a little by chance alone, and that much goes back to what happens within them.
     inside = within(truth, sites) * (len(sites) - 1) / max(len(sites) - len(set(sites)), 1)
-    products, total = [], np.zeros(len(rows))
+    products, total, shares = [], np.zeros(len(rows)), within(looks.shares[rows], sites)
     for at, label in enumerate(labels):
         weights = np.array([models[held_out.fold_of[patient], label] for patient in patients])
         amount, appearance = split_predictions(looks, rows, weights)
-        terms = np.hstack([amount, appearance]) if named else amount + appearance
+        purity = with_amount(within(appearance, sites), shares)
+        terms = np.hstack([amount + purity, appearance - purity]) if named else amount + appearance
         products.append(within(terms, sites) * inside[:, [at]])
         total += (terms.sum(axis=1) - terms.sum(axis=1).mean()) * (truth[:, at] - truth[:, at].mean())
     if total.sum() <= 0:
@@ -67,7 +77,7 @@ def type_carriers(
     if len(set(sites)) > 1:
         share = _share(totals - sums.sum(axis=1), totals)
         yield cell | share | {"part": SITE, "carries": share["share"] >= CARRIES and share["ci_low"] > 0}
-    shares, common = within(looks.shares[rows], sites), looks.shares[rows].mean(axis=0)
+    common = looks.shares[rows].mean(axis=0)
     for number, part in enumerate((AMOUNT, APPEARANCE) if named else (EITHER,)):
         columns = number * len(names) + np.arange(len(names))
         for at, (name, column) in enumerate(zip(names, columns, strict=True)):

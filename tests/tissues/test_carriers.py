@@ -66,6 +66,20 @@ def test_less_of_the_commonest_type_is_put_on_it_and_not_on_those_that_fill_its_
     assert first[["type", "part", "direction"]].to_numpy().tolist() == [["a", "amount", -1]]
 
 
+@pytest.mark.parametrize("seed", range(3))
+def test_an_amount_is_no_appearance_where_most_tiles_are_mixed(seed):
+    """A tile is of the first type if a quarter of it is, so most of a change in that tissue lies inside such tiles."""
+    rng = np.random.default_rng(seed)
+    tissues, amount = 3 * rng.normal(size=(3, 20)), rng.uniform(0.3, 0.8, 200)
+    held = rng.beta(2 * amount[:, None], 2 * (1 - amount[:, None]), (200, 100))
+    others = rng.integers(1, 3, held.shape)
+    tiles = held[..., None] * tissues[0] + (1 - held[..., None]) * tissues[others] + rng.normal(size=(200, 100, 20))
+    members = np.eye(3)[np.where(held > 0.25, 0, others)]
+    means = np.einsum("pnt,pnd->ptd", members, tiles) / members.sum(axis=1)[..., None].clip(1)
+    found = carriers(Looks(PATIENTS, members.mean(axis=1), means), amount).set_index(["type", "part"])["share"]
+    assert found["a", "amount"] > 4 * found["a", "appearance"]
+
+
 def test_a_class_is_named_with_the_type_that_carries_it():
     looks = simulated_looks(np.random.default_rng(0))
     classes = np.where(looks.shares[:, 1] > 0.25, 2, np.arange(200) // 100)
