@@ -99,6 +99,9 @@ dependencies:
       - contourpy==1.3.3
       - cycler==0.12.1
       - donfig==0.8.1.post1
+      - einops==0.8.2
+      - einops-exts==0.0.4
+      - environs==15.2.0
       - filelock==4.7.0
       - fonttools==4.69.1
       - formulaic==1.2.2
@@ -122,6 +125,7 @@ dependencies:
       - legacy-api-wrap==1.5
       - markdown-it-py==4.4.0
       - markupsafe==3.0.4
+      - marshmallow==4.4.0
       - matplotlib==3.11.2
       - mdurl==0.1.2
       - mpmath==1.3.0
@@ -145,10 +149,12 @@ dependencies:
       - pyparsing==3.3.4
       - python-calamine==0.11.0
       - python-dateutil==4.0.0
+      - python-dotenv==1.2.5
       - pyyaml==6.0.5
       - regex==2026.12.23
       - requests==2.34.2
       - rich==15.0.0
+      - sacremoses==0.2.0
       - safetensors==0.8.0
       - scikit-learn==1.9.1
       - scipy==1.17.1

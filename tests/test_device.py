@@ -47,7 +47,12 @@ def test_a_card_without_kernels_stops_the_task_with_the_cause(required, monkeypa
 
 @pytest.mark.parametrize(
     ("name", "on_gpu", "on_new_cpu"),
-    [("uni", "float16", "bfloat16"), ("phikon_v2", "float32", "float32"), ("plip", "float16", "float32")],
+    [
+        ("uni", "float16", "bfloat16"),
+        ("phikon_v2", "float16", "bfloat16"),
+        ("conch", "float32", "float32"),
+        ("plip", "float16", "float32"),
+    ],
 )
 def test_the_default_precision_is_the_makers_where_the_machine_has_it(monkeypatch, name, on_gpu, on_new_cpu):
     def chosen(kind, *, bfloat16):

@@ -33,6 +33,7 @@ TITLES = {
     **{name: name.upper() for name in ("uni", "conch", "chief", "plip", "titan", "prism")},
     **{name: name.capitalize() for name in ("phikon", "virchow", "virchow2", "midnight", "feather", "madeleine")},
     **{"quiltnet": "QuiltNet", "siglip": "SigLIP", "gigapath_slide": "Prov-GigaPath", "chief_slide": "CHIEF"},
+    **{"h0_mini": "H0-mini", "gpfm": "GPFM", "mstar": "mSTAR"},
     **{"phikon_v2": "Phikon-v2", "uni2_h": "UNI2-h", "conch_v1_5": "CONCH v1.5", "prov_gigapath": "Prov-GigaPath"},
 }
 

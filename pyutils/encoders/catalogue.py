@@ -15,12 +15,13 @@ CLIP: dict[str, Any] = {"mean": (0.48145466, 0.4578275, 0.40821073), "std": (0.2
 HALF: dict[str, Any] = {"mean": (0.5, 0.5, 0.5), "std": (0.5, 0.5, 0.5)}
 OPTIMUS: dict[str, Any] = {"mean": (0.707223, 0.578729, 0.703617), "std": (0.211883, 0.230117, 0.177517)}
 NO_DERIVATIVES = "CC BY-NC-ND 4.0"
-SWIGLU = {"mlp_layer": "SwiGLUPacked", "act_layer": "SiLU", "init_values": 1e-5}
+SWIGLU_LAYERS: dict[str, object] = {"mlp_layer": "SwiGLUPacked", "act_layer": "SiLU"}
+SWIGLU = {**SWIGLU_LAYERS, "init_values": 1e-5}
 VIRCHOW = {**SWIGLU, "mlp_ratio": 5.3375, "global_pool": ""}
 
 _vit = partial(Encoder, library="transformers", tile_px=224, pooling="cls", makers_half=True, **IMAGENET)
 _dinov2 = partial(_vit, paper="https://arxiv.org/abs/2304.07193", licence="Apache-2.0", pretrained_on_tcga=False)
-_phikon = partial(_vit, licence="Owkin non-commercial licence", pretrained_on_tcga=True, makers_half=False)
+_phikon = partial(_vit, licence="Owkin non-commercial licence", pretrained_on_tcga=True)
 _gated = partial(
     Encoder,
     library="timm",
@@ -135,6 +136,36 @@ ENCODERS = (
     ),
     _optimus(name="h_optimus_0", source="bioptimus/H-optimus-0", licence="Apache-2.0"),
     _optimus(name="h_optimus_1", source="bioptimus/H-optimus-1"),
+    _optimus(
+        name="h0_mini",
+        paper="https://arxiv.org/abs/2501.16239",
+        width=768,
+        source="bioptimus/H0-mini",
+        architecture="vit_base_patch14_reg4_dinov2",
+        arguments={**SWIGLU, "mlp_ratio": 5.33334},
+        pretrained_on_tcga=True,
+    ),
+    _gated(
+        name="gpfm",
+        paper="https://doi.org/10.1038/s41551-025-01488-4",
+        width=1024,
+        source="majiabo/GPFM",
+        file="GPFM.pth",
+        architecture="vit_large_patch14_dinov2",
+        gated=False,
+        makers_half=None,
+        pretrained_on_tcga=True,
+    ),
+    _gated(
+        name="mstar",
+        paper="https://doi.org/10.1038/s41467-025-66220-x",
+        width=1024,
+        source="Wangyh/mSTAR",
+        architecture="vit_large_patch16_224",
+        arguments={"init_values": 1e-5},
+        makers_half=False,
+        pretrained_on_tcga=True,
+    ),
     _vit(
         name="midnight",
         paper="https://arxiv.org/abs/2504.05186",

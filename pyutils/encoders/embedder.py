@@ -64,6 +64,9 @@ class Embedder:
 
     def _forward(self, tiles: torch.Tensor, precision: str) -> torch.Tensor:
         mixed = precision != "float32"
+        if crop := self.encoder.crop_px:
+            middle = slice(start := (tiles.shape[1] - crop) // 2, start + crop)
+            tiles = tiles[:, middle, middle]
         with (
             torch.inference_mode(),
             torch.autocast(self._device.type, getattr(torch, precision) if mixed else None, mixed),

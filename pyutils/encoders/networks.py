@@ -6,12 +6,15 @@ Each library is imported only by its own loader, because importing one takes sec
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from pathlib import Path
+from pickle import UnpicklingError
 from typing import Any
 
 import torch
+from safetensors import SafetensorError
 from torch import nn
 
-from pyutils.encoders.checkpoint import count_blocks, read_state
+from pyutils.encoders.catalogue import SWIGLU_LAYERS
+from pyutils.encoders.checkpoint import State, count_blocks, read_state
 from pyutils.encoders.recipe import Encoder
 from pyutils.task.errors import InputError, is_out_of_memory
 
@@ -40,11 +43,22 @@ def load_errors_reported(encoder: Encoder) -> Iterator[None]:
     except Exception as error:
         if isinstance(error, InputError) or is_out_of_memory(error):
             raise
-        detail = " ".join(str(error).split())[:300]
-        raise InputError(
-            f"Encoder '{encoder.name}' cannot be loaded from its files ({type(error).__name__}: {detail}). "
-            "Check that they are this model's, whole and as published; delete its folder to download it again."
-        ) from error
+        detail = f"{type(error).__name__}: {' '.join(str(error).split())[:300]}"
+        raise InputError(f"Encoder '{encoder.name}' cannot be loaded ({detail}). {_remedy(encoder, error)}") from error
+
+
+def _remedy(encoder: Encoder, error: Exception) -> str:
+    if isinstance(error, ImportError):
+        return "Python lacks something that its code imports. Install that, or build the image again."
+    if isinstance(error, (SafetensorError, EOFError)) or "PytorchStreamReader" in str(error):
+        return "Its weights are damaged or cut short. Copy them again, or delete them to have them downloaded."
+    if isinstance(error, UnpicklingError):
+        return "Its file holds more than weights, or is damaged, and is never run as code. Save it as safetensors."
+    if isinstance(error, (KeyError, OSError)) or "state_dict" in str(error) or "no weights for" in str(error):
+        return "Its files do not fit this model. Check that they are the ones that its makers published."
+    if encoder.remote_code:
+        return "Its makers' code failed. Try another commit of it; downloading this one again will not help."
+    return "Its library cannot run it. Check that --encoders names the library that saved it."
 
 
 def transformers_model(weights: Path) -> Any:
@@ -93,16 +107,18 @@ def _transformers(encoder: Encoder, weights: Path) -> nn.Module:
 def _timm(encoder: Encoder, weights: Path) -> nn.Module:
     import timm
 
-    if encoder.architecture is None:
-        return timm.create_model(f"local-dir:{weights}", pretrained=True, num_classes=0)
     state = read_state(encoder, weights)
     layers = {"SwiGLUPacked": timm.layers.SwiGLUPacked, "SiLU": nn.SiLU}
-    arguments = {key: layers.get(value, value) for key, value in encoder.arguments.items()}
+    stated = encoder.arguments if encoder.architecture else _implied_arguments(state)
+    arguments = {key: layers.get(value, value) for key, value in stated.items()}
+    if encoder.architecture is None:
+        model = timm.create_model(f"local-dir:{weights}", pretrained=True, num_classes=0, **arguments)
+        return Network(model, lambda model, images: out[:, 0] if (out := model(images)).ndim == 3 else out)
     # On the meta device nothing is initialised, which for a billion parameters saves a minute and 4 GB.
     with torch.device("meta"):
         model = timm.create_model(
             encoder.architecture,
-            img_size=encoder.tile_px,
+            img_size=encoder.crop_px or encoder.tile_px,
             depth=count_blocks(state, "blocks."),
             num_classes=0,
             **arguments,
@@ -114,6 +130,13 @@ def _timm(encoder: Encoder, weights: Path) -> nn.Module:
         model,
         lambda model, images: _pool(model.forward_features(images), encoder.pooling, prefix=model.num_prefix_tokens),
     )
+
+
+def _implied_arguments(state: State) -> dict[str, object]:
+    """What a timm model's config cannot hold, or often leaves out, and its weights show."""
+    wide, narrow = (state.get(f"blocks.0.mlp.fc{number}.weight") for number in (1, 2))
+    gated = wide is not None and narrow is not None and len(wide) == 2 * narrow.shape[1]
+    return (SWIGLU_LAYERS if gated else {}) | ({"init_values": 1e-5} if "blocks.0.ls1.gamma" in state else {})
 
 
 def _open_clip(encoder: Encoder, weights: Path) -> nn.Module:

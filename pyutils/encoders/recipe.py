@@ -22,6 +22,7 @@ class Encoder:
     arguments: Mapping[str, Any] = field(default_factory=dict)
     tile_px: int | None = None
     tile_mpp: float = 0.5
+    crop_px: int | None = None  # the middle of a tile, if the model sees no more than that
     # Whole numbers stay whole, because these are written into the key of every feature file.
     mean: Sequence[int | float] | None = None
     std: Sequence[int | float] | None = None

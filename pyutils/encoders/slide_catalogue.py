@@ -23,7 +23,7 @@ SLIDE_ENCODERS = (
         tile_px=512,
         width=768,
         remote_code=True,
-        arguments={"call": "encode_slide_from_patch_features", "positions": True},
+        arguments={"part": "vision_encoder", "call": "encode_slide_from_patch_features", "positions": True},
         paper="https://arxiv.org/abs/2411.19666",
     ),
     _gated(
@@ -34,7 +34,7 @@ SLIDE_ENCODERS = (
         tile_px=224,
         width=1280,
         remote_code=True,
-        arguments={"call": "slide_representations", "result": "image_embedding"},
+        arguments={"part": "image_resampler", "call": "slide_representations", "result": "image_embedding"},
         paper="https://arxiv.org/abs/2405.10254",
     ),
     _gated(
@@ -43,6 +43,7 @@ SLIDE_ENCODERS = (
         "prov-gigapath/prov-gigapath",
         over="prov_gigapath",
         tile_px=256,
+        crop_px=224,
         width=768,
         file="slide_encoder.pth",
         arguments={"positions": True},

@@ -23,21 +23,32 @@ Network = Callable[[torch.Tensor, torch.Tensor, int], torch.Tensor]
 TOLERANCE = 0.05
 
 
-def encode_whole_slides(encoder: Encoder, weights: Path, files: list[Path], out: Path) -> None:
-    """For each file of tile features, a feature file with one row."""
+def load_slide_network(encoder: Encoder, weights: Path) -> Callable[[np.ndarray, np.ndarray, int], np.ndarray]:
+    """A `Network` on this task's device, from arrays to one checked row."""
     device = task_device()
     with load_errors_reported(encoder):
         network = NETWORKS[encoder.library](encoder, weights, device)
+
+    def embed(tiles: np.ndarray, corners: np.ndarray, side: int) -> np.ndarray:
+        with torch.inference_mode(), load_errors_reported(encoder):
+            output = network(torch.tensor(tiles, device=device), torch.tensor(corners, device=device), side)
+            vector = output.float().numpy(force=True).reshape(1, -1)
+            if vector.size != encoder.width or not np.isfinite(vector).all():
+                raise ValueError(f"it does not give {encoder.width} finite numbers for a slide")
+        return vector
+
+    return embed
+
+
+def encode_whole_slides(encoder: Encoder, weights: Path, files: list[Path], out: Path) -> None:
+    """For each file of tile features, a feature file with one row."""
+    network = load_slide_network(encoder, weights)
     for file in files:
         about, corners = FEATURES.provenance(file), read_corners(file)
         _check(encoder, file.stem, about["recipe"].get("tile_um"), placed=corners is not None)
-        tiles = torch.tensor(np.vstack(list(embedding_blocks(file))), device=device)
+        tiles = np.vstack(list(embedding_blocks(file)))
         corners = np.zeros((len(tiles), 2), int) if corners is None else corners
-        side = about["slide"].get("tile_level0_px") or spacing(corners)
-        with torch.inference_mode(), load_errors_reported(encoder):
-            vector = network(tiles, torch.tensor(corners, device=device), side).float().numpy(force=True).reshape(1, -1)
-            if vector.size != encoder.width or not np.isfinite(vector).all():
-                raise ValueError(f"it does not give {encoder.width} finite numbers for slide {file.stem}")
+        vector = network(tiles, corners, about["slide"].get("tile_level0_px") or spacing(corners))
         recipe = {"encoder": encoder.name, "weights_sha256": encoder.weights_sha256, "dimensions": encoder.width}
         recipe = about["recipe"] | recipe | {"tile_weights_sha256": about["recipe"].get("weights_sha256")}
         with feature_writer(out / file.name, about | {"recipe": recipe}) as writer:
@@ -88,13 +99,9 @@ def _of_weights(forward: Callable[..., torch.Tensor], encoder: Encoder, weights:
 
 def _remote(encoder: Encoder, weights: Path, device: torch.device) -> Network:
     """The makers' own code, from the folder: their method `call`, and of what it returns any one `result`."""
-    import transformers
+    from pyutils.encoders.remote_code import makers_model
 
-    model, report = transformers.AutoModel.from_pretrained(
-        weights, local_files_only=True, trust_remote_code=encoder.remote_code, output_loading_info=True
-    )
-    if report["missing_keys"]:
-        raise ValueError(f"there are no weights for {sorted(report['missing_keys'])[0]}")
+    model = makers_model(encoder, weights)
     call, names = getattr(model.to(device).float().eval(), encoder.arguments["call"]), encoder.arguments
 
     def forward(tiles: torch.Tensor, corners: torch.Tensor, side: int) -> torch.Tensor:

@@ -28,5 +28,5 @@ def numbers_recipe(encoder: Encoder, *, precision: str, apply_icc: bool) -> Row:
         "apply_icc": apply_icc,
         "pixel_version": PIXEL_VERSION,
         "loader_version": LOADER_VERSIONS[encoder.library],
-        **({"sample_error": encoder.sample_error} if encoder.sample_error else {}),
+        **{name: value for name in ("sample_error", "crop_px") if (value := getattr(encoder, name))},
     }

@@ -91,7 +91,7 @@ def plan_jobs(
     own = [model for model in settled if model.name in cohort.encoders]
     encoders = [*own, *(variant for encoder in own for variant in _magnifications(encoder, options))]
     encoders += deep_variants(findings.gecko, own) if findings.gecko else []
-    tiles_of, added = tiles_read(settled, encoders, cohort.imported)
+    tiles_of, added = tiles_read(settled, encoders, cohort.imported, {**stored, **saved})
     encoders = sorted(encoders + added, key=lambda encoder: encoder.name)
     whole = [model for model in models if model.name in tiles_of]
 

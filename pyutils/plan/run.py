@@ -9,6 +9,7 @@ from pyutils.plan.findings import Findings
 from pyutils.plan.inputs import Chosen
 from pyutils.plan.jobs import Jobs, Resolved, plan_jobs
 from pyutils.plan.places import Answered
+from pyutils.plan.slide_encoders import tiles_name
 from pyutils.store.features import FeatureStore
 from pyutils.tables.parquet import Provenance, stamp_of
 
@@ -42,5 +43,6 @@ def plan_run(
 def _stored_recipes(cohort: Cohort, resolved: Resolved, store: FeatureStore) -> dict[str, Provenance]:
     slides = {entry.slide_id for batch in cohort.batches for entry in batch.slides}
     weights = {record.name: record.weights_sha256 for record in resolved.records}
-    names = [model.name for model in cohort.models if slides and not model.over]
-    return {name: recipe for name in names if (recipe := store.recipe(name, weights.get(name), slides))}
+    # By the name of some features, the model that makes them.
+    made_by = {tiles_name(own) if own.over else own.name: own.over or own.name for own in cohort.models if slides}
+    return {name: recipe for name, own in made_by.items() if (recipe := store.recipe(name, weights.get(own), slides))}

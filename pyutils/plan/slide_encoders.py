@@ -1,10 +1,12 @@
 """Which tile features each slide encoder reads, and what must be encoded for it."""
 
-from collections.abc import Collection, Iterator
+from collections.abc import Collection, Iterator, Mapping
+from dataclasses import replace
 
 from pyutils.encoders.catalogue import CATALOGUE
 from pyutils.encoders.recipe import Encoder
 from pyutils.plan.findings import Findings
+from pyutils.tables.parquet import Provenance
 
 
 def slide_models(findings: Findings) -> list[Encoder]:
@@ -25,14 +27,26 @@ def unserved(wanted: list[Encoder], imported: Collection[str], *, has_slides: bo
 
 
 def tiles_read(
-    models: list[Encoder], encoders: list[Encoder], imported: Collection[str]
+    models: list[Encoder], encoders: list[Encoder], imported: Collection[str], stored: Mapping[str, Provenance]
 ) -> tuple[dict[str, str], list[Encoder]]:
-    """By slide encoder, the name of its tile features; and the encoders of those that are not among `encoders`."""
+    """By slide encoder, the name of its tile features; and the encoders of those that are not among `encoders`.
+
+    Tiles are cropped as its makers did, unless the `stored` recipe of it or of its tiles is of whole ones.
+    """
     by_name, read, added = {model.name: model for model in models}, {}, {}
     for own, over in ((model, model.over) for model in models if model.over):
+        recipe = stored.get(own.name) or stored.get(tiles_name(own))
+        crop = own.crop_px if not recipe or "crop_px" in recipe else None
         same = (e.name for e in encoders if over in (e.name, e.variant_of) and round(e.tile_um) == own.tile_um)
-        if not (name := over if over in imported else next(same, None)):
-            name = f"{over}@{own.tile_um:g}um"
-            added[name] = by_name[over].on_tiles_of(own.tile_um, name=name)
+        if not (name := over if over in imported else None if crop else next(same, None)):
+            variant = by_name[over].on_tiles_of(own.tile_um, name=(name := tiles_name(own)))
+            added[name] = (
+                replace(variant, tile_px=own.tile_px, tile_mpp=own.tile_mpp, crop_px=crop) if crop else variant
+            )
         read[own.name] = name
     return read, list(added.values())
+
+
+def tiles_name(slide_encoder: Encoder) -> str:
+    """Of the tile features that are encoded for it alone."""
+    return f"{slide_encoder.over}@{slide_encoder.tile_um:g}um"

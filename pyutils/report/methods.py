@@ -71,7 +71,8 @@ def _features(page: Row, given: Row, methods: Methods) -> Iterator[str]:
     for record in _encoders(run):
         revision = f" at revision {record['revision'][:8]}" * (record["revision"] != "unknown")
         yield (
-            f"Tiles of {record['tile_px']} pixels at {record['tile_mpp']:.3g} µm per pixel were encoded with "
+            f"Tiles of {record['tile_px']} pixels at {record['tile_mpp']:.3g} µm per pixel were "
+            f"{f'cropped to their middle {crop} pixels and ' if (crop := record.get('crop_px')) else ''}encoded with "
             f"{_cited(record['name'], record['paper'], methods)} "
             f"({record['source'] or 'local weights'}{revision}; licence: {record['licence']}), "
             f"in {record['precision']}."

@@ -1,3 +1,5 @@
+import json
+from dataclasses import replace
 from functools import partial
 
 import numpy as np
@@ -21,6 +23,7 @@ GIANT = {"embed_dim": 1536, "num_heads": 24, "mlp_ratio": 2.66667 * 2}
 dinov2 = partial(published.transformers_vit, kind="dinov2", patch_size=14, image_size=518)
 large_dinov2 = partial(dinov2, hidden_size=1024, num_attention_heads=16)
 binary = partial(published.timm_vit, file="pytorch_model.bin")
+large = partial(binary, embed_dim=1024, num_heads=16, swiglu=False)
 virchow = partial(
     published.timm_vit, file="model.safetensors", patch_size=14, embed_dim=1280, num_heads=16, mlp_ratio=5.3375
 )
@@ -34,13 +37,16 @@ PUBLISHED = {
     "phikon": (partial(published.transformers_vit, kind="vit"), IMAGENET, 224, 768),
     "phikon_v2": (partial(large_dinov2, patch_size=16, image_size=224), IMAGENET, 224, 1024),
     "midnight": (midnight, {"mean": [0.5] * 3, "std": [0.5] * 3}, 224, 3072),
-    "uni": (partial(binary, embed_dim=1024, num_heads=16, swiglu=False), IMAGENET, 224, 1024),
+    "uni": (large, IMAGENET, 224, 1024),
     "uni2_h": (partial(binary, patch_size=14, reg_tokens=8, no_embed_class=True, **GIANT), IMAGENET, 224, 1536),
     "virchow": (partial(virchow, first_patch=1), IMAGENET, 224, 2560),
     "virchow2": (partial(virchow, first_patch=5, reg_tokens=4), IMAGENET, 224, 2560),
     "prov_gigapath": (partial(binary, **GIANT), IMAGENET, 224, 1536),
     "h_optimus_0": (optimus, OPTIMUS, 224, 1536),
     "h_optimus_1": (optimus, OPTIMUS, 224, 1536),
+    "h0_mini": (partial(optimus, embed_dim=768, num_heads=12), OPTIMUS, 224, 768),
+    "gpfm": (partial(large, file="GPFM.pth", patch_size=14), IMAGENET, 224, 1024),
+    "mstar": (large, IMAGENET, 224, 1024),
     "conch": (published.conch, published.CLIP, 448, 512),
     "conch_v1_5": (published.conch_v1_5, IMAGENET, 448, 768),
     "chief": (published.chief, IMAGENET, 224, 768),
@@ -92,6 +98,31 @@ def test_any_timm_model_by_hub_id(real_model):
     check(encoder, weights, lambda images: model.forward_features(images).mean((2, 3)), IMAGENET, 224, 512)
 
 
+def test_a_timm_model_whose_config_cannot_name_its_swiglu_and_that_pools_nothing(tmp_path):
+    shape = {"embed_dim": 48, "num_heads": 2, "mlp_ratio": 5.33334}
+    plain = published.timm_vit(tmp_path, "model.safetensors", **shape)
+    config = {
+        "architecture": "vit_base_patch16_224",
+        "model_args": shape | {"depth": 1, "global_pool": ""},
+        "pretrained_cfg": IMAGENET | {"input_size": [3, 224, 224], "num_classes": 0},
+    }
+    (tmp_path / "config.json").write_text(json.dumps(config))
+    check(resolve(parse_encoders(f"mine=timm:{tmp_path}")[0], tmp_path), tmp_path, plain, IMAGENET, 224, 48)
+
+
+def test_a_cropped_tile_is_its_middle(tmp_path):
+    plain, cropping = PUBLISHED["uni"][0](tmp_path), replace(CATALOGUE["uni"], tile_px=256, crop_px=224)
+    check(cropping, tmp_path, lambda images: plain(images[..., 16:240, 16:240]), IMAGENET, 256, 1024)
+
+
+@pytest.mark.parametrize(("name", "file"), [("virchow", "model.safetensors"), ("uni", "pytorch_model.bin")])
+def test_a_cut_file_is_named_as_the_cause(tmp_path, name, file):
+    PUBLISHED[name][0](tmp_path)
+    (tmp_path / file).write_bytes((tmp_path / file).read_bytes()[:100_000])
+    with pytest.raises(InputError, match="damaged or cut short"):
+        load_network(CATALOGUE[name], tmp_path)
+
+
 def test_any_transformers_model_from_a_folder(tmp_path):
     model = transformers.ConvNextModel(transformers.ConvNextConfig(hidden_sizes=[8] * 4, depths=[1] * 4)).eval()
     model.save_pretrained(tmp_path)
@@ -113,5 +144,5 @@ def test_weights_that_leave_a_layer_random_are_refused(tmp_path, name):
     state = load_file(tmp_path / "model.safetensors")
     save_file({key: value for key, value in state.items() if "norm1" not in key}, tmp_path / "partial")
     (tmp_path / "partial").replace(tmp_path / "model.safetensors")
-    with pytest.raises(InputError, match=f"'{name}' cannot be loaded.*norm1"):
+    with pytest.raises(InputError, match=f"'{name}' cannot be loaded.*norm1.*do not fit this model"):
         load_network(CATALOGUE[name], tmp_path)
