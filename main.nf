@@ -25,11 +25,12 @@ workflow HISTOSIGNAL {
     def options = request.parameters
     def folders = new Folders(workflow, options)
     def window = new Window()
+    def progress = new Progress()
     INPUTS(request, folders)
     ENCODERS(INPUTS.out.plan, folders, options)
     def plan = ENCODERS.out.plan
-    TILING(plan, INPUTS.out.tables, folders, window, options)
-    FEATURES(plan, INPUTS.out.tables, [tiled: TILING.out.tiled, imported: TILING.out.imported, steps: TILING.out.steps, detected: TILING.out.detected, sound: TILING.out.sound], folders)
+    TILING(plan, INPUTS.out.tables, folders, window, progress, options)
+    FEATURES(plan, INPUTS.out.tables, [tiled: TILING.out.tiled, imported: TILING.out.imported, fetched: TILING.out.fetched, steps: TILING.out.steps, measured: TILING.out.measured, sound: TILING.out.sound], folders, progress)
     REPRESENTATIONS(plan, INPUTS.out.tables, FEATURES.out.features, FEATURES.out.status)
     REPRESENTATIONS.out.batches.mix(FEATURES.out.fruitless).subscribe { meta, _files -> window.done(meta.batch) }
     def means = REPRESENTATIONS.out.pooled.filter { meta, _file -> meta.pooling == 'mean' }.map { _meta, file -> file }.toSortedList()
@@ -37,7 +38,7 @@ workflow HISTOSIGNAL {
 
     // The channels that every analysis starts from. Each is described where it is emitted.
     def study = [
-        plan: plan, tables: INPUTS.out.tables, cohort: BUILD_COHORT.out.cohort, tiled: TILING.out.tiled,
+        plan: plan, tables: INPUTS.out.tables, cohort: BUILD_COHORT.out.cohort, tiled: TILING.out.grids, albums: TILING.out.albums,
         features: FEATURES.out.features, status: FEATURES.out.status, slides: FEATURES.out.slides, measurements: FEATURES.out.measurements,
         reduced: REPRESENTATIONS.out.reduced, pooled: REPRESENTATIONS.out.pooled, warnings: REPRESENTATIONS.out.warnings,
     ]
@@ -70,8 +71,8 @@ workflow PREPARE {
     INPUTS(request, folders)
     ENCODERS(INPUTS.out.plan, folders, options)
     if (options.check_only) {
-        TILING(ENCODERS.out.plan, INPUTS.out.tables, folders, new Window(), options)
-        FORECAST(ENCODERS.out.plan, [tiled: TILING.out.tiled, imported: TILING.out.imported, sound: TILING.out.sound])
+        TILING(ENCODERS.out.plan, INPUTS.out.tables, folders, new Window(), new Progress(), options)
+        FORECAST(ENCODERS.out.plan, [tiled: TILING.out.tiled, imported: TILING.out.imported, fetched: TILING.out.fetched, sound: TILING.out.sound])
         PUBLISHING(TILING.out.ended.combine(FORECAST.out.forecast.ifEmpty('')).map { end, text -> end + [message: text] }, ENCODERS.out.plan, folders)
     }
 }

@@ -1,24 +1,25 @@
 #!/usr/bin/env python3
-"""Settle each encoder's precision, on the kind of machine that will encode."""
+"""Load every model on the kind of machine that will encode. Settle each tile encoder's precision, and time it."""
 
 from pathlib import Path
 
 import click
 
-from pyutils.device import task_device
-from pyutils.encoders.precision import resolved_precision
 from pyutils.encoders.recipe import Encoder
-from pyutils.task.command import NEW, Worker
-from pyutils.task.files import write_json
-from pyutils.task.records import Json
+from pyutils.encoders.trial import try_models
+from pyutils.task.batch import staged_files
+from pyutils.task.command import EXISTING, NEW, Worker
+from pyutils.task.records import Json, write_record
 
 
 @click.command(cls=Worker, help=__doc__)
 @click.option("--encoders", type=Json(list[Encoder]), required=True)
+@click.option("--weights", type=EXISTING, required=True, help="Holds the nth encoder's weights in <n>/.")
 @click.option("--precision", type=str, required=True)
+@click.option("--threads", default=1)
 @click.option("--out", type=NEW, required=True)
-def main(encoders: list[Encoder], precision: str, out: Path) -> None:
-    write_json(out, {own.name: resolved_precision(own, task_device(), asked=precision) for own in encoders})
+def main(encoders: list[Encoder], weights: Path, precision: str, threads: int, out: Path) -> None:
+    write_record(out, try_models(encoders, staged_files(weights), precision=precision, threads=threads))
 
 
 if __name__ == "__main__":

@@ -22,6 +22,7 @@ from pyutils.task.records import Json
 @click.option("--folders", type=EXISTING, required=True)
 @click.option("--encoders", type=Json(list[Encoder]), required=True)
 @click.option("--weights", type=EXISTING, required=True, help="Holds the nth encoder's weights in <n>/.")
+@click.option("--name", required=True, help="Of this task, for the log.")
 @click.option("--threads", default=1)
 @click.option("--out", type=NEW, required=True)
 def main(
@@ -32,11 +33,12 @@ def main(
     folders: Path,
     encoders: list[Encoder],
     weights: Path,
+    name: str,
     threads: int,
     out: Path,
 ) -> None:
     files = {encoder.name: file for encoder, file in zip(encoders, staged_files(weights), strict=True)}
-    task = EncodingTask(Folders.read(folders), grids, wanted, encoders, files, out.parent, threads)
+    task = EncodingTask(Folders.read(folders), grids, wanted, encoders, files, out.parent, threads, name)
     found, summary = encode_batch(staged_slides(batch, staged), task)
     found.write(out)
     click.echo(summary)

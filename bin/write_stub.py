@@ -12,7 +12,7 @@ from pyutils.task.files import write_json, write_text
 
 
 @click.command(cls=Worker, help=__doc__)
-@click.argument("step", type=click.Choice(["tile", "lacking", "features", "encoder", "splits", "central"]))
+@click.argument("step", type=click.Choice(["tile", "lacking", "features", "fetched", "encoder", "splits", "central"]))
 @click.argument("source", type=EXISTING)
 def main(step: str, source: Path) -> None:
     if step == "central":
@@ -36,13 +36,25 @@ def main(step: str, source: Path) -> None:
             "saved": [],
         }
         write_json(Path("plan/tasks.json"), {"tasks": [task]})
+    elif step == "fetched":
+        name, geometry = next(iter(json.loads(Path("job.json").read_bytes())["geometries"].items()))
+        write_json(Path("out/tiling/tiles.json"), [])
+        part = {"name": name, "required": True, "digest": "0" * 32, "tiling": "tiling"}
+        lacking = [] if Path("encoders.json").exists() else [own["slide_id"] for own in given]
+        found = _features(given, geometry["wanted"]["keys"])
+        write_json(Path("out/found.json"), {"geometries": [part | {"found": found}], "albums": {}, "lacking": lacking})
     else:
-        files: dict[str, list[str]] = {}
-        for own in given:
-            for encoder in [own["encoder"]] if own["encoder"] else json.loads(Path("wanted.json").read_bytes())["keys"]:
-                write_text(file := Path("features", encoder, f"{own['slide_id']}.parquet").absolute(), "")
-                files.setdefault(encoder, []).append(str(file))
-        write_json(Path("found.json"), {"files": files, "rows": [], "lacking": [], "encoded": {}})
+        wanted = json.loads(Path("wanted.json").read_bytes())["keys"] if Path("wanted.json").exists() else []
+        write_json(Path("found.json"), _features(given, wanted))
+
+
+def _features(entries: list[dict[str, str]], wanted: list[str]) -> dict[str, object]:
+    files: dict[str, list[str]] = {}
+    for own in entries:
+        for encoder in [own["encoder"]] if own["encoder"] else wanted:
+            write_text(file := Path("features", encoder, f"{own['slide_id']}.parquet").absolute(), "")
+            files.setdefault(encoder, []).append(str(file))
+    return {"files": files, "rows": [], "lacking": [], "encoded": {}}
 
 
 if __name__ == "__main__":

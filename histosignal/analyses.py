@@ -20,7 +20,15 @@ from pyutils.task.errors import InputError
 
 # These need a slide's pixels, a network, a download, or files that only the pipeline keeps.
 PIPELINE_ONLY = {"concepts", "abmil", "slide_encoders", "magnifications", "export_h5", "reuse", "analyses"}
-PIPELINE_ONLY |= {"check_only", "download_only", "simulate_patients"}
+PIPELINE_ONLY |= {
+    "check_only",
+    "download_only",
+    "simulate_patients",
+    "fetch_gb",
+    "fetch_tasks",
+    "fetch_timeout",
+    "gdc_url",
+}
 
 
 def benchmark(

@@ -17,6 +17,8 @@ class Folders {
     final List staged
     /** Where this session keeps small results: see `pyutils/store/memo.py`. */
     final Path memo
+    /** Where this run's tasks say how far they have come. */
+    final Path progress
     /** Whether this run's results are in --outdir, so that its trace belongs there too. */
     volatile boolean published = false
 
@@ -34,6 +36,7 @@ class Folders {
         def mounts = workflow.containerEngine ? [workflow.workDir, outdir, reuse, *links].findAll { it && Locations.isLocal(it) && Files.exists(it) } : []
         def places = [work: workflow.workDir, outdir: outdir, reuse_path: reuse].collectEntries { name, path -> [name, path?.toUriString()] }
         def described = places + options.subMap('reuse', 'publish_dir_mode', 'check_only') + [session: workflow.sessionId.toString(), owner: owner]
+        progress = workflow.workDir.resolve("progress/${owner}")
         memo = Staging.json(workflow.workDir, 'memo.json', [memo: workflow.workDir.resolve("memo/${workflow.sessionId}").toUriString()])
         staged = [Staging.json(workflow.workDir, 'folders.json', described), mounts.collectMany { [it.toAbsolutePath(), it.toRealPath()] }.unique().findAll { !Locations.unsafe(it) }]
     }

@@ -34,6 +34,14 @@ class Staging {
         [json(work, 'batch.json', entries), entries.collectMany { it.staged }.collect { FileHelper.asPath(it as String) }]
     }
 
+    /** The same for a task that only shows tiles. A fetched slide is gone, and a folder of its `albums` stands in. */
+    static List shown(Path work, List<Map> entries, Map<String, List> albums) {
+        batch(work, entries.collect { entry ->
+            def own = albums[entry.slide_id] ?: []
+            entry.remote ? [slide_id: entry.slide_id, name: 'albums', staged: own, files: own.collect { "albums/${it.tokenize('/').last()}".toString() }] : entry
+        })
+    }
+
     /** The first task output that had this content. Tasks that read it stay cached when its own task runs again. */
     static synchronized Path first(Path work, Path file, String digest = null) {
         def pointer = work.resolve("staged/${(digest ?: file.bytes.sha256()).take(32)}/${file.name}.first")

@@ -1,22 +1,23 @@
-// It has the label of ENCODE, so that it sees the same kind of machine.
+// It has the labels of ENCODE, so that it sees the same kind of machine.
 process CHOOSE_PRECISION {
-    label 'process_single'
+    label 'process_high'
     label 'process_gpu'
 
     input:
-    tuple val(meta), path('encoders.json')
+    tuple val(meta), path('encoders.json'), path('weights/?/*')
     path 'pyutils.zip'
 
     output:
-    path 'precisions.json', emit: precisions
+    path 'trials.json', emit: trials
 
     script:
     """
-    choose_precision.py --encoders encoders.json --precision ${meta.precision} --out precisions.json
+    HF_HUB_OFFLINE=1 choose_precision.py --encoders encoders.json --weights weights --precision ${meta.precision} \\
+        --threads ${task.cpus} --out trials.json
     """
 
     stub:
     """
-    echo '{}' >precisions.json
+    echo '{}' >trials.json
     """
 }

@@ -17,7 +17,8 @@ process ENCODE {
     script:
     """
     HF_HUB_OFFLINE=1 encode_slides.py --batch batch.json --staged staged --grids tiling/grids --wanted wanted.json \\
-        --folders folders.json --encoders encoders.json --weights weights --threads ${task.cpus} --out found.json >summary.txt
+        --folders folders.json --encoders encoders.json --weights weights --threads ${task.cpus} \\
+        --name "Encoding ${meta.batch}, ${meta.geometry}" --out found.json >summary.txt
     """
 
     stub:

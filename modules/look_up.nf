@@ -4,7 +4,7 @@ process LOOK_UP {
     label 'store'
 
     input:
-    tuple val(meta), path('tiling'), path('batch.json'), path('wanted.json')
+    tuple val(meta), path('tiling'), path('batch.json'), path('wanted.json'), path('pace.json')
     tuple path('folders.json'), path('mounted/?/*')
     path 'pyutils.zip'
 
@@ -13,7 +13,7 @@ process LOOK_UP {
 
     script:
     """
-    look_up_features.py --grids tiling/grids --wanted wanted.json --folders folders.json --out found.json
+    look_up_features.py --grids tiling/grids --wanted wanted.json --folders folders.json --pace pace.json --out found.json
     """
 
     stub:

@@ -26,12 +26,12 @@ workflow ATLAS {
     // The central patients' slides are read in batches, like any others.
     def features = study.features.map { meta, files -> [[encoder: meta.encoder], files] }.groupTuple()
     CUT_PROTOTYPES(
-        BUILD_ATLAS.out.central.join(features).combine(study.plan).flatMap { meta, json, files, plan ->
+        BUILD_ATLAS.out.central.join(features).combine(study.plan).combine(study.albums).flatMap { meta, json, files, plan, albums ->
             def central = meta.encoder in plan.atlas.with_prototypes ? Staging.read(json) : []
             central.groupBy { row -> plan.patients[row.patient_id]?.batch }.findAll { batch, _rows -> batch }.collect { batch, rows ->
                 def slides = rows*.patient_id.unique().collectMany { patient -> plan.patients[patient].slides }
                 [meta + [batch: batch], Staging.json(work, 'central.json', rows), files.flatten().findAll { file -> file.baseName in slides*.slide_id }] +
-                    Staging.batch(work, slides) + [Staging.json(work, 'encoder.json', plan.records[meta.encoder]), plan.weights[meta.encoder]]
+                    Staging.shown(work, slides, albums) + [Staging.json(work, 'encoder.json', plan.records[meta.encoder]), plan.weights[meta.encoder]]
             }
         },
         study.status,

@@ -3,7 +3,7 @@ include { RESOLVE_ENCODER } from '../modules/resolve_encoder'
 include { CHOOSE_PRECISION } from '../modules/choose_precision'
 include { PLAN as PLAN_WITH_WEIGHTS } from '../modules/plan'
 
-// A plan that has no jobs yet needs weights. They are fetched once, and what they say of each encoder completes it.
+// A plan that has no jobs yet needs weights. They are fetched once and tried, and what that shows completes it.
 workflow ENCODERS {
     take:
     first // value: see INPUTS
@@ -36,21 +36,22 @@ workflow ENCODERS {
         },
         Bundle.of(workflow, 'resolve_encoder.py'),
     )
-    CHOOSE_PRECISION(
-        waiting.filter { known -> known.cohort.asks_the_machine }.map { known -> [[precision: options.precision, profile: workflow.profile], Staging.json(work, 'encoders.json', known.cohort.models)] },
-        Bundle.of(workflow, 'choose_precision.py'),
-    )
-
     def records = RESOLVE_ENCODER.out.encoder.map { _meta, json -> Staging.read(json) }.toSortedList { a, b -> a.name <=> b.name }.map { all -> [records: all] }
-    def precisions = CHOOSE_PRECISION.out.precisions.map { json -> Staging.read(json) }.ifEmpty([:]).map { chosen -> [precisions: chosen] }
+    def by_name = weights.toList().map { all -> all.collectEntries { meta, folder -> [meta.encoder, folder] } }
+
+    def untried = waiting.filter { known -> known.cohort.tries_models }.combine(records).combine(by_name).map { _known, resolved, files ->
+        [[precision: options.precision, profile: workflow.profile], Staging.json(work, 'encoders.json', resolved.records), resolved.records.collect { record -> files[record.name] }]
+    }
+    CHOOSE_PRECISION(untried, Bundle.of(workflow, 'choose_precision.py'))
+    def trials = CHOOSE_PRECISION.out.trials.map { json -> Staging.read(json) }.ifEmpty([:]).map { tried -> [trials: tried] }
     PLAN_WITH_WEIGHTS(
-        waiting.combine(records).combine(precisions).map { known, resolved, chosen -> known.files + [Staging.json(work, 'resolved.json', resolved + chosen)] },
+        waiting.combine(records).combine(trials).map { known, resolved, tried -> known.files + [Staging.json(work, 'resolved.json', resolved + tried)] },
         folders.staged,
         Bundle.of(workflow, 'plan_run.py'),
     )
     plan = PLAN_WITH_WEIGHTS.out.plan
         .mix(first.flatMap { known -> known.jobs ? [known.json] : [] })
-        .combine(weights.toList().map { all -> all.collectEntries { meta, folder -> [meta.encoder, folder] } })
+        .combine(by_name)
         .combine(first)
         .map { json, weights_by_name, known ->
             def whole = Staging.read(json)

@@ -10,13 +10,14 @@ workflow FEATURES {
     tables
     opened // the outputs of TILING
     folders
+    progress
 
     main:
     def work = workflow.workDir
     // [meta: batch, geometry; the folder of grids; the plan]
     def tiled = opened.tiled.combine(plan)
     LOOK_UP(
-        tiled.map { meta, tiling, jobs -> [meta, tiling, Staging.json(work, 'batch.json', jobs.slides[meta.batch]), wanted(meta, jobs)] },
+        tiled.map { meta, tiling, jobs -> [meta, tiling, Staging.json(work, 'batch.json', jobs.slides[meta.batch]), wanted(meta, jobs), Staging.json(work, 'pace.json', jobs.pace)] },
         folders.staged,
         Bundle.of(workflow, 'look_up_features.py'),
     )
@@ -26,6 +27,7 @@ workflow FEATURES {
     }
     ENCODE(
         looked_up.lacking.join(tiled).map { meta, found, tiling, jobs ->
+            progress.announce(found.forecast, folders.progress, log)
             def names = jobs.geometries[meta.geometry].wanted.keys.keySet().sort()
             def slides = jobs.slides[meta.batch].findAll { slide -> slide.slide_id in found.lacking }
             def records = Staging.json(work, 'encoders.json', names.collect { name -> jobs.records[name] })
@@ -48,7 +50,7 @@ workflow FEATURES {
         tiled.filter { meta, _tiling, jobs -> jobs.geometries[meta.geometry].measured }.map { meta, tiling, jobs -> [meta + jobs.options.tiling.subMap('segmenter'), tiling] + Staging.batch(work, jobs.slides[meta.batch]) },
         Bundle.of(workflow, 'measure_slides.py'),
     )
-    measurements = MEASURE.out.measurements.mix(opened.detected).toList()
+    measurements = MEASURE.out.measurements.mix(opened.measured).toList()
 
     def steps = opened.steps.mix(encoded.map { meta, found -> [meta, Staging.steps(work, found.rows)] })
     SLIDE_STATUS(
@@ -63,8 +65,10 @@ workflow FEATURES {
     slides = checked.filter { own -> !own.problems }.map { own -> own.tables }
     status = slides.map { table, _steps -> Staging.first(work, table) }
 
-    features = byEncoder(encoded.mix(opened.imported))
-    fruitless = encoded.mix(opened.imported).filter { _meta, found -> !found.files }
+    encoded.mix(opened.fetched).combine(plan).subscribe { _meta, _found, jobs -> progress.count(jobs.pace ? jobs.pace.batches * jobs.pace.passes.size() : 0, log) }
+    def all_found = encoded.mix(opened.imported, opened.fetched)
+    features = byEncoder(all_found)
+    fruitless = all_found.filter { _meta, found -> !found.files }
     results = checked.flatMap { own -> own.results }
 
     emit:

@@ -75,7 +75,8 @@ workflow GECKO {
             .combine(findings)
             .combine(plans)
             .filter { meta, _tiling, _folder, plan -> plan.geometries[meta.geometry].wanted.keys[plan.gecko.concept_encoder] }
-            .map { meta, tiling, folder, plan -> [meta, tiling] + Staging.batch(work, plan.slides[meta.batch]) + [folder.resolve('top_tiles.parquet')] },
+            .combine(study.albums)
+            .map { meta, tiling, folder, plan, albums -> [meta, tiling] + Staging.shown(work, plan.slides[meta.batch], albums) + [folder.resolve('top_tiles.parquet')] },
         Bundle.of(workflow, 'cut_top_tiles.py'),
     )
 

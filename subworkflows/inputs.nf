@@ -1,6 +1,7 @@
 include { SIMULATE } from '../modules/simulate'
 include { PLAN_INPUTS } from '../modules/plan_inputs'
 include { FETCH_GENE_SETS } from '../modules/fetch_gene_sets'
+include { FETCH_COUNTS } from '../modules/fetch_counts'
 include { CHECK_INPUTS } from '../modules/check_inputs'
 include { PLAN } from '../modules/plan'
 
@@ -31,7 +32,10 @@ workflow INPUTS {
 
     FETCH_GENE_SETS(chosen.flatMap { inputs -> [inputs.gene_set_collection].findAll() }, Bundle.of(workflow, 'fetch_gene_sets.py'))
     def fetched = FETCH_GENE_SETS.out.sets.filter { sets -> sets.size() > 0 }.map { sets -> [gene_sets: sets] }.ifEmpty([:])
-    def given = chosen.combine(fetched).map { inputs, sets -> toCheck(inputs, sets) }.first()
+    def sheets = chosen.flatMap { inputs -> inputs.gdc_sheet ? [[located(inputs.check.paths.expression), staged('job.json', [options: inputs.options.fetching, on_disk: listing(inputs.listings.expression)*.name])]] : [] }
+    FETCH_COUNTS(sheets, folders.staged, Bundle.of(workflow, 'fetch_counts.py'))
+    def counts = FETCH_COUNTS.out.found.map { json -> Staging.read(json) }.ifEmpty([files: []])
+    def given = chosen.combine(fetched).combine(counts).map { inputs, sets, own -> toCheck(inputs, sets, own) }.first()
     CHECK_INPUTS(
         given.map { own ->
             // The paths are named, because Nextflow would not notice two files changing places in a list.
@@ -88,11 +92,14 @@ def seen(options) {
     [places: places, finished: [files: files.keySet(), records: records.collectEntries { name, json -> [name, Staging.read(json)] }, is_outdir: is_outdir]]
 }
 
+def listing(wanted) {
+    Locations.list(located(wanted.folder), wanted.glob).values().findAll { path -> path.name ==~ wanted.names }
+}
+
 // The `tables` to stage, in which a list of paths stands for a folder or a glob, and the `listed` files that are read.
-def toCheck(inputs, fetched) {
-    def listed = inputs.listings.collectEntries { name, listing ->
-        [name, Locations.list(located(listing.folder), listing.glob).values().findAll { path -> path.name ==~ listing.names }]
-    }
+def toCheck(inputs, fetched, counts) {
+    Problems.stopOn(counts.problems)
+    def listed = inputs.listings.collectEntries { name, own -> [name, listing(own) + (name == 'expression' ? counts.files.collect { uri -> located(uri) } : [])] }
     def read = ['expression', 'tissue_types', 'concepts']
     listed.subMap(read).each { name, paths ->
         Problems.stopOn(paths.findAll { path -> Locations.problemWith(path) }.take(20).collect { path -> "--${name}: '${path.name}' ${Locations.problemWith(path)}" })

@@ -37,10 +37,10 @@ workflow TILES {
         .map { meta, gallery, models, extremes -> [meta, gallery, models[meta.encoder] ?: [], extremes[meta.encoder] ?: []] }
     CHOOSE_TILES(candidates, Bundle.of(workflow, 'choose_tiles.py'))
     // Only the slides that have a chosen tile are staged.
-    def wanted = CHOOSE_TILES.out.wanted.combine(study.plan).flatMap { meta, json, plan ->
+    def wanted = CHOOSE_TILES.out.wanted.combine(study.plan).combine(study.albums).flatMap { meta, json, plan, albums ->
         Staging.read(json).groupBy { tile -> plan.patients[tile.patient_id]?.batch }.findAll { batch, _tiles -> batch }.collect { batch, tiles ->
             def slides = tiles*.patient_id.unique().collectMany { patient -> plan.patients[patient].slides }.findAll { slide -> slide.slide_id in tiles*.slide_id }
-            [meta + [batch: batch], Staging.json(work, 'wanted.json', tiles)] + Staging.batch(work, slides)
+            [meta + [batch: batch], Staging.json(work, 'wanted.json', tiles)] + Staging.shown(work, slides, albums)
         }
     }
     CUT_TILES(wanted, Bundle.of(workflow, 'cut_tiles.py'))

@@ -1,3 +1,4 @@
+include { FETCHING } from './fetching'
 include { TILE } from '../modules/tile'
 include { IMPORT_FEATURES } from '../modules/import_features'
 include { READ_DETECTIONS } from '../modules/read_detections'
@@ -10,6 +11,7 @@ workflow TILING {
     tables
     folders
     window
+    progress
     options
 
     main:
@@ -18,13 +20,17 @@ workflow TILING {
     def batches = window.batches.map { batch -> batch }
 
     TILE(
-        batches.filter { batch -> batch.slides }.combine(plan).flatMap { batch, jobs ->
+        batches.filter { batch -> batch.slides && !batch.fetched }.combine(plan).flatMap { batch, jobs ->
             jobs.geometries.collect { name, geometry -> [[batch: batch.name, geometry: name]] + Staging.batch(work, batch.slides) + [Staging.json(work, 'tiling.json', geometry.tiling)] }
         },
         !options.check_only,
         Bundle.of(workflow, 'tile_slides.py'),
     )
     tiled = TILE.out.tiling
+    FETCHING(batches.filter { batch -> batch.fetched }.combine(plan), folders, progress)
+    fetched = FETCHING.out.features
+    albums = FETCHING.out.albums
+    grids = tiled.mix(FETCHING.out.tiled)
 
     IMPORT_FEATURES(
         batches.filter { batch -> batch.imports }.map { batch -> [[batch: batch.name]] + Staging.batch(work, batch.imports) },
@@ -36,7 +42,7 @@ workflow TILING {
     steps = TILE.out.steps
         .combine(plan)
         .map { meta, table, jobs -> [meta + [required: jobs.geometries[meta.geometry].required], table] }
-        .mix(imported.map { meta, found -> [meta, Staging.steps(work, found.rows)] })
+        .mix(imported.mix(fetched).map { meta, found -> [meta, Staging.steps(work, found.rows)] })
         .mix(plan.filter { jobs -> jobs.embedded }.combine(tables).map { _jobs, folder -> [[required: true], folder.resolve('embedded/steps.parquet')] })
     EARLY_STATUS(
         plan.map { jobs -> [jobs.status.subMap('folder'), Staging.json(work, 'job.json', jobs.status)] },
@@ -54,17 +60,21 @@ workflow TILING {
         plan.flatMap { jobs -> jobs.batches.findAll { batch -> batch.detections } }.combine(status).map { batch, table -> [[batch: batch.name]] + Staging.batch(work, batch.detections) + [table] },
         Bundle.of(workflow, 'read_detections.py'),
     )
-    detected = READ_DETECTIONS.out.measurements.map { table, problems ->
+    def detected = READ_DETECTIONS.out.measurements.map { table, problems ->
         Problems.stopOn(Staging.read(problems))
         table
     }
+    measured = detected.mix(FETCHING.out.measurements)
     sound = status.mix(detected).collect().map { _all -> true }
 
     emit:
     tiled // [meta: batch, geometry; the folder of grids and thumbnails]
+    grids // the same, with those of fetched slides
+    fetched // see FETCHING, as for its `albums`
+    albums
     imported // [meta: batch; see BatchFeatures in pyutils/store/lookup.py]
     steps // [meta: whether a failure there is `required` to fail the slide; table]
-    detected // each batch's measurements from the samplesheet's detections
+    measured // each batch's measurements of the samplesheet's detections, and of fetched slides
     sound // value: true, once few enough slides have failed and the detections are read
     ended // the status's `results` and `problems`, if the run is to end with them
 }

@@ -13,6 +13,7 @@ from pyutils.encoders.networks import load_network
 from pyutils.encoders.recipe import Encoder
 from pyutils.encoders.rollout import attention_rollout
 from pyutils.pooling.patients import usable_features
+from pyutils.slides.album import albums_of
 from pyutils.slides.cutting import cut_tiles
 from pyutils.tables.features import FEATURES
 from pyutils.task.errors import SlideError
@@ -43,7 +44,9 @@ def cut_prototypes(
             continue
         row["picture"] = f"{row['chart']}-{row['rank']}.jpg"
         Image.fromarray(tile).save(out / row["picture"], quality=90)
-        if (rollout := attention_rollout(network, encoder, tile)) is None:
+        if albums_of(slides[row["slide_id"]]):
+            row["reason"] = "There is no rollout, because the slide was fetched and only small pictures of it are kept."
+        elif (rollout := attention_rollout(network, encoder, tile)) is None:
             row["reason"] = "There is no rollout, because the encoder is not a plain vision transformer."
         else:
             row["rollout"] = rollout.ravel()

@@ -1,13 +1,18 @@
 """Encode a batch of slides into the feature store. Each slide is stored as soon as it is done."""
 
+import math
 import time
 from collections import defaultdict
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass, replace
 from functools import partial
 from pathlib import Path
+from typing import TYPE_CHECKING
 
+from pyutils.encoders.pace import STABLE_TILES
+from pyutils.encoders.progress import Progress
 from pyutils.encoders.recipe import Encoder
+from pyutils.slides.grid import read_grid
 from pyutils.store.features import FeatureStore, Stored, Wanted
 from pyutils.store.folders import Folders
 from pyutils.store.lookup import BatchFeatures, look_up
@@ -15,6 +20,9 @@ from pyutils.tables.features import failed_step
 from pyutils.tables.parquet import Row
 from pyutils.task.batch import StagedSlide
 from pyutils.task.isolation import run_isolated
+
+if TYPE_CHECKING:
+    from pyutils.encoders.engines import Engine
 
 
 @dataclass(frozen=True)
@@ -26,6 +34,7 @@ class EncodingTask:
     weights: dict[str, Path]  # by encoder
     scratch: Path
     threads: int = 1
+    name: str = "Encoding"  # in the log
 
 
 @dataclass(frozen=True)
@@ -61,7 +70,19 @@ def encode_batch(slides: Sequence[StagedSlide], task: EncodingTask) -> tuple[Bat
 def encode_and_store(slides: Sequence[StagedSlide], *, task: EncodingTask) -> Iterator[EncodedSlide]:
     """For slides that lack the same encoders' features."""
     # Only the child process needs torch.
-    from pyutils.encoders.encoding import Encoding, encode_slides, start_engine
+    from pyutils.encoders.encoding import start_engine
+
+    encoders = [own for own in task.encoders if own.name in slides[0].keys]
+    engine = start_engine(encoders, task.weights, threads=task.threads)
+    most = STABLE_TILES if encoders[0].sample_error else math.inf
+    tiles = sum(min(len(read_grid(task.grids / f"{slide.slide_id}.parquet")[0]), most) for slide in slides)
+    return encode_with(engine, slides, task, Progress(task.folders, task.name, total=int(tiles), unit="tiles").add)
+
+
+def encode_with(
+    engine: "Engine", slides: Sequence[StagedSlide], task: EncodingTask, progress: Callable[[int], object] | None = None
+) -> Iterator[EncodedSlide]:
+    from pyutils.encoders.encoding import Encoding, encode_slides
 
     store, encoders = FeatureStore(task.folders), [own for own in task.encoders if own.name in slides[0].keys]
     earlier = [
@@ -71,8 +92,7 @@ def encode_and_store(slides: Sequence[StagedSlide], *, task: EncodingTask) -> It
         for file in store.files(encoder.name, slide.slide_id)
     ]
     apply_icc = task.wanted.recipes[encoders[0].name]["apply_icc"]
-    encoding = Encoding(task.grids, task.scratch, apply_icc, task.wanted.max_dropped, earlier)
-    engine = start_engine(encoders, task.weights, threads=task.threads)
+    encoding = Encoding(task.grids, task.scratch, apply_icc, task.wanted.max_dropped, earlier, progress)
     for slide, rows in zip(slides, encode_slides(slides, engine, encoding), strict=True):
         if rows[0]["status"] != "ok":
             yield EncodedSlide(failure=rows[0])

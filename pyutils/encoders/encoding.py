@@ -14,7 +14,7 @@ import torch
 from pyutils.device import task_device
 from pyutils.encoders.embedder import Embedder
 from pyutils.encoders.engines import CpuEngine, CudaEngine, Embedded, Engine
-from pyutils.encoders.feeding import Spent, Work, finished, submitted, with_progress
+from pyutils.encoders.feeding import Spent, Work, finished, submitted
 from pyutils.encoders.networks import load_network
 from pyutils.encoders.precision import cpu_has_bfloat16
 from pyutils.encoders.recipe import Encoder
@@ -103,7 +103,7 @@ def _earlier_files(staged: StagedSlide, engine: Engine, encoding: Encoding) -> l
 def _encode_whole(slides: Sequence[StagedSlide], engine: Engine, encoding: Encoding) -> Iterator[list[Row]]:
     """As one stream, so that the model never waits between slides."""
     openers = [partial(_open_reader, slide, engine, encoding) for slide in slides]
-    arrivals = with_progress(read_ahead(openers, threads=engine.readers, allocate=engine.allocate), len(slides))
+    arrivals = read_ahead(openers, threads=engine.readers, allocate=engine.allocate)
     for position, work in groupby(submitted(arrivals, engine), key=lambda item: item[0].slide):
         try:
             yield _write_slide(slides[position], work, engine, encoding)

@@ -1,7 +1,5 @@
 """Pass blocks of tiles from the readers through an engine, and keep count of the work."""
 
-import logging
-import time
 from collections import deque
 from collections.abc import Callable, Iterable, Iterator
 from dataclasses import dataclass
@@ -12,10 +10,6 @@ from pyutils.encoders.engines import Embedded, Engine
 from pyutils.encoders.stream import Arrival
 from pyutils.slides.reader import TileBlock
 from pyutils.task.errors import SlideError
-
-log = logging.getLogger(__name__)
-
-PROGRESS_SECONDS = 15
 
 Work = tuple[Arrival, Callable[[], Embedded] | None]
 
@@ -41,16 +35,6 @@ def submitted(arrivals: Iterable[Arrival], engine: Engine) -> Iterator[Work]:
         if len(in_flight) > engine.in_flight:
             yield in_flight.popleft()
     yield from in_flight
-
-
-def with_progress(arrivals: Iterable[Arrival], slides: int) -> Iterator[Arrival]:
-    since, tiles = time.perf_counter(), 0
-    for arrival in arrivals:
-        tiles += 0 if isinstance(arrival.block, SlideError) else len(arrival.block.corners)
-        if (elapsed := time.perf_counter() - since) > PROGRESS_SECONDS:
-            log.info("Slide %d of %d: %.1f tiles/s", arrival.slide + 1, slides, tiles / elapsed)
-            since, tiles = since + elapsed, 0
-        yield arrival
 
 
 def finished(

@@ -110,7 +110,7 @@ def _timm(encoder: Encoder, weights: Path) -> nn.Module:
     state = read_state(encoder, weights)
     layers = {"SwiGLUPacked": timm.layers.SwiGLUPacked, "SiLU": nn.SiLU}
     stated = encoder.arguments if encoder.architecture else _implied_arguments(state)
-    arguments = {key: layers.get(value, value) for key, value in stated.items()}
+    arguments = {key: layers.get(str(value), value) for key, value in stated.items()}
     if encoder.architecture is None:
         model = timm.create_model(f"local-dir:{weights}", pretrained=True, num_classes=0, **arguments)
         return Network(model, lambda model, images: out[:, 0] if (out := model(images)).ndim == 3 else out)

@@ -20,6 +20,7 @@ class Batch:
     slides: list[Entry]
     imports: list[Entry]
     detections: list[Entry]
+    fetched: bool = False  # whether its slides are on a server
 
 
 def weight(entry: Entry) -> float:

@@ -12,6 +12,7 @@ from pyutils.plan.findings import Findings
 from pyutils.plan.gecko import NO_TILES
 from pyutils.plan.inputs import Chosen
 from pyutils.plan.objections import (
+    beyond_the_disk,
     name_problems,
     shared_files,
     too_coarse,
@@ -48,7 +49,7 @@ class Cohort:
     models: list[Encoder]  # whose weights are needed
     local_weights: dict[str, str]
     encoders: list[str]  # that encode slides
-    asks_the_machine: bool  # whether their precision depends on the machine that encodes
+    tries_models: bool  # whether they are loaded and timed before any slide is opened
     imported: list[str]
     embedded: str | None  # the one of those that came as a table of embeddings
     images: list[str]  # GECKO's examples
@@ -61,7 +62,7 @@ class Cohort:
 def plan_cohort(chosen: Chosen, findings: Findings, answers: Iterable[Answered]) -> Cohort:
     options, rows = chosen.options, [] if findings.embedded else findings.rows
     survey = Survey(answers, findings.digests.get("input", {}).get("file", ""))
-    slides = _in_order(survey.entry(row, row.slide, "slide") for row in rows if row.slide)
+    slides = _in_order(survey.slides(rows, gdc_url=None if options.files.slide_dir else options.fetching.gdc_url))
     imports = _in_order(survey.entry(row, row.features, "features") for row in rows if row.features)
     detections = {row.slide_id: survey.beside(row, row.detections, "detections") for row in rows if row.detections}
     spots = {row.slide_id: survey.beside(row, row.spots, "spots") for row in rows if row.spots}
@@ -81,6 +82,7 @@ def plan_cohort(chosen: Chosen, findings: Findings, answers: Iterable[Answered])
     problems = [*chosen.problems, *findings.problems, *abridged(survey.problems, "files")]
     problems += [*name_problems(encoders + whole, imported), *unserved(whole, imported, has_slides=bool(slides))]
     problems += [*too_coarse(slides, encoders, len(patient_of), options.tiling), *shared]
+    problems += beyond_the_disk(slides, options.fetching)
     problems += unknown_types(options, findings.tissues) if findings.tissues else ()
     skipped, saved = chosen.skipped | ({} if spots else {"spatial": NO_SPOTS}), chosen.saved
     if findings.gecko and findings.gecko.needs_types and skipped["tissues"]:
@@ -108,9 +110,7 @@ def plan_cohort(chosen: Chosen, findings: Findings, answers: Iterable[Answered])
         models=models,
         local_weights=local,
         encoders=[encoder.name for encoder in encoders],
-        asks_the_machine=bool(encoders)
-        and options.encoding.precision != "float32"
-        and not options.running.download_only,
+        tries_models=bool(encoders or whole) and not options.running.download_only,
         imported=imported,
         embedded=findings.embedded,
         images=images,
@@ -126,22 +126,28 @@ def _in_order(entries: Iterable[Entry]) -> list[Entry]:
 
 
 def _batches(entries: list[Entry], detections: Mapping[str, Entry], count: int | None) -> list[Batch]:
-    """All of a slide's files are in one batch, so that two encoders' features of it meet there."""
+    """All of a slide's files are in one batch, so that two encoders' features of it meet there.
+
+    Slides that are fetched have batches of their own, named like `batch 3f`.
+    """
     by_slide = defaultdict(list)
     for entry in entries:
         by_slide[entry.slide_id].append(entry)
     weights = {slide: sum(map(weight, own)) for slide, own in by_slide.items()}
     # Detections are staged for a task of their own, which must fit the same disk.
     weights |= {slide: max(weights.get(slide, 0), own.bytes / SLIDE_BYTES) for slide, own in detections.items()}
+    remote = {entry.slide_id for entry in entries if entry.remote}
     return [
         Batch(
-            name,
+            name + "f" * fetched,
             members,
             [entry for slide in members for entry in by_slide[slide] if not entry.encoder],
             [entry for slide in members for entry in by_slide[slide] if entry.encoder],
             [detections[slide] for slide in members if slide in detections],
+            fetched,
         )
-        for name, members in divide(weights, count=count).items()
+        for fetched in (False, True)
+        for name, members in divide({s: w for s, w in weights.items() if (s in remote) == fetched}, count=count).items()
     ]
 
 

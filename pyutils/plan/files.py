@@ -1,15 +1,18 @@
 """The files that the tables name, and the entries that tasks are given for them."""
 
 import posixpath
-from collections.abc import Iterable, Iterator
+import re
+from collections.abc import Iterable, Iterator, Sequence
+from urllib.parse import urlsplit
 
 from pyutils.encoders.recipe import Encoder
+from pyutils.fetching.transfer import gdc_file
 from pyutils.plan.findings import Findings
 from pyutils.plan.places import Answered, Asked, Seen
 from pyutils.plan.slide_encoders import slide_models
 from pyutils.tables.concepts import ConceptRow
 from pyutils.tables.samplesheet import SlideRow
-from pyutils.task.batch import Entry
+from pyutils.task.batch import Entry, Remote
 
 # Where a relative path starts: beside the samplesheet or in --slide_dir, beside a table of examples, or at launch.
 SLIDES, CONCEPTS, TYPES, LAUNCH = "input", "concepts", "tissue_types", "launch"
@@ -38,12 +41,17 @@ def models_of(findings: Findings) -> list[Encoder]:
 
 def _paths_of(row: SlideRow) -> Iterator[str]:
     yield from filter(None, (row.detections, row.spots))
-    for path in filter(None, (row.slide, row.features, row.mask)):
+    for path in filter(None, (None if _is_fetched(row, row.slide) else row.slide, row.features, row.mask)):
         # A manifest's files may have been moved out of the GDC's folders.
         for candidate in (path, posixpath.basename(path)) if row.size else (path,):
             yield candidate
             if (folder := _companions(candidate)) is not None:
                 yield folder
+
+
+def _is_fetched(row: SlideRow, address: str | None) -> bool:
+    """Spots are compared with a slide's own pixels, late in the run, so Nextflow stages such a slide."""
+    return bool(re.match(r"(?i)https?://", address or "")) and not row.spots
 
 
 def _companions(path: str) -> str | None:
@@ -72,6 +80,38 @@ class Survey:
         """Where the example images are, each once, in the order of the rows."""
         named = {row.image: row for row in rows if row.image}
         return [self.find(base, image, what=f"{row.place}: image", file=True).uri for image, row in named.items()]
+
+    def slides(self, rows: Sequence[SlideRow], *, gdc_url: str | None) -> Iterator[Entry]:
+        """With a `gdc_url`, a manifest's slides are fetched from there if none of them is on disk."""
+        listed = (self.places[SLIDES, path] for row in rows if row.gdc_id for path in _paths_of(row))
+        api = None if any(place.exists for place in listed) else gdc_url
+        for row, path in ((row, row.slide) for row in rows if row.slide):
+            address = path if _is_fetched(row, path) else self.places[SLIDES, path].uri
+            if api and row.gdc_id:
+                yield self._remote(row, gdc_file(api, row.gdc_id, size=row.size, md5=row.md5), path)
+            elif _is_fetched(row, address):
+                yield self._remote(row, Remote(address, row.size, row.md5), urlsplit(address).path)
+            else:
+                yield self.entry(row, path, "slide")
+
+    def _remote(self, row: SlideRow, remote: Remote, path: str) -> Entry:
+        suffix = re.sub(r"[^.\w]", "", posixpath.splitext(path)[1], flags=re.ASCII)[:10].lower()
+        if suffix in (".mrxs", ".vms", ".vmu"):
+            what = self._place_of(row, "slide")
+            self.problems.append(f"{what} is made of several files, and only one can be fetched. Download them all.")
+        masks = [self.find(SLIDES, row.mask, what=self._place_of(row, "mask"), file=True)] if row.mask else []
+        return Entry(
+            row.slide_id,
+            staged=[mask.uri for mask in masks],
+            bytes=remote.size or 0,
+            changed=[mask.changed for mask in masks],
+            mpp=row.mpp,
+            name=row.slide_id + suffix,
+            source=remote.url,
+            mask=masks[0].uri if masks else None,
+            simulated=row.simulated,
+            remote=remote,
+        )
 
     def entry(self, row: SlideRow, written: str, column: str) -> Entry:
         """For the `slide` or the `features` of a row."""

@@ -1,21 +1,12 @@
-"""Encoders that share a tile size and scale share its grid, and each read of its tiles."""
+"""Group the encoders by the size and scale of their tiles."""
 
 from collections import defaultdict
-from dataclasses import dataclass
 
+from pyutils.encoders.geometry import Geometry
 from pyutils.encoders.recipe import Encoder
 from pyutils.plan.keys import wanted
 from pyutils.plan.parameters import Parameters
 from pyutils.slides.settings import Tiling
-from pyutils.store.features import Wanted
-
-
-@dataclass(frozen=True)
-class Geometry:
-    tiling: Tiling
-    required: bool  # whether a slide that fails here has failed. If not, it is only left out of these variants
-    measured: bool  # whether the built-in controls are measured on these tiles
-    wanted: Wanted
 
 
 def geometries_of(encoders: list[Encoder], options: Parameters, *, measured: bool) -> dict[str, Geometry]:

@@ -53,6 +53,7 @@ class Chosen:
     check: CheckJob | None = None
     listings: dict[str, Listing] = field(default_factory=dict)
     gene_set_collection: str | None = None  # to download
+    gdc_sheet: bool = False  # whether the expression is a sample sheet, whose files may have to be fetched
 
 
 def plan_inputs(request: Request) -> Chosen:
@@ -109,6 +110,7 @@ def _paths(chosen: Chosen, request: Request) -> dict[str, str]:
         except InputError as error:
             chosen.problems += error.problems
             del paths[name]
+    chosen.gdc_sheet = "expression" in chosen.listings and _is_sheet(files.expression or "", places["expression"])
     download = paths.pop("gene_sets", None) if collection else None
     chosen.gene_set_collection = None if chosen.problems else download
     return {name: path for name, path in paths.items() if path}
@@ -151,7 +153,12 @@ def _listing(name: str, text: str, place: Seen) -> Listing | None:
             f"--{name}: '{text}' is one file, as when the shell has expanded a glob. "
             "Put the glob in quotes, or give the folder."
         )
-    if name == "expression" and "gdc_sample_sheet" in (sheet := posixpath.basename(text)).lower():
+    if name == "expression" and _is_sheet(text, place):
+        sheet = posixpath.basename(text)
         counts = rf"{re.escape(sheet)}|(?=.*star_gene_counts){TEXT_TABLE.removeprefix('(?i)')}"
         return Listing(text.removesuffix(sheet), "**", counts)
     return None
+
+
+def _is_sheet(text: str, place: Seen) -> bool:
+    return place.exists and not place.folder and "gdc_sample_sheet" in posixpath.basename(text).lower()

@@ -4,8 +4,11 @@ from collections.abc import Iterator, Mapping
 from dataclasses import dataclass, field, replace
 
 from pyutils.cohort.options import CohortJob, StatusJob
+from pyutils.encoders.geometry import Geometry
+from pyutils.encoders.pace import Pace, Trials
 from pyutils.encoders.recipe import SAMPLE_ERROR, Encoder
 from pyutils.export.settings import MapOptions
+from pyutils.fetching.settings import FetchJob
 from pyutils.gecko.settings import SHIPPED
 from pyutils.plan.analyses import at_work
 from pyutils.plan.analysis import Representation, Run
@@ -14,8 +17,9 @@ from pyutils.plan.benchmark import BenchmarkJobs, benchmark_jobs
 from pyutils.plan.cohort import Cohort
 from pyutils.plan.findings import Findings
 from pyutils.plan.gecko import GeckoJobs, deep_variants, gecko_jobs
-from pyutils.plan.geometries import Geometry, geometries_of
+from pyutils.plan.geometries import geometries_of
 from pyutils.plan.names import by_name
+from pyutils.plan.pace import pace_of
 from pyutils.plan.parameters import Parameters
 from pyutils.plan.recipes import settle_numbers, unlike_saved
 from pyutils.plan.saved import other_encoders
@@ -27,16 +31,13 @@ from pyutils.report.record import RunRecord
 from pyutils.tables.names import BUDGETS, SAMPLE
 from pyutils.tables.parquet import Provenance
 
-# What a check, which downloads nothing, assumes of an encoder whose record does not say.
-USUAL_TILE_PX, USUAL_WIDTH = 224, 1024
-
 
 @dataclass(frozen=True)
 class Resolved:
-    """What the weights say of each model, and the precision that the encoding machine would choose for it."""
+    """What the weights say of each model, and how it ran on the kind of machine that will encode."""
 
     records: list[Encoder] = field(default_factory=list)
-    precisions: dict[str, str] = field(default_factory=dict)
+    trials: Trials = field(default_factory=Trials)
 
 
 @dataclass(frozen=True)
@@ -54,6 +55,8 @@ class Jobs:
     records: dict[str, Encoder]
     slide_encoders: dict[str, str]  # the tile features that each reads
     geometries: dict[str, Geometry]
+    fetching: FetchJob
+    pace: Pace | None  # if any slide is encoded
     representations: dict[str, Reduction]
     status: StatusJob
     settling: CohortJob
@@ -75,9 +78,9 @@ def plan_jobs(
     saved: Mapping[str, Provenance],
 ) -> Jobs:
     """By encoder, `stored` has the recipe of features to match, and `saved` that of the models of --apply."""
-    options, known = cohort.options, {record.name: record for record in resolved.records}
-    models = [known.get(model.name) or _assumed(model, options) for model in cohort.models]
-    numbers = settle_numbers(options.encoding, resolved.precisions, _to_match(cohort, {**stored, **saved}))
+    options, models, timed = cohort.options, resolved.records, resolved.trials.timed
+    precisions = {name: trial.precision for name, trial in timed.items()}
+    numbers = settle_numbers(options.encoding, precisions, _to_match(cohort, {**stored, **saved}))
     error = SAMPLE_ERROR if options.encoding.stable_mean else None
     settled = [
         replace(
@@ -103,11 +106,13 @@ def plan_jobs(
     before = cohort.saved.weights
     problems = list(other_encoders(before, encoders + whole, cohort.imported)) if before else []
     return Jobs(
-        problems=problems or list(unlike_saved(geometries.values(), saved)),
+        problems=resolved.trials.problems or problems or list(unlike_saved(geometries.values(), saved)),
         notes=numbers.notes,
         records={record.name: record for record in [*models, *encoders]},
         slide_encoders=tiles_of,
         geometries=geometries,
+        fetching=FetchJob(options.fetching, geometries, options.tiling.segmenter),
+        pace=pace_of(cohort, geometries, encoders, timed),
         representations={one.name: _reduction(one, run) for one in run.representations},
         status=StatusJob(options.tiling.max_failed_slides, "check" if options.running.check_only else "slides"),
         settling=CohortJob("benchmark" in running, options.benchmark.folds, options.seed),
@@ -130,11 +135,6 @@ def plan_jobs(
             shipped_concepts=options.files.concepts in SHIPPED,
         ),
     )
-
-
-def _assumed(model: Encoder, options: Parameters) -> Encoder:
-    tile_mpp = model.tile_mpp if model.over else options.tiling.tile_mpp or model.tile_mpp
-    return replace(model, tile_px=model.tile_px or USUAL_TILE_PX, width=model.width or USUAL_WIDTH, tile_mpp=tile_mpp)
 
 
 def _to_match(cohort: Cohort, recipes: Mapping[str, Provenance]) -> dict[str, Provenance]:

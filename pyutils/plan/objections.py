@@ -3,6 +3,8 @@
 from collections.abc import Iterator, Mapping
 
 from pyutils.encoders.recipe import Encoder
+from pyutils.fetching.arrivals import too_large
+from pyutils.fetching.settings import FetchOptions
 from pyutils.plan.names import refused
 from pyutils.plan.parameters import Parameters
 from pyutils.slides.scale import MAX_ENLARGEMENT
@@ -50,6 +52,12 @@ def too_coarse(slides: list[Entry], encoders: list[Encoder], total: int, options
             f"{examples([slide.slide_id for slide in coarse])}. Correct their 'mpp', or set --tile_mpp "
             f"{max(slide.mpp or 0 for slide in coarse):g}."
         )
+
+
+def beyond_the_disk(slides: list[Entry], options: FetchOptions) -> Iterator[str]:
+    largest = max((slide for slide in slides if slide.remote), key=lambda slide: slide.bytes, default=None)
+    if largest and largest.bytes > options.task_bytes:
+        yield f"--input: {largest.name} is the largest slide to fetch. {too_large(largest.bytes, options.task_bytes)}"
 
 
 def shared_files(entries: list[Entry], patient_of: Mapping[str, str]) -> tuple[list[str], list[str]]:

@@ -10,6 +10,7 @@ from pyutils.benchmark.settings import BenchmarkOptions
 from pyutils.cohort.options import SlideOptions, TableOptions, TargetOptions
 from pyutils.encoders.settings import EncodingOptions
 from pyutils.export.settings import MapOptions
+from pyutils.fetching.settings import FetchOptions
 from pyutils.gecko.settings import Choices, Methods
 from pyutils.gecko.settings import Settings as GeckoSettings
 from pyutils.slides.settings import TilingOptions
@@ -119,7 +120,7 @@ class Files:
 @dataclass(frozen=True)
 class Running:
     check_only: bool = parameter(
-        False, "Check every table, open every slide, print the tiles, disk and tasks to expect, and stop.", common=True
+        False, "Check every table, model and slide, print the time, tiles and disk to expect, and stop.", common=True
     )
     download_only: bool = parameter(False, "Check every table, fetch the encoders' weights into --model_dir, and stop.")
     container: str | None = parameter(
@@ -180,6 +181,7 @@ class Parameters:
     tables: TableOptions = group(TableOptions, "Tables and targets")
     targets: TargetOptions = group(TargetOptions, "Tables and targets")
     slides: SlideOptions = group(SlideOptions, "Slides")
+    fetching: FetchOptions = group(FetchOptions, "Slides")
     tiling: TilingOptions = group(TilingOptions, "Tiling")
     encoding: EncodingOptions = group(EncodingOptions, "Encoding")
     benchmark: BenchmarkOptions = group(BenchmarkOptions, "Benchmark")

@@ -3,8 +3,8 @@
 from collections.abc import Iterable, Iterator, Mapping
 from dataclasses import asdict, dataclass
 
+from pyutils.encoders.geometry import Geometry
 from pyutils.encoders.settings import EncodingOptions
-from pyutils.plan.geometries import Geometry
 from pyutils.store.feature_files import NOT_COMPARED
 from pyutils.store.upgrades import feature_recipe
 from pyutils.tables.parquet import Provenance
@@ -37,7 +37,7 @@ def unlike_saved(geometries: Iterable[Geometry], saved: Mapping[str, Provenance]
     for geometry in geometries:
         for name in geometry.wanted.recipes.keys() & saved.keys():
             before, planned = feature_recipe(saved[name]), asdict(geometry.tiling) | geometry.wanted.recipes[name]
-            # A check has not read the weights, and so knows less of the encoder.
+            # A stub run has not read the weights, and so knows less of the encoder.
             keys = planned if planned["weights_sha256"] else ("resampling", "pixel_version", "loader_version")
             if "weights_sha256" not in before:
                 yield f"--apply: its features of '{name}' were made elsewhere. Give this cohort's, made the same way."

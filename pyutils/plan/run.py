@@ -33,7 +33,7 @@ def plan_run(
 ) -> Plan:
     """`training` has a file for each encoder of --apply, which describes the features that it was fitted on."""
     cohort = plan_cohort(chosen, findings, answers)
-    if cohort.problems or (cohort.models and not resolved and not cohort.options.running.check_only):
+    if cohort.problems or (cohort.models and not resolved):
         return Plan(cohort, None)
     resolved, saved = resolved or Resolved(), {about["features"]: about["recipe"] for about in map(stamp_of, training)}
     stored = _stored_recipes(cohort, resolved, store) if store else {}

@@ -6,6 +6,7 @@ from typing import Any
 
 import numpy as np
 
+from pyutils.slides.album import album_tiles, albums_of
 from pyutils.slides.grid import TileGrid
 from pyutils.slides.opening import damage_reported, open_slide
 from pyutils.slides.reader import TileReader
@@ -16,6 +17,8 @@ def cut_tiles(path: Path, corners: Sequence[Sequence[int]], about: Mapping[str, 
     """`(px, px, 3)` as the encoder saw each. `about` is what the slide's feature file says of itself."""
     grid, recipe = TileGrid(np.array(corners), about["slide"]["tile_level0_px"]), about["recipe"]
     with damage_reported(path):
+        if albums := albums_of(path):
+            return album_tiles(albums, corners, side=grid.side, px=recipe["tile_px"])
         reader = TileReader(
             open_slide(path), grid, tile_px=recipe["tile_px"], block_tiles=1, apply_icc=recipe["apply_icc"]
         )

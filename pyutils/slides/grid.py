@@ -77,3 +77,9 @@ def coverage(grid: TileGrid, mask: np.ndarray, bounds: Box) -> np.ndarray:
 def seeded_sample(tiles: int, *, size: int, seed: int, slide_id: str) -> np.ndarray:
     """The sorted positions of at most `size` tiles. A larger sample contains the smaller ones."""
     return np.sort(np.random.default_rng([seed, zlib.crc32(slide_id.encode())]).permutation(tiles)[:size])
+
+
+def tissue_mm2(path: Path) -> float:
+    """Of a stored grid's slide, before any sample of its tiles was drawn."""
+    about = GRID.provenance(path)
+    return float(about["slide"]["tissue_tiles"] * about["recipe"]["tile_um"] ** 2 / 1e6)

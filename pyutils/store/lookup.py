@@ -29,6 +29,7 @@ class BatchFeatures:
     rows: list[Row] = field(default_factory=list)  # of the steps table
     lacking: list[str] = field(default_factory=list)  # the slides that are still to be encoded
     encoded: Counter[str] = field(default_factory=Counter)  # by encoder, the slides of which a tile was encoded now
+    forecast: str = ""  # of the whole run's time, if this batch is like the others
 
     def add(self, stored: Iterable[Stored]) -> None:
         for own in stored:

@@ -1,6 +1,7 @@
 """The samplesheet: one row for each slide, or for each slide's features from one encoder."""
 
 import math
+import re
 from collections.abc import Iterator
 from dataclasses import dataclass, replace
 from itertools import islice
@@ -18,7 +19,7 @@ from pyutils.task.errors import InputError, abridged
 
 # Files that belong to the slide, whichever of its rows names them.
 BESIDE = ("detections", "spots")
-COLUMNS = ("slide_id", "patient_id", "slide", "features", "encoder", "mpp", "mask", "site", "simulated", *BESIDE)
+COLUMNS = ("slide_id", "patient_id", "slide", "features", "encoder", "mpp", "mask", "site", "simulated", "md5", *BESIDE)
 
 
 @dataclass(frozen=True)
@@ -38,6 +39,8 @@ class SlideRow:
     size: int | None = None  # in bytes, if a manifest gives it
     detections: str | None = None
     spots: str | None = None
+    md5: str | None = None
+    gdc_id: str | None = None
 
     @property
     def place(self) -> str:
@@ -82,6 +85,7 @@ def read_samplesheet(path: Path) -> tuple[list[SlideRow], list[str]]:
                 simulated=cell["simulated"].casefold() in ("true", "yes", "1"),
                 detections=given["detections"],
                 spots=given["spots"],
+                md5=md5_in(cell["md5"]),
             )
         )
     try:
@@ -91,6 +95,10 @@ def read_samplesheet(path: Path) -> tuple[list[SlideRow], list[str]]:
     sites = classes_of(pd.Series([row.site for row in rows], dtype=object))
     rows = [replace(row, site=row.site and site) for row, site in zip(rows, sites, strict=True)]
     return rows, abridged(problems, sheet.name) + row_problems(rows, sheet.name)
+
+
+def md5_in(text: str) -> str | None:
+    return text.lower() if re.fullmatch(r"(?i)[0-9a-f]{32}", text) else None
 
 
 def row_problems(rows: list[SlideRow], source: str) -> list[str]:

@@ -5,13 +5,14 @@ import re
 import unicodedata
 from collections import Counter
 from collections.abc import Sequence
+from dataclasses import replace
 from pathlib import Path, PurePosixPath
 
 from pyutils.tables.barcodes import patient_of, site_of
 from pyutils.tables.delimited import Sheet
 from pyutils.tables.limits import MAX_SLIDES, check_limit
 from pyutils.tables.names import FEATURES, PICTURES, SAFE_NAME, SLIDES, Naming
-from pyutils.tables.samplesheet import SlideRow
+from pyutils.tables.samplesheet import SlideRow, md5_in
 from pyutils.task.errors import InputError, examples
 
 CONVERT = "If they are slides, convert them to OME-TIFF, for instance with QuPath or bfconvert."
@@ -73,20 +74,20 @@ def manifest_rows(sheet: Sheet, naming: Naming) -> list[SlideRow]:
     """Paths are as the GDC's client leaves them. Files that are no slides are passed over."""
     folder, file, size = sheet.column("id", "file_id"), sheet.column("filename", "file_name"), sheet.column("size")
     assert file is not None
-    rows = []
+    rows, md5 = [], sheet.column("md5", "md5sum")
     for row in sheet.rows:
         if (name := row.cells[file]).lower().endswith(SLIDES):
             path = name if folder is None else f"{row.cells[folder]}/{name}"
             expected = int(row.cells[size]) if size is not None and row.cells[size].isdecimal() else None
-            rows.append(named_row(path, name, row.line, naming, size=expected))
+            file_id, digest = ("" if at is None else row.cells[at] for at in (folder, md5))
+            named = named_row(path, name, row.line, naming)
+            rows.append(replace(named, size=expected, md5=md5_in(digest), gdc_id=file_id or None))
     if not rows:
         raise InputError(f"{sheet.name}: none of its files is a slide. Give the manifest of the slide images.")
     return rows
 
 
-def named_row(
-    path: str, relative: str, line: int, naming: Naming, *, encoder: str | None = None, size: int | None = None
-) -> SlideRow:
+def named_row(path: str, relative: str, line: int, naming: Naming, *, encoder: str | None = None) -> SlideRow:
     stem = _stem(path)
     patient = patient_of(_extract("patient_pattern", naming.patient_pattern, stem) or stem)
     return SlideRow(
@@ -100,7 +101,6 @@ def named_row(
         mask=None,
         site=_extract("site_pattern", naming.site_pattern, relative) or site_of(patient),
         simulated=False,
-        size=size,
     )
 
 

@@ -72,6 +72,14 @@ def is_one_sample(path: Path) -> bool:
     return False
 
 
+def sheet_files(path: Path) -> dict[str, str]:
+    """The names of the STAR-Counts files in a sample sheet, by their ids at the GDC."""
+    sheet = open_sheet(path, keys=("file_name",))
+    if (file_id := sheet.column("file_id")) is None or (name := sheet.column("file_name")) is None:
+        raise InputError(f"{path.name}: it needs 'File ID' and 'File Name'. Download it from the GDC again.")
+    return {row.cells[file_id]: row.cells[name] for row in sheet.rows if "star_gene_counts" in row.cells[name]}
+
+
 def _is_paperwork(path: Path) -> bool:
     return path.name.casefold().startswith(("manifest", "gdc_manifest", "annotations", "readme"))
 

@@ -1,9 +1,25 @@
 """A batch of slides, as the workflow stages it."""
 
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from itertools import count
 from pathlib import Path
+
+
+@dataclass(frozen=True)
+class Remote:
+    """A file on a server, and what is known of it."""
+
+    url: str
+    size: int | None = None
+    md5: str | None = None
+    gdc: bool = False  # whether it is asked for with the GDC's token
+    version: str | None = None  # the server's name for its content: an ETag, or the time of its last change
+
+    @property
+    def identity(self) -> str | None:
+        """What changes with its bytes, if anything does."""
+        return self.md5 or (self.version and f"{self.url} {self.size} {self.version}")
 
 
 @dataclass(frozen=True)
@@ -22,6 +38,7 @@ class Entry:
     mask: str | None = None
     encoder: str | None = None  # of imported features
     simulated: bool = False
+    remote: Remote | None = None  # for a slide that its task fetches
 
 
 @dataclass(frozen=True)
@@ -37,6 +54,7 @@ class StagedSlide:
     files: Sequence[Path] = ()  # all that it is made of, with `path` first if that is a file
     keys: Mapping[str, str] = field(default_factory=dict)  # of the features to make, by encoder
     source: str | None = None  # the path or URI that it was staged from
+    remote: Remote | None = None  # where `path` is to be fetched from
 
 
 def staged_file(staged: Path, number: int) -> Path:
@@ -63,9 +81,6 @@ def staged_slides(entries: Sequence[Entry], staged: Path) -> list[StagedSlide]:
             link.symlink_to(next(files))
         mask = next(files) if entry.mask else None
         links.sort(key=lambda link: link != path)
-        slides.append(
-            StagedSlide(
-                entry.slide_id, path, entry.mpp, mask, entry.encoder, entry.simulated, links, source=entry.source
-            )
-        )
+        slide = StagedSlide(entry.slide_id, path, entry.mpp, mask, entry.encoder, entry.simulated, links)
+        slides.append(replace(slide, source=entry.source, remote=entry.remote))
     return slides

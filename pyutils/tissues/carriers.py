@@ -47,7 +47,7 @@ def with_amount(appearance: np.ndarray, shares: np.ndarray) -> np.ndarray:
     Tiles at a type's edge hold other tissue too. The more there is of a type, the purer its tiles, so an amount alone
     changes how they look.
     """
-    return np.asarray(shares * np.vecdot(shares, appearance, axis=0) / np.square(shares).sum(axis=0).clip(1e-12))
+    return np.asarray(shares * (shares * appearance).sum(axis=0) / np.square(shares).sum(axis=0).clip(1e-12))
 
 
 def type_carriers(

@@ -107,10 +107,10 @@ def test_remote_code_is_called_as_its_record_says_and_counts_towards_the_digest(
     (folder / "stand_in.py").write_text(REMOTE + "# changed")
     assert resolve(record, folder).weights_sha256 != before
     write_weights(tmp_path, name, {"text.head.weight": torch.zeros(2, 2)})
-    with pytest.raises(InputError, match="0.offset.*do not fit"):
+    with pytest.raises(InputError, match=r"0\.offset.*do not fit"):
         load_slide_network(record, folder)
     (folder / "stand_in.py").write_text(REMOTE + "import not_installed")
-    with pytest.raises(InputError, match="not_installed.*Install that"):
+    with pytest.raises(InputError, match=r"not_installed.*Install that"):
         load_slide_network(record, folder)
 
 

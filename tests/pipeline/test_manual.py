@@ -14,7 +14,7 @@ import pytest
 
 import histosignal as hs
 from tests.conftest import PROJECT
-from tests.fixtures.gdc import CLIENT, write_portal_files
+from tests.fixtures.gdc import gdc_server, write_portal_files
 from tests.fixtures.notebook import run_notebook, write_notebook_files
 
 pytestmark = [pytest.mark.pipeline, pytest.mark.slow, pytest.mark.ci]
@@ -24,12 +24,15 @@ pytestmark = [pytest.mark.pipeline, pytest.mark.slow, pytest.mark.ci]
 def walked(tmp_path_factory):
     folder, store = tmp_path_factory.mktemp("brca"), tmp_path_factory.mktemp("gdc")
     write_portal_files(folder, store)
-    (store / "gdc-client").write_text(CLIENT)
-    (store / "gdc-client").chmod(0o755)
     commands = "".join(re.findall(r"(?s)```bash\n(.*?)```", (PROJECT / "docs/walkthrough.md").read_text()))
-    path = os.pathsep.join([str(store), str(Path(sys.executable).parent), os.environ["PATH"]])
-    environment = os.environ | {"PATH": path, "GDC_STORE": str(store), "NXF_ANSI_LOG": "false"}
-    done = subprocess.run(["bash", "-e", "-c", commands], cwd=folder, env=environment, capture_output=True, text=True)
+    path = os.pathsep.join([str(Path(sys.executable).parent), os.environ["PATH"]])
+    environment = os.environ | {"PATH": path, "NXF_ANSI_LOG": "false"}
+    with gdc_server(store) as server:
+        (folder / "nextflow.config").write_text(f"params.gdc_url = '{server.url}'\n")
+        done = subprocess.run(
+            ["bash", "-e", "-c", commands], cwd=folder, env=environment, capture_output=True, text=True
+        )
+    shutil.copy(min(store.glob("*/*.svs")), folder)
     assert done.returncode == 0, done.stdout + done.stderr
     return folder
 
@@ -45,7 +48,7 @@ def test_the_walk_through_reaches_a_report_with_every_patient_and_programme(walk
 
 def test_the_notebooks_numbers_are_the_pipelines(walked, tmp_path, real_model):
     real_model("dinov2_small")
-    slide = min(walked.glob("slides/*/*.svs"))
+    slide = min(walked.glob("*.svs"))
     shutil.copy(slide, tmp_path / "slide.svs")
     write_notebook_files(tmp_path)
     assert Path(run_notebook(sys.executable, tmp_path)).is_relative_to(PROJECT)

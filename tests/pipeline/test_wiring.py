@@ -6,6 +6,7 @@ import numpy as np
 import pytest
 
 from tests.conftest import PROJECT
+from tests.fixtures.gdc import SHEET_HEADER, star_counts
 from tests.fixtures.nextflow import nextflow
 from tests.fixtures.released import RELEASE, STORED
 from tools.interface import names
@@ -52,10 +53,15 @@ def test_three_runs_reach_every_process_and_publish_nothing(fitting, folder):
         .read_text()
         .replace("simulated\n", "simulated,features,encoder,detections,spots\n", 1)
     )
-    (folder / "sheet.csv").write_text(sheet.replace("true\n", "true,,,,\n") + f"p,s,,,true,{made},made,{made},{made}\n")
+    more = f"p,s,,,true,{made},made,{made},{made}\nq,t,http://127.0.0.1/never-asked.svs,,true,,,,\n"
+    (folder / "sheet.csv").write_text(sheet.replace("true\n", "true,,,,\n") + more)
+    (folder / "gdc_sample_sheet.tsv").write_text(f"{SHEET_HEADER}\n1\tstar_gene_counts.tsv\tp\tp\tTumor\n")
+    (folder / "star_gene_counts.tsv").write_text(star_counts({"A": 100, "B": 2000}))
     options = ["-stub-run", "--input", "sheet.csv", "--slide_dir", RELEASE, "--apply", STORED]
     applying = nextflow(folder, *options, "--reuse", STORED).succeeded()
-    checking = nextflow(folder, *options, "--check_only").succeeded()
+    checking = nextflow(
+        folder, *options[:-2], "--expression", "gdc_sample_sheet.tsv", "--analyses", "none", "--check_only"
+    ).succeeded()
     assert {*fitting.executed, *applying.executed, *checking.executed} == set(names(PROJECT)["processes"])
     assert "REPORT" in set(fitting.executed) & set(applying.executed)
     assert not fitting.results.exists()

@@ -103,6 +103,16 @@ def test_the_forecast_counts_tiles_and_their_bytes(plan):
     assert "Analyses: benchmark, tissues, atlas" in text
 
 
+def test_a_run_of_days_on_a_cpu_says_so_first_with_the_options_that_shorten_it(plan):
+    whole, counts = plan(encoders="uni"), Counts({"224 px at 0.5 mpp": [10_000] * 28}, {})
+    first = forecast(whole.cohort, whole.jobs, counts).splitlines()[2]
+    # 280,000 seconds
+    assert first.startswith("  This run is very long without a GPU. Encoding takes about 3.2 days on 2 cores.")
+    assert all(option in first for option in ("-profile gpu", "--stable_mean", "--encoders h0_mini"))
+    sampled = plan(encoders="uni", stable_mean=True)
+    assert "\n  Encoding takes about 7.8 hours on 2 cores.\n" in forecast(sampled.cohort, sampled.jobs, counts)
+
+
 def test_a_saved_models_recipe_settles_what_is_auto_and_refuses_what_differs_before_any_work(plan):
     jobs = plan(encoders="uni").jobs
     (geometry,) = jobs.geometries.values()

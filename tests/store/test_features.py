@@ -20,11 +20,9 @@ from pyutils.store.features import FeatureStore
 from pyutils.store.lookup import look_up_batch
 from pyutils.store.places import Place
 from pyutils.task.batch import StagedSlide
-from tests.fixtures.encoding import MeanColour, embedder
+from tests.fixtures.encoding import RECORD, MeanColour, embedder
 from tests.fixtures.slides import section, write_slide
 from tests.fixtures.stores import contents, folders_in
-
-RECORD = replace(embedder(MeanColour()).encoder, name="e", precision="float32", weights_sha256="w")
 
 
 class Killed(BaseException):
