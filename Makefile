@@ -53,26 +53,19 @@ lint: setup
 	$(VENV)/bin/mypy
 	$(VENV)/bin/lint-imports
 
+# A comma stands for a space. PEERS is a folder of their environments: see docs/performance.md.
+WITH_PEERS = $(if $(PEERS),$(COMMA)--peers=$(PEERS))
+COMMA := ,
+BENCHMARKS = permutations grid endpoints,targets endpoints,genes gecko reading$(WITH_PEERS) encoding features$(WITH_PEERS) forecast \
+	controls memory sampling tables scale cohort tissues sites lung study
+ON_ONE_THREAD = atlas pooling
+
 perf: setup
-	$(VENV)/bin/python -m perf.permutations
-	$(VENV)/bin/python -m perf.grid
-	$(VENV)/bin/python -m perf.endpoints targets
-	$(VENV)/bin/python -m perf.endpoints genes
-	OMP_NUM_THREADS=1 $(VENV)/bin/python -m perf.atlas
-	$(VENV)/bin/python -m perf.gecko
-	$(VENV)/bin/python -m perf.reading
-	$(VENV)/bin/python -m perf.encoding
-	$(VENV)/bin/python -m perf.controls
-	$(VENV)/bin/python -m perf.memory
-	OMP_NUM_THREADS=1 $(VENV)/bin/python -m perf.pooling
-	$(VENV)/bin/python -m perf.sampling
-	$(VENV)/bin/python -m perf.tables
-	$(VENV)/bin/python -m perf.scale
-	$(VENV)/bin/python -m perf.cohort
-	$(VENV)/bin/python -m perf.tissues
-	$(VENV)/bin/python -m perf.sites
-	$(VENV)/bin/python -m perf.lung
-	$(VENV)/bin/python -m perf.study
+	@missed=; \
+	run() { echo "== $$1"; $(VENV)/bin/python -m perf.$$(echo "$$1" | tr , ' ') || missed="$$missed $$1"; }; \
+	for name in $(BENCHMARKS); do run $$name; done; \
+	export OMP_NUM_THREADS=1; for name in $(ON_ONE_THREAD); do run $$name; done; \
+	test -z "$$missed" || { echo "Missed or failed:$$missed"; exit 1; }
 
 docs: setup
 	$(VENV)/bin/python -m tools.parameters

@@ -21,11 +21,12 @@ from pyutils.slides.tiling import tile_slides
 from pyutils.task.batch import StagedSlide
 
 FIELD_PX, STORED_PX = 960, 240
+DATA = Path(os.environ.get("HISTOSIGNAL_TEST_DATA", "../shared/data")).resolve()
 THREADS = len(os.sched_getaffinity(0))
 
 
 def real_fields() -> list[np.ndarray]:
-    folder = Path(os.environ.get("HISTOSIGNAL_TEST_DATA", "../shared/data")) / "tiles"
+    folder = DATA / "tiles"
     files = sorted(folder.glob("*.jpg"))
     if not files:
         raise click.ClickException(f"{folder} has no H&E fields. Set HISTOSIGNAL_TEST_DATA.")

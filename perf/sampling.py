@@ -1,4 +1,7 @@
-"""--stable_mean against all tiles, on a mosaic of about 10,000 tiles from a quarter of the real H&E fields."""
+"""--stable_mean against all tiles, on a mosaic of about 10,000 tiles from a quarter of the real H&E fields.
+
+The size of the sample was settled on another quarter. Tune nothing on this one.
+"""
 
 import tempfile
 import time
@@ -35,7 +38,7 @@ def main() -> None:
     with tempfile.TemporaryDirectory() as folder:
         # A mosaic of all the fields stands for the cohort, whose mean is the centre.
         cohort = write_mosaic(Path(folder, "cohort.svs"), real_fields(), side=12, mpp=0.2527)
-        slide = write_mosaic(Path(folder, "slide.svs"), real_fields()[::4], side=46, mpp=0.2527)
+        slide = write_mosaic(Path(folder, "slide.svs"), real_fields()[2::4], side=46, mpp=0.2527)
         tiled(cohort), tiled(slide)
         centre = encoded(cohort, None)[0].mean(axis=0)
         (sample, spent), (whole, full) = encoded(slide, SAMPLE_ERROR), encoded(slide, None)
