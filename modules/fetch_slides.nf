@@ -6,6 +6,8 @@ process FETCH_SLIDES {
     label 'fetches'
     // After `fetches`, whose settings it adds to.
     label 'process_gpu'
+    // Each has its share of --fetch_gb. The default is that of pyutils/fetching/settings.py.
+    maxForks params.fetch_tasks.toString().isInteger() ? params.fetch_tasks.toString().toInteger() : 2
 
     input:
     tuple val(meta), path('batch.json'), path('staged/?/*'), path('job.json'), path('encoders.json'), path('weights/?/*')

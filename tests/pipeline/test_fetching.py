@@ -117,7 +117,7 @@ def test_the_report_has_its_pictures(runs):
     assert len(list(results.glob("gecko/top_tiles/*.jpg"))) == len(list(results.glob("slides/*/*.jpg"))) == 40
     gallery = runs.run.table("tissues/net/gallery")["picture"]
     assert all((results / "tissues/net" / name).is_file() for name in gallery)
-    assert runs.run.table("atlas/net/prototypes")["picture"].notna().all()
+    assert runs.run.table("atlas/net/prototypes/prototypes")["picture"].notna().all()
 
 
 def test_the_token_reaches_the_server_and_no_file(runs):
