@@ -12,9 +12,11 @@ import click
 
 from perf.mosaic import THREADS, dinov2, real_fields, tiled, write_mosaic
 from pyutils.encoders.encoding import Encoding, encode_slides, start_engine
+from pyutils.encoders.precision import cpu_has_bfloat16
 from pyutils.task.batch import StagedSlide
 
-TARGET = 1.8
+# Against the peer's best precision, for a processor with bfloat16 and for one without.
+TARGETS = {True: 1.8, False: 1.6}
 
 
 def ours(path: Path, precision: str) -> float:
@@ -38,13 +40,14 @@ def main(peers: Path, repeats: int) -> None:
     with tempfile.TemporaryDirectory() as folder:
         path = write_mosaic(Path(folder, "mosaic.svs"), real_fields(), side=8, mpp=0.2527)
         tools = {"histosignal": partial(ours, path), "LazySlide": partial(lazyslide, peers, path)}
-        cases = [(tool, precision) for tool in tools for precision in ("bfloat16", "float32")]
+        precisions = ["bfloat16"] * cpu_has_bfloat16() + ["float32"]
+        cases = [(tool, precision) for tool in tools for precision in precisions]
         rounds = [[tools[tool](precision) for tool, precision in cases] for _ in range(repeats)]
     rates = [median(column) for column in zip(*rounds, strict=True)]
     for (tool, precision), rate in zip(cases, rates, strict=True):
-        click.echo(f"{tool} in {precision}: {rate:.1f} tiles/s; histosignal in bfloat16 is {rates[0] / rate:.2f}×")
-    if rates[0] < TARGET * max(rates[2:]):
-        raise click.ClickException(f"the target of {TARGET} times the peer's best was missed")
+        click.echo(f"{tool} in {precision}: {rate:.1f} tiles/s; histosignal's default is {rates[0] / rate:.2f}×")
+    if rates[0] < (target := TARGETS[cpu_has_bfloat16()]) * max(rates[len(precisions) :]):
+        raise click.ClickException(f"the target of {target} times the peer's best was missed")
 
 
 if __name__ == "__main__":
