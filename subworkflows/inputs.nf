@@ -82,7 +82,7 @@ def staged(name, value) {
 
 // What is at the parameters that may be a file, a folder, a glob or a name.
 def seen(options) {
-    def places = ['input', 'expression', 'gene_sets', 'concepts', 'tissue_types', 'apply'].findAll { name -> options[name] }.collectEntries { name -> [name, Locations.describe(located(options[name]), false)] }
+    def places = ['input', 'expression', 'mutations', 'gene_sets', 'concepts', 'tissue_types', 'apply'].findAll { name -> options[name] }.collectEntries { name -> [name, Locations.describe(located(options[name]), false)] }
     if (!options.apply) {
         return [places: places]
     }
@@ -99,12 +99,12 @@ def listing(wanted) {
 // The `tables` to stage, in which a list of paths stands for a folder or a glob, and the `listed` files that are read.
 def toCheck(inputs, fetched, counts) {
     Problems.stopOn(counts.problems)
-    def listed = inputs.listings.collectEntries { name, own -> [name, listing(own) + (name == 'expression' ? counts.files.collect { uri -> located(uri) } : [])] }
-    def read = ['expression', 'tissue_types', 'concepts']
+    def listed = inputs.listings.collectEntries { name, own -> [name, (listing(own) + (name == 'expression' ? counts.files.collect { uri -> located(uri) } : [])).toSorted { path -> path.toUriString() }] }
+    def read = ['expression', 'mutations', 'tissue_types', 'concepts']
     listed.subMap(read).each { name, paths ->
         Problems.stopOn(paths.findAll { path -> Locations.problemWith(path) }.take(20).collect { path -> "--${name}: '${path.name}' ${Locations.problemWith(path)}" })
     }
-    def tables = inputs.check.paths.collectEntries { name, text -> [name, name in listed.keySet() ? staged('files.json', listed[name]*.toUriString().sort()) : located(text)] }
+    def tables = inputs.check.paths.collectEntries { name, text -> [name, name in listed.keySet() ? staged('files.json', listed[name]*.toUriString()) : located(text)] }
     [tables: tables + fetched, listed: read.collect { name -> listed[name] ?: [] }, job: inputs.check]
 }
 

@@ -20,7 +20,6 @@ from pyutils.cohort.traits import find_column, trait_columns
 from pyutils.tables.delimited import column_key
 from pyutils.tables.expression import read_external_expression
 from pyutils.tables.families import DEPTH, FAMILIES, KNOWN
-from pyutils.tables.gmt import read_gmt
 from pyutils.tables.records import Records
 from pyutils.tables.spelling import classes_of
 from pyutils.task.errors import InputError, examples
@@ -74,7 +73,7 @@ def read_atlas_inputs(files: Mapping[str, Path], inputs: Inputs, options: Column
         genes = gene_columns(list(inputs.expression.columns))
         if "gene_sets" in files:
             with inputs.checking():
-                found.pathways = inputs.naming.in_sets(read_gmt(files["gene_sets"]))
+                found.pathways = inputs.read_sets(files["gene_sets"])
                 if not any(gene.upper() in genes for members in found.pathways.values() for gene in members):
                     raise InputError(
                         f"{files['gene_sets'].name} shares no gene with {files['expression'].name}, which names them "
@@ -95,7 +94,7 @@ def _read_clinical(found: AtlasInputs, records: Records, options: Columns, targe
     pairs = (endpoint_columns(records, pair) for pair in targets)
     timed, parts = {name for times, event in pairs for name in (*times, event)}, []
     censoring = [find_column(records, name, parameter="--censoring") for name in options.censoring]
-    for pair in options.survival or usual_endpoints(records):
+    for pair in records.rejoined(options.survival) or usual_endpoints(records):
         times, event = endpoint_columns(records, pair)
         time = "+".join(times)
         timed |= {*times, event}

@@ -3,6 +3,7 @@
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass, field
+from pathlib import Path
 
 import pandas as pd
 
@@ -12,6 +13,7 @@ from pyutils.cohort.targets import GENE_SHARE, Targets, cohort_targets
 from pyutils.tables.embeddings import Embeddings
 from pyutils.tables.fold_file import SlideSplits
 from pyutils.tables.gene_names import GeneNames
+from pyutils.tables.gmt import read_gmt
 from pyutils.tables.records import Records
 from pyutils.tables.samplesheet import SlideRow
 from pyutils.task.errors import InputError
@@ -44,6 +46,7 @@ class Inputs:
     rna_quality: pd.DataFrame | None = None
     events: pd.DataFrame | None = None  # for the columns that are times
     prognostic: pd.DataFrame | None = None  # the clinical covariates of those
+    mafs: Sequence[Path] = ()
     gene_share: float = GENE_SHARE
     genes: list[str] = field(default_factory=list)  # the expression's columns that are scored one by one
     pathways: dict[str, list[str]] = field(default_factory=dict)  # in which to look for the predictable ones
@@ -61,6 +64,11 @@ class Inputs:
         return cohort_targets(
             patients, self.expression, self.gene_sets, self.columns, gene_share=self.gene_share, **kinds
         )
+
+    def read_sets(self, path: Path) -> dict[str, list[str]]:
+        """A file of gene sets, with its genes named as the expression's are."""
+        measured = () if self.expression is None else self.expression.columns
+        return self.naming.in_sets(read_gmt(path, genes=measured, warnings=self.warnings))
 
     @contextmanager
     def checking(self) -> Iterator[None]:

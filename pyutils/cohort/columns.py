@@ -74,7 +74,13 @@ def _read_column(found: Columns, records: Records, name: str) -> None:
     if not records.looks_numeric(name):
         _read_classes(found, records, name)
     else:
-        values = found.values[name] = records.numbers(name)
+        try:
+            values = found.values[name] = records.numbers(name)
+        except InputError as error:
+            few = records.cells[name].nunique() <= MOST_CLASSES
+            raise InputError(
+                str(error) + f" If its values are classes, give it as '{name}{AS_CLASSES}'." * few
+            ) from None
         if values.nunique() > 2 and TIME_NAME.search(column_key(name)):
             raise InputError(
                 f"--targets: '{name}' in {records.name} is a follow-up time, which cannot be scored without knowing "

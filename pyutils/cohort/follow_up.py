@@ -57,7 +57,7 @@ def first_present(records: Records, names: Iterable[str]) -> list[str]:
 
 
 def survival_covariates(records: Records, named: Iterable[str]) -> list[str]:
-    columns = [find_column(records, name, parameter="--survival_covariates") for name in named]
+    columns = [find_column(records, name, parameter="--survival_covariates") for name in records.rejoined(named)]
     return columns or [name for spellings in COVARIATES for name in first_present(records, spellings)]
 
 

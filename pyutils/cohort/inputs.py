@@ -1,8 +1,10 @@
 """Everything that can be known from the user's tables before a slide is opened."""
 
+import json
 from collections import Counter
 from collections.abc import Mapping, Sequence
 from pathlib import Path
+from typing import Any
 
 from pyutils.cohort.checked import Inputs
 from pyutils.cohort.controls import covariate_owners, covariate_rows
@@ -12,7 +14,7 @@ from pyutils.cohort.patient_tables import check_ids, patient_records
 from pyutils.cohort.predictions import Predictions, match_predictions, read_predictions, with_labels
 from pyutils.cohort.rna_quality import empty_samples, quality_warnings, sample_quality
 from pyutils.cohort.samples import SCALE_NOTES, Exclusion, patient_expression, tumour_samples, without_repeats
-from pyutils.cohort.slide_choice import left_out, read_slides
+from pyutils.cohort.slide_choice import LISTING, left_out, read_slides
 from pyutils.cohort.subgroup import keep_subgroup
 from pyutils.cohort.target_inputs import add_columns, add_genes, add_known, add_mutations, check_targets
 from pyutils.cohort.targets import MIN_PATIENTS
@@ -21,8 +23,8 @@ from pyutils.tables.covariates import read_covariates
 from pyutils.tables.expression import read_expression
 from pyutils.tables.fold_file import read_folds
 from pyutils.tables.gene_names import GeneNames, read_gene_map
-from pyutils.tables.gmt import read_gmt
 from pyutils.tables.limits import check_size
+from pyutils.tables.quantified import read_quantified
 from pyutils.tables.records import Records
 from pyutils.tables.results import SAVED_TARGETS
 from pyutils.tables.star_counts import read_star_counts
@@ -40,6 +42,7 @@ def read_inputs(
     shared: bool = False,
     slides: SlideOptions | None = None,
     samples: Sequence[Path] = (),
+    mafs: Sequence[Path] = (),
     wanted: TargetOptions | None = None,
     repeated_samples: str = "auto",
     subgroup: Sequence[str] = (),
@@ -47,10 +50,11 @@ def read_inputs(
     """Read and match the tables, which `files` holds by the names of their parameters.
 
     With `programmes` or `targets`, also check that the benchmark can run. Saved `models` bring their own targets.
-    `splits` and `shared` are as in `read_folds`. `samples` are the files of an expression that comes sample by sample.
+    `splits` and `shared` are as in `read_folds`. `samples` are the files of an expression that comes sample by sample,
+    and `mafs` those of such mutations.
     """
     wanted = wanted or TargetOptions()
-    inputs = Inputs(gene_share=wanted.min_gene_share)
+    inputs = Inputs(gene_share=wanted.min_gene_share, mafs=mafs)
     for name, path in files.items():
         with inputs.checking():
             check_size(path)
@@ -59,6 +63,8 @@ def read_inputs(
         return inputs
     if samples:
         inputs.digests["expression"] = {"file": f"{len(samples)} files of samples", "sha256": sha256(*samples)}
+    if mafs:
+        inputs.digests["mutations"] = {"file": f"{len(mafs)} MAF files", "sha256": sha256(*mafs)}
     if "input" in files:
         with inputs.checking():
             _read_slides(inputs, files["input"], slides or SlideOptions())
@@ -98,7 +104,7 @@ def read_inputs(
             _read_folds(inputs, files["fold_file"], splits=splits, shared=shared)
     if "programmes" in files:
         with inputs.checking():
-            inputs.gene_sets = inputs.naming.in_sets(read_gmt(files["programmes"]))
+            inputs.gene_sets = inputs.read_sets(files["programmes"])
     if wanted.genes:
         with inputs.checking():
             add_genes(inputs, wanted.genes, files.get("gene_sets"))
@@ -131,7 +137,7 @@ def _read_slides(inputs: Inputs, path: Path, options: SlideOptions) -> None:
     if not inputs.rows:
         raise InputError(f"--input: every slide is left out. The first is {next(iter(reasons.values()))}.")
     for reason, count in Counter(reasons.values()).items():
-        inputs.warnings.append(f"Slides left out by barcode: {count:,}, each as {reason}.")
+        inputs.warnings.append(f"Slides left out: {count:,}, each as {reason}.")
     for row in inputs.rows:
         inputs.sites[row.patient_id] = row.site or inputs.sites.get(row.patient_id)
     inputs.sites.pop("", None)
@@ -142,6 +148,10 @@ def _read_clinical(inputs: Inputs, path: Path | None, audited: Predictions | Non
         inputs.records, excluded = patient_records(path, inputs.sites, scope="clinical")
         inputs.clinical = inputs.records.cells
         inputs.exclusions += excluded
+        if repeated := inputs.records.repeated:
+            inputs.warnings.append(
+                f"{path.name}: these columns are there twice, and are not used: {examples(repeated)}."
+            )
     if audited:
         inputs.records = with_labels(audited, inputs.records)
     assert inputs.records
@@ -193,9 +203,15 @@ def _read_covariates(inputs: Inputs, path: Path, mapping: Path | None) -> None:
 def _read_expression(inputs: Inputs, path: Path, files: Sequence[Path], scale: str, repeated: str) -> None:
     if files:
         if scale not in ("auto", "counts", "tpm"):
-            raise InputError(f"--expression_scale: STAR-Counts files hold counts and TPM, not {scale}. Leave it out.")
+            raise InputError(
+                f"--expression_scale: files of single samples hold counts and TPM, not {scale}. Leave it out."
+            )
         scale = "counts" if scale == "auto" else scale
-        table = read_star_counts(files, patients=inputs.sites, tpm=scale == "tpm", naming=inputs.naming)
+        # A staged file is no longer in its own folder, which may be named after its sample.
+        origins = json.loads(path.read_bytes()) if path.name == LISTING else list(map(str, files))
+        wanted: dict[str, Any] = {"patients": inputs.sites, "tpm": scale == "tpm", "naming": inputs.naming}
+        table = read_quantified(dict(zip(origins, files, strict=True)), **wanted)
+        table = read_star_counts(files, **wanted) if table is None else table
     else:
         table = read_expression(
             path, patients=inputs.sites, naming=inputs.naming, repeats=repeated in ("mean", "first")

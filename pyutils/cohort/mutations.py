@@ -56,6 +56,16 @@ def mutation_targets(
             f"{file}: it is not known whether variants of class {examples(sorted(calls.odd_classes))} change the "
             "protein. A patient who has only those in a gene has no value for it."
         )
+    if failed := calls.failed_filters:
+        found.warnings.append(
+            f"{file}: {failed.total():,} variants did not pass their FILTER ({examples(sorted(failed))}), and do not "
+            "count as mutations. To count them, remove that column."
+        )
+    if calls.empty_files:
+        found.warnings.append(
+            f"{file}: these files have no variant, and so name no sample: {examples(calls.empty_files)}. Their "
+            "patients count as not sequenced."
+        )
     if calls.by_variants and (absent := sorted(set(patients) - set(owner.values()))):
         found.warnings.append(
             f"{file}: {len(absent)} patients have no row, and count as not sequenced: {examples(absent)}. If they "

@@ -20,7 +20,9 @@ class SlideOptions(Naming):
         "Which TCGA slides are used. auto takes the diagnostic ones if there are any.",
         choices=("auto", "diagnostic", "frozen", "both"),
     )
-    normal_slides: bool = parameter(False, "Keep slides whose TCGA barcode says that they are not tumour.")
+    normal_slides: bool = parameter(
+        False, "Keep slides whose TCGA barcode or samplesheet says that they are not tumour."
+    )
     sites: Mapping[str, str] = field(default_factory=dict)  # by patient; only the Python API gives them this way
 
 

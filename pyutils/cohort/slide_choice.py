@@ -79,13 +79,17 @@ def _alone(rows: list[SlideRow], options: SlideOptions, what: str = "files") -> 
 
 
 def left_out(rows: list[SlideRow], options: SlideOptions) -> dict[str, str]:
-    """The reason for each slide that its barcode keeps out of the cohort."""
+    """The reason for each slide that its barcode or its kind of tissue keeps out of the cohort."""
     barcodes = {row.slide_id: _barcode(row) for row in rows}
     reasons = {
         slide: f"not a tumour (TCGA sample type {sample_type_of(barcode)}); --normal_slides keeps it"
         for slide, barcode in barcodes.items()
         if sample_type_of(barcode) >= FIRST_NON_TUMOUR and not options.normal_slides
     }
+    if not options.normal_slides:
+        reasons |= {
+            row.slide_id: "normal tissue by the samplesheet; --normal_slides keeps it" for row in rows if row.normal
+        }
     kinds = {slide: preparation_of(barcode) for slide, barcode in barcodes.items() if slide not in reasons}
     wanted = options.sections
     if wanted == "auto":

@@ -14,8 +14,7 @@ from pyutils.cohort.options import TargetOptions
 from pyutils.cohort.samples import Exclusion
 from pyutils.cohort.targets import MIN_PATIENTS, Programme, gene_columns
 from pyutils.cohort.traits import trait_columns
-from pyutils.tables.gmt import read_gmt
-from pyutils.tables.mutations import read_mutations
+from pyutils.tables.mutations import read_maf_files, read_mutations
 from pyutils.tables.names import MUTATION, MUTATION_CLASSES, NO_TARGET
 from pyutils.tables.parquet import Row
 from pyutils.tables.records import SAMPLE_COLUMNS, Records
@@ -30,8 +29,9 @@ def add_columns(
     inputs: Inputs, records: Records, names: Sequence[str], saved: list[Row], wanted: TargetOptions
 ) -> None:
     """The clinical columns that are named, or else those that `saved` models predict."""
-    read = read_columns(records, names, censoring=wanted.censoring) if names else None
-    found = read or saved_columns(records, saved, censoring=wanted.censoring)
+    censoring = records.rejoined(wanted.censoring)
+    read = read_columns(records, records.rejoined(names), censoring=censoring) if names else None
+    found = read or saved_columns(records, saved, censoring=censoring)
     if found.values:
         inputs.columns, inputs.classes = pd.DataFrame(found.values, records.cells.index), found.classes
     inputs.exclusions += found.exclusions
@@ -65,10 +65,12 @@ def mutated(inputs: Inputs, path: Path, genes: Sequence[str]) -> Mutations:
     owners = inputs.slides
     if (records := inputs.records) and (named := first_present(records, SAMPLE_COLUMNS)):
         owners |= {sample: patient for patient, sample in records.cells[named[0]].dropna().items()}
-    return mutation_targets(read_mutations(path), inputs.sites, genes=genes, owners=owners, file=path.name)
+    calls, file = (read_maf_files(inputs.mafs), "--mutations") if inputs.mafs else (read_mutations(path), path.name)
+    return mutation_targets(calls, inputs.sites, genes=genes, owners=owners, file=file)
 
 
 def add_known(inputs: Inputs, names: Sequence[str], mutations: Path | None) -> None:
+    names = inputs.records.rejoined(names) if inputs.records else names
     genes = mutated(inputs, mutations, list(map(gene_named, names))).values if names and mutations else pd.DataFrame()
     inputs.known, inputs.known_is_named = read_known(inputs, names, genes), bool(names)
 
@@ -77,7 +79,7 @@ def add_genes(inputs: Inputs, names: Sequence[str], pathways: Path | None) -> No
     """`names` are genes, or `all`. Without a file of `pathways`, the programmes serve as those."""
     if inputs.expression is None:
         return
-    inputs.pathways = inputs.naming.in_sets(read_gmt(pathways)) if pathways else dict(inputs.gene_sets)
+    inputs.pathways = inputs.read_sets(pathways) if pathways else dict(inputs.gene_sets)
     table, file = list(inputs.expression.columns), inputs.digests["expression"]["file"]
     if [name.casefold() for name in names] == ["all"]:
         inputs.genes = list(dict.fromkeys(table))

@@ -8,7 +8,7 @@ import pandas as pd
 from pyutils.cohort.samples import Exclusion
 from pyutils.tables.covariates import one_hot
 from pyutils.tables.delimited import column_key
-from pyutils.tables.records import NUMBER, Records
+from pyutils.tables.records import NUMBER, TWICE, Records
 from pyutils.tables.spelling import classes_of
 from pyutils.task.errors import InputError, examples
 
@@ -29,6 +29,8 @@ def find_column(records: Records, wanted: str, *, parameter: str) -> str:
     for name in records.cells:
         if column_key(name) == column_key(wanted):
             return str(name)
+    if column_key(wanted) in map(column_key, records.repeated):
+        raise InputError(f"{records.name}: the header has '{wanted}' {TWICE}")
     raise InputError(
         f"{parameter}: {records.name} has no column '{wanted}'. It has {examples(records.cells.columns, 8)}."
     )

@@ -1,4 +1,4 @@
-"""Features made elsewhere: TRIDENT, CLAM and STAMP `.h5`, `.pt`, `.npy`, and histosignal's own Parquet."""
+"""Features made elsewhere: TRIDENT, CLAM and STAMP `.h5`, `.pt`, `.npy`, `.npz`, and histosignal's own Parquet."""
 
 import hashlib
 import math
@@ -6,12 +6,14 @@ import pickle
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field, replace
 from pathlib import Path
-from typing import Any
+from typing import IO, Any
+from zipfile import ZipFile
 
 import h5py
 import numpy as np
 import pyarrow.parquet as pq
 
+from pyutils.slides.grid import spacing
 from pyutils.tables.features import FEATURES, failed_step, feature_writer
 from pyutils.tables.limits import MAX_FEATURE_VALUES, MAX_TILES
 from pyutils.tables.parquet import as_matrix
@@ -21,6 +23,8 @@ from pyutils.task.files import sha256
 
 # With fewer dimensions, such as a few counts, a tile may truly be all zeros.
 FEWEST_TO_JUDGE = 16
+# STAMP's first version states no unit. Its positions are pixels of tiles like this, as its later ones assume too.
+FIRST_STAMP_PX, FIRST_STAMP_UM = 224, 256
 
 
 @dataclass(frozen=True)
@@ -153,10 +157,25 @@ def _tensor(path: Path, mpp: float | None) -> Imported:
 
 def _array(path: Path, mpp: float | None) -> Imported:
     with path.open("rb") as file:
-        first_version = np.lib.format.read_magic(file) == (1, 0)
-        read_header = np.lib.format.read_array_header_1_0 if first_version else np.lib.format.read_array_header_2_0
-        _check_claim(path, read_header(file)[0])
-    return Imported(np.asarray(np.load(path, allow_pickle=False)))
+        return Imported(_npy(path, file))
+
+
+def _archive(path: Path, mpp: float | None) -> Imported:
+    """As slide2vec writes it, with the tiles' positions in another file."""
+    with ZipFile(path) as archive:
+        names = archive.namelist()
+        if "features.npy" not in names and len(names) != 1:
+            raise SlideError(f"it has no array 'features', only {', '.join(names)}. Give the file of the feature step.")
+        with archive.open("features.npy" if "features.npy" in names else names[0]) as file:
+            return Imported(_npy(path, file))
+
+
+def _npy(path: Path, file: IO[bytes]) -> np.ndarray:
+    first_version = np.lib.format.read_magic(file) == (1, 0)
+    read_header = np.lib.format.read_array_header_1_0 if first_version else np.lib.format.read_array_header_2_0
+    _check_claim(path, read_header(file)[0])
+    file.seek(0)
+    return np.asarray(np.load(file, allow_pickle=False))
 
 
 def _parquet(path: Path, mpp: float | None) -> Imported:
@@ -199,7 +218,9 @@ def _stamp(embeddings: np.ndarray, microns: np.ndarray | None, about: dict[str, 
     recipe = {"made_by": about.get("extractor", about.get("encoder")), "tile_um": tile_um}
     if microns is None:
         return Imported(embeddings, None, recipe)
-    if about.get("unit") != "um":
+    if about.get("unit") != "um" and spacing(microns) == FIRST_STAMP_PX:
+        microns, tile_um = microns * (FIRST_STAMP_UM / FIRST_STAMP_PX), FIRST_STAMP_UM
+    elif about.get("unit") != "um":
         return Imported(embeddings, None, recipe, warning="Its tile positions have no unit and are left out.")
     if mpp is None:
         return Imported(embeddings, None, recipe, warning="Its tile positions are in microns; give 'mpp' to keep them.")
@@ -215,4 +236,12 @@ def _attributes(node: h5py.HLObject) -> dict[str, Any]:
     }
 
 
-READERS = {".h5": _hdf5, ".hdf5": _hdf5, ".pt": _tensor, ".pth": _tensor, ".npy": _array, ".parquet": _parquet}
+READERS = {
+    ".h5": _hdf5,
+    ".hdf5": _hdf5,
+    ".pt": _tensor,
+    ".pth": _tensor,
+    ".npy": _array,
+    ".npz": _archive,
+    ".parquet": _parquet,
+}

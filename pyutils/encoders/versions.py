@@ -12,7 +12,7 @@ PIXEL_VERSION = 1
 # From a tile's pixels to its embedding, by `Encoder.library`.
 LOADER_VERSIONS = {"transformers": 1, "timm": 1, "open_clip": 1, "conch": 1, "conch_v1_5": 1, "ctranspath": 1}
 # From another tool's feature file to ours. Raising it only imports again.
-IMPORT_VERSION = 1
+IMPORT_VERSION = 2
 
 
 def numbers_recipe(encoder: Encoder, *, precision: str, apply_icc: bool) -> Row:

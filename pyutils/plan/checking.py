@@ -33,12 +33,12 @@ def check_tables(
 ) -> Findings:
     """The findings, with every problem. Unless there is one, the checked tables are stored in `folder`.
 
-    `listed` has the files of an expression that comes sample by sample, and of parameters that are annotations.
+    `listed` has the files of RNA and mutations that come sample by sample, and of parameters that are annotations.
     """
     assumed: list[str] = []
     encoders, whole, gecko, tissues = [], [], None, None
     with encoding_assumed(job.tables.encoding, assumed):
-        inputs = _read(dict(files), listed.get("expression", ()), job)
+        inputs = _read(dict(files), listed.get("expression", ()), listed.get("mutations", ()), job)
         with inputs.checking():
             encoders = parse_encoders(job.encoders)
         with inputs.checking():
@@ -75,14 +75,19 @@ def check_tables(
     return findings
 
 
-def _read(files: dict[str, Path], samples: Sequence[Path], job: CheckJob) -> Inputs:
+def _read(files: dict[str, Path], samples: Sequence[Path], mafs: Sequence[Path], job: CheckJob) -> Inputs:
     problems = []
     if (expression := files.get("expression")) and not samples:
         if expression.name == LISTING:
             del files["expression"]
-            problems.append("--expression: it holds no .tsv file. Give the GDC's STAR-Counts files, or one matrix.")
+            problems.append(
+                "--expression: it holds no .tsv file. Give files of the GDC, Salmon, RSEM or kallisto, or a matrix."
+            )
         elif is_one_sample(expression):
             samples = [expression]
+    if "mutations" in files and files["mutations"].name == LISTING and not mafs:
+        del files["mutations"]
+        problems.append("--mutations: it holds no .maf or .maf.gz file. Give the GDC's download, or one table.")
     inputs = read_inputs(
         files,
         expression_scale=job.tables.expression_scale,
@@ -91,6 +96,7 @@ def _read(files: dict[str, Path], samples: Sequence[Path], job: CheckJob) -> Inp
         shared=job.tables.allow_shared_patients,
         slides=job.slides,
         samples=samples,
+        mafs=mafs,
         repeated_samples=job.tables.repeated_samples,
         wanted=job.targets,
         subgroup=job.tables.subgroup,

@@ -20,10 +20,11 @@ from pyutils.tables.names import FEATURES, PICTURES, SLIDES
 from pyutils.task.errors import InputError
 
 # The parameters that may name a file, a folder, a glob or no file at all. The workflow says what is there.
-AMBIGUOUS = ("input", "expression", "gene_sets", "concepts", "tissue_types", "apply")
+AMBIGUOUS = ("input", "expression", "mutations", "gene_sets", "concepts", "tissue_types", "apply")
 # A table may be Parquet too, so that says nothing.
 ONE_OF_MANY = tuple(suffix for suffix in (*SLIDES, *PICTURES, *FEATURES) if suffix != ".parquet")
-TEXT_TABLE = r"(?i).*\.(tsv|txt|csv)(\.gz)?"
+TEXT_TABLE = r"(?i).*\.(tsv|txt|csv|sf|results)(\.gz)?"
+MAF = r"(?i).*\.maf(\.gz)?"
 GEOJSON = r"(?i).*\.(geo)?json"
 # These may be the annotations of some slides.
 ANNOTATED = ("tissue_types", "concepts")
@@ -100,6 +101,7 @@ def _paths(chosen: Chosen, request: Request) -> dict[str, str]:
         paths.pop("gene_sets", None)
     listable = {} if simulated else {"input": files.input, "expression": files.expression}
     listable |= {
+        "mutations": files.mutations,
         "tissue_types": options.tissues.examples,
         "concepts": None if files.concepts in SHIPPED else files.concepts,
     }
@@ -137,7 +139,7 @@ def _check_job(options: Parameters, working: set[str], paths: dict[str, str]) ->
 
 def _listing(name: str, text: str, place: Seen) -> Listing | None:
     """None unless the parameter stands for many files."""
-    names = {"expression": TEXT_TABLE, **dict.fromkeys(ANNOTATED, GEOJSON)}.get(name, ".*")
+    names = {"expression": TEXT_TABLE, "mutations": MAF, **dict.fromkeys(ANNOTATED, GEOJSON)}.get(name, ".*")
     if not place.exists and (glob := GLOB.search(text)) and not re.match(r"(?i)(https?|ftp):", text):
         cut = text.rfind("/", 0, glob.start()) + 1
         return Listing(text[:cut], text[cut:], names)

@@ -79,7 +79,8 @@ def _checked(name: str, given: object) -> object:
         raise InputError(f"{name}: unknown parameter.{close}")
     if own.is_list and isinstance(given, Iterable):
         items = map(str.strip, given.split(",")) if isinstance(given, str) else map(str, given)
-        given = list(dict.fromkeys(filter(None, items)))
+        # Parts of a column's name may repeat, if that has commas.
+        given = list((list if name in ("targets", "survival") else dict.fromkeys)(filter(None, items)))
     value, rules = TypeAdapter(own.kind).validate_python(given), own.rules
     text = ",".join(map(str, value)) if own.is_list else str(value)
     if "between" in rules and not rules["between"][0] <= value <= rules["between"][1]:

@@ -34,8 +34,8 @@ class Files:
     )
     expression: str | None = parameter(
         None,
-        "An expression matrix, with patients as rows or as columns; or a folder, quoted glob or GDC sample sheet "
-        "of STAR-Counts files.",
+        "An expression matrix, with patients as rows or as columns; or a folder or quoted glob of files "
+        "from the GDC, Salmon, RSEM or kallisto; or the GDC's sample sheet.",
         path=FILES,
         common=True,
     )
@@ -51,8 +51,9 @@ class Files:
     )
     mutations: str | None = parameter(
         None,
-        "A MAF file, or cBioPortal's table of mutations by sample. Whether a gene is mutated becomes a target.",
-        path=FILE,
+        "A MAF file or a folder of them, or a table of mutations by sample. Whether a gene is mutated becomes a "
+        "target.",
+        path=FILES,
         common=True,
     )
     predictions: str | None = parameter(

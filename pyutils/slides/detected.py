@@ -12,13 +12,21 @@ from pyutils.task.errors import InputError
 
 # The area searched is that of the squares of this side that hold a cell. The user may have searched only a part.
 SQUARE_UM = 112
-MOST_CLASSES = 50
+MOST_CLASSES, LARGEST_CELL_UM2 = 50, 5000
+OBJECTIVES = (10, 20, 40, 80)
 
 
 def measure_detections(path: Path, *, mpp: float | None) -> dict[str, float]:
     """Density, size and shape where the file has outlines, and the share of each class. `mpp` is the slide's."""
     found = read_detections(path)
     cells, unit_um = found.cells, found.unit_um or mpp
+    if found.power:
+        # HoVer-Net scales a slide by its objective's power, whatever the true size of a pixel.
+        unit_um = (
+            mpp * min(OBJECTIVES, key=lambda own: abs(np.log(own * mpp / 10))) / found.power
+            if mpp
+            else 10 / found.power
+        )
     if not unit_um:
         raise InputError(f"{path.name}: its positions are pixels, and the slide's scale is unknown. Give its 'mpp'.")
     kinds = cells["kind"].dropna().map(spelling_key)
@@ -28,6 +36,11 @@ def measure_detections(path: Path, *, mpp: float | None) -> dict[str, float]:
         )
     squares = len(np.unique(cells[["x", "y"]].to_numpy() * unit_um // SQUARE_UM, axis=0))
     area, elongation = cells["area"].dropna() * unit_um**2, cells["elongation"].dropna()
+    if area.median() > LARGEST_CELL_UM2:
+        raise InputError(
+            f"{path.name}: its objects have a median area of {area.median():,.0f} µm², like regions. "
+            "Export the detections, and check the slide's 'mpp'."
+        )
     measured = {"per_mm2": len(cells) / (squares * SQUARE_UM**2 / 1e6)}
     if area.any():
         measured |= {"area_um2": area.mean(), "area_variation": area.std(ddof=0) / area.mean()}

@@ -42,16 +42,20 @@ def damage_reported(path: Path) -> Iterator[None]:
         if isinstance(error, SlideError) or is_out_of_memory(error) or getattr(error, "errno", None) not in (None, 22):
             raise
         detail = str(error).replace(str(path), path.name) or type(error).__name__
-        raise SlideError(
-            f"It cannot be read as a slide ({detail}). Copy it again, or convert it to a tiled TIFF or OME-TIFF."
-        ) from error
+        remedy = "Copy it again, or convert it to a tiled TIFF or OME-TIFF."
+        if path.suffix.lower() == ".czi":
+            remedy = "OpenSlide reads only some kinds of CZI. Convert it to OME-TIFF, with QuPath or bfconvert."
+        raise SlideError(f"It cannot be read as a slide ({detail}). {remedy}") from error
 
 
 def _needs_tifffile(path: Path) -> bool:
     """OpenSlide would miss OME's and ImageJ's scale and a pyramid in SubIFDs, and would paint grey as colour."""
     with tifffile.TiffFile(path) as tiff:
         page = tiff.pages.first
-        return bool(tiff.is_ome or tiff.is_imagej or page.subifds or page.samplesperpixel < 3 or page.dtype != "uint8")
+        scaled_by_imagej = tiff.is_imagej and "unit=" in page.description
+        return bool(
+            tiff.is_ome or scaled_by_imagej or page.subifds or page.samplesperpixel < 3 or page.dtype != "uint8"
+        )
 
 
 def _dicom_instance(folder: Path) -> Path:

@@ -1,5 +1,6 @@
 """The user's own choice of where to tile: a mask image, or GeoJSON regions in level-0 pixels."""
 
+import gzip
 import json
 from pathlib import Path
 from typing import Any
@@ -14,16 +15,17 @@ from pyutils.slides.slide import Level
 from pyutils.tables.geojson import polygons_in
 from pyutils.task.errors import SlideError
 
-SUBPIXEL_BITS = 8
+SUBPIXEL_BITS, MAX_JSON_BYTES = 8, 200_000_000
 
 
 def read_regions(path: Path, overview: Overview, *, whole: Level) -> np.ndarray:
     """`(height, width)` bool over the overview."""
     try:
-        if path.suffix.lower() in (".geojson", ".json"):
-            return _rasterise(json.loads(path.read_bytes()), overview)
+        if path.name.lower().removesuffix(".gz").endswith("json"):
+            with gzip.open(path) if path.suffix.lower() == ".gz" else path.open("rb") as file:
+                return _rasterise(json.loads(file.read(MAX_JSON_BYTES)), overview)
         return _mask_image(path, overview, whole)
-    except (ValueError, KeyError, TypeError, OSError) as error:
+    except (ValueError, KeyError, TypeError, OSError, EOFError) as error:
         detail = str(error).replace(str(path), path.name)
         raise SlideError(
             f"Its mask {path.name} cannot be read ({type(error).__name__}: {detail}). "

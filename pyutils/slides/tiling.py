@@ -19,7 +19,7 @@ from pyutils.slides.regions import read_regions
 from pyutils.slides.scale import MAX_ENLARGEMENT, slide_scale
 from pyutils.slides.settings import Tiling
 from pyutils.slides.slide import Slide
-from pyutils.slides.tissue import NEUTRAL, find_tissue, glass_colour
+from pyutils.slides.tissue import NEUTRAL, find_tissue, glass_colour, unlike_h_and_e
 from pyutils.tables.features import GRID, failed_step
 from pyutils.task.batch import StagedSlide
 from pyutils.task.errors import SlideError
@@ -77,6 +77,8 @@ def _tile_slide(staged: StagedSlide, tiling: Tiling, out: Path, threads: int, ro
         notes.append(f"{inked} tiles look like pen ink and were left out; check its overlay.")
     if np.ptp(glass) > NEUTRAL:
         notes.append("Its glass is tinted, which colours its tissue too; check its overlay.")
+    if unlike_h_and_e(overview.image):
+        notes.append("Much of it is brown, so it does not look like H&E. If it is an immunostain, leave it out.")
     if scenes := slide.header.other_scenes:
         notes.append(f"The file holds {scenes + 1} scenes, and only one is used. Export each as a slide of its own.")
     row["warning"] = " ".join(filter(None, notes)) or None

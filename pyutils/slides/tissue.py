@@ -16,11 +16,12 @@ PALE, MIN_TEXTURE = 0.06, 8
 # Fat cells look like glass inside a thin net of membranes. Gaps up to their size count as tissue.
 GAP_UM = 150
 MIN_AREA_MM2 = 0.005
-INK_MARGIN_UM = 30
+INK_MARGIN_UM, DARKEST = 30, 0.42
 # Some scanners paint what they did not scan black. No tissue or ink is this dark over so wide an area.
 FILL_LEVEL, FILL_UM = 8, 60
 # Glass whose colours differ by more than NEUTRAL of 255 is tinted. It is known by covering much of the slide evenly.
 NEUTRAL, TINTED_SHARE = 24, 0.1
+BROWN_SHARE = 0.25
 NEIGHBOURS = np.ones((5, 5), np.uint8)
 
 
@@ -61,6 +62,13 @@ def find_tissue(overview: Overview) -> TissueMask:
     return TissueMask(tissue.view(bool) | overview.unreadable, ink.view(bool), fill)
 
 
+def unlike_h_and_e(image: np.ndarray) -> bool:
+    """Whether much of an overview's tissue is brown. Haematoxylin and eosin absorb green most, and DAB blue."""
+    red, green, blue = np.log10(glass_colour(image) / (image[::2, ::2].reshape(-1, 3) + 1.0)).T
+    stained = (green > PALE) & (np.maximum(green, blue) > 1.15 * red)
+    return bool(stained.any() and np.mean(blue[stained] > green[stained]) > BROWN_SHARE)
+
+
 def _is_brightfield(pixels: np.ndarray) -> bool:
     """Stained tissue and glass let some of every colour through. A fluorescent dye gives few."""
     return bool(len(pixels) and np.median(pixels.min(axis=1)) > 60)
@@ -90,8 +98,10 @@ def _classify(
     most, least = np.maximum(np.maximum(red, green), blue), np.minimum(np.minimum(red, green), blue)
     blue_or_green = (red > 1.4 * green) & (red > 0.15)
     black = (least > 0.3) & (most - least < 0.15 * most)
+    # Tissue shows through a stroke and tints it. Stain alone is this dark only in dense nuclei, which are violet.
+    over_tissue = (least > DARKEST) | ((least > 0.3) & ((red > 1.15 * green) | (blue > 1.1 * red)))
     red_ink = (blue > 0.85 * green) & (green > 0.35) & (red < 0.3 * green)
-    ink = blue_or_green | black | red_ink
+    ink = blue_or_green | black | over_tissue | red_ink
     coloured = (most - least > MIN_COLOUR + 0.1 * most) & (green > 0.6 * most)
     return coloured & (textured | (most > PALE)), ink
 

@@ -16,13 +16,19 @@ from pyutils.stats.autocorrelated import map_correlation
 from pyutils.tables.features import FEATURES, embedding_blocks, read_corners
 from pyutils.tables.parquet import Row
 from pyutils.tables.spots import read_spots
-from pyutils.task.errors import InputError
+from pyutils.task.errors import InputError, examples
 
 FEWEST_TILES = 20
 
 
 def compare_slide(
-    features: Path, spots_file: Path, models: Models, *, slide: Path | None, gene_share: float
+    features: Path,
+    spots_file: Path,
+    models: Models,
+    *,
+    slide: Path | None,
+    gene_share: float,
+    warnings: list[str] | None = None,
 ) -> Iterator[Row]:
     """A row for each target, with the columns of both tables. Spots whose centres lie in one tile are averaged."""
     if (corners := read_corners(features)) is None:
@@ -34,6 +40,9 @@ def compare_slide(
         spots_file,
         lambda names: sorted({at for gene, own in gene_columns(names).items() if gene in wanted for at in own}),
     )
+    if spots.passed_over and warnings is not None:
+        names = examples(spots.passed_over)
+        warnings.append(f"{spots_file.name}: these columns are no counts, unlike the rest, and are not used: {names}.")
     side = about["slide"].get("tile_level0_px") or spacing(corners)
     distance, tile = KDTree(corners + side / 2).query(spots.centres, p=np.inf)
     inside = distance <= side / 2

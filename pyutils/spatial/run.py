@@ -36,7 +36,7 @@ def run_comparison(
     )
     finished, refitted = read_saved(saved) if saved else [], cache(partial(refitted_models, study, means))
     usable = {row["slide_id"]: row for row in STATUS.read(status).to_pylist() if row["status"] == "ok"}
-    rows, warnings = [], []
+    rows, warnings = [], list[str]()
     for name, measured in spots.items():
         cell, file = {"slide_id": name, "features": about["features"]}, features / f"{name}.parquet"
         if name not in usable or not file.exists():
@@ -47,7 +47,9 @@ def run_comparison(
         else:
             models = refitted(fold=study.folds.get(patient), site=site)
         try:
-            found = compare_slide(file, measured, models, slide=slides.get(name), gene_share=settings.gene_share)
+            found = compare_slide(
+                file, measured, models, slide=slides.get(name), gene_share=settings.gene_share, warnings=warnings
+            )
             rows += [cell | row for row in found]
         except (InputError, SlideError) as error:
             rows.append(cell | {"reason": str(error)})

@@ -43,14 +43,22 @@ class Cell(NamedTuple):
 @dataclass(frozen=True)
 class Detections:
     cells: pd.DataFrame  # the fields of `Cell`
-    unit_um: float | None  # None if the unit is the slide's pixel
+    unit_um: float | None = None  # None if the unit is a pixel
+    power: float | None = None  # the magnification of that pixel, if it need not be the slide's own
+
+
+class Outlined(list[Cell]):
+    """The parts of an annotation that may be cells, which count only in a file that has no detections."""
 
 
 def read_detections(path: Path) -> Detections:
     is_json = path.name.lower().removesuffix(".gz").endswith("json")
     found = _from_json(path) if is_json else _from_table(path)
     if found.cells.empty:
-        raise InputError(f"{path.name}: it holds no cell. Give {FORMATS}, or leave this slide's 'detections' empty.")
+        raise InputError(
+            f"{path.name}: it holds no cell, and annotations are none. Give {FORMATS}, or leave this slide's "
+            "'detections' empty."
+        )
     return found
 
 
@@ -64,12 +72,12 @@ def _from_json(path: Path) -> Detections:
             # Each outline is reduced as it is parsed. A million of them would otherwise take tens of gigabytes.
             content = json.load(file, object_hook=_reduced)
         about = content if isinstance(content, dict) else {}
-        cells = pd.DataFrame(_cells_in(content), columns=list(Cell._fields), dtype=object)
+        found = list(_cells_in(content, annotated=False)) or _cells_in(content, annotated=True)
+        cells = pd.DataFrame(found, columns=list(Cell._fields), dtype=object)
         names = about.get("type_map", {})
         kinds = [kind if kind is None else names.get(str(kind), str(kind)) for kind in cells["kind"]]
         cells = cells.drop(columns="kind").astype(float).assign(kind=pd.Series(kinds, dtype=object))
-        # HoVer-Net works on the slide at this magnification, where 40× stands for 0.25 µm/px.
-        return Detections(cells, 10 / about["mag"] if about.get("mag") else None)
+        return Detections(cells, power=float(about.get("mag") or 0) or None)
     except (OSError, EOFError, zlib.error, ValueError, TypeError, LookupError, AttributeError, RecursionError) as error:
         raise InputError(f"{path.name}: it cannot be read ({str(error)[:200]}). Give {FORMATS}.") from None
 
@@ -88,9 +96,13 @@ def _reduced(entry: dict[str, Any]) -> Any:
     cells = [Cell(part[0], part[1], math.nan, math.nan, kind) if points else _outlined(part[0], kind) for part in parts]
     if "cell" in role or "detection" in role:
         return max(cells, key=lambda cell: cell.area)
-    # CellViT writes all cells of a class as one annotation. Any other annotation is a region, and no cell.
-    by_class = geometry["type"].startswith("Multi") and not any(cell.area > LARGEST_NUCLEUS_PX for cell in cells)
-    return cells if by_class else []
+    if children := properties.get("childObjects"):
+        return children
+    # CellViT writes all cells of a class as one annotation, in which a few outlines may have run together.
+    # Any other annotation is a region, and no cell.
+    small = Outlined(cell for cell in cells if not cell.area > LARGEST_NUCLEUS_PX)
+    is_region = len(small) < 0.9 * len(cells) or any(cell.area > 20 * LARGEST_NUCLEUS_PX for cell in cells)
+    return small if geometry["type"].startswith("Multi") and not is_region else []
 
 
 def _outlined(outline: list[list[float]], kind: str | None) -> Cell:
@@ -105,12 +117,12 @@ def _outlined(outline: list[list[float]], kind: str | None) -> Cell:
     return Cell(centre[0], centre[1], moments["m00"], elongation, kind)
 
 
-def _cells_in(content: Any) -> Iterator[Cell]:
+def _cells_in(content: Any, *, annotated: bool) -> Iterator[Cell]:
     if isinstance(content, Cell):
         yield content
-    elif isinstance(content, list | dict):
+    elif isinstance(content, list | dict) and (annotated or not isinstance(content, Outlined)):
         for part in content.values() if isinstance(content, dict) else content:
-            yield from _cells_in(part)
+            yield from _cells_in(part, annotated=annotated)
 
 
 def _from_table(path: Path) -> Detections:
@@ -119,11 +131,14 @@ def _from_table(path: Path) -> Detections:
     if x is None or y is None:
         raise InputError(f"{path.name}: it needs the columns 'Centroid X µm' and 'Centroid Y µm'. Give {FORMATS}.")
     kind, image, role = sheet.column("classification", "class"), sheet.column("image"), sheet.column("object_type")
+    # Only a region holds detections.
+    held = sheet.column("num_detections")
     wanted = [at for at in (x, y, area, kind, image) if at is not None]
     rows = [
         (row.line, *(row.cells[at] for at in wanted))
         for row in sheet.rows
         if role is None or spelling_key(row.cells[role]) not in REGIONS
+        if held is None or is_missing(row.cells[held]) or row.cells[held] == "0"
     ]
     table = pd.DataFrame(rows, columns=["line", *wanted], dtype=object)
     if image is not None and table[image].nunique() > 1:

@@ -1,13 +1,15 @@
 """Which genes are mutated in which samples: a MAF file, or the table that cBioPortal's Download tab gives."""
 
 import re
-from collections import defaultdict
+from collections import Counter, defaultdict
+from collections.abc import Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
 
-from pyutils.tables.delimited import Sheet, column_key, open_sheet
+from pyutils.tables.delimited import Row, Sheet, column_key, open_sheet, read_lines
+from pyutils.tables.gene_names import ID_COLUMNS, SYMBOL_COLUMNS
 from pyutils.tables.numbers import is_missing
-from pyutils.tables.records import PATIENT_COLUMNS, SAMPLE_COLUMNS
+from pyutils.tables.records import NUMBER, PATIENT_COLUMNS, SAMPLE_COLUMNS
 from pyutils.task.errors import InputError
 
 MAF_SAMPLE, MAF_GENE, MAF_CLASS = "tumor_sample_barcode", "hugo_symbol", "variant_classification"
@@ -18,11 +20,16 @@ CODING = re.compile(
 )
 SILENT = re.compile(r"silent|intron|igr|(linc)?rna|[35]'?_?(utr|flank)|splice_region|targeted_region|de_novo_start.*")
 NOT_SOMATIC = ("germline", "wildtype", "loh", "uncalled")
+# In FILTER. The last two say only that TCGA amplified the sample's DNA, and cBioPortal keeps such calls.
+PASSED = ("pass", ".", "wga", "native_wga_mix")
+# The first column of cBioPortal's sample matrix.
+ANY_ALTERATION = "studyid:sampleid"
 SEQUENCED = re.compile(r"#\s*sequenced_samples:?(.*)", re.IGNORECASE)
 # Cells of the other layout. cBioPortal writes NS or NP where a gene was not sequenced, and else the protein's change.
-WILD_TYPE = re.compile(r"wt|wild[ _-]?type|0(\.0)?|no|false", re.IGNORECASE)
+WILD_TYPE = re.compile(r"wt|wild[ _-]?type|0([.,]0+)?(e[-+]?0+)?|no|false|no alteration", re.IGNORECASE)
+ONE = re.compile(r"1([.,]0+)?(e[-+]?0+)?", re.IGNORECASE)
 NOT_SEQUENCED = re.compile(r"ns|np|not (sequenced|profiled)", re.IGNORECASE)
-MUTATED = re.compile(r"mut(ant|ated)?|1(\.0)?|yes|true|.*[a-z*-]\d.*|.*\d[a-z*_].*", re.IGNORECASE)
+MUTATED = re.compile(r"mut(ant|ated)?|yes|true|.*[a-z*-]\d.*|.*\d[a-z*_].*", re.IGNORECASE)
 
 
 @dataclass
@@ -35,18 +42,45 @@ class Calls:
     # Whether samples are known to be sequenced only because they have a variant.
     by_variants: bool = False
     odd_classes: set[str] = field(default_factory=set)
+    failed_filters: Counter[str] = field(default_factory=Counter)  # the variants that were passed over
+    empty_files: list[str] = field(default_factory=list)
 
 
 def read_mutations(path: Path) -> Calls:
-    sheet = open_sheet(path, keys=(MAF_SAMPLE, *PATIENT_COLUMNS))
-    if sheet.column(MAF_SAMPLE, MAF_GENE) is not None:
+    sheet = open_sheet(path, keys=(MAF_SAMPLE, *PATIENT_COLUMNS, *SYMBOL_COLUMNS, ANY_ALTERATION))
+    if sheet.column(MAF_SAMPLE, MAF_CLASS) is not None:
         return _variants(sheet)
+    if sheet.column(ANY_ALTERATION) is not None:
+        raise InputError(
+            f"{sheet.name}: cBioPortal's sample matrix counts changes of copy number too. From its Download tab, give "
+            "'Type of Genetic alterations across all samples' or the table of mutations."
+        )
     if sheet.column("protein_change", "mutation_type") is not None:
         raise InputError(
             f"{sheet.name}: this lists only the mutated samples, so it cannot tell wild type from not sequenced. Give "
             "the study's data_mutations.txt, or the mutations table of cBioPortal's Download tab."
         )
-    return _matrix(sheet)
+    if (sample := sheet.column(*SAMPLE_COLUMNS, *PATIENT_COLUMNS)) is not None:
+        return _matrix(sheet, sample)
+    return _by_gene(sheet)
+
+
+def read_maf_files(paths: Sequence[Path]) -> Calls:
+    """As the GDC gives them, one for each sample. A sample that has a file was sequenced."""
+    calls = Calls()
+    for path in paths:
+        # A file with no variant does not name its sample.
+        if sum(bool(line.strip()) and not line.startswith("#") for line in read_lines(path)) < 2:
+            calls.empty_files.append(path.name)
+            continue
+        own = _variants(open_sheet(path, keys=(MAF_SAMPLE,)))
+        calls.sequenced |= own.sequenced
+        calls.odd_classes |= own.odd_classes
+        calls.failed_filters += own.failed_filters
+        for ours, theirs in ((calls.mutated, own.mutated), (calls.unknown, own.unknown)):
+            for gene, samples in theirs.items():
+                ours[gene] |= samples
+    return calls
 
 
 def _variants(sheet: Sheet) -> Calls:
@@ -56,6 +90,7 @@ def _variants(sheet: Sheet) -> Calls:
             f"{sheet.name}: a MAF file needs the columns Hugo_Symbol, Tumor_Sample_Barcode and Variant_Classification. "
             "Add the one that it lacks."
         )
+    filters = sheet.column("filter")
     comments = filter(None, (SEQUENCED.fullmatch(" ".join(row.cells)) for row in sheet.above))
     listed = {name for comment in comments for name in comment[1].split()}
     calls = Calls(listed, by_variants=not listed)
@@ -68,7 +103,10 @@ def _variants(sheet: Sheet) -> Calls:
         effect, name = column_key(row.cells[kind]), row.cells[gene].upper()
         if SILENT.fullmatch(effect) or (status is not None and row.cells[status].casefold() in NOT_SOMATIC):
             continue
-        if CODING.fullmatch(effect):
+        if filters is not None and (failed := _failed(row.cells[filters])):
+            calls.failed_filters[failed] += 1
+            calls.mutated.setdefault(name, set())
+        elif CODING.fullmatch(effect):
             calls.mutated[name].add(own)
         else:
             calls.unknown[name].add(own)
@@ -78,22 +116,44 @@ def _variants(sheet: Sheet) -> Calls:
     return calls
 
 
-def _matrix(sheet: Sheet) -> Calls:
-    key, calls = sheet.column(*SAMPLE_COLUMNS, *PATIENT_COLUMNS), Calls()
-    assert key is not None
-    others = ("", "study_id", *PATIENT_COLUMNS)
-    genes = {at: name.upper() for at, name in enumerate(sheet.header) if column_key(name) not in others}
-    calls.mutated.update({gene: set() for gene in genes.values()})
+def _failed(cell: str) -> str | None:
+    names = (name.strip() for name in re.split("[;,]", cell))
+    return next((name for name in names if name.casefold() not in PASSED and not is_missing(name)), None)
+
+
+def _matrix(sheet: Sheet, key: int) -> Calls:
+    """A column such as `TP53` has every kind of alteration, if there is also one called `TP53: MUT`."""
+    others, calls = ("", "study_id", "altered", *PATIENT_COLUMNS), Calls()
+    names = {at: name.upper() for at, name in enumerate(sheet.header) if column_key(name) not in others}
+    kinds = {at: name.partition(": ")[0] for at, name in names.items() if name.endswith(": MUT")}
+    genes = kinds or names
     for row in sheet.rows:
-        calls.sequenced.add(sample := row.cells[key])
         for at, gene in genes.items():
-            if is_missing(cell := row.cells[at]) or NOT_SEQUENCED.fullmatch(cell):
-                calls.unknown[gene].add(sample)
-            elif MUTATED.fullmatch(cell):
-                calls.mutated[gene].add(sample)
-            elif not WILD_TYPE.fullmatch(cell):
-                raise InputError(
-                    f"{sheet.name}, line {row.line}, column '{sheet.header[at]}': '{cell}' is no mutation. Write WT or "
-                    "0 for wild type, the protein's change or 1 for a mutation, and NP where it was not sequenced."
-                )
+            _call(calls, gene, row.cells[key], sheet, row, at)
     return calls
+
+
+def _by_gene(sheet: Sheet) -> Calls:
+    """A row for each gene, and a column for each sample."""
+    key, calls = sheet.column(*SYMBOL_COLUMNS), Calls()
+    assert key is not None
+    others = ("", *SYMBOL_COLUMNS, *ID_COLUMNS)
+    samples = {at: name for at, name in enumerate(sheet.header) if column_key(name) not in others}
+    for row in sheet.rows:
+        for at, sample in samples.items():
+            _call(calls, row.cells[key].upper(), sample, sheet, row, at)
+    return calls
+
+
+def _call(calls: Calls, gene: str, sample: str, sheet: Sheet, row: Row, at: int) -> None:
+    cell, mutated = row.cells[at], calls.mutated[gene]
+    calls.sequenced.add(sample)
+    if is_missing(cell) or NOT_SEQUENCED.fullmatch(cell):
+        calls.unknown[gene].add(sample)
+    elif ONE.fullmatch(cell) or (MUTATED.fullmatch(cell) and not NUMBER.fullmatch(cell)):
+        mutated.add(sample)
+    elif not WILD_TYPE.fullmatch(cell):
+        raise InputError(
+            f"{sheet.name}, line {row.line}, column '{sheet.header[at]}': '{cell}' is no mutation. Write WT or "
+            "0 for wild type, the protein's change or 1 for a mutation, and NP where it was not sequenced."
+        )

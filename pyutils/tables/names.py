@@ -26,7 +26,7 @@ SLIDES: tuple[str, ...] = (
 )
 SLIDES += (".qptiff", ".btf", ".tf2", ".tf8")
 PICTURES = (".jpg", ".jpeg", ".png", ".bmp", ".webp")
-FEATURES = (".h5", ".hdf5", ".pt", ".pth", ".npy", ".parquet")
+FEATURES = (".h5", ".hdf5", ".pt", ".pth", ".npy", ".npz", ".parquet")
 
 # The columns of the depth control. Where one number must stand for depth, it is the first of these that there is.
 DEPTH_COLUMNS = ("depth_log_reads", "depth_log_genes_detected")

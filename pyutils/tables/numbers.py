@@ -10,7 +10,9 @@ import numpy as np
 from pyutils.task.errors import InputError
 
 MISSING = re.compile(
-    r"|na|n/a|#n/a|<na>|nan|null|'--|not reported|\[(not [a-z ]+|unknown|discrepancy)\]", re.IGNORECASE
+    r"|na|n/a|#n/a|<na>|nan|null|'?--|unknown|not[ _](reported|performed|done|tested|assessed|evaluated|available)"
+    r"|\[(not [a-z ]+|unknown|discrepancy)\]",
+    re.IGNORECASE,
 )
 MAYBE_THOUSANDS = re.compile(r"[+-]?[1-9]\d{0,2},\d{3}")
 

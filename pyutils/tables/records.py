@@ -1,7 +1,8 @@
 """A table with one row for each patient, sample or slide, such as a clinical table in cBioPortal's layout."""
 
 import re
-from collections.abc import Collection, Sequence
+from collections import Counter
+from collections.abc import Collection, Iterable, Sequence
 from dataclasses import dataclass, replace
 from pathlib import Path
 
@@ -38,6 +39,7 @@ PART_COLUMNS += (
 )
 PART_COLUMNS += ("follow_ups_submitter_id", "redcap_event_name", "redcap_repeat_instrument", "redcap_repeat_instance")
 TISSUE_COLUMNS = ("sample_type", "tissue_type", "tumor_or_normal")
+TWICE = "more than once. Remove or rename one of them."
 NUMBER = re.compile(r"[-+−]?[\d.,]+([eE][-+]?\d+)?")
 
 
@@ -48,6 +50,16 @@ class Records:
     cells: pd.DataFrame  # text by id, None where a value is missing
     lines: dict[str, int]
     decimal_commas: bool  # in any column, which casts doubt on another's points
+    repeated: Sequence[str] = ()  # names that several columns have. None of those is in `cells`
+
+    def rejoined(self, names: Iterable[str]) -> list[str]:
+        """Names that were separated at commas, without those in a column's own name."""
+        text = ",".join(name.replace(",", "\0") for name in names)
+        for column in sorted((name for name in self.cells if "," in name), key=len, reverse=True):
+            parts = ",".join(re.escape(part.strip()) for part in column.split(","))
+            whole = column.replace(",", "\0").replace("\\", "\\\\")
+            text = re.sub(rf"(?i)(?<![^,:+]){parts}(?![^,:+=])", whole, text)
+        return list(dict.fromkeys(name.replace("\0", ",") for name in text.split(",") if name))
 
     def without(self, columns: Collection[str]) -> "Records":
         return replace(self, cells=self.cells.drop(columns=list(columns)))
@@ -75,22 +87,24 @@ def read_records(
 ) -> Records:
     """With `parts`, an id may repeat in rows that `PART_COLUMNS` tell apart, and a sample's barcode is its id.
 
-    Of several `keys` that the table has, the first that names any of the `patients` is the id.
+    Of several `keys` that the table has, the first that names most of the `patients` is the id.
+    Columns that share a name are refused, or with `parts` left out, since most of a clinical table is never used.
     """
     sheet = open_sheet(path, keys=keys)
     rows, present = (
         list(sheet.rows),
         [at for name in keys for at, cell in enumerate(sheet.header) if column_key(cell) == name],
     )
-    key = next((at for at in present if any(patient_of(row.cells[at]) in patients for row in rows)), present[0])
+    key = max(present, key=lambda at: len({patient_of(row.cells[at]) for row in rows}.intersection(patients)))
     sheet.column(column_key(sheet.header[key]))  # refuses an id column that is there twice
-    columns = [at for at, name in enumerate(sheet.header) if name and at != key]
-    names = [sheet.header[at] for at in columns]
+    repeated = [name for name, count in Counter(sheet.header).items() if name and count > 1]
     problems = [
-        f"{sheet.name}: the header has '{name}' more than once. Remove or rename one of them."
-        for name in dict.fromkeys(names)
-        if names.count(name) > 1
+        f"{sheet.name}: the header has '{name}' {TWICE}"
+        for name in repeated
+        if not parts or column_key(name) in TISSUE_COLUMNS
     ]
+    columns = [at for at, name in enumerate(sheet.header) if name and at != key and name not in repeated]
+    names = [sheet.header[at] for at in columns]
     telling = [at for at in columns if parts and column_key(sheet.header[at]) in (*PART_COLUMNS, *TISSUE_COLUMNS)]
     lines: dict[str, int] = {}
     seen: dict[tuple[str, ...], int] = {}
@@ -113,4 +127,4 @@ def read_records(
         raise InputError(*abridged(problems, sheet.name))
     cells = pd.DataFrame(values, ids, names, dtype=object)
     commas = any(cell and "," in cell and has_decimal_comma(cell) for row in values for cell in row)
-    return Records(sheet.name, column_key(sheet.header[key]), cells, lines, commas)
+    return Records(sheet.name, column_key(sheet.header[key]), cells, lines, commas, repeated)

@@ -14,6 +14,7 @@ from pyutils.tables.delimited import open_sheet
 from pyutils.tables.limits import MAX_SLIDES, check_limit
 from pyutils.tables.names import NAME_RULE, SAFE_NAME
 from pyutils.tables.numbers import NumberReader, is_missing
+from pyutils.tables.records import TISSUE_COLUMNS, is_normal
 from pyutils.tables.spelling import classes_of
 from pyutils.task.errors import InputError, abridged
 
@@ -41,6 +42,7 @@ class SlideRow:
     spots: str | None = None
     md5: str | None = None
     gdc_id: str | None = None
+    normal: bool = False  # whether a column says that it is normal tissue
 
     @property
     def place(self) -> str:
@@ -61,7 +63,7 @@ def read_samplesheet(path: Path) -> tuple[list[SlideRow], list[str]]:
             *(f"{sheet.name}: there is no {name} column; the header has {header}. Add it." for name in absent)
         )
 
-    rows, problems = [], []
+    rows, problems, tissues = [], [], [own for own in map(sheet.column, TISSUE_COLUMNS) if own is not None]
     numbers = NumberReader(sheet.name)
     for row in islice(sheet.rows, MAX_SLIDES + 1):
         cell = {name: row.cells[at[name]] if name in at else "" for name in COLUMNS}
@@ -85,6 +87,7 @@ def read_samplesheet(path: Path) -> tuple[list[SlideRow], list[str]]:
                 simulated=cell["simulated"].casefold() in ("true", "yes", "1"),
                 detections=given["detections"],
                 spots=given["spots"],
+                normal=any(is_normal(row.cells[column]) for column in tissues),
                 md5=md5_in(cell["md5"]),
             )
         )

@@ -59,9 +59,11 @@ def listed_rows(paths: Sequence[str], naming: Naming) -> list[SlideRow]:
 
 def unlisted_warnings(paths: Sequence[str]) -> list[str]:
     """For files that may be slides of a type that cannot be read."""
+    # An OME-Zarr slide is a folder.
+    whole = dict.fromkeys(re.sub(r"(?i)(\.zarr)/.*", r"\1", path) for path in paths)
     others = [
         path
-        for path in paths
+        for path in whole
         if not path.lower().endswith(SLIDES + PICTURES + FEATURES) and not COMPANION.fullmatch(f"/{path}")
     ]
     if not others:

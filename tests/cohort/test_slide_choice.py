@@ -35,7 +35,7 @@ def test_barcodes_keep_normal_and_frozen_slides_out_unless_they_are_asked_for(li
     inputs = listed(*(f"{at}/{name}.svs" for at, name in enumerate(slides)), "0/logs/x.parcel", "0/x.png", **options)
     assert {slide for (slide,) in ids(inputs, "slide_id")} == kept
     assert {row.id for row in inputs.exclusions} == set(slides) - kept
-    assert sum("left out by barcode: 1, each as" in warning for warning in inputs.warnings) == len(slides) - len(kept)
+    assert sum("left out: 1, each as" in warning for warning in inputs.warnings) == len(slides) - len(kept)
     assert inputs.sites["TCGA-AA-0001"] == "Indivumed"
 
 
