@@ -34,9 +34,12 @@ def lazyslide(peers: Path, path: Path, precision: str) -> float:
 
 
 @click.command(help=__doc__)
-@click.option("--peers", type=click.Path(exists=True, path_type=Path), required=True, help="As for perf.reading.")
+@click.option("--peers", type=click.Path(exists=True, path_type=Path), help="As for perf.reading.")
 @click.option("--repeats", default=3)
-def main(peers: Path, repeats: int) -> None:
+def main(peers: Path | None, repeats: int) -> None:
+    if not peers:
+        click.echo("Not measured: it needs --peers.")
+        return
     with tempfile.TemporaryDirectory() as folder:
         path = write_mosaic(Path(folder, "mosaic.svs"), real_fields(), side=8, mpp=0.2527)
         tools = {"histosignal": partial(ours, path), "LazySlide": partial(lazyslide, peers, path)}
