@@ -1,8 +1,8 @@
 """Say how far a task has come, in its own log and on the terminal."""
 
 import logging
-import time
 from contextlib import suppress
+from time import monotonic
 
 from pyutils.encoders.pace import duration
 from pyutils.store.folders import Folders
@@ -19,11 +19,11 @@ class Progress:
     def __init__(self, folders: Folders, name: str, *, total: int, unit: str) -> None:
         self._file = folders.work / "progress" / folders.owner / f"{name}.txt"
         self._name, self._total, self._unit = name, total, unit
-        self._start = self._said_at = time.monotonic()
+        self._start = self._said_at = monotonic()
         self._done, self._due = 0, 0.0
 
     def add(self, count: int) -> None:
-        self._done, now = self._done + count, time.monotonic()
+        self._done, now = self._done + count, monotonic()
         if now - self._said_at < QUIET_SECONDS or not self._due < self._done < self._total:
             return
         self._said_at, self._due = now, self._done + STEP * self._total

@@ -15,14 +15,19 @@ from pyutils.task.errors import SlideError
 
 
 def landing_folder(folders: Folders, batch: str, scratch: Path) -> Path:
-    """Where a batch's slides are put. Only one run at a time has an --outdir, so what others left is deleted."""
-    if folders.work.scheme:
-        return scratch / "fetching"
-    runs = Path(folders.work.path, "fetching", hashlib.sha256(str(folders.outdir).encode()).hexdigest()[:16])
-    for run in runs.glob("*"):
+    """Where a batch's slides are put."""
+    return scratch / "fetching" if folders.work.scheme else _runs(folders) / folders.owner / batch
+
+
+def clear_leftovers(folders: Folders) -> None:
+    """Delete the slides of killed runs. Only one run at a time has an --outdir, though a check may go on beside it."""
+    for run in () if folders.work.scheme or folders.checking else _runs(folders).glob("*"):
         if run.name != folders.owner:
             shutil.rmtree(run, ignore_errors=True)
-    return runs / folders.owner / batch
+
+
+def _runs(folders: Folders) -> Path:
+    return Path(folders.work.path, "fetching", hashlib.sha256(str(folders.outdir).encode()).hexdigest()[:16])
 
 
 def arrivals(

@@ -7,7 +7,7 @@ from dataclasses import replace
 from functools import partial
 
 from pyutils.encoders.pace import USUAL_MM2, Pace, plural
-from pyutils.fetching.arrivals import landing_folder, size_of
+from pyutils.fetching.arrivals import clear_leftovers, size_of
 from pyutils.fetching.slides import FetchingTask, Part, Parts, failed, fetch_and_encode, recalled
 from pyutils.fetching.transfer import Client
 from pyutils.store.lookup import BatchFeatures
@@ -23,7 +23,7 @@ UNOPENED = "It is on its server. A check does not fetch it."
 
 def run_recall(slides: Sequence[StagedSlide], task: FetchingTask, pace: Pace) -> None:
     """Take from the store what is there, and name the slides that are `lacking`."""
-    landing_folder(task.folders, task.name, task.out.parent)
+    clear_leftovers(task.folders)
     done, lacking = _sorted_out(slides, task)
     forecast = pace.forecast([USUAL_MM2] * len(lacking), among=len(slides)) if lacking else ""
     caveat = f" That is for slides with {USUAL_MM2} mm² of tissue, and a network that keeps up."

@@ -12,6 +12,7 @@ import pytest
 
 from pyutils.encoders.engines import CpuEngine
 from pyutils.encoders.geometry import Geometry
+from pyutils.fetching.arrivals import clear_leftovers, landing_folder
 from pyutils.fetching.kept import KEPT_VERSION
 from pyutils.fetching.run import run_fetch
 from pyutils.fetching.settings import FetchJob, FetchOptions
@@ -109,9 +110,6 @@ def test_a_fetched_slide_has_the_tiles_and_measurements_of_the_file_and_pictures
 
 
 def test_the_disk_is_bounded_and_left_empty_and_the_model_is_loaded_once(bench, tmp_path):
-    stale = tmp_path / "work/fetching" / hashlib.sha256(str(tmp_path / "results").encode()).hexdigest()[:16] / "killed"
-    stale.mkdir(parents=True)
-    (stale / "left.tif").touch()
     assert bench.run("abcd", gb=2.5e-9 * bench.file("a").stat().st_size) == "abcd"
     assert (max(bench.held), bench.loads, bench.failed) == (2, 1, {})
     assert not list(tmp_path.glob("work/**/*.tif"))
@@ -168,3 +166,14 @@ def test_a_manifest_is_fetched_only_if_none_of_its_slides_is_on_disk(tmp_path, w
     assert "does not exist" in planned(tmp_path, **given, slide_dir=".").cohort.problems[0]
     (tmp_path / "p0.svs").touch()
     assert "does not exist" in planned(tmp_path, **given).cohort.problems[1]
+
+
+def test_a_killed_runs_slides_are_deleted_by_the_next_run_and_not_by_a_check(tmp_path):
+    folders = folders_in(tmp_path)
+    own, stale = (landing_folder(replace(folders, owner=owner), "batch", tmp_path) for owner in ("this", "killed"))
+    for folder in (own, stale):
+        folder.mkdir(parents=True)
+    clear_leftovers(replace(folders, owner="check", checking=True))
+    assert (own.exists(), stale.exists()) == (True, True)
+    clear_leftovers(replace(folders, owner="this"))
+    assert (own.exists(), stale.exists()) == (True, False)
