@@ -26,6 +26,10 @@ class Locations {
         path.fileSystem == FileSystems.default
     }
 
+    static boolean isBelow(Path path, Path folder) {
+        "${path.normalize().toUriString()}/".startsWith("${folder.normalize().toUriString()}/")
+    }
+
     /** The same for two paths to one file. */
     static String identity(Path path) {
         (isLocal(path) && Files.exists(path) ? path.toRealPath() : path).toUriString()

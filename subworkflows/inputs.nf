@@ -92,8 +92,11 @@ def seen(options) {
     [places: places, finished: [files: files.keySet(), records: records.collectEntries { name, json -> [name, Staging.read(json)] }, is_outdir: is_outdir]]
 }
 
+// The work folder may lie below the listed one, and holds copies of its files.
 def listing(wanted) {
-    Locations.list(located(wanted.folder), wanted.glob).values().findAll { path -> path.name ==~ wanted.names }
+    def folder = located(wanted.folder)
+    def files = Locations.list(folder, wanted.glob).values().findAll { path -> path.name ==~ wanted.names }
+    Locations.isBelow(folder, workflow.workDir) ? files : files.findAll { path -> !Locations.isBelow(path, workflow.workDir) }
 }
 
 // The `tables` to stage, in which a list of paths stands for a folder or a glob, and the `listed` files that are read.

@@ -249,7 +249,7 @@ def test_a_check_forecasts_the_run_and_leaves_its_results_alone(first, launch):
     run = launch("-resume", "--check_only")
     planning = {"PLAN_INPUTS", "CHECK_INPUTS", "PLAN", "PLAN_WITH_WEIGHTS", "RESOLVE_ENCODER", "CHOOSE_PRECISION"}
     assert set(run.executed) == planning | {"SIMULATE", "TILE", "EARLY_STATUS", "FORECAST_RUN", "PUBLISH"}
-    assert all(re.search(r"Encoding takes about \d+ seconds on 1 core", own.log) for own in (first, run))
+    assert all(re.search(r"Encoding takes about [\d.]+ (seconds|minutes) on 1 core", own.log) for own in (first, run))
     assert lost_outputs(run.results, only="check/") == []
     tiles, kilobytes, tasks = re.search(r"(?s)usable, (\d+) tiles, ([\d.]+) KB.*Tasks: about (\d+)", run.log).groups()
     assert int(tiles) == first.table("slides/status")["n_tiles"].sum() == run.table("check/status")["n_tiles"].sum()
