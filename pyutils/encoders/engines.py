@@ -47,6 +47,9 @@ class CpuEngine:
         self.block_tiles = _block_tiles(embedders, 4)
         self.in_flight = 2 * threads
         self.readers = 1 + threads // 8
+        # Once it has freed a block this large, glibc keeps smaller ones for reuse. Until then every layer's output
+        # is fresh memory from the system, which adds up to a tenth to the time.
+        np.empty(30 << 20, np.uint8)
         self._streams = ThreadPoolExecutor(threads, initializer=torch.set_num_threads, initargs=(1,))
 
     def allocate(self, shape: tuple[int, ...]) -> np.ndarray:
