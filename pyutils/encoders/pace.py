@@ -4,7 +4,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
 
-from pyutils.slides.grid import tissue_mm2
+from pyutils.slides.grid import grid_tissue_mm2
 
 # The tissue of a usual diagnostic slide, for those that have not been opened: 10,000 tiles of 112 µm.
 USUAL_MM2 = 125
@@ -57,9 +57,9 @@ class Pace:
     batches: int
     shortcuts: Sequence[str]  # the options that would make it faster
 
-    def forecast(self, areas_mm2: Sequence[float], *, among: int | None = None) -> str:
+    def forecast(self, areas_mm2: Sequence[float], *, among: int) -> str:
         """For the log, if slides with that much tissue are still to be encoded, `among` so many that were looked at."""
-        scale = self.slides / (among or len(areas_mm2))
+        scale = self.slides / among
         starts = sum(max(trial.start_seconds for trial in own.trials) for own in self.passes)
         seconds = scale * sum(own.seconds(areas_mm2) for own in self.passes) + self.batches * starts
         trial = self.passes[0].trials[0]
@@ -71,7 +71,7 @@ class Pace:
 
     def by_grids(self, grids: Path, lacking: Sequence[str]) -> str:
         """The same from one batch's folder of grids, of which some slides lack features. Nothing if none does."""
-        areas = [tissue_mm2(grids / f"{slide}.parquet") for slide in lacking]
+        areas = [grid_tissue_mm2(grids / f"{slide}.parquet") for slide in lacking]
         return self.forecast(areas, among=len(list(grids.glob("*.parquet")))) if lacking else ""
 
 
@@ -81,6 +81,6 @@ def plural(count: float, unit: str) -> str:
 
 def duration(seconds: float) -> str:
     """Such as `40 minutes` or `2.5 days`."""
-    units = (("day", 86_400, 2), ("hour", 3600, 2), ("minute", 60, 2))
-    unit, size = next(((unit, size) for unit, size, least in units if seconds >= least * size), ("second", 1))
+    units = (("day", 86_400), ("hour", 3600), ("minute", 60))
+    unit, size = next(((unit, size) for unit, size in units if seconds >= 2 * size), ("second", 1))
     return plural(float(f"{seconds / size:.2g}"), unit)

@@ -35,21 +35,20 @@ class Kept:
 
     def __init__(self, folders: Folders, slide: StagedSlide, tiling: Tiling, segmenter: str) -> None:
         assert slide.remote
-        facts = [slide.remote.identity, slide.mask and sha256(slide.mask), slide.mpp, slide.simulated]
-        self.key = hashlib.sha256(json.dumps([*facts, asdict(tiling), segmenter, KEPT_VERSION]).encode()).hexdigest()[
-            :16
-        ]
+        facts: list[object] = [slide.remote.identity, slide.mask and sha256(slide.mask), slide.mpp, slide.simulated]
+        facts += [asdict(tiling), segmenter, KEPT_VERSION]
+        self._key = hashlib.sha256(json.dumps(facts).encode()).hexdigest()[:16]
         self._files = (f"grids/{slide.slide_id}.parquet", f"thumbnails/{slide.slide_id}.jpg")
         roots = (folders.outdir, *([folders.reuse] if folders.reuse else []))
         self._own, *self._others = (root / "fetched" / slide.slide_id for root in roots)
         # Nothing says whether such a slide has changed.
         self._trusted = bool(slide.remote.identity)
-        self.album = self._own / f"{self.key}{SUFFIX}"
+        self.album = self._own / f"{self._key}{SUFFIX}"
 
     def restore(self, tiling: Path) -> Tiled | None:
         """Put its grid and thumbnail into that folder, if they were kept and are whole."""
         try:
-            with ZipFile(io.BytesIO(self._found(f"{self.key}.zip").read())) as kept:
+            with ZipFile(io.BytesIO(self._found(f"{self._key}.zip").read())) as kept:
                 kept.extractall(tiling, set(self._files) & set(kept.namelist()))
                 return Tiled(**json.loads(kept.read(RECORD)))
         except (FileNotFoundError, BadZipFile):
@@ -60,7 +59,7 @@ class Kept:
             kept.writestr(RECORD, json.dumps(asdict(tiled)))
             for name in (name for name in self._files if (tiling / name).exists()):
                 kept.write(tiling / name, name)
-        (self._own / f"{self.key}.zip").write(content.getvalue())
+        (self._own / f"{self._key}.zip").write(content.getvalue())
 
     def pictured(self) -> set[tuple[int, ...]]:
         """The corners of the tiles in its album."""

@@ -73,7 +73,6 @@ def _write(done: Mapping[str, Parts], task: FetchingTask, more: Row) -> None:
         for part in (parts[name] for parts in slides):
             found.rows += part.steps
             found.add(part.stored)
-        folder.mkdir(parents=True, exist_ok=True)
         # An object store has no empty folders.
         write_json(folder / "tiles.json", [])
         digest = hashlib.sha256(json.dumps([name, found.files, found.rows], sort_keys=True).encode()).hexdigest()

@@ -79,7 +79,7 @@ def seeded_sample(tiles: int, *, size: int, seed: int, slide_id: str) -> np.ndar
     return np.sort(np.random.default_rng([seed, zlib.crc32(slide_id.encode())]).permutation(tiles)[:size])
 
 
-def tissue_mm2(path: Path) -> float:
+def grid_tissue_mm2(path: Path) -> float:
     """Of a stored grid's slide, before any sample of its tiles was drawn."""
     about = GRID.provenance(path)
     return float(about["slide"]["tissue_tiles"] * about["recipe"]["tile_um"] ** 2 / 1e6)

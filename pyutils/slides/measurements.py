@@ -8,7 +8,7 @@ from typing import Any
 import cv2
 import numpy as np
 
-from pyutils.slides.grid import read_grid, seeded_sample
+from pyutils.slides.grid import grid_tissue_mm2, read_grid, seeded_sample
 from pyutils.slides.nuclei import (
     MPP,
     SPINDLE,
@@ -70,7 +70,7 @@ def _measure_slide(staged: StagedSlide, grid_file: Path, segment: Segment | None
     return {
         "technical_mpp": facts["mpp"],
         f"technical_scanner={slide.header.scanner or 'unknown'}": 1,
-        "technical_log_tissue_mm2": np.log10(facts["tissue_tiles"] * tile_um**2 / 1e6),
+        "technical_log_tissue_mm2": np.log10(grid_tissue_mm2(grid_file)),
         "technical_glass": np.mean(facts["glass"]),
         "technical_pen": facts["inked_tiles"] / (facts["inked_tiles"] + facts["tissue_tiles"]),
         **measure_tiles(tiles, glass=np.array(facts["glass"]), segment=segment),
