@@ -21,6 +21,7 @@ from pyutils.task.records import Json
 @click.option("--staged", type=NEW, required=True, help="Holds the batch's nth file in <n>/.")
 @click.option("--representation", type=EXISTING, required=True)
 @click.option("--saved", type=NEW, required=True, help="Holds a finished run's models, if those are to be used.")
+@click.option("--gene-map", type=NEW, required=True, help="Holds any --gene_map in 1/.")
 @click.option("--status", type=EXISTING, required=True)
 @click.option("--cohort", type=EXISTING, required=True)
 @click.option("--out", type=NEW, required=True)
@@ -33,6 +34,7 @@ def main(
     staged: Path,
     representation: Path,
     saved: Path,
+    gene_map: Path,
     status: Path,
     cohort: Path,
     out: Path,
@@ -40,7 +42,8 @@ def main(
     measured = {entry.slide_id: file for entry, file in zip(listed, staged_files(spots), strict=True)}
     slides = {slide.slide_id: slide.path for slide in staged_slides(batch, staged)}
     given = {"features": features, "representation": representation, "status": status, "cohort": cohort, "out": out}
-    click.echo("\n".join(run_comparison(settings, measured, slides, saved=saved if saved.exists() else None, **given)))
+    models, names = saved if saved.exists() else None, next(iter(staged_files(gene_map)), None)
+    click.echo("\n".join(run_comparison(settings, measured, slides, saved=models, gene_map=names, **given)))
 
 
 if __name__ == "__main__":

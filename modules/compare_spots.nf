@@ -3,7 +3,7 @@ process COMPARE_SPOTS {
     label 'process_low'
 
     input:
-    tuple val(meta), path('features/*'), path('spots.json'), path('spots/?/*'), path('batch.json'), path('staged/?/*'), path('mean.parquet'), path('saved/*'), path('settings.json')
+    tuple val(meta), path('features/*'), path('spots.json'), path('spots/?/*'), path('batch.json'), path('staged/?/*'), path('mean.parquet'), path('saved/*'), path('gene_map/?/*'), path('settings.json')
     path 'status.parquet'
     path 'cohort/*'
     path 'pyutils.zip'
@@ -15,7 +15,7 @@ process COMPARE_SPOTS {
     script:
     """
     compare_spots.py --features features --listed spots.json --spots spots --batch batch.json --staged staged --representation mean.parquet \\
-        --saved saved --status status.parquet --cohort cohort --settings settings.json --out findings >warnings.txt
+        --saved saved --gene-map gene_map --status status.parquet --cohort cohort --settings settings.json --out findings >warnings.txt
     """
 
     stub:

@@ -3,7 +3,7 @@ process READ_DETECTIONS {
     label 'process_low'
 
     input:
-    tuple val(meta), path('batch.json'), path('staged/?/*'), path('status.parquet')
+    tuple val(meta), path('batch.json'), path('staged/?/*'), path('status.parquet'), path('encoding.json')
     path 'pyutils.zip'
 
     output:
@@ -11,7 +11,8 @@ process READ_DETECTIONS {
 
     script:
     """
-    read_detections.py --batch batch.json --staged staged --status status.parquet --problems problems.json --out measurements.parquet
+    read_detections.py --batch batch.json --staged staged --status status.parquet --encoding encoding.json \\
+        --problems problems.json --out measurements.parquet
     """
 
     stub:

@@ -32,7 +32,10 @@ workflow INPUTS {
 
     FETCH_GENE_SETS(chosen.flatMap { inputs -> [inputs.gene_set_collection].findAll() }, Bundle.of(workflow, 'fetch_gene_sets.py'))
     def fetched = FETCH_GENE_SETS.out.sets.filter { sets -> sets.size() > 0 }.map { sets -> [gene_sets: sets] }.ifEmpty([:])
-    def sheets = chosen.flatMap { inputs -> inputs.gdc_sheet ? [[located(inputs.check.paths.expression), staged('job.json', [options: inputs.options.fetching, on_disk: listing(inputs.listings.expression)*.name])]] : [] }
+    def sheets = chosen.filter { inputs -> inputs.gdc_sheet }.map { inputs ->
+        def job = [options: inputs.options.fetching, on_disk: listing(inputs.listings.expression)*.name, encoding: inputs.options.tables.encoding]
+        [located(inputs.check.paths.expression), staged('job.json', job)]
+    }
     FETCH_COUNTS(sheets, folders.staged, Bundle.of(workflow, 'fetch_counts.py'))
     def counts = FETCH_COUNTS.out.found.map { json -> Staging.read(json) }.ifEmpty([files: []])
     def given = chosen.combine(fetched).combine(counts).map { inputs, sets, own -> toCheck(inputs, sets, own) }.first()

@@ -14,7 +14,8 @@ workflow SPATIAL {
         study.features.join(comparisons).combine(study.plan).combine(means).flatMap { meta, files, own, plan, by_encoder ->
             def wanted = files.findAll { file -> file.baseName in own.spots*.slide_id }
             def saved = plan.saved.models.collect { uri -> Locations.resolve(uri, workflow.launchDir) }
-            wanted ? [[meta, wanted] + Staging.batch(work, own.spots) + Staging.batch(work, own.slides) + [by_encoder[meta.encoder], saved, Staging.json(work, 'settings.json', plan.spatial.settings)]] : []
+            def gene_map = [plan.spatial.gene_map].findAll().collect { uri -> Locations.resolve(uri, workflow.launchDir) }
+            wanted ? [[meta, wanted] + Staging.batch(work, own.spots) + Staging.batch(work, own.slides) + [by_encoder[meta.encoder], saved, gene_map, Staging.json(work, 'settings.json', plan.spatial.settings)]] : []
         },
         study.status,
         study.cohort,

@@ -57,7 +57,10 @@ workflow TILING {
 
     // After the status, which has the scale of each slide.
     READ_DETECTIONS(
-        plan.flatMap { jobs -> jobs.batches.findAll { batch -> batch.detections } }.combine(status).map { batch, table -> [[batch: batch.name]] + Staging.batch(work, batch.detections) + [table] },
+        plan.combine(status).flatMap { jobs, table ->
+            def encoding = Staging.json(work, 'encoding.json', jobs.options.tables.encoding)
+            jobs.batches.findAll { batch -> batch.detections }.collect { batch -> [[batch: batch.name]] + Staging.batch(work, batch.detections) + [table, encoding] }
+        },
         Bundle.of(workflow, 'read_detections.py'),
     )
     def detected = READ_DETECTIONS.out.measurements.map { table, problems ->

@@ -61,7 +61,9 @@ def read_atlas_inputs(files: Mapping[str, Path], inputs: Inputs, options: Column
             _check_confounders(inputs, options.adjust_for)
     if "signatures" in files:
         with inputs.checking():
-            records, found_out = patient_records(files["signatures"], inputs.sites, scope="signatures")
+            records, found_out = patient_records(
+                files["signatures"], inputs.sites, scope="signatures", encoding=inputs.encoding
+            )
             found.traits["signatures"], unusable = trait_columns(records)
             found.exclusions += found_out + unusable
     # Those that name a file are columns that could not be read.
@@ -82,7 +84,7 @@ def read_atlas_inputs(files: Mapping[str, Path], inputs: Inputs, options: Column
         if "external_expression" in files:
             with inputs.checking():
                 path = files["external_expression"]
-                table = read_external_expression(path, genes=genes, naming=inputs.naming)
+                table = read_external_expression(path, genes=genes, naming=inputs.naming, encoding=inputs.encoding)
                 samples, found_out = tumour_samples(table, scope="external", normal=table.attrs.pop("normal"))
                 found.external = patient_expression(samples, scale="auto", name=path.name)[0]
                 found.exclusions += found_out

@@ -16,6 +16,7 @@ from pyutils.tables.gene_names import GeneNames
 from pyutils.tables.gmt import read_gmt
 from pyutils.tables.records import Records
 from pyutils.tables.samplesheet import SlideRow
+from pyutils.tables.text import UTF8
 from pyutils.task.errors import InputError
 
 
@@ -47,6 +48,7 @@ class Inputs:
     events: pd.DataFrame | None = None  # for the columns that are times
     prognostic: pd.DataFrame | None = None  # the clinical covariates of those
     mafs: Sequence[Path] = ()
+    encoding: str = UTF8  # of the tables that are not Unicode
     gene_share: float = GENE_SHARE
     genes: list[str] = field(default_factory=list)  # the expression's columns that are scored one by one
     pathways: dict[str, list[str]] = field(default_factory=dict)  # in which to look for the predictable ones
@@ -68,7 +70,7 @@ class Inputs:
     def read_sets(self, path: Path) -> dict[str, list[str]]:
         """A file of gene sets, with its genes named as the expression's are."""
         measured = () if self.expression is None else self.expression.columns
-        return self.naming.in_sets(read_gmt(path, genes=measured, warnings=self.warnings))
+        return self.naming.in_sets(read_gmt(path, genes=measured, warnings=self.warnings, encoding=self.encoding))
 
     @contextmanager
     def checking(self) -> Iterator[None]:

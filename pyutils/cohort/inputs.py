@@ -29,6 +29,7 @@ from pyutils.tables.records import Records
 from pyutils.tables.results import SAVED_TARGETS
 from pyutils.tables.star_counts import read_star_counts
 from pyutils.tables.tcga_sites import real_site
+from pyutils.tables.text import UTF8
 from pyutils.task.errors import InputError, examples
 from pyutils.task.files import sha256
 
@@ -46,6 +47,7 @@ def read_inputs(
     wanted: TargetOptions | None = None,
     repeated_samples: str = "auto",
     subgroup: Sequence[str] = (),
+    encoding: str = UTF8,
 ) -> Inputs:
     """Read and match the tables, which `files` holds by the names of their parameters.
 
@@ -54,7 +56,7 @@ def read_inputs(
     and `mafs` those of such mutations.
     """
     wanted = wanted or TargetOptions()
-    inputs = Inputs(gene_share=wanted.min_gene_share, mafs=mafs)
+    inputs = Inputs(gene_share=wanted.min_gene_share, mafs=mafs, encoding=encoding)
     for name, path in files.items():
         with inputs.checking():
             check_size(path)
@@ -76,7 +78,7 @@ def read_inputs(
             targets = targets or audited.targets
     if "gene_map" in files:
         with inputs.checking():
-            inputs.naming = GeneNames(read_gene_map(files["gene_map"]))
+            inputs.naming = GeneNames(read_gene_map(files["gene_map"], encoding=encoding))
     inputs.naming.warnings = inputs.warnings
     if "covariates" in files and (inputs.sites or "input" not in files):
         with inputs.checking():
@@ -125,7 +127,7 @@ def read_inputs(
 
 
 def _read_slides(inputs: Inputs, path: Path, options: SlideOptions) -> None:
-    found = read_slides(path, options)
+    found = read_slides(path, options, encoding=inputs.encoding)
     rows, reasons, inputs.embeddings = found.rows, left_out(found.rows, options), found.embeddings
     inputs.rows = [row for row in rows if row.slide_id not in reasons]
     inputs.left_out = list(
@@ -145,7 +147,7 @@ def _read_slides(inputs: Inputs, path: Path, options: SlideOptions) -> None:
 
 def _read_clinical(inputs: Inputs, path: Path | None, audited: Predictions | None) -> Records:
     if path:
-        inputs.records, excluded = patient_records(path, inputs.sites, scope="clinical")
+        inputs.records, excluded = patient_records(path, inputs.sites, scope="clinical", encoding=inputs.encoding)
         inputs.clinical = inputs.records.cells
         inputs.exclusions += excluded
         if repeated := inputs.records.repeated:
@@ -159,7 +161,7 @@ def _read_clinical(inputs: Inputs, path: Path | None, audited: Predictions | Non
 
 
 def _read_covariates(inputs: Inputs, path: Path, mapping: Path | None) -> None:
-    covariates = read_covariates(path, mapping=mapping)
+    covariates = read_covariates(path, mapping=mapping, encoding=inputs.encoding)
     owners = covariate_owners(covariates, inputs.slides)
     ids = covariates.ids
     if not inputs.sites:
@@ -210,11 +212,16 @@ def _read_expression(inputs: Inputs, path: Path, files: Sequence[Path], scale: s
         # A staged file is no longer in its own folder, which may be named after its sample.
         origins = json.loads(path.read_bytes()) if path.name == LISTING else list(map(str, files))
         wanted: dict[str, Any] = {"patients": inputs.sites, "tpm": scale == "tpm", "naming": inputs.naming}
+        wanted["encoding"] = inputs.encoding
         table = read_quantified(dict(zip(origins, files, strict=True)), **wanted)
         table = read_star_counts(files, **wanted) if table is None else table
     else:
         table = read_expression(
-            path, patients=inputs.sites, naming=inputs.naming, repeats=repeated in ("mean", "first")
+            path,
+            patients=inputs.sites,
+            naming=inputs.naming,
+            repeats=repeated in ("mean", "first"),
+            encoding=inputs.encoding,
         )
         check_ids(path.name, map(patient_of, table.index), inputs.sites)
     name, normal, depth = inputs.digests["expression"]["file"], table.attrs.pop("normal"), table.attrs.pop("depth", {})
@@ -236,7 +243,9 @@ def _read_expression(inputs: Inputs, path: Path, files: Sequence[Path], scale: s
 
 
 def _read_folds(inputs: Inputs, path: Path, *, splits: bool, shared: bool) -> None:
-    inputs.folds, inputs.splits = read_folds(path, slides=inputs.slides, splits=splits, shared=shared)
+    inputs.folds, inputs.splits = read_folds(
+        path, slides=inputs.slides, splits=splits, shared=shared, encoding=inputs.encoding
+    )
     if inputs.folds is None:
         inputs.warnings.append(f"{path.name} does not test each patient exactly once, so only GECKO uses it.")
         return

@@ -50,10 +50,10 @@ class TableOptions:
         "as TCGA's do, and stops otherwise.",
         choices=("auto", "mean", "first", "stop"),
     )
-    encoding: str | None = parameter(
-        None,
-        "The encoding of tables that are not UTF-8, such as windows-1251 or shift_jis. By default windows-1252 is "
-        "assumed, with a warning.",
+    encoding: str = parameter(
+        "utf-8",
+        "How to read the tables that are not Unicode: windows-1252 for Excel's plain CSV in western languages, "
+        "windows-1251 for Cyrillic, or another name such as shift_jis.",
         pattern=r"^[A-Za-z0-9_-]+$",
     )
     allow_shared_patients: bool = parameter(

@@ -9,18 +9,21 @@ from pyutils.tables.barcodes import patient_of
 from pyutils.tables.delimited import column_key
 from pyutils.tables.records import PART_COLUMNS, TISSUE_COLUMNS, Records, is_normal, read_records
 from pyutils.tables.sample_names import as_r_names
+from pyutils.tables.text import UTF8
 from pyutils.task.errors import InputError, examples
 
 # The GDC's columns that say which diagnosis is the primary one, in order of trust.
 PRIMARY = {"diagnosis_is_primary_disease": "true", "classification_of_tumor": "primary"}
 
 
-def patient_records(path: Path, patients: Collection[str], *, scope: str) -> tuple[Records, list[Exclusion]]:
+def patient_records(
+    path: Path, patients: Collection[str], *, scope: str, encoding: str = UTF8
+) -> tuple[Records, list[Exclusion]]:
     """A table's tumour rows by patient, of whom some must be among `patients`.
 
     Rows for several of a patient's samples or files are merged. A value on which they disagree is missing.
     """
-    records = _primary_diagnoses(read_records(path, parts=True, patients=patients))
+    records = _primary_diagnoses(read_records(path, parts=True, patients=patients, encoding=encoding))
     tissues = records.cells[[name for name in records.cells if column_key(name) in TISSUE_COLUMNS]]
     normal = tissues.map(lambda cell: is_normal(cell or "")).any(axis=1).to_numpy()
     samples, excluded = tumour_samples(records.cells[~normal], scope=scope, normal=records.cells.index[normal])

@@ -66,7 +66,7 @@ class Predictions:
 
 def read_predictions(inputs: Inputs, path: Path, naming: Naming) -> Predictions:
     """Its patients become the cohort. One id in two rows is refused, unless they are of different slides."""
-    records = read_records(path, keys=(*PATIENT_COLUMNS, "slide_id"), parts=True)
+    records = read_records(path, keys=(*PATIENT_COLUMNS, "slide_id"), parts=True, encoding=inputs.encoding)
     if normal := [key for key in records.cells.index if sample_type_of(key) >= FIRST_NON_TUMOUR]:
         raise InputError(f"{path.name}: by their barcodes, these rows are no tumours: {examples(normal)}. Remove them.")
     patients = [patient_of(key) for key in records.cells.index]

@@ -11,6 +11,7 @@ from pyutils.tables.delimited import open_sheet
 from pyutils.tables.embeddings import Embeddings, dimension_columns, read_embedding_table, read_h5ad
 from pyutils.tables.samplesheet import SlideRow, read_samplesheet, row_problems
 from pyutils.tables.slide_files import listed_rows, manifest_rows, unlisted_warnings
+from pyutils.tables.text import UTF8
 from pyutils.task.errors import InputError, examples
 
 # The workflow writes the paths in a folder or glob into a file of this name.
@@ -25,9 +26,9 @@ class SlideInput:
     embeddings: Embeddings | None = None
 
 
-def read_slides(path: Path, options: SlideOptions) -> SlideInput:
+def read_slides(path: Path, options: SlideOptions, *, encoding: str = UTF8) -> SlideInput:
     """From a listing, a GDC manifest, a samplesheet or a table of embeddings."""
-    found = _read(path, options)
+    found = _read(path, options, encoding)
     rows = [replace(row, mpp=row.mpp or options.mpp) for row in found.rows]
     if sites := {patient_of(patient): site for patient, site in options.sites.items()}:
         if sites.keys().isdisjoint(patients := [row.patient_id for row in rows]):
@@ -38,17 +39,17 @@ def read_slides(path: Path, options: SlideOptions) -> SlideInput:
     return replace(found, rows=rows, warnings=[*found.warnings, *_barcode_warnings(rows)])
 
 
-def _read(path: Path, options: SlideOptions) -> SlideInput:
+def _read(path: Path, options: SlideOptions, encoding: str) -> SlideInput:
     if path.name == LISTING:
         rows = listed_rows(listing := json.loads(path.read_bytes()), options)
         return SlideInput(rows, row_problems(rows, "--input"), [*unlisted_warnings(listing), *_alone(rows, options)])
     if path.suffix.lower() == ".h5ad":
         return _embedded(read_h5ad(path, options), path, options)
     try:
-        sheet = open_sheet(path, keys=("slide_id", "patient_id", "filename", "file_name"))
+        sheet = open_sheet(path, keys=("slide_id", "patient_id", "filename", "file_name"), encoding=encoding)
     except InputError:
         # A table of embeddings may have its ids in a first column of any name.
-        if not dimension_columns((sheet := open_sheet(path)).header):
+        if not dimension_columns((sheet := open_sheet(path, encoding=encoding)).header):
             raise
     has_files = sheet.column("slide_id") is not None and sheet.column("slide", "features") is not None
     if not has_files and dimension_columns(sheet.header):
@@ -56,7 +57,7 @@ def _read(path: Path, options: SlideOptions) -> SlideInput:
     if sheet.column("slide_id", "slide", "features") is None and sheet.column("filename", "file_name") is not None:
         rows = manifest_rows(sheet, options)
         return SlideInput(rows, row_problems(rows, path.name), list(_alone(rows, options)))
-    rows, problems = read_samplesheet(path)
+    rows, problems = read_samplesheet(path, encoding=encoding)
     if options.patient_pattern or options.site_pattern or options.imported_as:
         problems.append(
             f"--patient_pattern, --site_pattern and --imported_as are for a folder, glob or manifest, and "

@@ -65,7 +65,10 @@ def mutated(inputs: Inputs, path: Path, genes: Sequence[str]) -> Mutations:
     owners = inputs.slides
     if (records := inputs.records) and (named := first_present(records, SAMPLE_COLUMNS)):
         owners |= {sample: patient for patient, sample in records.cells[named[0]].dropna().items()}
-    calls, file = (read_maf_files(inputs.mafs), "--mutations") if inputs.mafs else (read_mutations(path), path.name)
+    if inputs.mafs:
+        calls, file = read_maf_files(inputs.mafs, encoding=inputs.encoding), "--mutations"
+    else:
+        calls, file = read_mutations(path, encoding=inputs.encoding), path.name
     return mutation_targets(calls, inputs.sites, genes=genes, owners=owners, file=file)
 
 

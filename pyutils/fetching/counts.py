@@ -11,6 +11,7 @@ from pyutils.fetching.transfer import Client, gdc_file
 from pyutils.store.places import Place
 from pyutils.tables.names import SAFE_NAME
 from pyutils.tables.star_counts import sheet_files
+from pyutils.tables.text import UTF8
 from pyutils.task.errors import InputError, SlideError, abridged
 
 AT_ONCE = 4
@@ -20,6 +21,7 @@ AT_ONCE = 4
 class CountsJob:
     options: FetchOptions
     on_disk: Sequence[str]  # the names of the files that were found beside the sheet, its own among them
+    encoding: str = UTF8
 
 
 @dataclass(frozen=True)
@@ -48,7 +50,7 @@ def fetch_counts(sheet: Path, job: CountsJob, *, store: Place, scratch: Path) ->
         return store / file_id / f"{name}.gz"
 
     try:
-        listed = sheet_files(sheet) if len(job.on_disk) == 1 else {}
+        listed = sheet_files(sheet, encoding=job.encoding) if len(job.on_disk) == 1 else {}
         with ThreadPoolExecutor(AT_ONCE) as pool:
             problems = list(filter(None, pool.map(fetch, listed, listed.values())))
     except InputError as error:

@@ -65,7 +65,11 @@ def read_gecko_inputs(
                 found.regions = read_annotations(
                     annotations, inputs.rows, parameter="--concepts", warnings=inputs.warnings
                 )
-            rows = annotated_concepts(found.regions) if found.regions else read_concepts(files["concepts"])
+            rows = (
+                annotated_concepts(found.regions)
+                if found.regions
+                else read_concepts(files["concepts"], encoding=inputs.encoding)
+            )
             found.concepts = _with_owners(rows, inputs)
             synonyms = class_synonyms(found.concepts)
             found.classes = list(synonyms)

@@ -21,7 +21,6 @@ from pyutils.plan.inputs import ANNOTATED
 from pyutils.plan.tissues import TissueFindings
 from pyutils.pooling.embedded import write_embedded
 from pyutils.tables.star_counts import is_one_sample
-from pyutils.tables.text import encoding_assumed
 from pyutils.task.errors import InputError
 from pyutils.task.files import sha256
 from pyutils.task.records import write_record
@@ -35,23 +34,19 @@ def check_tables(
 
     `listed` has the files of RNA and mutations that come sample by sample, and of parameters that are annotations.
     """
-    assumed: list[str] = []
     encoders, whole, gecko, tissues = [], [], None, None
-    with encoding_assumed(job.tables.encoding, assumed):
-        inputs = _read(dict(files), listed.get("expression", ()), listed.get("mutations", ()), job)
+    inputs = _read(dict(files), listed.get("expression", ()), listed.get("mutations", ()), job)
+    with inputs.checking():
+        encoders = parse_encoders(job.encoders)
+    with inputs.checking():
+        whole = parse_slide_encoders(job.slide_encoders, allow_remote_code=job.allow_remote_code)
+    if job.atlas and inputs.sites:
+        _check_atlas(files, inputs, job.atlas, job.min_chart, folder)
+    if job.gecko and inputs.rows and not inputs.embeddings:
+        gecko = _check_gecko(files, listed.get("concepts", ()), inputs, job.gecko, encoders, folder)
+    if "tissue_types" in files and inputs.rows and not inputs.embeddings:
         with inputs.checking():
-            encoders = parse_encoders(job.encoders)
-        with inputs.checking():
-            whole = parse_slide_encoders(job.slide_encoders, allow_remote_code=job.allow_remote_code)
-        if job.atlas and inputs.sites:
-            _check_atlas(files, inputs, job.atlas, job.min_chart, folder)
-        if job.gecko and inputs.rows and not inputs.embeddings:
-            gecko = _check_gecko(files, listed.get("concepts", ()), inputs, job.gecko, encoders, folder)
-        if "tissue_types" in files and inputs.rows and not inputs.embeddings:
-            with inputs.checking():
-                tissues = _check_tissues(
-                    files["tissue_types"], listed.get("tissue_types", ()), inputs, encoders, folder
-                )
+            tissues = _check_tissues(files["tissue_types"], listed.get("tissue_types", ()), inputs, encoders, folder)
     if not inputs.problems:
         store_inputs(inputs, folder)
         if inputs.embeddings:
@@ -60,7 +55,7 @@ def check_tables(
         inputs.digests[name] = {"file": f"{len(listed[name])} annotated slides", "sha256": sha256(*listed[name])}
     findings = Findings(
         inputs.problems,
-        assumed + inputs.warnings,
+        inputs.warnings,
         inputs.rows,
         inputs.embeddings.encoder if inputs.embeddings else None,
         encoders,
@@ -100,6 +95,7 @@ def _read(files: dict[str, Path], samples: Sequence[Path], mafs: Sequence[Path],
         repeated_samples=job.tables.repeated_samples,
         wanted=job.targets,
         subgroup=job.tables.subgroup,
+        encoding=job.tables.encoding,
     )
     inputs.problems += problems
     return inputs

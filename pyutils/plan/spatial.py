@@ -44,6 +44,7 @@ class SpatialJobs:
     settings: Settings
     comparisons: list[Comparison]
     tasks: int
+    gene_map: str | None
 
 
 def spatial_jobs(run: Run, spots: Mapping[str, Entry]) -> SpatialJobs:
@@ -54,6 +55,8 @@ def spatial_jobs(run: Run, spots: Mapping[str, Entry]) -> SpatialJobs:
         for own in run.representations
         if own.has_own_tiles
     ]
-    benchmark = run.options.benchmark
-    settings = Settings(benchmark.spots_hold_out, run.options.targets.min_gene_share, benchmark.pca_components)
-    return SpatialJobs(settings, comparisons, len(comparisons))
+    options, benchmark = run.options, run.options.benchmark
+    settings = Settings(
+        benchmark.spots_hold_out, options.targets.min_gene_share, benchmark.pca_components, options.tables.encoding
+    )
+    return SpatialJobs(settings, comparisons, len(comparisons), options.files.gene_map)

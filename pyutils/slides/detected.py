@@ -8,6 +8,7 @@ from pyutils.slides.nuclei import SPINDLE
 from pyutils.tables.detections import read_detections
 from pyutils.tables.names import DETECTED
 from pyutils.tables.spelling import spelling_key
+from pyutils.tables.text import UTF8
 from pyutils.task.errors import InputError
 
 # The area searched is that of the squares of this side that hold a cell. The user may have searched only a part.
@@ -16,9 +17,9 @@ MOST_CLASSES, LARGEST_CELL_UM2 = 50, 5000
 OBJECTIVES = (10, 20, 40, 80)
 
 
-def measure_detections(path: Path, *, mpp: float | None) -> dict[str, float]:
+def measure_detections(path: Path, *, mpp: float | None, encoding: str = UTF8) -> dict[str, float]:
     """Density, size and shape where the file has outlines, and the share of each class. `mpp` is the slide's."""
-    found = read_detections(path)
+    found = read_detections(path, encoding=encoding)
     cells, unit_um = found.cells, found.unit_um or mpp
     if found.power:
         # HoVer-Net scales a slide by its objective's power, whatever the true size of a pixel.

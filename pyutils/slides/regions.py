@@ -1,6 +1,5 @@
 """The user's own choice of where to tile: a mask image, or GeoJSON regions in level-0 pixels."""
 
-import gzip
 import json
 from pathlib import Path
 from typing import Any
@@ -14,6 +13,7 @@ from pyutils.slides.overview import Overview
 from pyutils.slides.slide import Level
 from pyutils.tables.geojson import polygons_in
 from pyutils.task.errors import SlideError
+from pyutils.task.files import open_unpacked
 
 SUBPIXEL_BITS, MAX_JSON_BYTES = 8, 200_000_000
 
@@ -22,8 +22,11 @@ def read_regions(path: Path, overview: Overview, *, whole: Level) -> np.ndarray:
     """`(height, width)` bool over the overview."""
     try:
         if path.name.lower().removesuffix(".gz").endswith("json"):
-            with gzip.open(path) if path.suffix.lower() == ".gz" else path.open("rb") as file:
-                return _rasterise(json.loads(file.read(MAX_JSON_BYTES)), overview)
+            with open_unpacked(path) as file:
+                data = file.read(MAX_JSON_BYTES + 1)
+            if len(data) > MAX_JSON_BYTES:
+                raise SlideError(f"Its mask {path.name} has over {MAX_JSON_BYTES:,} bytes. Export only the regions.")
+            return _rasterise(json.loads(data), overview)
         return _mask_image(path, overview, whole)
     except (ValueError, KeyError, TypeError, OSError, EOFError) as error:
         detail = str(error).replace(str(path), path.name)

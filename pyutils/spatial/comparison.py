@@ -1,6 +1,6 @@
 """One slide's predicted tiles against its measured spots."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
 from dataclasses import asdict
 from pathlib import Path
 
@@ -16,6 +16,7 @@ from pyutils.stats.autocorrelated import map_correlation
 from pyutils.tables.features import FEATURES, embedding_blocks, read_corners
 from pyutils.tables.parquet import Row
 from pyutils.tables.spots import read_spots
+from pyutils.tables.text import UTF8
 from pyutils.task.errors import InputError, examples
 
 FEWEST_TILES = 20
@@ -28,6 +29,8 @@ def compare_slide(
     *,
     slide: Path | None,
     gene_share: float,
+    gene_map: Mapping[str, str] | None = None,
+    encoding: str = UTF8,
     warnings: list[str] | None = None,
 ) -> Iterator[Row]:
     """A row for each target, with the columns of both tables. Spots whose centres lie in one tile are averaged."""
@@ -39,6 +42,8 @@ def compare_slide(
     spots = read_spots(
         spots_file,
         lambda names: sorted({at for gene, own in gene_columns(names).items() if gene in wanted for at in own}),
+        gene_map=gene_map,
+        encoding=encoding,
     )
     if spots.passed_over and warnings is not None:
         names = examples(spots.passed_over)

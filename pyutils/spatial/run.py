@@ -13,6 +13,7 @@ from pyutils.spatial.comparison import compare_slide
 from pyutils.spatial.models import refitted_models, saved_models
 from pyutils.spatial.settings import Settings
 from pyutils.spatial.tables import CELL, MAPS, SPATIAL
+from pyutils.tables.gene_names import read_gene_map
 from pyutils.tables.results import STATUS, write_with_tsv
 from pyutils.task.errors import InputError, SlideError
 
@@ -25,6 +26,7 @@ def run_comparison(
     features: Path,
     representation: Path,
     saved: Path | None,
+    gene_map: Path | None,
     status: Path,
     cohort: Path,
     out: Path,
@@ -37,6 +39,7 @@ def run_comparison(
     finished, refitted = read_saved(saved) if saved else [], cache(partial(refitted_models, study, means))
     usable = {row["slide_id"]: row for row in STATUS.read(status).to_pylist() if row["status"] == "ok"}
     rows, warnings = [], list[str]()
+    symbols = read_gene_map(gene_map, encoding=settings.encoding) if gene_map else None
     for name, measured in spots.items():
         cell, file = {"slide_id": name, "features": about["features"]}, features / f"{name}.parquet"
         if name not in usable or not file.exists():
@@ -48,7 +51,14 @@ def run_comparison(
             models = refitted(fold=study.folds.get(patient), site=site)
         try:
             found = compare_slide(
-                file, measured, models, slide=slides.get(name), gene_share=settings.gene_share, warnings=warnings
+                file,
+                measured,
+                models,
+                slide=slides.get(name),
+                gene_share=settings.gene_share,
+                gene_map=symbols,
+                encoding=settings.encoding,
+                warnings=warnings,
             )
             rows += [cell | row for row in found]
         except (InputError, SlideError) as error:

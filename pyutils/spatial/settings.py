@@ -8,3 +8,4 @@ class Settings:
     hold_out: str  # `fold` or `site`
     gene_share: float
     components: int | None
+    encoding: str  # of the tables that are not Unicode

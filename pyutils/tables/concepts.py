@@ -7,9 +7,10 @@ from pathlib import Path
 
 import numpy as np
 
-from pyutils.tables.delimited import Row, Sheet, open_sheet, read_lines
+from pyutils.tables.delimited import Row, Sheet, open_sheet
 from pyutils.tables.numbers import NumberReader, is_missing
 from pyutils.tables.spelling import spelling_key
+from pyutils.tables.text import UTF8, read_text
 from pyutils.task.errors import InputError, abridged
 
 MOST_CONCEPTS, MOST_ROWS = 500, 20_000
@@ -89,9 +90,9 @@ def annotated_concepts(regions: Iterable[Region]) -> list[ConceptRow]:
     return _checked(rows, "--concepts")
 
 
-def read_concepts(path: Path) -> list[ConceptRow]:
-    rows = _from_json(path) if ".json" in map(str.lower, path.suffixes) else _from_table(path)
-    return _checked(rows, path.name)
+def read_concepts(path: Path, *, encoding: str = UTF8) -> list[ConceptRow]:
+    read = _from_json if ".json" in map(str.lower, path.suffixes) else _from_table
+    return _checked(read(path, encoding), path.name)
 
 
 def _checked(rows: list[ConceptRow], source: str) -> list[ConceptRow]:
@@ -133,8 +134,8 @@ def row_problem(row: ConceptRow) -> str | None:
     return None
 
 
-def _from_table(path: Path) -> list[ConceptRow]:
-    sheet = open_sheet(path, keys=("class",))
+def _from_table(path: Path, encoding: str) -> list[ConceptRow]:
+    sheet = open_sheet(path, keys=("class",), encoding=encoding)
     if sheet.column("concept") is None:
         raise InputError(f"{path.name}: there is no 'concept' column beside 'class'. Add or rename that column.")
     return table_rows(sheet, label="class")
@@ -159,10 +160,10 @@ def _table_row(sheet: Sheet, row: Row, column: str, numbers: NumberReader) -> Co
     return ConceptRow(f"{sheet.name}, line {row.line}", label, **values)  # type: ignore[arg-type]
 
 
-def _from_json(path: Path) -> list[ConceptRow]:
+def _from_json(path: Path, encoding: str) -> list[ConceptRow]:
     try:
         # Pairs, so that a name given twice is seen.
-        classes = json.loads("".join(read_lines(path)), object_pairs_hook=tuple)
+        classes = json.loads(read_text(path, encoding=encoding), object_pairs_hook=tuple)
     except json.JSONDecodeError as error:
         raise InputError(f"{path.name}, line {error.lineno}: this is not JSON ({error.msg}). Correct it.") from None
     if not isinstance(classes, tuple) or not all(

@@ -11,6 +11,7 @@ from pyutils.tables.families import COVARIATE_FAMILIES, FAMILIES
 from pyutils.tables.numbers import is_missing
 from pyutils.tables.records import PATIENT_COLUMNS, Records, read_records
 from pyutils.tables.spelling import classes_of
+from pyutils.tables.text import UTF8
 from pyutils.task.errors import InputError, examples
 
 SLIDE_COLUMNS = ("slide_id", "slide", "image")
@@ -28,9 +29,10 @@ class Covariates:
     unassigned: list[str]
 
 
-def read_covariates(path: Path, *, mapping: Path | None = None) -> Covariates:
-    records = read_records(path, keys=(*SLIDE_COLUMNS, *PATIENT_COLUMNS))
-    rules = [*(_read_mapping(mapping) if mapping else []), *((f"{family}_*", family) for family in COVARIATE_FAMILIES)]
+def read_covariates(path: Path, *, mapping: Path | None = None, encoding: str = UTF8) -> Covariates:
+    records = read_records(path, keys=(*SLIDE_COLUMNS, *PATIENT_COLUMNS), encoding=encoding)
+    rules = _read_mapping(mapping, encoding) if mapping else []
+    rules += [(f"{family}_*", family) for family in COVARIATE_FAMILIES]
     named = {column_key(name): name for name in records.cells}
     columns: dict[str, list[pd.DataFrame]] = {}
     unassigned = []
@@ -71,8 +73,8 @@ def _matches(name: str, pattern: str) -> bool:
     return fnmatchcase(column_key(name), column_key(pattern).replace("[", "[[]").replace("?", "[?]"))
 
 
-def _read_mapping(path: Path) -> list[tuple[str, str]]:
-    sheet = open_sheet(path, keys=("column",))
+def _read_mapping(path: Path, encoding: str) -> list[tuple[str, str]]:
+    sheet = open_sheet(path, keys=("column",), encoding=encoding)
     column, family = sheet.column("column"), sheet.column("family")
     if column is None or family is None:
         raise InputError(f"{path.name}: it needs the columns 'column' and 'family'. Add them.")

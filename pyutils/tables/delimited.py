@@ -14,7 +14,7 @@ import pyarrow.csv
 
 from pyutils.tables.binary import PARQUET, WORKBOOKS, parquet_batches, parquet_rows, workbook_sheets
 from pyutils.tables.limits import MAX_COLUMNS, check_limit, check_shape, check_size
-from pyutils.tables.text import DELIMITERS, LINE, read_text
+from pyutils.tables.text import DELIMITERS, LINE, UTF8, read_text
 from pyutils.task.errors import InputError, examples
 
 # The header is looked for among this many leading rows.
@@ -29,6 +29,10 @@ BATCH_CHARACTERS = 1 << 24
 
 # From a first line, a width and the columns that hold numbers, to the rows from that line on.
 Batches = Callable[[int, int, Collection[int]], Iterator[pa.RecordBatch]]
+
+
+class NoRowsError(InputError):
+    """The table has a header and nothing below it."""
 
 
 @dataclass(frozen=True)
@@ -63,24 +67,24 @@ def column_key(cell: str) -> str:
     return re.sub(r"[\s_.-]+", "_", cell.strip("# ").casefold())
 
 
-def read_lines(path: Path) -> list[str]:
+def read_lines(path: Path, *, encoding: str = UTF8) -> list[str]:
     """The lines of a text file, or of a gzipped one if its name ends in `.gz`."""
-    return LINE.findall(read_text(path))
+    return LINE.findall(read_text(path, encoding=encoding))
 
 
-def open_sheet(path: Path, *, keys: Sequence[str] = ()) -> Sheet:
+def open_sheet(path: Path, *, keys: Sequence[str] = (), encoding: str = UTF8) -> Sheet:
     """Find the delimiter and the header, passing over titles and `#` lines above it.
 
     The header is the first row that has one of the column names in `keys`; without keys, the first full row.
     """
-    rows, batches = _rows(path, keys)
+    rows, batches = _rows(path, keys, encoding)
     head = list(islice(rows, HEAD_ROWS))
     if not head:
         raise InputError(f"{path.name}: the file is empty. Give a table with a header row.")
     start = _keyed_header(path.name, head, keys) if keys else _full_header(head)
     header, body = head[start].cells, head[start + 1 :]
     if not body:
-        raise InputError(f"{path.name}: there are no rows below the header on line {head[start].line}. Add them.")
+        raise NoRowsError(f"{path.name}: there are no rows below the header on line {head[start].line}. Add them.")
     # R's write.table leaves out the cell above the row names.
     if not keys and all(len(row.cells) == len(header) + 1 for row in body) and any(row.cells[-1] for row in body):
         header = ["", *header]
@@ -93,14 +97,14 @@ def open_sheet(path: Path, *, keys: Sequence[str] = ()) -> Sheet:
     return Sheet(path.name, header[margin:], aligned, head[:start], None if margin else batches)
 
 
-def _rows(path: Path, keys: Sequence[str]) -> tuple[Iterator[Row], Batches | None]:
+def _rows(path: Path, keys: Sequence[str], encoding: str) -> tuple[Iterator[Row], Batches | None]:
     check_size(path)
     if path.suffix.lower() in PARQUET:
         return _numbered(parquet_rows(path)), partial(parquet_batches, path)
     if path.suffix.lower() in WORKBOOKS:
         sheets = {name: list(_numbered(rows)) for name, rows in workbook_sheets(path).items()}
         return _only_table(path.name, sheets, keys), None
-    text = read_text(path)
+    text = read_text(path, encoding=encoding)
     if text.startswith(("!Series_", '"!Series_')):
         # GEO describes a series in lines that start with '!', often more than a header is looked for in.
         text = re.sub(r'(?m)^"?!.*', "", text)

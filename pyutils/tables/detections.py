@@ -1,6 +1,5 @@
 """The cells that QuPath, HoVer-Net or CellViT found on one slide."""
 
-import gzip
 import json
 import math
 import zlib
@@ -18,7 +17,9 @@ from pyutils.tables.geojson import qupath_class
 from pyutils.tables.limits import check_limit
 from pyutils.tables.numbers import is_missing, read_column
 from pyutils.tables.spelling import spelling_key
+from pyutils.tables.text import UTF8
 from pyutils.task.errors import InputError
+from pyutils.task.files import open_unpacked
 
 MAX_JSON_BYTES = 2_000_000_000
 # 600 µm² at 0.25 µm/px.
@@ -51,9 +52,9 @@ class Outlined(list[Cell]):
     """The parts of an annotation that may be cells, which count only in a file that has no detections."""
 
 
-def read_detections(path: Path) -> Detections:
+def read_detections(path: Path, *, encoding: str = UTF8) -> Detections:
     is_json = path.name.lower().removesuffix(".gz").endswith("json")
-    found = _from_json(path) if is_json else _from_table(path)
+    found = _from_json(path) if is_json else _from_table(path, encoding)
     if found.cells.empty:
         raise InputError(
             f"{path.name}: it holds no cell, and annotations are none. Give {FORMATS}, or leave this slide's "
@@ -64,7 +65,7 @@ def read_detections(path: Path) -> Detections:
 
 def _from_json(path: Path) -> Detections:
     try:
-        with gzip.open(path) if path.suffix.lower() == ".gz" else path.open("rb") as file:
+        with open_unpacked(path) as file:
             # Seeking unpacks without keeping anything, and stops at the end of a gzipped file.
             size = file.seek(MAX_JSON_BYTES + 1) if path.suffix.lower() == ".gz" else path.stat().st_size
             check_limit(path.name, size, MAX_JSON_BYTES, "bytes")
@@ -125,8 +126,8 @@ def _cells_in(content: Any, *, annotated: bool) -> Iterator[Cell]:
             yield from _cells_in(part, annotated=annotated)
 
 
-def _from_table(path: Path) -> Detections:
-    sheet = open_sheet(path, keys=POSITIONS[0])
+def _from_table(path: Path, encoding: str) -> Detections:
+    sheet = open_sheet(path, keys=POSITIONS[0], encoding=encoding)
     x, y, area = (sheet.column(*names) for names in (*POSITIONS, AREAS))
     if x is None or y is None:
         raise InputError(f"{path.name}: it needs the columns 'Centroid X µm' and 'Centroid Y µm'. Give {FORMATS}.")

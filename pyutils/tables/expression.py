@@ -14,13 +14,19 @@ from pyutils.tables.gene_names import GeneNames
 from pyutils.tables.matrix import Matrix, read_matrix_table
 from pyutils.tables.records import TISSUE_COLUMNS, is_normal
 from pyutils.tables.sample_names import restored
+from pyutils.tables.text import UTF8
 from pyutils.task.errors import InputError, examples
 
 ENTREZ_SUFFIX = re.compile(r"[_|]\d+$")
 
 
 def read_expression(
-    path: Path, *, patients: Collection[str], naming: GeneNames | None = None, repeats: bool = False
+    path: Path,
+    *,
+    patients: Collection[str],
+    naming: GeneNames | None = None,
+    repeats: bool = False,
+    encoding: str = UTF8,
 ) -> pd.DataFrame:
     """A `(samples, genes)` frame. The axis that holds `patients` is the samples.
 
@@ -28,7 +34,7 @@ def read_expression(
     With `repeats`, several samples may have one id.
     """
     naming = naming or GeneNames()
-    matrix = read_matrix_table(path, naming.warnings, patients=patients)
+    matrix = read_matrix_table(path, naming.warnings, patients=patients, encoding=encoding)
     rows, columns = (restored(axis, patients, repeats=repeats) for axis in matrix.values.axes)
     in_rows, in_columns = (len({patient_of(name) for name in axis} & set(patients)) for axis in (rows, columns))
     if in_rows == in_columns == 0:
@@ -49,10 +55,12 @@ def read_expression(
     return _by_sample(replace(matrix, values=matrix.values.set_axis(samples, axis=axis)), axis, naming, repeats=repeats)
 
 
-def read_external_expression(path: Path, *, genes: Collection[str], naming: GeneNames | None = None) -> pd.DataFrame:
+def read_external_expression(
+    path: Path, *, genes: Collection[str], naming: GeneNames | None = None, encoding: str = UTF8
+) -> pd.DataFrame:
     """The same for other patients. The axis that holds more of the upper-case `genes` is the genes."""
     naming = naming or GeneNames()
-    matrix = read_matrix_table(path, naming.warnings)
+    matrix = read_matrix_table(path, naming.warnings, encoding=encoding)
     in_rows, in_columns = (
         sum(ENTREZ_SUFFIX.sub("", name).upper() in genes for name in matrix.genes(axis, GeneNames(naming.mapping)))
         for axis in (0, 1)

@@ -9,6 +9,7 @@ from pyutils.tables.barcodes import patient_of
 from pyutils.tables.delimited import open_sheet
 from pyutils.tables.numbers import is_missing
 from pyutils.tables.records import PATIENT_COLUMNS
+from pyutils.tables.text import UTF8
 from pyutils.task.errors import InputError, examples
 
 FOLD_COLUMNS = ("fold", "split", "type")
@@ -26,12 +27,14 @@ class Folds(NamedTuple):
     splits: SlideSplits | None
 
 
-def read_folds(path: Path, *, slides: Mapping[str, str], splits: bool = False, shared: bool = False) -> Folds:
+def read_folds(
+    path: Path, *, slides: Mapping[str, str], splits: bool = False, shared: bool = False, encoding: str = UTF8
+) -> Folds:
     """Folds are numbered from 0 in the order of their names. `slides` gives each slide's patient.
 
     One train and test split is refused unless `splits` is set, and a patient on both sides unless `shared` is too.
     """
-    sheet = open_sheet(path, keys=FOLD_COLUMNS)
+    sheet = open_sheet(path, keys=FOLD_COLUMNS, encoding=encoding)
     fold, by_patient = sheet.column(*FOLD_COLUMNS), sheet.column(*PATIENT_COLUMNS)
     by_slide = sheet.column(*SLIDE_COLUMNS)
     if fold is None or (by_patient is None and by_slide is None):

@@ -8,6 +8,7 @@ from pathlib import Path
 
 from pyutils.tables.delimited import open_sheet
 from pyutils.tables.numbers import is_missing
+from pyutils.tables.text import UTF8
 from pyutils.task.errors import InputError, examples
 
 ENSEMBL = re.compile(r"(?:([^|]+)[|_])?(ENSG\d{11})(?:\.\d+)?(?:_PAR_Y)?(?:[|_]([^|]+))?", re.IGNORECASE)
@@ -70,9 +71,9 @@ class GeneNames:
         return {target: list(dict.fromkeys(map(name, genes))) for target, genes in sets.items()}
 
 
-def read_gene_map(path: Path) -> dict[str, str]:
+def read_gene_map(path: Path, *, encoding: str = UTF8) -> dict[str, str]:
     """From a table such as BioMart's export, Xena's probe map or a STAR-Counts file."""
-    sheet = open_sheet(path, keys=ID_COLUMNS)
+    sheet = open_sheet(path, keys=ID_COLUMNS, encoding=encoding)
     key, symbol = sheet.column(*ID_COLUMNS), sheet.column(*SYMBOL_COLUMNS)
     if key is None or symbol is None:
         raise InputError(

@@ -6,15 +6,18 @@ from itertools import zip_longest
 from pathlib import Path
 
 from pyutils.tables.delimited import read_lines, split_rows
+from pyutils.tables.text import UTF8
 from pyutils.task.errors import InputError, abridged, examples
 
 # Enrichr writes a weight after each gene.
 WEIGHT = re.compile(r",\s*-?\d+(\.\d*)?([eE][-+]?\d+)?$")
 
 
-def read_gmt(path: Path, *, genes: Collection[str] = (), warnings: list[str] | None = None) -> dict[str, list[str]]:
+def read_gmt(
+    path: Path, *, genes: Collection[str] = (), warnings: list[str] | None = None, encoding: str = UTF8
+) -> dict[str, list[str]]:
     """If most descriptions are among the measured `genes`, the file has none, and they are genes of their sets."""
-    given, problems, notes = _listed(path), [], []
+    given, problems, notes = _listed(path, encoding), [], []
     measured = {gene.upper() for gene in genes}
     undescribed = [cells[1] for _, cells in given if cells[1] != cells[0] and cells[1].upper() in measured]
     if (first := 1 if 2 * len(undescribed) > len(given) else 2) == 1:
@@ -42,9 +45,10 @@ def read_gmt(path: Path, *, genes: Collection[str] = (), warnings: list[str] | N
     return {name: own for name, own in sets.items() if own}
 
 
-def _listed(path: Path) -> list[tuple[str, list[str]]]:
+def _listed(path: Path, encoding: str) -> list[tuple[str, list[str]]]:
     """Each set's place in the file, and at least two cells."""
-    rows = [row for row in split_rows(path.name, read_lines(path), "\t") if not row.cells[0].startswith("#")]
+    lines = read_lines(path, encoding=encoding)
+    rows = [row for row in split_rows(path.name, lines, "\t") if not row.cells[0].startswith("#")]
     descriptions = {cell.casefold() for row in rows[1:2] for cell in row.cells if cell}
     if path.name.lower().removesuffix(".gz").endswith(".gmx") or descriptions == {"na"}:
         # An empty row of descriptions is not among the rows.

@@ -16,6 +16,7 @@ from pyutils.tables.delimited import HEAD_ROWS, TOTAL, Row, Sheet, column_key, o
 from pyutils.tables.gene_names import ID_COLUMNS, SYMBOL_COLUMNS, GeneNames
 from pyutils.tables.numbers import NumberReader, is_missing
 from pyutils.tables.records import NUMBER, PATIENT_COLUMNS, SAMPLE_COLUMNS, TISSUE_COLUMNS
+from pyutils.tables.text import UTF8
 from pyutils.task.errors import examples
 
 GENE_COLUMNS = (*ID_COLUMNS, *SYMBOL_COLUMNS, "geneid", "genes", "id_ref", "name")
@@ -56,8 +57,10 @@ class Matrix:
         )
 
 
-def read_matrix_table(path: Path, warnings: list[str], *, patients: Collection[str] = ()) -> Matrix:
-    sheet = open_sheet(path)
+def read_matrix_table(
+    path: Path, warnings: list[str], *, patients: Collection[str] = (), encoding: str = UTF8
+) -> Matrix:
+    sheet = open_sheet(path, encoding=encoding)
     keys = [column_key(name) for name in sheet.header]
     head = list(islice(sheet.rows, HEAD_ROWS))
     key = _label_column(sheet, head, patients)

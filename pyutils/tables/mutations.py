@@ -6,10 +6,11 @@ from collections.abc import Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
 
-from pyutils.tables.delimited import Row, Sheet, column_key, open_sheet, read_lines
+from pyutils.tables.delimited import NoRowsError, Row, Sheet, column_key, open_sheet
 from pyutils.tables.gene_names import ID_COLUMNS, SYMBOL_COLUMNS
 from pyutils.tables.numbers import is_missing
 from pyutils.tables.records import NUMBER, PATIENT_COLUMNS, SAMPLE_COLUMNS
+from pyutils.tables.text import UTF8
 from pyutils.task.errors import InputError
 
 MAF_SAMPLE, MAF_GENE, MAF_CLASS = "tumor_sample_barcode", "hugo_symbol", "variant_classification"
@@ -46,8 +47,8 @@ class Calls:
     empty_files: list[str] = field(default_factory=list)
 
 
-def read_mutations(path: Path) -> Calls:
-    sheet = open_sheet(path, keys=(MAF_SAMPLE, *PATIENT_COLUMNS, *SYMBOL_COLUMNS, ANY_ALTERATION))
+def read_mutations(path: Path, *, encoding: str = UTF8) -> Calls:
+    sheet = open_sheet(path, keys=(MAF_SAMPLE, *PATIENT_COLUMNS, *SYMBOL_COLUMNS, ANY_ALTERATION), encoding=encoding)
     if sheet.column(MAF_SAMPLE, MAF_CLASS) is not None:
         return _variants(sheet)
     if sheet.column(ANY_ALTERATION) is not None:
@@ -65,15 +66,16 @@ def read_mutations(path: Path) -> Calls:
     return _by_gene(sheet)
 
 
-def read_maf_files(paths: Sequence[Path]) -> Calls:
+def read_maf_files(paths: Sequence[Path], *, encoding: str = UTF8) -> Calls:
     """As the GDC gives them, one for each sample. A sample that has a file was sequenced."""
     calls = Calls()
     for path in paths:
-        # A file with no variant does not name its sample.
-        if sum(bool(line.strip()) and not line.startswith("#") for line in read_lines(path)) < 2:
+        try:
+            own = _variants(open_sheet(path, keys=(MAF_SAMPLE,), encoding=encoding))
+        except NoRowsError:
+            # A file with no variant does not name its sample.
             calls.empty_files.append(path.name)
             continue
-        own = _variants(open_sheet(path, keys=(MAF_SAMPLE,)))
         calls.sequenced |= own.sequenced
         calls.odd_classes |= own.odd_classes
         calls.failed_filters += own.failed_filters

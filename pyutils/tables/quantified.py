@@ -11,6 +11,7 @@ from pyutils.tables.barcodes import patient_of
 from pyutils.tables.delimited import open_sheet
 from pyutils.tables.gene_names import GeneNames
 from pyutils.tables.numbers import read_column
+from pyutils.tables.text import UTF8
 from pyutils.task.errors import InputError, examples
 
 
@@ -32,7 +33,7 @@ LAYOUTS = (
 
 
 def read_quantified(
-    files: Mapping[str, Path], *, patients: Collection[str], tpm: bool, naming: GeneNames
+    files: Mapping[str, Path], *, patients: Collection[str], tpm: bool, naming: GeneNames, encoding: str = UTF8
 ) -> pd.DataFrame | None:
     """As `read_star_counts`, from files by their first paths. None if there is none of these layouts among them."""
     paths = {PurePosixPath(origin.removesuffix(".gz")): file for origin, file in files.items()}
@@ -50,7 +51,7 @@ def read_quantified(
         )
     rows, depth, first = [], {}, None
     for sample, file in wanted:
-        table = _read(file, f"{sample}'s {layout.ending}", layout)
+        table = _read(file, f"{sample}'s {layout.ending}", layout, encoding)
         if not table.index.equals(first := table.index if first is None else first):
             raise InputError(
                 f"--expression: {sample} has other genes than {wanted[0][0]}. Quantify all with one index."
@@ -66,8 +67,8 @@ def read_quantified(
     return frame
 
 
-def _read(path: Path, what: str, layout: Layout) -> pd.DataFrame:
-    sheet = open_sheet(path, keys=(layout.name,))
+def _read(path: Path, what: str, layout: Layout, encoding: str) -> pd.DataFrame:
+    sheet = open_sheet(path, keys=(layout.name,), encoding=encoding)
     name, counts, tpm = map(sheet.column, (layout.name, layout.counts, "tpm"))
     if name is None or counts is None or tpm is None:
         raise InputError(f"--expression: {what} needs '{layout.counts}' and 'tpm'. Give it as its tool wrote it.")

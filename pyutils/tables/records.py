@@ -11,6 +11,7 @@ import pandas as pd
 from pyutils.tables.barcodes import patient_of, site_of
 from pyutils.tables.delimited import column_key, open_sheet
 from pyutils.tables.numbers import has_decimal_comma, is_missing, read_column
+from pyutils.tables.text import UTF8
 from pyutils.task.errors import InputError, abridged
 
 SAMPLE_COLUMNS = ("sample_id", "sample", "sampleid")
@@ -83,14 +84,19 @@ def is_normal(tissue: str) -> bool:
 
 
 def read_records(
-    path: Path, *, keys: Sequence[str] = PATIENT_COLUMNS, parts: bool = False, patients: Collection[str] = ()
+    path: Path,
+    *,
+    keys: Sequence[str] = PATIENT_COLUMNS,
+    parts: bool = False,
+    patients: Collection[str] = (),
+    encoding: str = UTF8,
 ) -> Records:
     """With `parts`, an id may repeat in rows that `PART_COLUMNS` tell apart, and a sample's barcode is its id.
 
     Of several `keys` that the table has, the first that names most of the `patients` is the id.
     Columns that share a name are refused, or with `parts` left out, since most of a clinical table is never used.
     """
-    sheet = open_sheet(path, keys=keys)
+    sheet = open_sheet(path, keys=keys, encoding=encoding)
     rows, present = (
         list(sheet.rows),
         [at for name in keys for at, cell in enumerate(sheet.header) if column_key(cell) == name],

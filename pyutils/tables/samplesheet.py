@@ -16,6 +16,7 @@ from pyutils.tables.names import NAME_RULE, SAFE_NAME
 from pyutils.tables.numbers import NumberReader, is_missing
 from pyutils.tables.records import TISSUE_COLUMNS, is_normal
 from pyutils.tables.spelling import classes_of
+from pyutils.tables.text import UTF8
 from pyutils.task.errors import InputError, abridged
 
 # Files that belong to the slide, whichever of its rows names them.
@@ -50,9 +51,9 @@ class SlideRow:
         return f"line {self.line}" if self.line else str(self.slide or self.features)
 
 
-def read_samplesheet(path: Path) -> tuple[list[SlideRow], list[str]]:
+def read_samplesheet(path: Path, *, encoding: str = UTF8) -> tuple[list[SlideRow], list[str]]:
     """Every row, and the problems found among them. Raises only if the file is no samplesheet at all."""
-    sheet = open_sheet(path, keys=("slide_id", "patient_id"))
+    sheet = open_sheet(path, keys=("slide_id", "patient_id"), encoding=encoding)
     at = {name: position for name in COLUMNS if (position := sheet.column(name)) is not None}
     absent = [f"'{name}'" for name in ("slide_id", "patient_id") if name not in at]
     if "slide" not in at and "features" not in at:
@@ -88,7 +89,7 @@ def read_samplesheet(path: Path) -> tuple[list[SlideRow], list[str]]:
                 detections=given["detections"],
                 spots=given["spots"],
                 normal=any(is_normal(row.cells[column]) for column in tissues),
-                md5=md5_in(cell["md5"]),
+                md5=given["md5"] and given["md5"].lower(),
             )
         )
     try:
@@ -98,10 +99,6 @@ def read_samplesheet(path: Path) -> tuple[list[SlideRow], list[str]]:
     sites = classes_of(pd.Series([row.site for row in rows], dtype=object))
     rows = [replace(row, site=row.site and site) for row, site in zip(rows, sites, strict=True)]
     return rows, abridged(problems, sheet.name) + row_problems(rows, sheet.name)
-
-
-def md5_in(text: str) -> str | None:
-    return text.lower() if re.fullmatch(r"(?i)[0-9a-f]{32}", text) else None
 
 
 def row_problems(rows: list[SlideRow], source: str) -> list[str]:
@@ -124,6 +121,8 @@ def _row_problems(row: SlideRow) -> Iterator[str]:
         yield "features need an 'encoder' column that names the model that made them. Fill it in."
     if row.features and row.encoder and not SAFE_NAME.fullmatch(row.encoder):
         yield f"encoder '{row.encoder}' cannot be a folder name. {NAME_RULE}"
+    if row.md5 and not re.fullmatch(r"[0-9a-f]{32}", row.md5):
+        yield f"md5 is '{row.md5}'. Give the 32 letters and digits that md5sum prints, or leave it empty."
     if row.mpp is not None and not 0.02 <= row.mpp <= 20:
         yield f"mpp is {row.mpp:g}. Give microns per pixel, from 0.02 to 20: about 0.25 at 40× and 0.5 at 20×."
 

@@ -12,7 +12,8 @@ from pyutils.tables.barcodes import patient_of, site_of
 from pyutils.tables.delimited import Sheet
 from pyutils.tables.limits import MAX_SLIDES, check_limit
 from pyutils.tables.names import FEATURES, PICTURES, SAFE_NAME, SLIDES, Naming
-from pyutils.tables.samplesheet import SlideRow, md5_in
+from pyutils.tables.numbers import is_missing
+from pyutils.tables.samplesheet import SlideRow
 from pyutils.task.errors import InputError, examples
 
 CONVERT = "If they are slides, convert them to OME-TIFF, for instance with QuPath or bfconvert."
@@ -83,7 +84,11 @@ def manifest_rows(sheet: Sheet, naming: Naming) -> list[SlideRow]:
             expected = int(row.cells[size]) if size is not None and row.cells[size].isdecimal() else None
             file_id, digest = ("" if at is None else row.cells[at] for at in (folder, md5))
             named = named_row(path, name, row.line, naming)
-            rows.append(replace(named, size=expected, md5=md5_in(digest), gdc_id=file_id or None))
+            rows.append(
+                replace(
+                    named, size=expected, md5=None if is_missing(digest) else digest.lower(), gdc_id=file_id or None
+                )
+            )
     if not rows:
         raise InputError(f"{sheet.name}: none of its files is a slide. Give the manifest of the slide images.")
     return rows

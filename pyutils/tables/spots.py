@@ -1,7 +1,7 @@
 """Spatial RNA: a table of spots, or an h5ad file as Visium and HEST give it."""
 
 import re
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import dataclass
 from itertools import chain, islice
 from pathlib import Path
@@ -16,6 +16,7 @@ from pyutils.tables.gene_names import SYMBOL_COLUMNS, GeneNames
 from pyutils.tables.limits import check_size
 from pyutils.tables.matrix import is_text
 from pyutils.tables.numbers import NumberReader
+from pyutils.tables.text import UTF8
 from pyutils.task.errors import InputError, examples, is_out_of_memory
 
 # By `column_key`: positions, and what Seurat and Scanpy record of a spot.
@@ -31,6 +32,8 @@ LARGEST_LOG = 50
 
 # From the file's gene names to the positions of those that are wanted.
 Choose = Callable[[list[str]], Sequence[int]]
+# The centres, the genes, any symbols beside them, `(spots, genes)` values, and which spots are on the tissue.
+Stored = tuple[np.ndarray, list[str], Sequence[str], csr_array, np.ndarray]
 
 
 @dataclass(frozen=True)
@@ -40,10 +43,11 @@ class Spots:
     passed_over: Sequence[str] = ()  # columns of fractions among the counts
 
 
-def read_spots(path: Path, choose: Choose) -> Spots:
+def read_spots(path: Path, choose: Choose, *, gene_map: Mapping[str, str] | None = None, encoding: str = UTF8) -> Spots:
     """Counts are scaled to the median spot's total. Spots that are marked as off the tissue are left out."""
     check_size(path)
-    centres, genes, matrix, on_tissue = _h5ad(path) if path.suffix.lower() == ".h5ad" else _table(path)
+    centres, ids, symbols, matrix, on_tissue = _h5ad(path) if path.suffix.lower() == ".h5ad" else _table(path, encoding)
+    genes = GeneNames(gene_map or {}).name(ids, file=path.name, symbols=symbols)
     fractional = np.unique(matrix.indices[np.nan_to_num(matrix.data) % 1 != 0])
     passed_over = [genes[at] for at in fractional] * (10 * len(fractional) < len(np.unique(matrix.indices)))
     if passed_over:
@@ -73,8 +77,8 @@ def _check_one_section(file: str, column: str, names: Iterable[object]) -> None:
         )
 
 
-def _table(path: Path) -> tuple[np.ndarray, list[str], csr_array, np.ndarray]:
-    sheet = open_sheet(path, keys=("spot", "x", "y"))
+def _table(path: Path, encoding: str) -> Stored:
+    sheet = open_sheet(path, keys=("spot", "x", "y"), encoding=encoding)
     x, y, marked = map(sheet.column, ("x", "y", "in_tissue"))
     if x is None or y is None:
         raise InputError(
@@ -99,10 +103,10 @@ def _table(path: Path) -> tuple[np.ndarray, list[str], csr_array, np.ndarray]:
         _check_one_section(sheet.name, sheet.header[section], sections)
     spots, ends = np.reshape(places, (-1, 3)), np.cumsum(list(map(len, values)))
     matrix = csr_array((np.concatenate(values), np.concatenate(indices), ends), (len(spots), len(genes)))
-    return spots[:, :2], names[3:], matrix, (spots[:, 2] != 0) | (marked is None)
+    return spots[:, :2], names[3:], (), matrix, (spots[:, 2] != 0) | (marked is None)
 
 
-def _h5ad(path: Path) -> tuple[np.ndarray, list[str], csr_array, np.ndarray]:
+def _h5ad(path: Path) -> Stored:
     try:
         data = anndata.read_h5ad(path)
         centres, matrix = np.asarray(data.obsm["spatial"], float)[:, :2], csr_array(data.X)
@@ -118,4 +122,4 @@ def _h5ad(path: Path) -> tuple[np.ndarray, list[str], csr_array, np.ndarray]:
     for column in (name for name in data.obs if column_key(name) in SECTIONS and not data.obs[name].is_unique):
         _check_one_section(path.name, column, data.obs[column].dropna())
     symbols = next((data.var[name].astype(str).tolist() for name in data.var if column_key(name) in SYMBOLS), ())
-    return centres, GeneNames().name(list(map(str, data.var_names)), file=path.name, symbols=symbols), matrix, on_tissue
+    return centres, list(map(str, data.var_names)), symbols, matrix, on_tissue

@@ -1,6 +1,5 @@
 """The GDC's STAR-Counts: one file for each sample, and a sample sheet that says whose each is."""
 
-import gzip
 import re
 from collections.abc import Collection, Sequence
 from contextlib import suppress
@@ -15,12 +14,16 @@ from pyutils.tables.gene_names import GeneNames
 from pyutils.tables.matrix import NO_GENE
 from pyutils.tables.numbers import read_column
 from pyutils.tables.records import TISSUE_COLUMNS, is_normal
+from pyutils.tables.text import UTF8
 from pyutils.task.errors import InputError, examples
+from pyutils.task.files import open_unpacked
 
 SHEET_REMEDY = "Put the GDC's sample sheet (gdc_sample_sheet….tsv) in that folder, or name each file by its sample."
 
 
-def read_star_counts(files: Sequence[Path], *, patients: Collection[str], tpm: bool, naming: GeneNames) -> pd.DataFrame:
+def read_star_counts(
+    files: Sequence[Path], *, patients: Collection[str], tpm: bool, naming: GeneNames, encoding: str = UTF8
+) -> pd.DataFrame:
     """`(samples, genes)` unstranded counts or TPM, for `patients`. `attrs["normal"]` lists the normal samples.
 
     `attrs["depth"]` has each sample's counted reads.
@@ -30,7 +33,7 @@ def read_star_counts(files: Sequence[Path], *, patients: Collection[str], tpm: b
     counts = {path.name: path for path in files if path not in sheets and not _is_paperwork(path)}
     if len(counts) + len(sheets) + sum(map(_is_paperwork, files)) < len(files):
         raise InputError("--expression: several files have the same name. Name each by its sample, or keep one.")
-    listed = {name: sample for sheet in sheets for name, sample in _read_sheet(sheet).items()}
+    listed = {name: sample for sheet in sheets for name, sample in _read_sheet(sheet, encoding).items()}
     samples = listed or {name: (_sample_of(name), False) for name in counts}
     wanted = {name: sample for name, (sample, _) in sorted(samples.items()) if patient_of(sample) in patients}
     if absent := [name for name in wanted if name not in counts and f"{name}.gz" not in counts]:
@@ -48,7 +51,7 @@ def read_star_counts(files: Sequence[Path], *, patients: Collection[str], tpm: b
     rows, depth = [], {}
     for name, sample in tumour.items():
         path = counts.get(name) or counts[f"{name}.gz"]
-        own, values, depth[sample] = _read_file(path, "tpm_unstranded" if tpm else "unstranded")
+        own, values, depth[sample] = _read_file(path, "tpm_unstranded" if tpm else "unstranded", encoding)
         genes = genes or own
         if own != genes:
             raise InputError(
@@ -67,14 +70,14 @@ def is_one_sample(path: Path) -> bool:
     if not re.search(r"(?i)star_(gene_)?counts.*\.(tsv|txt|csv)(\.gz)?$", path.name):
         return False
     # The reader of tables explains a damaged file.
-    with suppress(OSError, EOFError), (gzip.open if path.suffix == ".gz" else open)(path, "rb") as file:
+    with suppress(OSError, EOFError), open_unpacked(path) as file:
         return b"tpm_unstranded" in file.read(300)
     return False
 
 
-def sheet_files(path: Path) -> dict[str, str]:
+def sheet_files(path: Path, *, encoding: str = UTF8) -> dict[str, str]:
     """The names of the STAR-Counts files in a sample sheet, by their ids at the GDC."""
-    sheet = open_sheet(path, keys=("file_name",))
+    sheet = open_sheet(path, keys=("file_name",), encoding=encoding)
     if (file_id := sheet.column("file_id")) is None or (name := sheet.column("file_name")) is None:
         raise InputError(f"{path.name}: it needs 'File ID' and 'File Name'. Download it from the GDC again.")
     return {row.cells[file_id]: row.cells[name] for row in sheet.rows if "star_gene_counts" in row.cells[name]}
@@ -88,9 +91,9 @@ def _sample_of(file: str) -> str:
     return file.partition(".")[0]
 
 
-def _read_sheet(path: Path) -> dict[str, tuple[str, bool]]:
+def _read_sheet(path: Path, encoding: str) -> dict[str, tuple[str, bool]]:
     """Each file's sample, and whether that is normal tissue. Only TCGA's sample ids name the patient."""
-    sheet = open_sheet(path, keys=("file_name",))
+    sheet = open_sheet(path, keys=("file_name",), encoding=encoding)
     file, case, sample = (sheet.column(name) for name in ("file_name", "case_id", "sample_id"))
     if file is None or case is None or sample is None:
         raise InputError(
@@ -106,9 +109,9 @@ def _read_sheet(path: Path) -> dict[str, tuple[str, bool]]:
     return found
 
 
-def _read_file(path: Path, column: str) -> tuple[list[tuple[str, str]], np.ndarray, float]:
+def _read_file(path: Path, column: str, encoding: str) -> tuple[list[tuple[str, str]], np.ndarray, float]:
     """The genes, that column, and the sum of the counts."""
-    sheet = open_sheet(path, keys=("gene_id",))
+    sheet = open_sheet(path, keys=("gene_id",), encoding=encoding)
     gene, symbol, value = (sheet.column(name) for name in ("gene_id", "gene_name", column))
     if gene is None or symbol is None or value is None:
         raise InputError(

@@ -1,12 +1,7 @@
 """The text of a file that may be gzipped, within the limits on tables."""
 
-import codecs
-import gzip
 import re
 import zlib
-from collections.abc import Iterator
-from contextlib import contextmanager
-from contextvars import ContextVar
 from io import BufferedIOBase
 from pathlib import Path
 
@@ -15,64 +10,43 @@ from bs4 import UnicodeDammit
 
 from pyutils.tables.limits import MAX_BYTES, MAX_CELLS, MAX_COLUMNS, MAX_LINE_BYTES, MAX_ROWS, check_limit, check_size
 from pyutils.task.errors import InputError
+from pyutils.task.files import open_unpacked
 
 DELIMITERS = "\t;,|"
 LINE = re.compile(r"[^\r\n]*(?:\r\n?|\n)|[^\r\n]+")
-USUAL_ENCODING = "windows-1252"
-# The user's encoding, if they named one, and the list that takes the warnings.
-_ENCODING: ContextVar[tuple[str | None, list[str]] | None] = ContextVar("encoding", default=None)
+UTF8 = "utf-8"
 
 
-@contextmanager
-def encoding_assumed(encoding: str | None, warnings: list[str]) -> Iterator[None]:
-    """In this block, files that are not Unicode are read in `encoding`. With none, `warnings` get the assumption."""
-    token = _ENCODING.set((encoding, warnings))
-    try:
-        yield
-    finally:
-        _ENCODING.reset(token)
-
-
-def read_text(path: Path) -> str:
-    """A name that ends in `.gz` says that the file is gzipped."""
+def read_text(path: Path, *, encoding: str = UTF8) -> str:
+    """A file that is not Unicode is read in `encoding`, so that one run can take tables of both kinds."""
     check_size(path)
-    with _opened(path) as file:
-        _check_limits(path.name, file)
-        file.seek(0)
-        data = file.read()
-    given, warnings = _ENCODING.get() or (None, [])
     try:
-        assumed = codecs.lookup(given or USUAL_ENCODING).name
-    except LookupError:
-        raise InputError(
-            f"--encoding: '{given}' is not known. Give a name such as windows-1251 or shift_jis."
-        ) from None
-    decoded = UnicodeDammit(data, user_encodings=["utf-8", assumed])
-    text, used = decoded.unicode_markup or "", codecs.lookup(decoded.original_encoding or "utf-8").name
-    if "\0" in text:
+        with open_unpacked(path) as file:
+            _check_limits(path.name, file)
+            file.seek(0)
+            data = file.read()
+    except (OSError, EOFError, zlib.error) as error:
+        raise InputError(f"{path.name}: the file cannot be read ({error}). Copy or download it again.") from None
+    decoded = UnicodeDammit(data, user_encodings=[UTF8, encoding])
+    if "\0" in (text := decoded.unicode_markup or ""):
         raise InputError(
             f"{path.name}: this is not a text file. Save it as CSV in UTF-8, or name it .gz, .xlsx or .parquet."
         )
-    if text and (decoded.contains_replacement_characters or not used.startswith(("utf", assumed))):
-        raise InputError(
-            f"{path.name}: it is neither UTF-8 nor {given or USUAL_ENCODING}. Save it as UTF-8, or name its --encoding."
-        )
-    if not given and not used.startswith("utf") and (word := re.search(r"\w{0,20}[^\x00-\x7f]+\w{0,20}", text)):
-        warning = (
-            f"{path.name} is not UTF-8, and is assumed to be {USUAL_ENCODING}. If '{word[0][:40]}' looks wrong, name "
-            "its --encoding, such as windows-1251 for Cyrillic."
-        )
-        warnings += [] if warning in warnings else [warning]
+    # The library goes on to guess, and a wrong guess would change names without a sign.
+    guessed = decoded.original_encoding not in (decoded.detector.sniffed_encoding, UTF8, encoding.lower())
+    if text and (guessed or decoded.contains_replacement_characters):
+        raise InputError(_undecodable(path.name, data, encoding))
     return text
 
 
-@contextmanager
-def _opened(path: Path) -> Iterator[BufferedIOBase]:
-    try:
-        with gzip.open(path) if path.suffix.lower() == ".gz" else path.open("rb") as file:
-            yield file
-    except (OSError, EOFError, zlib.error) as error:
-        raise InputError(f"{path.name}: the file cannot be read ({error}). Copy or download it again.") from None
+def _undecodable(name: str, data: bytes, encoding: str) -> str:
+    before, _, after = data.decode(errors="replace").partition("\ufffd")
+    lines = LINE.findall(f"{before}\ufffd")
+    return (
+        f"{name}, line {len(lines)}: '{lines[-1][-20:]}{''.join(after[:10].splitlines()[:1])}' cannot be read as "
+        f"{' or '.join(dict.fromkeys([UTF8, encoding]))}. Save the file as 'CSV UTF-8', or give its --encoding: "
+        "windows-1252 for Excel in western languages, windows-1251 for Cyrillic."
+    )
 
 
 def _check_limits(name: str, file: BufferedIOBase) -> None:

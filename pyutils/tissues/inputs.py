@@ -54,7 +54,7 @@ def read_type_examples(
 
 
 def _rows(path: Path, inputs: Inputs, encoders: Collection[str]) -> list[ConceptRow]:
-    sheet = open_sheet(path, keys=("type", "class"))
+    sheet = open_sheet(path, keys=("type", "class"), encoding=inputs.encoding)
     rows = table_rows(sheet, label="class" if sheet.column("type") is None else "type")
     check_limit(path.name, len(rows), MOST_ROWS, "rows")
     rows, slides = [replace(row, concept=row.label) for row in rows], inputs.slides

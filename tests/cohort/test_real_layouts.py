@@ -12,7 +12,6 @@ from pyutils.cohort.inputs import read_inputs
 from pyutils.cohort.options import SlideOptions
 from pyutils.cohort.slide_choice import read_slides
 from pyutils.encoders.importing import read_features
-from tests.fixtures.plans import planned, write_sheet
 
 
 @pytest.fixture
@@ -120,12 +119,3 @@ def test_repeated_samples_follow_the_users_rule(write, ids, rule, expected):
         assert expected in inputs.problems[0]
     else:
         assert inputs.expression["A"].tolist() == [expected]
-
-
-@pytest.mark.parametrize(("encoding", "site"), [(None, "Ìîñêâà"), ("windows-1251", "Москва")])
-def test_text_that_is_not_utf8_takes_the_named_encoding_or_says_which_was_assumed(tmp_path, write, encoding, site):
-    write_sheet(tmp_path, 2, site="Москва")
-    write("sheet.csv", (tmp_path / "sheet.csv").read_text(), "cp1251")
-    plan = planned(tmp_path, input="sheet.csv", encoding=encoding)
-    assert set(pd.read_parquet(tmp_path / "checked/slides.parquet")["site"]) == {site}
-    assert any("assumed to be windows-1252. If 'Ìîñêâà'" in text for text in plan.cohort.warnings) == (not encoding)

@@ -19,11 +19,13 @@ from tests.fixtures.notebook import run_notebook, write_notebook_files
 
 pytestmark = [pytest.mark.pipeline, pytest.mark.slow, pytest.mark.ci]
 
+PATIENTS = 40
+
 
 @pytest.fixture(scope="module")
 def walked(tmp_path_factory):
     folder, store = tmp_path_factory.mktemp("brca"), tmp_path_factory.mktemp("gdc")
-    write_portal_files(folder, store)
+    write_portal_files(folder, store, patients=PATIENTS)
     commands = "".join(re.findall(r"(?s)```bash\n(.*?)```", (PROJECT / "docs/walkthrough.md").read_text()))
     path = os.pathsep.join([str(Path(sys.executable).parent), os.environ["PATH"]])
     environment = os.environ | {"PATH": path, "NXF_ANSI_LOG": "false"}
@@ -39,11 +41,24 @@ def walked(tmp_path_factory):
 
 def test_the_walk_through_reaches_a_report_with_every_patient_and_programme(walked):
     results = hs.load_results(walked / "results")
-    assert results.table("cohort/patients")[["included", "has_expression", "has_clinical"]].sum().tolist() == [16] * 3
-    assert (len(results.verdicts), results.embeddings().shape) == (4, (16, 384))
+    assert (
+        results.table("cohort/patients")[["included", "has_expression", "has_clinical"]].sum().tolist()
+        == [PATIENTS] * 3
+    )
+    assert (len(results.verdicts), results.embeddings().shape) == (4, (PATIENTS, 384))
     plot = results.plot(results.plots[0])
     assert ("<svg" in plot._repr_svg_(), len(plot.numbers) > 0) == (True, True)
     assert "Methods" in (walked / "results/report.html").read_text()
+
+
+def test_the_walk_through_leads_to_the_planted_verdict_and_its_carriers(walked):
+    results = hs.load_results(walked / "results")
+    assert results.verdicts.loc["proliferation", "verdict"] == "not_beyond_composition"
+    assert "beyond_controls" not in set(results.verdicts["verdict"])
+    carriers = results.table("benchmark/carriers").query("target == 'proliferation'")
+    assert carriers.loc[carriers["share"].idxmax(), "family"] in ("composition", "cells")
+    assert results.table("tissues/dinov2_small/carriers").query("target == 'proliferation'")["carries"].any()
+    assert "The slides predict proliferation" in re.sub(r"<[^>]*>", "", results.report.html)
 
 
 def test_the_notebooks_numbers_are_the_pipelines(walked, tmp_path, real_model):
@@ -57,3 +72,5 @@ def test_the_notebooks_numbers_are_the_pipelines(walked, tmp_path, real_model):
 
     ours = hs.load_results(tmp_path / "notebook")
     assert (ours.verdicts["verdict"] == "beyond_controls").to_dict() == {"composition": False, "morphology": True}
+    first = ours.table("benchmark/carriers").sort_values("share").groupby("target")["carrier"].last()
+    assert first.to_dict() == {"composition": "composition_tumour", "morphology": "none of these"}

@@ -37,9 +37,19 @@ def test_a_table_as_people_save_it_reads_like_the_clean_one(write, variant):
     ]
 
 
-def test_gzip_and_windows_1252_are_read(write):
-    path = write("t.csv.gz", gzip.compress("id;site\n1;Besançon\n".encode("cp1252")))
-    assert contents(path) == [["id", "site"], ["1", "Besançon"]]
+@pytest.mark.parametrize(
+    ("site", "encoding"), [("Besançon", "windows-1252"), ("Москва", "CP1251"), ("東京", "shift_jis")]
+)
+def test_text_that_is_not_unicode_is_read_only_in_the_encoding_that_is_named(write, site, encoding):
+    text = f"id;site\n1;{site}\n"
+    for saved_as in ("utf-8", "utf-16", encoding):
+        path = write("t.csv.gz", gzip.compress(text.encode(saved_as)))
+        assert contents(path, encoding=encoding) == [["id", "site"], ["1", site]]
+    with pytest.raises(InputError, match=r"t\.csv\.gz, line 2: '1;.* cannot be read as utf-8\. .*--encoding"):
+        contents(path)
+    for wrong in ("ascii", "no_such_name"):
+        with pytest.raises(InputError, match=f"cannot be read as utf-8 or {wrong}"):
+            contents(path, encoding=wrong)
 
 
 def test_separators_inside_cells_do_not_decide_the_delimiter(write):

@@ -49,7 +49,7 @@ def test_a_matrix_reads_the_same_in_any_dialect_and_either_way_round(tmp_path, m
     written = table.T if seed % 2 else table
     written.to_parquet(tmp_path / "t.parquet")
     for path in (saved(written, rng, tmp_path), tmp_path / "t.parquet"):
-        pd.testing.assert_frame_equal(read_expression(path, patients=set(table.index)), table)
+        pd.testing.assert_frame_equal(read_expression(path, patients=set(table.index), encoding="cp1252"), table)
 
 
 def test_plain_numbers_never_pass_through_strings_and_keep_their_lines(tmp_path, write, monkeypatch):
@@ -67,7 +67,7 @@ def test_any_text_in_a_clinical_cell_comes_back(tmp_path, seed):
     table = pd.DataFrame(
         np.reshape(cells, (8, 3)), pd.Index([f"0{at}" for at in range(8)], name="patient_id"), list("abc")
     )
-    assert read_records(saved(table, rng, tmp_path)).cells.to_dict() == table.to_dict()
+    assert read_records(saved(table, rng, tmp_path), encoding="cp1252").cells.to_dict() == table.to_dict()
 
 
 @pytest.mark.parametrize("seed", range(4))

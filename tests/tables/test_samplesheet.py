@@ -55,3 +55,10 @@ def test_a_site_is_one_however_it_is_typed(write):
     text = "slide_id,patient_id,slide,site\na,p,a,Zürich\nb,p,b,zu\u0308rich.\nc,q,c,\n"
     rows, problems = read_samplesheet(write("s.csv", text))
     assert ([row.site for row in rows], problems) == (["Zürich", "Zürich", None], [])
+
+
+def test_an_md5_that_could_check_nothing_is_refused(write):
+    text = f"slide_id,patient_id,slide,md5\na,p,a.svs,{'AB' * 16}\nb,q,b.svs,9.10E+31\nc,r,c.svs,\n"
+    rows, (problem,) = read_samplesheet(write("s.csv", text))
+    assert (rows[0].md5, rows[2].md5) == ("ab" * 16, None)
+    assert problem.startswith("s.csv, line 3: md5 is '9.10e+31'")

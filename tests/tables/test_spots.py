@@ -45,3 +45,8 @@ def test_logarithms_are_used_as_given_and_a_gap_stays_one(write):
 def test_a_bad_file_is_named(write, name, text, message):
     with pytest.raises(InputError, match=message):
         read_spots(write(name, text), first_two)
+
+
+def test_genes_are_named_by_the_gene_map(write):
+    path = write("s.csv", "spot,x,y,ENSG00000091831.24,B\na,1,2,3,4\nb,3,4,5,6\n")
+    assert list(read_spots(path, first_two, gene_map={"ENSG00000091831": "ESR1"}).expression) == ["ESR1", "B"]
