@@ -7,10 +7,9 @@ import numpy as np
 import pandas as pd
 
 from pyutils.tables.barcodes import FIRST_NON_TUMOUR, patient_of, sample_type_of
+from pyutils.tables.numbers import LARGEST_LOG
 from pyutils.task.errors import InputError, examples
 
-# No log2 expression value is this large, and nearly every sample of a linear table has one that is.
-LARGEST_LOG = 50
 SCALE_NOTES = {
     "log": "log values, used as given",
     "tpm": "normalised linear values, taken to log2(x + 1)",

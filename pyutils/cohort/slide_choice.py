@@ -56,7 +56,13 @@ def _read(path: Path, options: SlideOptions, encoding: str) -> SlideInput:
         return _embedded(read_embedding_table(sheet, options), path, options)
     if sheet.column("slide_id", "slide", "features") is None and sheet.column("filename", "file_name") is not None:
         rows = manifest_rows(sheet, options)
-        return SlideInput(rows, row_problems(rows, path.name), list(_alone(rows, options)))
+        warnings = list(_alone(rows, options))
+        if sheet.column("size") is not None and (unsized := [row.place for row in rows if row.size is None]):
+            warnings.append(
+                f"{path.name}, {examples(unsized)}: the size is no plain number, so a slide that was cut short may "
+                "pass. Give the manifest as it was downloaded."
+            )
+        return SlideInput(rows, row_problems(rows, path.name), warnings)
     rows, problems = read_samplesheet(path, encoding=encoding)
     if options.patient_pattern or options.site_pattern or options.imported_as:
         problems.append(

@@ -8,7 +8,8 @@ import pandas as pd
 from pyutils.cohort.samples import Exclusion
 from pyutils.tables.covariates import one_hot
 from pyutils.tables.delimited import column_key
-from pyutils.tables.records import NUMBER, TWICE, Records
+from pyutils.tables.numbers import NUMBER
+from pyutils.tables.records import TWICE, Records
 from pyutils.tables.spelling import classes_of
 from pyutils.task.errors import InputError, examples
 

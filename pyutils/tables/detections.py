@@ -78,6 +78,7 @@ def _from_json(path: Path) -> Detections:
         names = about.get("type_map", {})
         kinds = [kind if kind is None else names.get(str(kind), str(kind)) for kind in cells["kind"]]
         cells = cells.drop(columns="kind").astype(float).assign(kind=pd.Series(kinds, dtype=object))
+        np.asarray_chkfinite(cells[["x", "y"]])
         return Detections(cells, power=float(about.get("mag") or 0) or None)
     except (OSError, EOFError, zlib.error, ValueError, TypeError, LookupError, AttributeError, RecursionError) as error:
         raise InputError(f"{path.name}: it cannot be read ({str(error)[:200]}). Give {FORMATS}.") from None
@@ -87,11 +88,11 @@ def _reduced(entry: dict[str, Any]) -> Any:
     if "centroid" in entry and "type" in entry:
         shape = _outlined(entry["contour"], None) if entry.get("contour") else Cell(0, 0, math.nan, math.nan, None)
         return shape._replace(x=entry["centroid"][0], y=entry["centroid"][1], kind=entry["type"])
-    if entry.get("type") != "Feature":
+    if "geometry" not in entry:
         return entry
     properties, geometry = entry.get("properties") or {}, entry.get("nucleusGeometry") or entry["geometry"]
     kind = qupath_class(properties)
-    role = properties.get("objectType") or properties.get("object_type") or str(entry.get("id")).lower()
+    role = spelling_key(properties.get("objectType") or properties.get("object_type") or str(entry.get("id")))
     points, parts = geometry["type"].endswith("Point"), geometry["coordinates"]
     parts = parts if geometry["type"].startswith("Multi") else [parts]
     cells = [Cell(part[0], part[1], math.nan, math.nan, kind) if points else _outlined(part[0], kind) for part in parts]
@@ -107,7 +108,7 @@ def _reduced(entry: dict[str, Any]) -> Any:
 
 
 def _outlined(outline: list[list[float]], kind: str | None) -> Cell:
-    points = np.array(outline, float).reshape(len(outline), -1)[:, [0, 1]]
+    points = np.asarray_chkfinite(outline, float).reshape(len(outline), -1)[:, [0, 1]]
     centre = points.mean(axis=0)
     moments = cv2.moments((points - centre).astype(np.float32))
     total, spread = (

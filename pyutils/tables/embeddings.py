@@ -26,7 +26,7 @@ COLUMNS = {
     "patient_id": ("patient_id", "patient", "case_id"),
     "site": ("site",),
 }
-NUMBERED = re.compile(r"(\D*)\d+")
+NUMBERED = re.compile(r"(\D*)(\d+)")
 
 
 @dataclass(frozen=True)
@@ -43,8 +43,9 @@ def dimension_columns(header: Sequence[str]) -> list[int]:
     alike = defaultdict(list)
     for at, name in enumerate(header):
         if match := NUMBERED.fullmatch(name):
-            alike[match[1]].append(at)
-    return max((own for own in alike.values() if len(own) > 1), key=len, default=[])
+            alike[match[1]].append((int(match[2]), at))
+    # By number, so that a saved model meets the same dimensions in a table whose columns were sorted as text.
+    return [at for _, at in sorted(max((own for own in alike.values() if len(own) > 1), key=len, default=[]))]
 
 
 def read_embedding_table(sheet: Sheet, naming: Naming) -> Embeddings:

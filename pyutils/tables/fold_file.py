@@ -9,6 +9,7 @@ from pyutils.tables.barcodes import patient_of
 from pyutils.tables.delimited import open_sheet
 from pyutils.tables.numbers import is_missing
 from pyutils.tables.records import PATIENT_COLUMNS
+from pyutils.tables.spelling import spelling_key
 from pyutils.tables.text import UTF8
 from pyutils.task.errors import InputError, examples
 
@@ -43,7 +44,7 @@ def read_folds(
     found: dict[str, dict[str, int]] = defaultdict(dict)
     of_slide: dict[str, set[str]] = defaultdict(set)
     for row in sheet.rows:
-        name = row.cells[fold].casefold().removesuffix(".0")
+        name = spelling_key(row.cells[fold]).removesuffix(".0")
         # In GECKO's published splits, the validation rows repeat the test rows.
         name = "test" if name in ("val", "validation") else name
         file = PurePosixPath("" if by_slide is None else row.cells[by_slide])
@@ -52,6 +53,7 @@ def read_folds(
         if identifier and not is_missing(name):
             found[patient_of(identifier)].setdefault(name, row.line)
             of_slide[slide].add(name)
+    _check_alike(path.name, [pair for own in found.values() for pair in own.items()])
     both = sorted(patient for patient, names in found.items() if len(names) > 1)
     if both and not (splits and shared):
         places = " and ".join(f"'{name}' (line {line})" for name, line in found[both[0]].items())
@@ -78,3 +80,12 @@ def read_folds(
             f"need some. Check that it uses ids like {examples(sorted(slides))}."
         )
     return Folds(None, known)
+
+
+def _check_alike(file: str, folds: list[tuple[str, int]]) -> None:
+    """Among numbered folds, a stray word would become a fold of its own. `folds` are names with their lines."""
+    words = [(name, line) for name, line in folds if not name.isdigit() and name not in ("train", "test")]
+    if words and 2 * sum(name.isdigit() for name, _ in folds) > len(folds):
+        raise InputError(
+            f"{file}, line {words[0][1]}: '{words[0][0]}' is no number, as the other folds are. Correct it."
+        )

@@ -51,6 +51,8 @@ def _listed(path: Path, encoding: str) -> list[tuple[str, list[str]]]:
     rows = [row for row in split_rows(path.name, lines, "\t") if not row.cells[0].startswith("#")]
     descriptions = {cell.casefold() for row in rows[1:2] for cell in row.cells if cell}
     if path.name.lower().removesuffix(".gz").endswith(".gmx") or descriptions == {"na"}:
+        if rows and len(rows[0].cells) == 1 and re.search("[,;]", rows[0].cells[0]):
+            raise InputError(f"{path.name}, line {rows[0].line}: it has no tabs. Save the file as tab-separated GMX.")
         # An empty row of descriptions is not among the rows.
         blank: list[list[str]] = [[]] * (len(rows) > 1 and rows[1].line > rows[0].line + 1)
         cells = [row.cells for row in rows[:1]] + blank + [row.cells for row in rows[1:]]

@@ -14,8 +14,8 @@ import pyarrow as pa
 from pyutils.tables.barcodes import patient_of, site_of
 from pyutils.tables.delimited import HEAD_ROWS, TOTAL, Row, Sheet, column_key, open_sheet
 from pyutils.tables.gene_names import ID_COLUMNS, SYMBOL_COLUMNS, GeneNames
-from pyutils.tables.numbers import NumberReader, is_missing
-from pyutils.tables.records import NUMBER, PATIENT_COLUMNS, SAMPLE_COLUMNS, TISSUE_COLUMNS
+from pyutils.tables.numbers import NUMBER, NumberReader, check_points, is_missing
+from pyutils.tables.records import PATIENT_COLUMNS, SAMPLE_COLUMNS, TISSUE_COLUMNS
 from pyutils.tables.text import UTF8
 from pyutils.task.errors import examples
 
@@ -74,6 +74,7 @@ def read_matrix_table(
     beside = {name: at for at, name in enumerate(keys) if name in ANNOTATIONS}
     parts = (sheet, head, key, columns, {key, *beside.values()})
     lines, values, cells = _in_batches(*parts) or _row_by_row(*parts)
+    check_points(values, sheet.name)
     described = {name: cells[at] for name, at in beside.items()}
     # A sample's barcode says whether it is tumour, and its patient's does not.
     samples = next((described[name] for name in SAMPLE_COLUMNS if name in described), cells[key])

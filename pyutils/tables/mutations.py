@@ -8,8 +8,9 @@ from pathlib import Path
 
 from pyutils.tables.delimited import NoRowsError, Row, Sheet, column_key, open_sheet
 from pyutils.tables.gene_names import ID_COLUMNS, SYMBOL_COLUMNS
-from pyutils.tables.numbers import is_missing
-from pyutils.tables.records import NUMBER, PATIENT_COLUMNS, SAMPLE_COLUMNS
+from pyutils.tables.numbers import NUMBER, is_missing
+from pyutils.tables.records import PATIENT_COLUMNS, SAMPLE_COLUMNS
+from pyutils.tables.spelling import spelling_key
 from pyutils.tables.text import UTF8
 from pyutils.task.errors import InputError
 
@@ -21,8 +22,8 @@ CODING = re.compile(
 )
 SILENT = re.compile(r"silent|intron|igr|(linc)?rna|[35]'?_?(utr|flank)|splice_region|targeted_region|de_novo_start.*")
 NOT_SOMATIC = ("germline", "wildtype", "loh", "uncalled")
-# In FILTER. The last two say only that TCGA amplified the sample's DNA, and cBioPortal keeps such calls.
-PASSED = ("pass", ".", "wga", "native_wga_mix")
+# In FILTER, by `spelling_key`. The last two say only that TCGA amplified the DNA, and cBioPortal keeps such calls.
+PASSED = ("pass", "", "wga", "native_wga_mix")
 # The first column of cBioPortal's sample matrix.
 ANY_ALTERATION = "studyid:sampleid"
 SEQUENCED = re.compile(r"#\s*sequenced_samples:?(.*)", re.IGNORECASE)
@@ -102,8 +103,8 @@ def _variants(sheet: Sheet) -> Calls:
                 f"{sheet.name}, line {row.line}: Tumor_Sample_Barcode is empty. Fill it in, or remove the row."
             )
         calls.sequenced.add(own)
-        effect, name = column_key(row.cells[kind]), row.cells[gene].upper()
-        if SILENT.fullmatch(effect) or (status is not None and row.cells[status].casefold() in NOT_SOMATIC):
+        effect, name = column_key(spelling_key(row.cells[kind])), row.cells[gene].upper()
+        if SILENT.fullmatch(effect) or (status is not None and spelling_key(row.cells[status]) in NOT_SOMATIC):
             continue
         if filters is not None and (failed := _failed(row.cells[filters])):
             calls.failed_filters[failed] += 1
@@ -114,13 +115,14 @@ def _variants(sheet: Sheet) -> Calls:
             calls.unknown[name].add(own)
             calls.odd_classes.add(row.cells[kind] or "(empty)")
     # What the MAF format writes where there is no gene.
-    calls.mutated.pop("UNKNOWN", None)
+    for name in ("UNKNOWN", ""):
+        calls.mutated.pop(name, None)
     return calls
 
 
 def _failed(cell: str) -> str | None:
     names = (name.strip() for name in re.split("[;,]", cell))
-    return next((name for name in names if name.casefold() not in PASSED and not is_missing(name)), None)
+    return next((name for name in names if spelling_key(name) not in PASSED and not is_missing(name)), None)
 
 
 def _matrix(sheet: Sheet, key: int) -> Calls:
@@ -142,6 +144,8 @@ def _by_gene(sheet: Sheet) -> Calls:
     others = ("", *SYMBOL_COLUMNS, *ID_COLUMNS)
     samples = {at: name for at, name in enumerate(sheet.header) if column_key(name) not in others}
     for row in sheet.rows:
+        if is_missing(row.cells[key]):
+            raise InputError(f"{sheet.name}, line {row.line}: this row names no gene. Fill it in, or remove the row.")
         for at, sample in samples.items():
             _call(calls, row.cells[key].upper(), sample, sheet, row, at)
     return calls

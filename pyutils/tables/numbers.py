@@ -15,6 +15,10 @@ MISSING = re.compile(
     re.IGNORECASE,
 )
 MAYBE_THOUSANDS = re.compile(r"[+-]?[1-9]\d{0,2},\d{3}")
+GROUPED = re.compile(r"[-+−]?\d{1,3}([\s'’]\d{3})+([.,]\d+)?")
+NUMBER = re.compile(rf"[-+−]?[\d.,]+([eE][-+]?\d+)?|{GROUPED.pattern}")
+# No log2 expression value is this large, and nearly every sample of a linear table has one that is.
+LARGEST_LOG = 50
 
 
 def is_missing(cell: str) -> bool:
@@ -74,11 +78,33 @@ def read_column(
             f"{file}, line {lines[pointed[0]]}, column '{column}': '{cells[pointed[0]]}' is ambiguous beside cells "
             "with a decimal comma or a thousands separator. Save the file with no thousands separators."
         )
+    values = _column(cells, lines, column, NumberReader(file, decimal_commas=decimal_commas))
+    check_points(values, f"{file}, column '{column}'")
+    return values
+
+
+def check_points(values: np.ndarray, place: str) -> None:
+    """Refuse whole numbers whose thousands are set off by a point, such as 437 beside 5.608."""
+    if not LARGEST_LOG < np.nanmax(values, initial=0) < 1000:
+        return
+    given = values[values > 0]
+    whole, pointed = given[given % 1 == 0], given[given % 1 != 0]
+    if not len(pointed) or 20 * len(whole) < len(given) or pointed.min() < 1:
+        return
+    has_three_decimals = np.allclose(pointed, pointed.round(3), 0) and np.mean(pointed != pointed.round(2)) > 0.5
+    # True decimals are about as large as the whole numbers beside them, and thousands would look far smaller.
+    if has_three_decimals and np.quantile(whole, 0.9) > max(LARGEST_LOG, 10 * np.median(pointed)):
+        raise InputError(
+            f"{place}: '{pointed[0]:.3f}' may have a decimal point or a thousands separator, beside whole numbers "
+            f"such as {whole.max():.0f}. Save the file with no thousands separators."
+        )
+
+
+def _column(cells: Sequence[str], lines: Sequence[int], column: str, reader: NumberReader) -> np.ndarray:
     # Only a comma or a cell that is no plain number needs its line.
     with suppress(ValueError):
         if np.isfinite(values := np.array(cells, dtype=float)).all():
             return values
-    reader = NumberReader(file, decimal_commas=decimal_commas)
     values = np.array(
         [reader.read([cell], line=at, columns=[column])[0] for cell, at in zip(cells, lines, strict=True)]
     )
@@ -88,7 +114,8 @@ def read_column(
 
 def _number(cell: str) -> float:
     """NaN for a missing value, infinity for text that is no number."""
+    digits = re.sub(r"[\s'’]", "", cell) if GROUPED.fullmatch(cell) else cell
     try:
-        return float(cell.replace("\N{MINUS SIGN}", "-"))
+        return float(digits.replace("\N{MINUS SIGN}", "-"))
     except ValueError:
         return math.nan if is_missing(cell) else math.inf

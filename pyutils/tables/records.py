@@ -10,7 +10,7 @@ import pandas as pd
 
 from pyutils.tables.barcodes import patient_of, site_of
 from pyutils.tables.delimited import column_key, open_sheet
-from pyutils.tables.numbers import has_decimal_comma, is_missing, read_column
+from pyutils.tables.numbers import NUMBER, has_decimal_comma, is_missing, read_column
 from pyutils.tables.text import UTF8
 from pyutils.task.errors import InputError, abridged
 
@@ -41,7 +41,6 @@ PART_COLUMNS += (
 PART_COLUMNS += ("follow_ups_submitter_id", "redcap_event_name", "redcap_repeat_instrument", "redcap_repeat_instance")
 TISSUE_COLUMNS = ("sample_type", "tissue_type", "tumor_or_normal")
 TWICE = "more than once. Remove or rename one of them."
-NUMBER = re.compile(r"[-+−]?[\d.,]+([eE][-+]?\d+)?")
 
 
 @dataclass(frozen=True)

@@ -81,8 +81,8 @@ def manifest_rows(sheet: Sheet, naming: Naming) -> list[SlideRow]:
     for row in sheet.rows:
         if (name := row.cells[file]).lower().endswith(SLIDES):
             path = name if folder is None else f"{row.cells[folder]}/{name}"
-            expected = int(row.cells[size]) if size is not None and row.cells[size].isdecimal() else None
-            file_id, digest = ("" if at is None else row.cells[at] for at in (folder, md5))
+            file_id, digits, digest = ("" if at is None else row.cells[at] for at in (folder, size, md5))
+            expected = int(digits) if (digits := digits.removesuffix(".0")).isdecimal() else None
             named = named_row(path, name, row.line, naming)
             rows.append(
                 replace(

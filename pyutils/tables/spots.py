@@ -15,7 +15,7 @@ from pyutils.tables.delimited import HEAD_ROWS, column_key, open_sheet
 from pyutils.tables.gene_names import SYMBOL_COLUMNS, GeneNames
 from pyutils.tables.limits import check_size
 from pyutils.tables.matrix import is_text
-from pyutils.tables.numbers import NumberReader
+from pyutils.tables.numbers import LARGEST_LOG, NumberReader, check_points
 from pyutils.tables.text import UTF8
 from pyutils.task.errors import InputError, examples, is_out_of_memory
 
@@ -28,7 +28,6 @@ SECTIONS = ("library_id", "section", "slide_id", "sample", "sample_id", "orig_id
 SYMBOLS = ("feature_name", "gene_symbols", *SYMBOL_COLUMNS)
 # With fewer genes, a spot's total says more of those genes than of its depth.
 FEWEST_FOR_DEPTH = 100
-LARGEST_LOG = 50
 
 # From the file's gene names to the positions of those that are wanted.
 Choose = Callable[[list[str]], Sequence[int]]
@@ -103,6 +102,7 @@ def _table(path: Path, encoding: str) -> Stored:
         _check_one_section(sheet.name, sheet.header[section], sections)
     spots, ends = np.reshape(places, (-1, 3)), np.cumsum(list(map(len, values)))
     matrix = csr_array((np.concatenate(values), np.concatenate(indices), ends), (len(spots), len(genes)))
+    check_points(matrix.data, sheet.name)
     return spots[:, :2], names[3:], (), matrix, (spots[:, 2] != 0) | (marked is None)
 
 

@@ -127,5 +127,7 @@ def _read_file(path: Path, column: str, encoding: str) -> tuple[list[tuple[str, 
         for at in {value, counts}
         if at is not None
     }
+    if counts is not None and (fractional := numbers[counts] % 1 > 0).any():
+        raise InputError(f"{path.name}, line {lines[fractional.argmax()]}: this count is not whole. Download it again.")
     depth = np.nan if counts is None else float(np.nansum(numbers[counts]))
     return [(row.cells[gene], row.cells[symbol]) for row in rows], numbers[value], depth

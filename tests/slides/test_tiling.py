@@ -173,6 +173,12 @@ def test_a_mask_image_of_any_resolution(tmp_path):
     assert "Its mask m.png cannot be read" in tile(path, mask=tmp_path / "m.png")[0]["reason"]
 
 
+def test_a_mask_past_the_limit_is_refused_by_its_size(tmp_path, write, monkeypatch):
+    monkeypatch.setattr("pyutils.slides.regions.MAX_JSON_BYTES", 10)
+    path = write_slide(tmp_path / "s.tif", section())
+    assert "has over 10 bytes" in tile(path, mask=write("m.geojson", " " * 11))[0]["reason"]
+
+
 @pytest.mark.parametrize("level", [0, 1])
 def test_a_corrupt_tile_does_not_change_the_grid(tmp_path, level):
     path = write_slide(tmp_path / "s.tif", section(), downsamples=[1, 4][: level + 1])
