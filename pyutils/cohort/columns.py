@@ -29,12 +29,6 @@ class Columns:
     warnings: list[str] = field(default_factory=list)
 
 
-def column_targets(records: Records, names: Sequence[str]) -> tuple[pd.DataFrame, dict[str, list[str]]]:
-    """`(ids, targets)` numbers, and for each column of classes their names, in the order of their codes."""
-    found = read_columns(records, names)
-    return pd.DataFrame(found.values, records.cells.index), found.classes
-
-
 def read_columns(records: Records, names: Sequence[str], *, censoring: Collection[str] = ()) -> Columns:
     found, problems = Columns(), []
     for wanted in names:

@@ -72,12 +72,6 @@ def slide_nuclei(densities: Sequence[np.ndarray], tissue: Sequence[np.ndarray]) 
     ]
 
 
-def find_nuclei(stain: np.ndarray, threshold: float) -> Nuclei:
-    """In one tile alone, from its `(height, width)` haematoxylin and a level that parts nuclei from the rest."""
-    found = find_ellipses((stain / threshold - 0.5).astype(np.float32))
-    return _described(found.take(found.score > STRICTEST), stain)
-
-
 def _inked(density: np.ndarray) -> np.ndarray:
     """Near surgical ink. Both stains absorb green most, where blue and green inks absorb red and black all alike."""
     red, green, blue = cv2.split(cv2.blur(density, (9, 9)))

@@ -30,13 +30,8 @@ def _counts(units: int, seed: int, resamples: int) -> np.ndarray:
     return counts
 
 
-def resampled_spearman(a: np.ndarray, b: np.ndarray, counts: np.ndarray) -> np.ndarray:
-    """ρ between two `(patients,)` arrays in each resample; 0 where one of them is constant."""
-    return _weighted_pearson(resampled_ranks(a, counts), resampled_ranks(b, counts), counts)
-
-
 def resampled_rho(a: np.ndarray, b: np.ndarray, counts: np.ndarray, *, ranked: bool = True) -> np.ndarray:
-    """`correlation.rho` in each resample."""
+    """`correlation.rho` in each resample; 0 where one of the two is constant."""
     prepared = resampled_ranks if ranked else _resampled_deviations
     pairs = zip(as_columns(a).T, as_columns(b).T, strict=True)
     return np.mean([_weighted_pearson(prepared(x, counts), prepared(y, counts), counts) for x, y in pairs], axis=0)

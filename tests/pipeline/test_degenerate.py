@@ -16,7 +16,7 @@ OPTIONS = ["--input", "sheet.csv", "--clinical", "clinical.csv", "--targets", "s
 OPTIONS += ["--covariates", "covariates.csv", "--atlas_site_adjusted", "--bootstraps", "20", "--tile_maps", "false"]
 
 
-@pytest.fixture(scope="module")
+@pytest.fixture
 def folder(tmp_path_factory):
     """The features show the share of tumour cells, and the score follows it."""
     folder, rng = tmp_path_factory.mktemp("degenerate"), np.random.default_rng(0)
@@ -54,5 +54,5 @@ def test_degenerate_inputs_are_left_out_with_their_reasons_and_detections_are_th
 def test_a_second_encoder_under_the_same_name_stops_the_run(folder):
     for name in IDS[50:]:
         np.save(folder / f"{name}.npy", np.load(folder / f"{name}.npy")[:, ::-1])
-    (problem,) = stopped(nextflow(folder, *OPTIONS, "-resume"))
+    (problem,) = stopped(nextflow(folder, *OPTIONS))
     assert problem.startswith("The features of 30 of 79 slides under the name 'made' are unlike the rest")

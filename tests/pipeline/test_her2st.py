@@ -8,7 +8,7 @@ from PIL import Image
 from pyutils.atlas.model import load_atlas
 from pyutils.pooling.patients import read_representation
 from tests.fixtures.browser import check_figures
-from tests.fixtures.nextflow import nextflow, stopped
+from tests.fixtures.nextflow import nextflow, put_back, stopped
 from tests.fixtures.thinning import draws_with_genes
 
 pytestmark = [pytest.mark.pipeline, pytest.mark.slow, pytest.mark.ci]
@@ -23,7 +23,7 @@ def launch(tmp_path_factory, public_data, real_model):
     folder, data = tmp_path_factory.mktemp("her2st"), public_data / "her2st"
     options = ["--expression", data / "region_counts.tsv.gz", "--programmes", data / "programmes.gmt"]
 
-    def run(*more, sheet=data / "samplesheet.csv"):
+    def run(*more, sheet=data / "samplesheet.csv", folder=folder):
         return nextflow(folder, "--input", sheet, *options, "--encoders", "dinov2_small", *more)
 
     return run
@@ -34,8 +34,8 @@ def run(launch):
     return launch("--tile_mpp", "0.688").succeeded()
 
 
-def test_a_check_refuses_the_samplesheets_scale_without_opening_a_slide(launch):
-    check = launch("--check_only")
+def test_a_check_refuses_the_samplesheets_scale_without_opening_a_slide(launch, tmp_path):
+    check = launch("--check_only", folder=tmp_path)
     assert "126 of 126 slides are too coarse" in stopped(check)[0]
     assert "TILE" not in check.executed
 
@@ -81,8 +81,10 @@ def test_a_rescanned_region_under_another_patient_is_encoded_alone_and_warned_of
     Image.fromarray((0.98 * pixels).astype(np.uint8)).save(tmp_path / "again.jpg", quality=90)
     again = sheet[:1].assign(slide_id="again", patient_id="other", slide=tmp_path / "again.jpg")
     pd.concat([sheet, again]).to_csv(tmp_path / "sheet.csv", index=False)
-    more = launch("--tile_mpp", "0.688", "--analyses", "none", "-resume", sheet=tmp_path / "sheet.csv").succeeded()
+    with put_back(run.results.parent):
+        more = launch("--tile_mpp", "0.688", "--analyses", "none", "-resume", sheet=tmp_path / "sheet.csv").succeeded()
+        page = (more.results / "report.html").read_text()
     assert (more.encoded, more.executed.count("TILE")) == ([1], 1)
     pair = f"{sheet['slide_id'][0]} (patient {sheet['patient_id'][0]}) and again (patient other)"
     assert pair in more.log
-    assert pair in (more.results / "report.html").read_text()
+    assert pair in page

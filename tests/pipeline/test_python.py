@@ -7,7 +7,7 @@ import pandas as pd
 import pytest
 
 import histosignal as hs
-from tests.fixtures.nextflow import nextflow
+from tests.fixtures.nextflow import nextflow, put_back
 from tests.fixtures.released import lost_outputs
 
 pytestmark = [pytest.mark.pipeline, pytest.mark.slow, pytest.mark.ci]
@@ -92,10 +92,11 @@ def test_another_tools_predictions_are_audited_alike_with_no_features(run, folde
 
 
 def test_a_new_target_is_scored_alone_to_the_same_numbers_and_leaves_the_atlas_cached(run, folder):
-    again = launch(folder, [*TARGETS, "later"], "-resume")
-    assert re.findall(r"\((\d+) targets scored, (\d+) as before\)", again.log) == [("1", "6")] * 2
-    assert not {"BUILD_ATLAS", "POOL"} & set(again.executed)
-    table, given = frames(folder)
-    fresh = hs.benchmark(table, **given, **SETTINGS, targets=[*TARGETS, "later"], mutated_genes=["TP53"])
-    for name in ("scores", "adjusted", "comparisons", "verdicts", "predictions", "nulls"):
-        pd.testing.assert_frame_equal(again.table(f"benchmark/{name}"), fresh.table(f"benchmark/{name}"), obj=name)
+    with put_back(folder):
+        again = launch(folder, [*TARGETS, "later"], "-resume")
+        assert re.findall(r"\((\d+) targets scored, (\d+) as before\)", again.log) == [("1", "6")] * 2
+        assert not {"BUILD_ATLAS", "POOL"} & set(again.executed)
+        table, given = frames(folder)
+        fresh = hs.benchmark(table, **given, **SETTINGS, targets=[*TARGETS, "later"], mutated_genes=["TP53"])
+        for name in ("scores", "adjusted", "comparisons", "verdicts", "predictions", "nulls"):
+            pd.testing.assert_frame_equal(again.table(f"benchmark/{name}"), fresh.table(f"benchmark/{name}"), obj=name)

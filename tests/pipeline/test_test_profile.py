@@ -1,9 +1,10 @@
-"""One run of the test profile, in a copy of the pipeline, serves every test here. They run in order."""
+"""One run of the test profile, in a copy of the pipeline, serves every test here."""
 
 import json
 import re
 import zipfile
 from collections import Counter
+from functools import partial
 
 import anndata
 import grimp
@@ -23,7 +24,7 @@ from pyutils.task.records import read_record
 from tests.conftest import PROJECT
 from tests.fixtures.browser import check_report
 from tests.fixtures.leaks import found_in
-from tests.fixtures.nextflow import copy_of_the_pipeline, nextflow
+from tests.fixtures.nextflow import copy_of_the_pipeline, nextflow, put_back
 from tests.fixtures.platforms import task_folders
 from tests.fixtures.released import POOLED_OTHERWISE, lost_outputs
 
@@ -38,16 +39,21 @@ def project(tmp_path_factory):
     return copy_of_the_pipeline(tmp_path_factory.mktemp("pipeline"))
 
 
-@pytest.fixture(scope="module")
-def launch(tmp_path_factory, project):
-    folder = tmp_path_factory.mktemp("launch folder")
+def run_in(folder, project, *arguments):
     # With no --model_dir, so that the download is part of the run.
-    return lambda *arguments: nextflow(folder, "-profile", "test", *arguments, project=project, models=None).succeeded()
+    return nextflow(folder, "-profile", "test", *arguments, project=project, models=None).succeeded()
 
 
 @pytest.fixture(scope="module")
-def first(launch):
-    return launch()
+def first(tmp_path_factory, project):
+    return run_in(tmp_path_factory.mktemp("launch folder"), project)
+
+
+@pytest.fixture
+def launch(first, project):
+    """Further runs, of which the next test sees nothing."""
+    with put_back(folder := first.results.parent), put_back(project):
+        yield partial(run_in, folder, project)
 
 
 def test_every_slide_and_patient_reaches_the_outputs(first):

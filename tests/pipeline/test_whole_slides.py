@@ -28,6 +28,8 @@ def folder(tmp_path_factory):
                 CORNERS,
             )
         spots = pd.DataFrame(CORNERS + 256, columns=["x", "y"]).assign(G=own + rng.normal(0, 0.3, 36))
+        # Only the first cohort has a gene map.
+        spots = spots.rename(columns={"G": "ENSG00000000001"} if name == "p00" else {})
         spots.drop(columns=["x"] * (name == "p01")).to_csv(folder / f"{name}.csv", index_label="spot")
     sheet = pd.DataFrame({"slide_id": IDS, "features": IDS + ".h5", "encoder": "chief"}, IDS)
     sheet["spots"] = (IDS + ".csv").where(IDS.isin(["p00", "p01", "p51"]))
@@ -39,6 +41,7 @@ def folder(tmp_path_factory):
         "class,concept,slide_id,row\n" + "".join(f"{name},{name},p39,{row}\n" for name, row in rows.items())
     )
     (folder / "sets.gmt").write_text("activity\t\tG\n")
+    (folder / "map.csv").write_text("gene_id,gene_name,note\nENSG00000000001,G,ген\n", encoding="cp1251")
     torch.save(random_state("chief_slide"), folder / "chief.pth")
     return folder
 
@@ -64,6 +67,7 @@ def first(folder):
         "--label",
         "label",
     ]
+    options += ["--gene_map", "map.csv", "--encoding", "windows-1251"]
     options += ["--folds", "2", "--permutations", "199", "--bootstraps", "20", "--atlas_min_chart", "5"]
     options += [
         "--gecko_methods",

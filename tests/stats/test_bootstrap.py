@@ -2,14 +2,14 @@ import numpy as np
 import pytest
 from scipy import stats
 
-from pyutils.stats.bootstrap import percentile_interval, resample_counts, resampled_spearman
+from pyutils.stats.bootstrap import percentile_interval, resample_counts, resampled_rho
 
 
 def test_counts_give_the_rho_of_the_resample_itself_with_ties():
     a, b = np.random.default_rng(0).integers(9, size=(2, 40)).astype(float)
     counts = resample_counts(40, seed=0)[:30]
     expected = [stats.spearmanr(np.repeat(a, row), np.repeat(b, row))[0] for row in counts.astype(int)]
-    np.testing.assert_allclose(resampled_spearman(a, b, counts), expected, atol=1e-5)
+    np.testing.assert_allclose(resampled_rho(a, b, counts), expected, atol=1e-5)
 
 
 def test_the_interval_matches_scipys_percentile_bootstrap():
@@ -19,7 +19,7 @@ def test_the_interval_matches_scipys_percentile_bootstrap():
     expected = stats.bootstrap(
         (a, b), lambda x, y: stats.spearmanr(x, y)[0], paired=True, method="percentile", n_resamples=3000, rng=rng
     )
-    found = percentile_interval(resampled_spearman(a, b, resample_counts(120, seed=0)))
+    found = percentile_interval(resampled_rho(a, b, resample_counts(120, seed=0)))
     assert found == pytest.approx(tuple(expected.confidence_interval), abs=0.015)
 
 
