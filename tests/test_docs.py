@@ -4,7 +4,9 @@ import re
 from tests.conftest import PROJECT
 from tools import parameters
 
-PAGES = {page: page.read_text() for page in [PROJECT / "README.md", *PROJECT.glob("docs/*.md")]}
+PAGES = {
+    page: page.read_text() for page in [PROJECT / "README.md", PROJECT / "CHANGELOG.md", *PROJECT.glob("docs/*.md")]
+}
 OF_OTHER_PROGRAMS = {"peers", "gres", "no", "build", "cpu"}
 
 
@@ -25,3 +27,10 @@ def test_every_link_leads_to_a_file_and_a_heading():
             headings = re.findall(r"(?m)^#+ (.*)", (page.parent / (file or page.name)).read_text())
             anchors = [re.sub(r"[^\w -]", "", heading.lower()).replace(" ", "-") for heading in headings]
             assert not anchor or anchor in anchors, f"{page.name}: {file}#{anchor}"
+
+
+def test_every_page_of_the_manual_opens_with_a_command():
+    pages = {page.name: text for page, text in PAGES.items() if page.parent.name == "docs"}
+    assert [
+        name for name, text in pages.items() if not re.search(r"```|`make |`histosignal ", text.partition("\n## ")[0])
+    ] == []

@@ -59,7 +59,9 @@ def row(name: str, spec: dict[str, Any]) -> str:
 def page() -> str:
     lines = [
         "# Parameters\n",
-        "Give them on the command line or in a `-params-file`. `--help` shows those in bold, which most runs need.",
+        "```bash\nhistosignal run --help\n```\n",
+        "This lists the parameters that most runs need, which are bold here. `--help_all` lists them all.",
+        "Give them on the command line or in a `-params-file`.",
         "`make docs` writes this page from the code.",
     ]
     for group in schema()["$defs"].values():

@@ -40,7 +40,7 @@ class Files:
         common=True,
     )
     gene_map: str | None = parameter(
-        None, "A table of gene_id and gene_name, for a matrix that has only ids.", path=FILE
+        None, "A table of gene_id and gene_name, for expression or spots that have only ids.", path=FILE
     )
     clinical: str | None = parameter(None, "Clinical table with one row for each patient.", path=FILE, common=True)
     programmes: str | None = parameter(

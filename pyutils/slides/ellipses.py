@@ -21,7 +21,7 @@ REACH, MARGIN = 20, 16
 # On drawn nuclei the best fit lies this far inside the true outline, where the stain is darker.
 INSIDE_PX = 0.7
 
-# These were chosen on half of the labelled fields: see docs/controls.md.
+# These were chosen on half of the labelled fields: see docs/evidence.md.
 # Gradients weaker than this are noise.
 FAINT = 0.03
 # The weights of the stain inside, of size, and of elongation, beside the edge term's 1.

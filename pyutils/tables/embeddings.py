@@ -44,8 +44,9 @@ def dimension_columns(header: Sequence[str]) -> list[int]:
     for at, name in enumerate(header):
         if match := NUMBERED.fullmatch(name):
             alike[match[1]].append((int(match[2]), at))
+    largest = max((own for own in alike.values() if len(own) > 1), key=len, default=[])
     # By number, so that a saved model meets the same dimensions in a table whose columns were sorted as text.
-    return [at for _, at in sorted(max((own for own in alike.values() if len(own) > 1), key=len, default=[]))]
+    return [at for _, at in sorted(largest)]
 
 
 def read_embedding_table(sheet: Sheet, naming: Naming) -> Embeddings:

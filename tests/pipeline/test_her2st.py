@@ -13,7 +13,7 @@ from tests.fixtures.thinning import draws_with_genes
 
 pytestmark = [pytest.mark.pipeline, pytest.mark.slow, pytest.mark.ci]
 
-# What release 10324bf gives.
+# The released scores.
 EMBEDDING = {"her2": 0.79, "stroma": 0.79, "plasma_cell": 0.76}
 
 
