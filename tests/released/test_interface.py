@@ -9,7 +9,7 @@ from tests.fixtures.released import INTERFACE
 from tools import interface
 
 # Each has its upgrade step in CHANGELOG.md.
-NEW_DEFAULTS = {"atlas_site_adjusted": True, "gecko_lead": "auto"}
+NEW_DEFAULTS = {"atlas_site_adjusted": True, "gecko_lead": "auto", "encoding": "utf-8"}
 
 
 def breaks(old, new):
