@@ -1,4 +1,6 @@
 import os
+import sys
+from copy import deepcopy
 from pathlib import Path
 
 import pytest
@@ -12,6 +14,15 @@ MODELS = PROJECT / ".cache" / "models"
 def pytest_collection_modifyitems(items):
     """The slow files go first, so that parallel workers finish together."""
     items.sort(key=lambda item: (item.path.name != "test_test_profile.py", not item.get_closest_marker("pipeline")))
+
+
+@pytest.fixture(autouse=True)
+def same_draws_in_any_order(request, monkeypatch):
+    """A test draws from its own copy of its module's `RNG`, and from torch's first seed."""
+    if hasattr(request.module, "RNG"):
+        monkeypatch.setattr(request.module, "RNG", deepcopy(request.module.RNG))
+    if "torch" in sys.modules:
+        sys.modules["torch"].manual_seed(0)
 
 
 def lacking(reason):
