@@ -1,6 +1,7 @@
-"""The user's own choice of where to tile: a mask image, or GeoJSON regions in level-0 pixels."""
+"""The user's own choice of where to tile: a mask image, or GeoJSON regions."""
 
 import json
+from collections.abc import Iterator
 from pathlib import Path
 from typing import Any
 
@@ -10,8 +11,8 @@ from PIL import Image
 
 from pyutils.slides.flat_image import MAX_PIXELS
 from pyutils.slides.overview import Overview
-from pyutils.slides.slide import Level
-from pyutils.tables.geojson import polygons_in
+from pyutils.slides.slide import Box, Level
+from pyutils.tables.geojson import features_in, polygons_in, qupath_role
 from pyutils.task.errors import SlideError
 from pyutils.task.files import open_unpacked
 
@@ -28,7 +29,7 @@ def read_regions(path: Path, overview: Overview, *, whole: Level) -> np.ndarray:
                 raise SlideError(f"Its mask {path.name} has over {MAX_JSON_BYTES:,} bytes. Export only the regions.")
             return _rasterise(json.loads(data), overview)
         return _mask_image(path, overview, whole)
-    except (ValueError, KeyError, TypeError, OSError, EOFError) as error:
+    except (ValueError, KeyError, TypeError, AttributeError, OSError, EOFError) as error:
         detail = str(error).replace(str(path), path.name)
         raise SlideError(
             f"Its mask {path.name} cannot be read ({type(error).__name__}: {detail}). "
@@ -57,15 +58,22 @@ def _mask_image(path: Path, overview: Overview, whole: Level) -> np.ndarray:
 
 def _rasterise(document: Any, overview: Overview) -> np.ndarray:
     mask = np.zeros(overview.unreadable.shape, np.uint8)
-    x, y, across, down = overview.bounds
-    scale = np.array(mask.shape[::-1]) / (across, down)
-    polygons = list(polygons_in(document))
+    scale = np.array(mask.shape[::-1]) / (overview.bounds.width, overview.bounds.height)
+    polygons = list(_polygons(document, overview.bounds))
     if not polygons:
         raise ValueError("there is no polygon")
     # One polygon at a time: within a call, overlaps cancel, which is right only for a polygon's own holes.
     for rings in polygons:
-        points = [(np.array([point[:2] for point in ring], float) - (x, y)) * scale - 0.5 for ring in rings]
+        points = [ring * scale - 0.5 for ring in rings]
         cv2.fillPoly(
             mask, [np.round(ring * 2**SUBPIXEL_BITS).astype(np.int32) for ring in points], 1, shift=SUBPIXEL_BITS
         )
     return mask.view(bool)
+
+
+def _polygons(document: Any, scanned: Box) -> Iterator[list[np.ndarray]]:
+    """Each one's rings, counted from the corner of the scanned area, as QuPath's already are."""
+    for feature in filter(None, features_in(document)):
+        corner = (0, 0) if qupath_role(feature) else (scanned.x, scanned.y)
+        for polygon in polygons_in(feature):
+            yield [np.asarray_chkfinite([point[:2] for point in ring], float) - corner for ring in polygon]

@@ -9,7 +9,7 @@ from pathlib import Path
 import numpy as np
 
 from pyutils.tables.concepts import Region, first_spellings
-from pyutils.tables.geojson import polygons_in, qupath_class
+from pyutils.tables.geojson import features_in, polygons_in, qupath_class, qupath_role
 from pyutils.tables.limits import check_limit
 from pyutils.tables.samplesheet import SlideRow
 from pyutils.task.errors import InputError, abridged
@@ -69,9 +69,9 @@ def _annotations(path: Path, slide: str, *, warnings: list[str]) -> list[Region]
 
 
 def _polygons(document: dict | list, slide: str) -> Iterator[Region]:
-    for feature in document if isinstance(document, list) else document.get("features", [document]):
+    for feature in features_in(document):
         properties = feature.get("properties") or {}
-        if properties.get("objectType") not in ("cell", "detection"):
+        if qupath_role(feature) not in ("cell", "detection"):
             for polygon in polygons_in(feature):
                 rings = [np.asarray_chkfinite(ring, float)[:, [0, 1]].tolist() for ring in polygon]
                 yield Region(

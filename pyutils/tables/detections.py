@@ -13,7 +13,7 @@ import numpy as np
 import pandas as pd
 
 from pyutils.tables.delimited import open_sheet
-from pyutils.tables.geojson import qupath_class
+from pyutils.tables.geojson import qupath_class, qupath_role
 from pyutils.tables.limits import check_limit
 from pyutils.tables.numbers import is_missing, read_column
 from pyutils.tables.spelling import spelling_key
@@ -91,8 +91,7 @@ def _reduced(entry: dict[str, Any]) -> Any:
     if "geometry" not in entry:
         return entry
     properties, geometry = entry.get("properties") or {}, entry.get("nucleusGeometry") or entry["geometry"]
-    kind = qupath_class(properties)
-    role = spelling_key(properties.get("objectType") or properties.get("object_type") or str(entry.get("id")))
+    kind, role = qupath_class(properties), qupath_role(entry)
     points, parts = geometry["type"].endswith("Point"), geometry["coordinates"]
     parts = parts if geometry["type"].startswith("Multi") else [parts]
     cells = [Cell(part[0], part[1], math.nan, math.nan, kind) if points else _outlined(part[0], kind) for part in parts]

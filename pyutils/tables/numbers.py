@@ -64,6 +64,10 @@ class NumberReader:
             )
 
 
+def without_percent(cell: str) -> str:
+    return cell.removesuffix("%").rstrip()
+
+
 def has_decimal_comma(cell: str) -> bool:
     return re.fullmatch(r"[-+−]?\d+,\d+", cell) is not None and not MAYBE_THOUSANDS.fullmatch(cell)
 
@@ -72,6 +76,9 @@ def read_column(
     cells: Sequence[str], *, lines: Sequence[int], column: str, file: str, decimal_commas: bool = False
 ) -> np.ndarray:
     """One column by itself. `decimal_commas` says that some cell of the file certainly has one."""
+    # Beside a cell with no sign, 0.5 could be half or half a per cent, so the signs then stay and are refused.
+    if all(cell.endswith("%") or is_missing(cell) for cell in cells):
+        cells = [without_percent(cell) for cell in cells]
     pointed = [at for at, cell in enumerate(cells) if "." in cell] if decimal_commas else []
     if pointed and all(MAYBE_THOUSANDS.fullmatch(cells[at].replace(".", ",")) for at in pointed):
         raise InputError(

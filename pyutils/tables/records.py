@@ -10,7 +10,7 @@ import pandas as pd
 
 from pyutils.tables.barcodes import patient_of, site_of
 from pyutils.tables.delimited import column_key, open_sheet
-from pyutils.tables.numbers import NUMBER, has_decimal_comma, is_missing, read_column
+from pyutils.tables.numbers import NUMBER, has_decimal_comma, is_missing, read_column, without_percent
 from pyutils.tables.text import UTF8
 from pyutils.task.errors import InputError, abridged
 
@@ -66,7 +66,7 @@ class Records:
 
     def looks_numeric(self, column: str) -> bool:
         given = self.cells[column].dropna()
-        return 2 * sum(NUMBER.fullmatch(cell) is not None for cell in given) >= len(given)
+        return 2 * sum(NUMBER.fullmatch(without_percent(cell)) is not None for cell in given) >= len(given)
 
     def numbers(self, column: str) -> pd.Series:
         cells = self.cells[column].fillna("")

@@ -161,6 +161,20 @@ def test_geojson_regions_with_holes_and_overlaps_in_level_0_pixels(tmp_path, wri
     assert corners.tolist() == lattice(range(4), [0]) + lattice((0, 2), [1]) + lattice(range(3), [2])
 
 
+@pytest.mark.parametrize(
+    "marks",
+    [
+        {"properties": {"objectType": "annotation"}},
+        {"properties": {"object_type": "annotation"}},
+        {"id": "PathAnnotationObject"},
+    ],
+)
+def test_qupaths_regions_count_from_the_corner_of_the_scanned_area(tmp_path, write, marks):
+    feature = {"type": "Feature", "geometry": {"type": "Polygon", "coordinates": [square(224, 448, 896, 896)]}, **marks}
+    corners = tile(write_mrxs(tmp_path / "s.mrxs", section()), mask=write("m.geojson", json.dumps([feature])))[1]
+    assert (corners - (768, 512)).tolist() == lattice(range(1, 4), (2, 3))
+
+
 def test_a_mask_image_of_any_resolution(tmp_path):
     mask = np.zeros((50, 50), np.uint8)
     mask[10:20, 20:50] = 1

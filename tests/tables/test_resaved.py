@@ -28,6 +28,15 @@ def test_thousands_that_are_set_off_by_a_space_are_numbers_and_not_classes(write
     assert (found.values["size"].tolist(), found.classes) == ([1416.9, 12000, -1000001, 7.5], {})
 
 
+def test_percentages_are_numbers_unless_some_lack_the_sign_and_ranges_are_classes(write):
+    rows = "a;10%;10%;<10%\nb;7,5 %;0,5;10-50%\nc;NA;20%;>50%\nd;100%;30%;0%\n"
+    records = read_records(write("c.csv", f"patient_id;purity;mixed;ranges\n{rows}"))
+    found = read_columns(records, ["purity", "ranges"])
+    assert (found.values["purity"].dropna().tolist(), list(found.classes)) == ([10, 7.5, 100], ["ranges"])
+    with pytest.raises(InputError, match="line 2, column 'mixed': '10%' is not a finite number"):
+        read_columns(records, ["mixed"])
+
+
 @pytest.mark.parametrize("seed", range(10))
 def test_counts_with_a_point_for_thousands_are_refused_and_true_decimals_are_not(write, seed):
     rng = np.random.default_rng(seed)
