@@ -1,17 +1,24 @@
 import os
 import subprocess
+import sys
 
 import pytest
 
-from tests.fixtures.nextflow import nextflow
-from tests.fixtures.platforms import CACHE, SCRIPTS, SMALL, install
+from tests.fixtures.installs import install_and_run
+from tests.fixtures.nextflow import copy_of_the_pipeline
+from tests.fixtures.platforms import CACHE, SCRIPTS, install
 
 
 @pytest.fixture(scope="session")
 def plain(tmp_path_factory, real_model):
-    """The test profile, undisturbed and with no container."""
+    """The test profile, undisturbed and with no container.
+
+    It is run from a wheel, so each comparison with it also shows that the wheel gives the checkout's results.
+    """
     real_model("dinov2_small")
-    return nextflow(tmp_path_factory.mktemp("plain"), "-profile", "test", *SMALL).succeeded()
+    folder, source = tmp_path_factory.mktemp("plain"), copy_of_the_pipeline(tmp_path_factory.mktemp("source"))
+    subprocess.run([sys.executable, "-m", "pip", "--quiet", "wheel", "--no-deps", "-w", folder, source], check=True)
+    return install_and_run(folder, *folder.glob("*.whl"))
 
 
 @pytest.fixture(scope="session")
