@@ -52,7 +52,10 @@ if [ ! -x "$target" ]; then
     # Java keeps the classes that this loads, and every later run starts a quarter sooner. It works without them too.
     if command -v mvn >/dev/null; then
         pipeline=$(cd "$(dirname "$0")/.." && pwd)
-        (cd "$share" && HISTOSIGNAL_CLASSES=ArchiveClassesAtExit "$target.partial" run "$pipeline" --help >/dev/null) || true
+        scratch=$(mktemp -d)
+        (cd "$scratch" && HISTOSIGNAL_CLASSES=ArchiveClassesAtExit NXF_SYNTAX_PARSER=v2 \
+            "$target.partial" run "$pipeline" -profile test -preview >/dev/null) || true
+        rm -rf "$scratch"
     fi
     mv "$target.partial" "$target"
 fi

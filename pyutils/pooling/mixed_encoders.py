@@ -9,7 +9,6 @@ from collections.abc import Mapping
 
 import numpy as np
 from scipy.sparse.csgraph import connected_components
-from scipy.stats import zscore
 
 from pyutils.task.errors import Messages, examples
 
@@ -68,10 +67,9 @@ def _in_another_space(values: np.ndarray) -> np.ndarray:
 
 def _largest_group(values: np.ndarray) -> tuple[np.ndarray, np.ndarray] | None:
     """Its members, and each slide's mean squared correlation with them. None unless it is close-knit."""
-    profiles, link = (
-        zscore(values, axis=1) / np.sqrt(values.shape[1]),
-        np.clip(BEYOND_CHANCE / values.shape[1] ** 0.5, *LINK),
-    )
+    centred = values - values.mean(axis=1, keepdims=True)
+    profiles = centred / np.linalg.norm(centred, axis=1, keepdims=True)
+    link = np.clip(BEYOND_CHANCE / values.shape[1] ** 0.5, *LINK)
     compared = np.arange(0, len(values), -(-len(values) // COMPARED))
     sizes = np.abs(profiles @ profiles[compared].T)
     sizes[compared, np.arange(len(compared))] = 0
