@@ -66,7 +66,7 @@ def cohort_targets(
             listed = examples([several[name][int(code)] for code in sorted(set(values[rare]))])
             warnings.append(f"Target '{name}': patients of class {listed} are left out, because {why}.")
             values = values.mask(rare)
-        refusal = _refusal(values if name in several else values.mask(wild_values(values)))
+        refusal = _refusal(values if name in several else values.mask(wild_values(values, codes_only=name in events)))
         if not refusal and name in events and (count := int(events[name].sum())) < MIN_EVENTS:
             refusal = f"only {count} patients had the event; {MIN_EVENTS} are needed"
         found.programmes.append(Programme(name, [], [], refusal))
@@ -76,7 +76,8 @@ def cohort_targets(
             scores[name] = values
             found.exclusions.extend(Exclusion("patient", p, name, "no value") for p in absent)
     for name in scores.columns.difference(list(several), sort=False):
-        if len(wild := scores[name][wild_values(scores[name])]):
+        # Only the order of times is modelled, so a long survivor cannot spoil a fit.
+        if len(wild := scores[name][wild_values(scores[name], codes_only=name in events)]):
             scores.loc[wild.index, name] = np.nan
             found.exclusions.extend(Exclusion("value", patient, name, WILD_REASON) for patient in wild.index)
             listed = examples([f"{value:g} of {patient}" for patient, value in wild.items()], 5)

@@ -37,6 +37,15 @@ def test_ordinary_columns_and_a_distinct_group_lose_nothing():
     assert not wild_values(pd.Series([0] * 70 + [1] * 10)).any()
 
 
+@pytest.mark.parametrize(("months", "lost"), [(120.0, []), (9999.0, ["p03"])])
+def test_a_long_survivor_is_kept_and_a_code_for_an_unknown_time_is_not(months, lost):
+    times, events = pd.DataFrame({"os": column(p03=months).abs()}), pd.DataFrame({"os": True}, IDS)
+    found = cohort_targets(IDS, None, {}, times, events=events)
+    assert list(found.scores.index[found.scores["os"].isna()]) == lost
+    assert [row.id for row in found.exclusions] == lost
+    assert len(found.warnings) == len(lost)
+
+
 def test_a_long_tail_that_is_kept_gets_advice():
     found = targets(burden=column(p00=22, p01=60))
     assert found.scores["burden"].count() == 80
