@@ -52,12 +52,13 @@ class PerTile(Dataset):
 @click.option("--slides", default=3)
 @click.option("--device", "name", default="cuda", help="'cpu' only checks that this script works.")
 def main(architecture: str, side: int, slides: int, name: str) -> None:
+    # As `start_engine` does. Idle threads of torch would spin on the readers' cores, and halve the speed.
+    torch.set_num_threads(1)
     device = torch.device(name)
     cuda = device.type == "cuda"
     model = timm.create_model(architecture, num_classes=0).eval().requires_grad_(False).to(device)
-    embedder = Embedder(
-        Encoder("random", "timm", None, tile_px=224, **COLOURS), copy.deepcopy(model), device, mixed=cuda
-    )
+    encoder = Encoder("random", "timm", None, tile_px=224, resampling="lanczos", **COLOURS)
+    embedder = Embedder(encoder, copy.deepcopy(model), device, mixed=cuda)
     engine = (CudaEngine if cuda else CpuEngine)([embedder], threads=THREADS)
 
     def forward(images: torch.Tensor) -> torch.Tensor:

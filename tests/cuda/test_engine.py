@@ -1,5 +1,7 @@
 """These need a GPU and nothing else: the slides are simulated and the weights random."""
 
+from copy import deepcopy
+
 import numpy as np
 import pytest
 import timm
@@ -21,11 +23,12 @@ def slides(tmp_path):
 
 
 def on_both(slides, network, *, mixed, prepare=lambda engine: None):
-    encode(slides, CpuEngine([embedder(network, "cpu")], threads=2))
+    """A corrupt stored tile lies under several of a slide's few tiles, so their share is not limited."""
+    encode(slides, CpuEngine([embedder(deepcopy(network), "cpu")], threads=2), max_dropped=1)
     engine = CudaEngine([embedder(network, "gpu", device="cuda", mixed=mixed)], threads=4)
     engine.block_tiles = 8
     prepare(engine)
-    encode(slides, engine)
+    encode(slides, engine, max_dropped=1)
     return [np.concatenate([stored(path, name)[1] for path in slides]) for name in ("cpu", "gpu")]
 
 
