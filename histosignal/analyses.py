@@ -80,7 +80,7 @@ def benchmark(
     given |= {"censoring": censoring, "expression_scale": expression_scale, "permutations": permutations}
     given |= {"predictions": predictions, "known": known, "tissue_types": tissue_types}
     analyses = ["benchmark", *["tissues"] * (tissues and embeddings is not None)]
-    return _study(analyses, {**parameters, "folds": folds, "seed": seed, **given}, sites, outdir)
+    return _study(analyses, _merged(given | {"folds": folds, "seed": seed}, parameters), sites, outdir)
 
 
 def tissues(
@@ -98,7 +98,10 @@ def tissues(
     `benchmark`. The tables are named like `tissues/uni/shares`.
     """
     results = _study(
-        ["tissues"], {**parameters, "input": features, "tissue_types": tissue_types, "apply": apply}, sites, outdir
+        ["tissues"],
+        _merged({"input": features, "tissue_types": tissue_types, "apply": apply}, parameters),
+        sites,
+        outdir,
     )
     if not any(name.startswith("tissues/") for name in results.tables):
         raise InputError("features: the slides have too few tiles to find types in. Give the features of their tiles.")
@@ -142,13 +145,19 @@ def atlas(
     given |= {"adjust_for": adjust_for, "expression_scale": expression_scale, "bootstraps": bootstraps, "seed": seed}
     own = {"charts": charts, "min_chart": min_chart, "genes": genes, "permutations": permutations}
     given |= {f"atlas_{name}": value for name, value in own.items()}
-    results = _study(
-        ["atlas"], {name: value for name, value in given.items() if value is not None} | parameters, sites, outdir
-    )
+    results = _study(["atlas"], _merged(given, parameters), sites, outdir)
     for name in (name for name in results.tables if name.endswith("/notes")):
         for reason in results.table(name).query("what == 'the atlas'")["reason"]:
             raise InputError(f"No atlas can be built: {reason}.")
     return results
+
+
+def _merged(arguments: Mapping[str, object], parameters: Mapping[str, object]) -> dict[str, object]:
+    """Both are by the pipeline's names. A parameter stands for the argument that has another name here."""
+    given = {name: value for name, value in arguments.items() if value is not None}
+    if twice := sorted(name for name, value in parameters.items() if value is not None and name in given):
+        raise InputError(f"{', '.join(twice)}: this was given twice, under its name here and the pipeline's. Keep one.")
+    return {**parameters, **given}
 
 
 def _study(
@@ -186,7 +195,7 @@ def _planned(
     if names := sorted(PIPELINE_ONLY.intersection(given)):
         raise InputError(f"{', '.join(names)}: only the pipeline does this. Leave it out, or use `histosignal run`.")
     # A frame's rows are all used, whichever sections their labels name.
-    usual = {"sections": "both"} if isinstance(arguments["input"], Matrix) else {}
+    usual = {"sections": "both"} if isinstance(arguments.get("input"), Matrix) else {}
     given = {**usual, **given, "outdir": str(out), **({} if "apply" in given else {"analyses": ",".join(analyses)})}
     chosen = plan_inputs(replace(request_for(given, Path.cwd()), applied=analyses))
     if chosen.gene_set_collection:

@@ -139,9 +139,10 @@ class LocalRun:
             run_saved_models(Path(saved.models[0]).parent, genes, means, self.work, study, out)
             return
         for number, contest in enumerate(jobs.contests + jobs.further):
-            if all(part in pooled for part in contest.parts):
+            present = [pooled[part] for part in contest.parts if part in pooled]
+            if len(present) == len(contest.parts) or (present and not contest.needs_all):
                 self.starting(f"Scoring {contest.name}")
-                run_contest(contest, [pooled[part] for part in contest.parts], study, Memo(), parts / str(number))
+                run_contest(contest, present, study, Memo(), parts / str(number))
         for name in (name for name in jobs.genes if name in self.means):
             self.starting(f"Scoring {name} on each gene")
             models = out / "gene_models" / f"{name}.parquet"

@@ -29,11 +29,11 @@ def mean_embeddings(fields: list[Field]) -> np.ndarray:
 def seen_error(rows: pd.DataFrame, embeddings: np.ndarray) -> str:
     """How well the embedding predicts what our measurement has beyond the labels, in fields that it has not seen."""
     ours, truth = (np.sqrt(rows[[name]].to_numpy()) for name in ("ours", "truth"))
-    model = AdjustedRidge(embeddings[rows["field"]], np.arange(len(rows)) % 5, truth, rows["source"].to_numpy(str))
+    model = AdjustedRidge([embeddings[rows["field"]]], [np.arange(len(rows)) % 5], truth, rows["source"].to_numpy(str))
     observed = rho(model.predict(ours)[:, 0], model.residuals(ours)[:, 0])
     error, sets = model.residuals(ours)[:, 0], rows["source"].to_numpy(str)
     study = Study(pd.DataFrame({"error": error}), pd.Series(), permutations=999)
-    null = Question(model, sets).answers({"error": Endpoint(error)}, study)["error"].null
+    null = Question(model, sets, unexplained=np.asarray).answers({"error": Endpoint(error)}, study)["error"].null
     return f"ρ = {observed:.2f} (p = {p_value(observed, null):.3f}, {len(rows)} fields)"
 
 

@@ -11,11 +11,13 @@ from threadpoolctl import threadpool_limits
 
 from perf.resident import peak_mb
 from pyutils.benchmark.competitors import score_controls, score_encoder
+from pyutils.benchmark.conclusions import conclude
+from pyutils.benchmark.ensemble import Ensemble
 from pyutils.benchmark.genes import conclude_genes, score_genes
 from pyutils.benchmark.harness import Competitor
+from pyutils.benchmark.judged import score_model
 from pyutils.benchmark.study import Study
 from pyutils.benchmark.tables import findings
-from pyutils.benchmark.verdict import conclude
 from pyutils.tables.covariates import one_hot
 
 PATIENTS, FEATURES, SITES, CAUSES = 700, 1024, 20, 30
@@ -40,7 +42,8 @@ def cohort(columns: int) -> tuple[Competitor, Study]:
 
 
 def every_gate(embedding: Competitor, study: Study) -> Counter:
-    found = findings(score_controls(study), score_encoder(embedding, study))
+    study = study.only(list(study.targets))
+    found = findings(score_controls(study), score_encoder(embedding, study), score_model(Ensemble([embedding]), study))
     conclude(found, study)
     return Counter(row["verdict"] for row in found["verdicts"])
 

@@ -11,7 +11,9 @@ from threadpoolctl import threadpool_limits
 from perf.loop import simulated_features, timed_loop
 from perf.resident import peak_mb
 from pyutils.benchmark.competitors import score_encoder
+from pyutils.benchmark.ensemble import Ensemble
 from pyutils.benchmark.harness import Competitor, score
+from pyutils.benchmark.judged import score_model
 from pyutils.benchmark.study import Study
 from pyutils.tables.covariates import one_hot
 
@@ -56,7 +58,8 @@ def main() -> None:
     controls = {"site": one_hot(sites), "composition": embedding(study, 5, rng).values}
     large = replace(study, targets=study.targets[["a"]], sites=sites, controls=controls, permutations=256)
     start = time.perf_counter()
-    score_encoder(embedding(study, 2560, rng), large)
+    score_encoder(wide := embedding(study, 2560, rng), large)
+    score_model(Ensemble([wide]), large)
     peak = peak_mb()
     click.echo(f"3,000 × 2,560, every test: {peak:.0f} MB (target {TARGET_MB}), {time.perf_counter() - start:.0f} s")
     if loop / ours < TARGET_RATIO or peak > TARGET_MB:

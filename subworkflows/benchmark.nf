@@ -90,7 +90,10 @@ workflow BENCHMARK {
     results
 }
 
-// [meta: kind, name; the files of its parts] for each contest. One is left out if no slide has features for a part.
+// [meta: kind, name; the files of its parts] for each contest. A part has none if no slide has those features.
 def withFiles(contests, files) {
-    contests.collect { contest -> [contest.subMap('kind', 'name'), contest.parts.collect { part -> files[part] }] }.findAll { _meta, parts -> !(null in parts) }
+    contests.collectMany { contest ->
+        def present = contest.parts.collect { part -> files[part] }.findAll { file -> file != null }
+        present.size() == contest.parts.size() || (present && !contest.needs_all) ? [[contest.subMap('kind', 'name'), present]] : []
+    }
 }

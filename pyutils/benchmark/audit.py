@@ -6,7 +6,9 @@ import numpy as np
 
 from pyutils.benchmark.competitors import score_encoder
 from pyutils.benchmark.endpoints import CrossValidated, Fixed
+from pyutils.benchmark.ensemble import Ensemble
 from pyutils.benchmark.harness import Competitor
+from pyutils.benchmark.judged import score_model
 from pyutils.benchmark.study import Study
 from pyutils.benchmark.tables import Findings, findings
 
@@ -34,5 +36,6 @@ def score_audited(study: Study) -> Findings:
             study.audited[[f"{target}={label}" for label in several] or [target]].dropna(),
             study.only([target]),
         )
-        parts.append(score_encoder(Audited(NAME, values, "primary", model="given", study=own), own))
+        audited = Audited(NAME, values, "primary", model="given", study=own)
+        parts += [score_encoder(audited, own), score_model(Ensemble([audited]), own)]
     return findings(*parts)

@@ -6,12 +6,12 @@ from dataclasses import replace
 import numpy as np
 import pandas as pd
 
-from pyutils.benchmark.carriers import carriers
-from pyutils.benchmark.ceiling import ceilings
-from pyutils.benchmark.comparisons import adjusted_tests, compare
+from pyutils.benchmark.comparisons import compare
+from pyutils.benchmark.ensemble import Ensemble
+from pyutils.benchmark.gates import by_gates, through_gates
 from pyutils.benchmark.harness import MIN_SITES, Competitor, score
+from pyutils.benchmark.judged import held_out
 from pyutils.benchmark.known import beside_known, strata
-from pyutils.benchmark.prognosis import prognosis
 from pyutils.benchmark.study import Study
 from pyutils.benchmark.tables import Findings, findings
 from pyutils.stats.graph_decoder import CrossValidatedGraph
@@ -49,11 +49,8 @@ def missing_controls(study: Study) -> Findings:
 
 
 def score_encoder(embedding: Competitor, study: Study) -> Findings:
-    """Everything that the verdict needs of a mean-pooled encoder, and how it fares on unseen sites."""
-    parts = [score(embedding, study), adjusted_tests(embedding, study), prognosis(embedding, study)]
-    parts += [compare(embedding, control, study) for control in controls(study)]
-    parts += [beside_known(embedding, study), strata(embedding, study), ceilings(embedding, study)]
-    parts.append(carriers(embedding, study))
+    """The paper's tests of a mean-pooled encoder: alone, against each control, and on unseen sites."""
+    parts = [score(embedding, study), *(compare(embedding, control, study) for control in controls(study))]
     if embedding.is_fixed:
         return findings(*parts)
     if _sites_can_be_held_out(study):
@@ -78,14 +75,15 @@ def score_pretrained(name: str, by_fold: Mapping[int, pd.DataFrame], study: Stud
     embedding = Competitor(name, values, "variant", "gecko", components=study.components, by_fold=by_fold)
     if with_genes:
         return score(replace(embedding, untested=SAW_EXPRESSION), study)
-    compared = (compare(embedding, control, study) for control in controls(study))
-    return findings(
-        score(embedding, study),
-        adjusted_tests(embedding, study),
-        beside_known(embedding, study),
-        strata(embedding, study),
-        *compared,
-    )
+    parts = [score(embedding, study), *(compare(embedding, control, study) for control in controls(study))]
+    for targets in by_gates(model := Ensemble([embedding]), study):
+        if predictions := held_out(model, study, targets)[1]:
+            parts += [step(one, study) for one in predictions for step in (beside_known, strata)]
+            parts.append(through_gates(model, study, [one.target for one in predictions]))
+    found = findings(*parts)
+    # These belong to the verdict, in which it takes no part.
+    found["ceilings"] = found["survival"] = []
+    return found
 
 
 def variant(embedding: Competitor, kind: str, *, seed: int) -> Competitor:

@@ -7,9 +7,9 @@ from typing import ClassVar, Protocol
 
 import numpy as np
 
-from pyutils.stats.bootstrap import percentile_interval, resampled_auc
+from pyutils.stats.bootstrap import percentile_interval, resampled_auc, resampled_rho
 from pyutils.stats.censored import FollowUp, concordance
-from pyutils.stats.correlation import auc, pearson, spearman
+from pyutils.stats.correlation import auc, column_ranks, pearson
 from pyutils.tables.parquet import Row
 
 
@@ -62,14 +62,32 @@ class Endpoint:
         """What a model of the patients in the `train` mask is fitted to."""
         return np.asarray(self.response[train])
 
+    @cached_property
+    def is_flags(self) -> bool:
+        """Whether each column says who is in a class."""
+        return len(np.unique(self.response)) == 2
+
+    def as_scored(self, predicted: np.ndarray, truth: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+        """The columns whose Pearson correlation is its ρ. `truth` may be what some controls leave of the response.
+
+        What they leave of flags is not ranked. Ranks would blow up the small differences within a class.
+        """
+        if not self.ranked:
+            return predicted, truth
+        return column_ranks(predicted), truth if self.is_flags else column_ranks(truth)
+
+    def resampled(self, predicted: np.ndarray, truth: np.ndarray, counts: np.ndarray) -> np.ndarray:
+        """`(resamples, columns)`: that correlation, for `(resamples, patients)` counts."""
+        pairs = zip(*(columns.T for columns in self.as_scored(predicted, truth)), strict=True)
+        return np.column_stack([resampled_rho(x, y, counts, ranked=False) for x, y in pairs])
+
     def statistic(self, predicted: np.ndarray, truth: np.ndarray, *, adjusted: bool) -> np.ndarray:
         """For each column. What is tested is their mean."""
-        return (spearman if self.ranked else pearson)(predicted, truth)
+        return pearson(*self.as_scored(predicted, truth))
 
     def measures(self, predicted: np.ndarray, counts: np.ndarray) -> Row:
         """What is reported besides ρ, with intervals from `(resamples, patients)` counts."""
-        two = len(np.unique(self.values)) == 2
-        return area_under_curve(predicted, self.response == self.values.max(), counts) if two else {}
+        return area_under_curve(predicted, self.response == self.response.max(), counts) if self.is_flags else {}
 
     def observed(self, column: int) -> list[Row]:
         """Each patient's truth, as the table of predictions has it."""
@@ -92,10 +110,7 @@ class Classes(Endpoint):
         return [self.names[int(code)] for code in np.unique(self.values)]
 
     def statistic(self, predicted: np.ndarray, truth: np.ndarray, *, adjusted: bool) -> np.ndarray:
-        return spearman(predicted, truth) if adjusted else auc(predicted, truth)
-
-    def measures(self, predicted: np.ndarray, counts: np.ndarray) -> Row:
-        return area_under_curve(predicted, self.response > 0, counts)
+        return pearson(*self.as_scored(predicted, truth)) if adjusted else auc(predicted, truth)
 
 
 @dataclass(frozen=True)
@@ -104,7 +119,6 @@ class Survival(Endpoint):
 
     events: np.ndarray
     strata: np.ndarray | None = None
-    covariates: np.ndarray | None = None  # of the Cox model that the residuals are from
     kind: ClassVar[str] = "survival"
     ranked: ClassVar[bool] = False
 
@@ -140,9 +154,8 @@ class Survival(Endpoint):
 
     def _residuals(self, train: np.ndarray) -> np.ndarray:
         """0 outside the `train` mask."""
-        risk = None if self.covariates is None else self.follow_up.log_hazard(self.covariates, train)[train]
         residuals = np.zeros(len(train))
-        residuals[train] = self.follow_up.of(train).residuals(risk)
+        residuals[train] = self.follow_up.of(train).residuals()
         return residuals
 
 

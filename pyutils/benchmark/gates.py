@@ -1,76 +1,106 @@
-"""Each gate's test over all encoders and targets."""
+"""What each gate's controls leave of a signal, how much they take away, and how well they predict on their own."""
 
-from dataclasses import dataclass
+from collections.abc import Iterator, Sequence
+from concurrent.futures import ThreadPoolExecutor
 
-from pyutils.benchmark.selection import ALPHA, add_holm, best_first, primary_cells, selected_p
-from pyutils.benchmark.study import Study
-from pyutils.benchmark.tables import Findings
-from pyutils.tables.families import KNOWLEDGE, TECHNIQUE, TISSUE
+import numpy as np
+import pandas as pd
+
+from pyutils.benchmark.ceiling import Ceiling
+from pyutils.benchmark.ensemble import Ensemble
+from pyutils.benchmark.given import Given, gates_of
+from pyutils.benchmark.harness import Competitor, tested
+from pyutils.benchmark.questions import Question
+from pyutils.benchmark.study import Study, rows_of
+from pyutils.benchmark.tables import Findings, findings
+from pyutils.stats.bootstrap import percentile_interval, resample_counts
+from pyutils.stats.paired import Difference, widened
+from pyutils.stats.ridge import decompose, fit_scaling
+from pyutils.tables.families import GATES, Gate
 from pyutils.tables.parquet import Row
 
-
-@dataclass(frozen=True)
-class Gate:
-    """The encoders' cells, best first, and the p of the best after Holm's correction over the targets."""
-
-    cells: list[Row]
-    p: float | None
-    q: float | None = None
-
-    @property
-    def passed(self) -> bool:
-        return self.p is not None and self.p <= ALPHA
-
-    @property
-    def said(self) -> str:
-        return f"p {'≤' if self.cells[0].get('p_at_floor') else '='} {self.p:.2g}"
-
-    def of(self, encoder: str) -> Row:
-        return next((cell for cell in self.cells if cell["features"] == encoder), self.cells[0])
+# A measurement is distinct if the others leave this share of its variance unexplained.
+DISTINCT = 0.05
 
 
-@dataclass(frozen=True)
-class Gates:
-    """One target's, by the names that the columns of `verdicts` have."""
-
-    plain: Gate
-    technical: Gate
-    known: Gate
-    composition: Gate
-    corrected: Gate  # the ceiling
+def by_gates(model: Ensemble, study: Study) -> Iterator[list[str]]:
+    """The targets, in groups that have the same controls and patients at every gate, and so share their fits."""
+    groups: dict[str, list[str]] = {}
+    for target in study.targets:
+        gates = list(gates_of(target, model.covered, study))
+        groups.setdefault(repr([study.patients(target, model.covered), gates]), []).append(target)
+    return iter(groups.values())
 
 
-def gates_by_target(of: dict[str, Findings], study: Study) -> dict[str, Gates]:
-    """`of` has each target's findings."""
-    names = list(study.targets)
-    tests = [_permuted({name: primary_cells(of[name], name) for name in names}, study)]
-    for gate in (TECHNIQUE, KNOWLEDGE, TISSUE):
-        tests.append(_permuted({name: _adjusted_cells(of[name], name, gate) for name in names}, study.further))
-    tests.append(_corrected({name: _ceiling(of[name]["ceilings"], tests[-1][name]) for name in names}))
-    return {name: Gates(*(test[name] for test in tests)) for name in names}
+def through_gates(model: Ensemble, study: Study, targets: Sequence[str]) -> Findings:
+    """The tables `adjusted` and `ceilings`, for one group of `by_gates`."""
+    parts, earlier = [], list[str]()
+    for gate, families, patients in gates_of(targets[0], model.covered, study):
+        parts.append(at_gate(model, gate, Given(study, earlier, patients), Given(study, families, patients), targets))
+        earlier = families
+    return findings(*parts)
 
 
-def _adjusted_cells(found: Findings, target: str, gate: int) -> list[Row]:
-    nulls = {row["features"]: row["rho"] for row in found["adjusted_nulls"] if row["gate"] == gate}
-    cells = [row | {"null": nulls.get(row["features"])} for row in found["adjusted"] if row["gate"] == gate]
-    scored = {cell["features"] for cell in primary_cells(found, target) if cell["null"] is not None}
-    return best_first([cell for cell in cells if cell["features"] in scored])
+def at_gate(model: Ensemble, gate: Gate, earlier: Given, given: Given, targets: Sequence[str]) -> Findings:
+    """Everything is fitted again on the gate's own patients, so that losing some of them is never taken for a fall."""
+    study, patients, found = given.study, given.patients, findings()
+    cell = {"features": model.name, "gate": gate, "given": ", ".join(given.families), "n": len(patients)}
+    if given.refusal:
+        found["adjusted"] = [cell | {"target": target, "reason": given.refusal} for target in targets]
+        return found
+    counts = np.vstack([np.ones(len(patients)), resample_counts(len(patients), seed=study.seed)])
+    endpoints = {target: study.endpoint(target, patients, earlier.sites) for target in targets}
+    columns = np.hstack([rows_of(study.controls[name], patients) for name in given.families if name in GATES[gate]])
+    controls = Competitor("controls", pd.DataFrame(columns, patients), "control")
+
+    def scores(question: Question) -> dict[str, np.ndarray]:
+        return {
+            target: endpoint.resampled(*question.held_out(endpoint), counts) for target, endpoint in endpoints.items()
+        }
+
+    alone = scores(earlier.question([controls], draws=model.draws(study, patients)))
+    before = scores(model.question(earlier))
+    if gate is Gate.COMPOSITION:
+        cell["measurements"] = _distinct(columns)
+        ceiling = Ceiling(model, earlier, columns, counts, _reliability(given))
+        found["ceilings"] = [
+            cell | {"target": target} | ceiling.test(endpoint, before[target], alone[target])
+            for target, endpoint in endpoints.items()
+        ]
+
+    question = model.question(given)
+    endpoints = {target: study.endpoint(target, patients, given.sites) for target in targets}
+    answers = question.answers(endpoints, study)
+    cell["components"] = len(patients) // 4 if given.whole.reduced else None
+
+    def one(target: str) -> Row:
+        left = endpoints[target].resampled(*question.held_out(endpoints[target]), counts).mean(axis=1)
+        slides, rival = before[target].mean(axis=1), alone[target].mean(axis=1)
+        fall, controls, (low, high) = _widened(slides - left), _widened(rival), percentile_interval(left[1:])
+        return (
+            cell
+            | tested(answers[target].statistic, answers[target].null)
+            | {"target": target, "rho": left[0], "ci_low": low, "ci_high": high, "rho_before": slides[0]}
+            | {"fall": fall.difference, "fall_low": fall.ci_low, "fall_high": fall.ci_high}
+            | {"controls": controls.difference, "controls_low": controls.ci_low, "controls_high": controls.ci_high}
+        )
+
+    with ThreadPoolExecutor(study.threads) as pool:
+        found["adjusted"] = list(pool.map(one, targets))
+    found["adjusted_nulls"] = [cell | {"target": target, "rho": answer.null} for target, answer in answers.items()]
+    return found
 
 
-def _permuted(cells: dict[str, list[Row]], study: Study) -> dict[str, Gate]:
-    rows: dict[str, Row] = {}
-    for target, own in cells.items():
-        tested = [cell for cell in own if cell["null"] is not None]
-        rows[target] = {"p": selected_p(tested, study.permutations) if tested else None, "cells": tested or own}
-    return _corrected(rows)
+def _reliability(given: Given) -> float:
+    study, families = given.study, [name for name in given.families if name in GATES[Gate.COMPOSITION]]
+    return min(study.reliability.get(name, study.stated_reliability) for name in families)
 
 
-def _ceiling(rows: list[Row], composition: Gate) -> Row:
-    """Of the encoder that adds most to tissues and cells. It was chosen among them all, and pays for that."""
-    chosen = [row for row in rows if composition.p is not None and row["features"] == composition.cells[0]["features"]]
-    return {"p": min(1.0, len(rows) * chosen[0]["p"]) if chosen else None, "cells": chosen}
+def _widened(scores: np.ndarray) -> Difference:
+    """The first is that of the patients as they are."""
+    return widened(float(scores[0]), scores[1:])
 
 
-def _corrected(rows: dict[str, Row]) -> dict[str, Gate]:
-    add_holm(list(rows.values()))
-    return {target: Gate(row["cells"], row["p_holm"], row["q"]) for target, row in rows.items()}
+def _distinct(columns: np.ndarray) -> int:
+    """Two shares that add up to 1 are one measurement."""
+    return int(np.sum(decompose(fit_scaling(columns).apply(columns))[1] > DISTINCT * len(columns)))

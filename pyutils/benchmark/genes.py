@@ -9,7 +9,7 @@ import numpy as np
 import pandas as pd
 from scipy.stats import mannwhitneyu
 
-from pyutils.benchmark.comparisons import Given, gates_of
+from pyutils.benchmark.given import Given, gates_of
 from pyutils.benchmark.harness import MIN_SITES, Competitor, refusal, site_folds
 from pyutils.benchmark.questions import Question
 from pyutils.benchmark.study import Study
@@ -71,9 +71,9 @@ def _questions(embedding: Competitor, study: Study) -> Iterator[tuple[str, Row, 
     folds = study.folds[patients].to_numpy()
     reason = refusal(folds)
     yield "plain", {"reason": reason}, None if reason else Question(embedding.fit(patients, folds)), patients
-    for gate, families, patients in gates_of("", embedding, study):
-        given = Given.of(study, families, patients)
-        question = None if given.refusal else given.question(embedding.arrays(patients), embedding.components)
+    for gate, families, patients in gates_of("", embedding.values, study):
+        given = Given(study, families, patients)
+        question = None if given.refusal else given.question([embedding], draws=1)
         yield GATE_TESTS[gate], {"given": ", ".join(families), "reason": given.refusal}, question, patients
     patients = study.patients("", embedding.values, study.sites)
     if study.sites[patients].nunique() >= MIN_SITES and not refusal(folds := site_folds(study, patients)):

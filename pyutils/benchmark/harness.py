@@ -101,11 +101,12 @@ def summary(
     positive, two = as_columns(target == target.max()), len(np.unique(target)) == 2
     area = float(auc(as_columns(predicted), positive).mean()) if two and ranked else None
     found = {"n": len(target), "rho": observed, "ci_low": low, "ci_high": high, "auc": area}
-    if null is None:
-        return found
-    statistic = observed if statistic is None else statistic
+    return found if null is None else found | tested(observed if statistic is None else statistic, null)
+
+
+def tested(statistic: float, null: np.ndarray) -> Row:
     p = p_value(statistic, null)
-    return found | {
+    return {
         "statistic": statistic,
         "p": p,
         "p_at_floor": p == 1 / (1 + len(null)),
@@ -126,17 +127,34 @@ def evaluated(
     return found | endpoint.measures(predicted, resample_counts(len(predicted), seed=seed, clusters=clusters))
 
 
+def about_two_classes(study: Study, target: str, endpoint: Endpoint, predicted: np.ndarray) -> Row:
+    """Nothing for any other target."""
+    if endpoint.kind != "number" or not endpoint.is_flags:
+        return {}
+    high = endpoint.values.max()
+    measures = two_class_measures(predicted[:, 0], endpoint.values == high, specificity=study.specificity)
+    return measures | {"positive": study.classes.get(target, [f"{high:g}"])[-1]}
+
+
 def prediction_rows(endpoint: Endpoint, predicted: np.ndarray, patients: list[str], folds: np.ndarray) -> Iterator[Row]:
     for at, column in enumerate(predicted.T.tolist()):
         for patient, fold, truth, guess in zip(patients, folds.tolist(), endpoint.observed(at), column, strict=True):
             yield truth | {"patient_id": patient, "fold": fold, "predicted": guess}
 
 
-def site_folds(study: Study, patients: list[str]) -> np.ndarray:
+def site_folds(study: Study, patients: list[str], draw: int = 0) -> np.ndarray:
     """Folds that keep each site whole."""
-    ordered = study.sites.sort_index()
-    fold_of = pd.Series(group_folds(ordered.to_numpy(str), folds=SITE_FOLDS, seed=study.seed), ordered.index)
-    return np.asarray(fold_of[patients].to_numpy())
+    return group_folds(study.sites[patients].to_numpy(str), folds=SITE_FOLDS, seed=study.seed, draw=draw)
+
+
+def fold_draws(study: Study, patients: list[str], count: int) -> list[np.ndarray]:
+    """The study's own folds, and then those of further draws that can be used. Folds that the user gave stay alone."""
+    draws = [study.folds[patients].to_numpy()]
+    for draw in range(1, 1 if study.fixed_folds else count):
+        dealt = patient_folds(patients, folds=len(set(draws[0])), seed=study.seed, draw=draw, together=study.twins)
+        if not refusal(folds := np.array([dealt[patient] for patient in patients])):
+            draws.append(folds)
+    return draws
 
 
 def score(competitor: Competitor, study: Study, *, split: str = "patient") -> Findings:
@@ -170,9 +188,7 @@ def _score_group(competitor: Competitor, study: Study, split: str, patients: lis
         endpoint, answer, own, found = endpoints[name], answers.get(name), cell | {"target": name}, findings()
         predicted = endpoint.predict(model, folds)
         scored = evaluated(endpoint, predicted, answer, seed=study.seed, clusters=sites)
-        if endpoint.kind == "number" and len(levels := np.unique(endpoint.values)) == 2:
-            scored |= two_class_measures(predicted[:, 0], endpoint.values == levels[1], specificity=study.specificity)
-            scored["positive"] = study.classes.get(name, [f"{levels[1]:g}"])[-1]
+        scored |= about_two_classes(study, name, endpoint, predicted)
         found["scores"].append(row | own | scored | {"reason": competitor.untested, "kind": endpoint.kind})
         if answer:
             found["nulls"].append(own | {"rho": answer.null})
@@ -214,12 +230,9 @@ def _add_range(
     """The lowest and highest ρ over the study's own folds and further draws of them."""
     rows = {row["target"]: row for row in found["scores"] if "rho" in row}
     scores = {name: [row["rho"]] for name, row in rows.items()}
-    for seed in range(study.seed + 1, study.seed + study.repeats):
-        fold_of = patient_folds(study.folds.index, folds=study.folds.nunique(), seed=seed, together=study.twins)
-        folds = np.array([fold_of[patient] for patient in patients])
-        if not refusal(folds):
-            model = competitor.fit(patients, folds)
-            for name, own in endpoints.items():
-                scores[name].append(rho(own.predict(model, folds), own.response, ranked=own.ranked))
+    for folds in fold_draws(study, patients, study.repeats)[1:]:
+        model = competitor.fit(patients, folds)
+        for name, endpoint in endpoints.items():
+            scores[name].append(rho(endpoint.predict(model, folds), endpoint.response, ranked=endpoint.ranked))
     for name, values in scores.items():
         rows[name] |= {"rho_min": min(values), "rho_max": max(values)}

@@ -5,13 +5,16 @@ from collections.abc import Iterator
 import numpy as np
 import pandas as pd
 
-from pyutils.benchmark.comparisons import Given
 from pyutils.benchmark.endpoints import Endpoint, Survival
-from pyutils.benchmark.harness import Competitor, by_patients, evaluated, refusal
+from pyutils.benchmark.ensemble import DRAWS, Predictions
+from pyutils.benchmark.given import Given
+from pyutils.benchmark.harness import evaluated, fold_draws
 from pyutils.benchmark.study import Study
-from pyutils.benchmark.tables import Findings, findings
+from pyutils.benchmark.tables import LIMITS, Findings, findings
 from pyutils.cohort.targets import MIN_PATIENTS
+from pyutils.stats.adjustment import AdjustedRidge
 from pyutils.stats.bootstrap import percentile_interval, resample_counts, resampled_auc, resampled_rho
+from pyutils.stats.paired import widened
 from pyutils.tables.families import KNOWN
 from pyutils.tables.parquet import Row
 
@@ -21,73 +24,96 @@ WITHIN = "within levels"
 THIRDS = ("lowest third", "middle third", "highest third")
 
 
-def beside_known(embedding: Competitor, study: Study) -> Findings:
-    """The table `known`, on the patients who have both."""
-    found = findings()
-    if KNOWN not in study.controls:
+def beside_known(predictions: Predictions, study: Study) -> Findings:
+    """The tables `known` and `survival`, on those who have both. In `both` the slides' score is one more column."""
+    target, found = predictions.target, findings()
+    cell = {"target": target, "features": predictions.features}
+    reason = "nothing is known of the patients; --survival_covariates and --known name columns"
+    if KNOWN in study.controls_of(target):
+        given = Given(study, [KNOWN], study.patients(target, predictions.values, study.controls[KNOWN]))
+        endpoint, slides = predictions.among(given.patients, study)
+        reason = given.refusal or ("" if endpoint.varies else "the patients who have all that is known are all alike")
+    if reason:
+        found["survival"] = [cell | {"reason": reason}] * (target in study.events)
         return found
-    rival = Competitor(KNOWN, study.controls[KNOWN], "control")
-    for patients, names in by_patients(study, embedding.values, rival.values):
-        if (given := Given.of(study, [KNOWN], patients)).refusal:
-            continue
-        together = given.question(embedding.arrays(patients), embedding.components)
-        for name in names:
-            if not (endpoint := study.endpoint(name, patients)).varies:
-                continue
-            added, left = together.outcome(endpoint.response, len(endpoint.labels))
-            predicted = {
-                "known": endpoint.predict(rival.fit(patients, given.folds), given.folds),
-                "slides": endpoint.predict(embedding.fit(patients, given.folds), given.folds),
-                "both": endpoint.response - left + added,
-            }
-            cell = {"target": name, "features": embedding.features, "known": study.known_of(name)}
-            found["known"] += [
-                cell | {"model": model} | evaluated(endpoint, own, None, seed=study.seed)
-                for model, own in predicted.items()
-            ]
+
+    draws, names = fold_draws(study, given.patients, DRAWS), study.known_names(target)
+    known, both = (_fitted(endpoint, columns, draws) for columns in (given.numeric, np.hstack([given.numeric, slides])))
+    found["known"] = [
+        cell | {"model": model, "known": names} | evaluated(endpoint, predicted, None, seed=study.seed)
+        for model, predicted in (("known", known), ("slides", slides), ("both", both))
+    ]
+    if isinstance(endpoint, Survival):
+        risks = {"clinical": known, "slides": slides, "both": both}
+        found["survival"].append(cell | {"covariates": names} | _concordances(endpoint, risks, study.seed))
     return found
 
 
-def strata(embedding: Competitor, study: Study) -> Findings:
-    """The same out-of-fold predictions, scored among patients who are alike in one thing."""
-    found = findings()
-    for patients, names in by_patients(study, embedding.values):
-        if refusal(folds := study.folds[patients].to_numpy()):
-            continue
-        for name in names:
-            endpoint = study.endpoint(name, patients)
-            predicted = pd.DataFrame(
-                endpoint.predict(embedding.fit(patients, folds), folds), patients, _names(endpoint)
-            )
-            variables = {own: _levels(study.known[own]) for own in study.known_of(name)} | {"site": study.sites}
-            for by, levels in variables.items():
-                fewest, levels = LARGE_SITE if by == "site" else MIN_PATIENTS, levels.reindex(patients).dropna()
-                cell = {"target": name, "features": embedding.features, "by": by}
-                found["strata"] += [cell | row for row in _within(study, name, predicted, levels, fewest)]
+def _fitted(endpoint: Endpoint, columns: np.ndarray, draws: list[np.ndarray]) -> np.ndarray:
+    """Out-of-fold predictions: of a Cox model for survival, and otherwise of ridge."""
+    if not isinstance(endpoint, Survival):
+        return AdjustedRidge([columns], draws, columns[:, :0]).predict(endpoint.response, len(endpoint.labels))
+    risk = np.zeros((len(columns), 1))
+    for test in (folds == fold for folds in draws for fold in np.unique(folds)):
+        risk[test, 0] += endpoint.follow_up.log_hazard(columns, ~test)[test]
+    return risk
+
+
+def _concordances(endpoint: Survival, risks: dict[str, np.ndarray], seed: int) -> Row:
+    counts = resample_counts(len(endpoint.values), seed=seed)
+    scored = {kind: endpoint.concordance(risk[:, 0], counts) for kind, risk in risks.items()}
+    gain = widened(scored["both"][0] - scored["clinical"][0], scored["both"][1] - scored["clinical"][1])
+    row = {"gain": gain.difference, "gain_low": gain.ci_low, "gain_high": gain.ci_high}
+    for kind, (c_index, resampled) in scored.items():
+        low, high = percentile_interval(resampled)
+        row |= {f"c_{kind}": c_index, f"c_{kind}_low": low, f"c_{kind}_high": high}
+    return row | {"n": len(endpoint.values), "events": endpoint.events.sum()}
+
+
+def strata(predictions: Predictions, study: Study) -> Findings:
+    """The same predictions, scored among patients who are alike in one thing."""
+    target, found = predictions.target, findings()
+    variables = {name: _levels(study.known[name], predictions) for name in study.known_of(target)}
+    for by, levels in (variables | {"site": _levels(study.sites.astype(object), predictions)}).items():
+        cell = {"target": target, "features": predictions.features, "by": by}
+        fewest = LARGE_SITE if by == "site" else MIN_PATIENTS
+        found["strata"] += [cell | row for row in _within(study, predictions, levels, fewest)]
     return found
 
 
-def _names(endpoint: Endpoint) -> list[str]:
-    return [label or "" for label in endpoint.labels]
+def _levels(values: pd.Series, predictions: Predictions) -> pd.Series:
+    values = values.reindex(predictions.values.index).dropna()
+    return _thirds(values).map(dict(enumerate(THIRDS, 1))) if pd.api.types.is_numeric_dtype(values) else values
 
 
-def _levels(values: pd.Series) -> pd.Series:
-    if not pd.api.types.is_numeric_dtype(values):
-        return values
-    return np.ceil(3 * values.rank(pct=True)).map(dict(enumerate(THIRDS, 1)))
+def _thirds(values: pd.Series) -> pd.Series:
+    return np.ceil(3 * values.rank(pct=True))
 
 
-def _within(study: Study, target: str, predicted: pd.DataFrame, levels: pd.Series, fewest: int) -> Iterator[Row]:
+def risk_groups(predictions: Predictions, study: Study) -> Findings:
+    """Kaplan-Meier curves for the thirds of predicted risk, if the target is a time to an event."""
+    found, (endpoint, risk) = findings(), predictions.among(list(predictions.values.index), study)
+    if isinstance(endpoint, Survival):
+        third = _thirds(pd.Series(risk[:, 0])).to_numpy(int)
+        found["risk_groups"] = [
+            point | {"target": predictions.target, "features": predictions.features, "tertile": int(number)}
+            for number in np.unique(third)
+            for point in endpoint.follow_up.of(third == number).kaplan_meier()
+        ]
+    return found
+
+
+def _within(study: Study, predictions: Predictions, levels: pd.Series, fewest: int) -> Iterator[Row]:
     """A row for each level with the `fewest` patients, and one for the mean of all, weighted by their pairs."""
     scored, sizes = [], []
-    for level, own in levels.groupby(levels) if levels.nunique() > 1 else ():
-        if (endpoint := study.endpoint(target, list(own.index))).varies:
-            columns = predicted.loc[own.index, _names(endpoint)].to_numpy()
-            measure, pairs, draws = _measured(endpoint, columns, study, target)
+    for level, members in levels.groupby(levels) if levels.nunique() > 1 else ():
+        endpoint, predicted = predictions.among(list(members.index), study)
+        if endpoint.varies:
+            measure, pairs, draws = _measured(endpoint, predicted, study, predictions.target)
             scored.append((pairs, draws))
-            sizes.append(len(own))
-            if len(own) >= fewest:
-                yield {"level": level, "n": len(own), **_with_interval(measure, draws)}
+            sizes.append(len(members))
+            if len(members) >= fewest:
+                yield {"level": level, "n": len(members), **_with_interval(measure, draws)}
     if scored and sum(pairs for pairs, _ in scored):
         mean = np.average([draws for _, draws in scored], axis=0, weights=[pairs for pairs, _ in scored])
         yield {"level": WITHIN, "n": sum(sizes), **_with_interval(measure, mean)}
@@ -108,6 +134,5 @@ def _measured(endpoint: Endpoint, predicted: np.ndarray, study: Study, target: s
 
 
 def _with_interval(measure: str, draws: np.ndarray) -> Row:
-    limits = {"rho": "ci", "auc": "auc", "c_index": "c"}[measure]
-    low, high = percentile_interval(draws[1:])
+    limits, (low, high) = LIMITS[measure], percentile_interval(draws[1:])
     return {measure: draws[0], f"{limits}_low": low, f"{limits}_high": high}

@@ -3,7 +3,7 @@
 from collections.abc import Iterator, Mapping
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass
-from itertools import islice
+from itertools import islice, tee
 
 import numpy as np
 
@@ -52,6 +52,14 @@ class Question:
     model: CrossValidated
     strata: np.ndarray | None = None
     unexplained: Transform | None = None
+    fewest: int | None = None  # if given, a test stops as soon as it is certain, but a significant one not before this
+
+    def held_out(self, endpoint: Endpoint) -> tuple[np.ndarray, np.ndarray]:
+        """The `outcome` for an endpoint, whose response is worked out in each training fold."""
+        if not isinstance(self.model, AdjustedRidge):
+            return self.outcome(endpoint.response, len(endpoint.labels))
+        predicted = self.model.predict_from(endpoint.training_response, len(endpoint.labels))
+        return predicted, self.model.residuals(endpoint.response)
 
     def outcome(self, response: np.ndarray, together: int = 1) -> tuple[np.ndarray, np.ndarray]:
         """Predictions for `(patients, columns)`, and what they are scored against."""
@@ -75,16 +83,17 @@ class Question:
             values = np.hstack([own.response for own in sharing.values()])
             ties = np.random.default_rng([study.seed, 7]).random((len(values), 1)).repeat(len(sharing), axis=1)
             statistics = self.normal_statistics(values, ties)
-            null = until_certain(self.normal_null(len(next(iter(sharing.values())).values), study), statistics.max())
-            for name, statistic in zip(sharing, statistics, strict=True):
-                found[name] = Answer(statistic[None], null[: len(until_certain([null], statistic))])
+            nulls = tee(self.normal_null(len(values), study), len(sharing))
+            for name, statistic, null in zip(sharing, statistics, nulls, strict=True):
+                found[name] = Answer(statistic[None], until_certain(null, statistic, fewest=self.fewest))
         return found | {name: self.answer(own, study) for name, own in endpoints.items() if name not in sharing}
 
     def answer(self, endpoint: Endpoint, study: Study) -> Answer:
         statistics = self._statistics(endpoint, endpoint.response[:, None])[0]
         blocks = self._null(endpoint, self._left(endpoint.response), study)
-        stopping = study.has_many_targets
-        return Answer(statistics, until_certain(blocks, statistics.mean()) if stopping else np.vstack(list(blocks)))
+        if study.has_many_targets or self.fewest:
+            return Answer(statistics, until_certain(blocks, statistics.mean(), fewest=self.fewest))
+        return Answer(statistics, np.vstack(list(blocks)))
 
     def normal_statistics(self, values: np.ndarray, ties: np.ndarray) -> np.ndarray:
         """ρ for the normal scores, within strata, of what is unexplained in each column of `(patients, columns)`."""
@@ -105,7 +114,7 @@ class Question:
         """`left` is the part of the response that is shuffled."""
         explained = (endpoint.response - left)[:, None]
         drawing = {"permutations": study.permutations, "seed": study.seed}
-        plain = endpoint.kind == "number" and not self.unexplained and not isinstance(self.model, AdjustedRidge)
+        plain = endpoint.kind == "number" and not self.unexplained
         ranks = column_ranks(left)[:, 0]
 
         def shuffled(order: np.ndarray) -> np.ndarray:
@@ -127,7 +136,8 @@ class Question:
     def _statistics(self, endpoint: Endpoint, responses: np.ndarray, *, permuted: bool = False) -> np.ndarray:
         """`(draws, columns)` from `(patients, draws, columns)`."""
         patients, draws, columns = responses.shape
-        adjusted, step, found = isinstance(self.model, AdjustedRidge), max(BLOCK // columns, 1), []
+        permuted |= isinstance(self.model, AdjustedRidge)
+        adjusted, step, found = self.unexplained is not None, max(BLOCK // columns, 1), []
         for start in range(0, draws, step):
             outcome = (self._permuted_outcome if permuted else self.outcome)(
                 responses[:, start : start + step].reshape(patients, -1), columns

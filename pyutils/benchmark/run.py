@@ -12,11 +12,14 @@ import pyarrow.compute as pc
 from pyutils.benchmark.audit import score_audited
 from pyutils.benchmark.comparisons import compare
 from pyutils.benchmark.competitors import missing_controls, score_controls, score_encoder, score_pretrained, variant
+from pyutils.benchmark.conclusions import conclude
+from pyutils.benchmark.ensemble import averaged
 from pyutils.benchmark.gene_models import evaluate_genes, predict_genes, write_gene_models, write_predicted
 from pyutils.benchmark.genes import add_fdr, conclude_genes, score_genes, usable_genes
 from pyutils.benchmark.harness import Competitor, score
+from pyutils.benchmark.judged import score_model
 from pyutils.benchmark.models import apply_models, fit_models, read_saved
-from pyutils.benchmark.settings import Contest
+from pyutils.benchmark.settings import Contest, fewest_permutations
 from pyutils.benchmark.sites import predict_site
 from pyutils.benchmark.study import Study
 from pyutils.benchmark.tables import (
@@ -34,21 +37,22 @@ from pyutils.benchmark.tables import (
     write_tables,
 )
 from pyutils.benchmark.tile_budget import score_budgets
-from pyutils.benchmark.verdict import conclude
 from pyutils.benchmark.wording import verdict_lines
 from pyutils.cohort.stored import read_matrix, stored_inputs
 from pyutils.pooling.patients import read_by_fold, read_representation, usable_slides
 from pyutils.pooling.reduced import read_reduced
 from pyutils.store.memo import Memo
-from pyutils.tables.names import TYPE_MIX
+from pyutils.tables.families import GATES, Gate
+from pyutils.tables.names import MIX, TYPE_MIX
+from pyutils.tables.parquet import Row
 from pyutils.tables.results import PATHWAYS
 from pyutils.task.files import sha256
 
 # The tables with a row for each patient, which the conclusions pass on unchanged.
-BY_PATIENT = ("predictions", "fitted")
-# The fields of a study that `_meaning` reads for one target, and `threads`, which changes no result.
-BY_TARGET = {"targets", "all_targets", "clinical_targets", "classes", "events", "restated", "audited", "provenance"}
-BY_TARGET |= {"threads"}
+BY_PATIENT = ("predictions", "model_predictions", "fitted")
+# The fields of a study that `_meaning` reads for one target and its patients, and `threads`, which changes no result.
+BY_TARGET = {"targets", "all_targets", "clinical_targets", "classes", "events", "audited", "provenance", "threads"}
+BY_TARGET |= {"folds", "sites", "controls", "known", "known_for", "restated", "prognostic"}
 
 
 @dataclass(frozen=True)
@@ -60,35 +64,36 @@ class _Scorer:
 def run_contest(contest: Contest, representations: Sequence[Path], study: Study, memo: Memo, out: Path) -> str:
     """Score the controls, an encoder or a variant on each target that the `memo` lacks. Returns a line for the log."""
     scorer = _scorer(contest, representations, study)
-    shared = memo.key(contest.kind, contest.name, sha256(*representations), study.has_many_targets, _shared(study))
-    keys = {name: memo.key(shared, name, _meaning(study, name)) for name in study.targets}
+    shared = memo.key(contest.kind, contest.name, sha256(*representations), _shared(study))
+    keys = {name: memo.key(shared, name, memo.folder and _meaning(study, name)) for name in study.targets}
     kept = {name: memo.get(key) for name, key in keys.items()}
     lacking = [name for name, content in kept.items() if content is None]
     found = findings(*map(scorer.of_targets, study.only(lacking).by_known()))
     scored = by_target(found, *list(found))
     parts = [content or memo.put(keys[name], packed(as_tables(scored[name]))) for name, content in kept.items()]
-    parts.append(memo.kept(lambda: packed(as_tables(scorer.of_cohort(study))), shared))
+    cohort = study.sites.to_dict(), list(study.controls), study.known.size > 0
+    parts.append(memo.kept(lambda: packed(as_tables(scorer.of_cohort(study))), shared, cohort))
     write_tables(joined(map(unpacked, parts)), out, study.provenance)
     return f"{len(lacking)} targets scored, {len(keys) - len(lacking)} as before"
 
 
 def _shared(study: Study) -> str:
     """Every field that is not about single targets, so that a new one counts without being listed."""
-
-    def as_text(table: pd.DataFrame | pd.Series) -> str:
-        return str(table.to_json(orient="split", double_precision=15))
-
-    return json.dumps({name: own for name, own in vars(study).items() if name not in BY_TARGET}, default=as_text)
+    settings = {name: value for name, value in vars(study).items() if name not in BY_TARGET}
+    return json.dumps([settings, study.has_many_targets, fewest_permutations(study.targets.shape[1])])
 
 
 def _meaning(study: Study, target: str) -> tuple[object, ...]:
-    """All that a target's findings depend on, besides the cohort and the features."""
-    values, events = study.targets[target].dropna(), study.events.get(target)
-    described = [study.provenance.get(key, {}).get(target) for key in ("genes", "classes")]
-    timed = None if events is None else events.to_dict()
+    """All else that a target's findings depend on. Patients who are there for other targets' sake are no part of it."""
+    patients, controls = study.patients(target), study.controls_of(target)
     audited = study.audited.loc[:, [name == target or name.startswith(f"{target}=") for name in study.audited]]
-    facts = target in study.clinical_targets, study.known_of(target), audited.to_json(double_precision=15)
-    return values.to_dict(), timed, described, facts
+    tables = [study.targets[target], study.events.get(target, pd.Series()), study.folds, study.sites, audited]
+    tables += [study.known_table(target), study.known[study.known_of(target)]]
+    tables += [values for family, values in study.controls.items() if family != "site"]
+    theirs = [pd.DataFrame(table).reindex(patients).dropna(axis=1, how="all") for table in tables]
+    digests = [(list(table), pd.util.hash_pandas_object(table).to_numpy()) for table in theirs]
+    described = [study.provenance.get(key, {}).get(target) for key in ("genes", "classes")]
+    return digests, described, controls, list(study.controls), target in study.clinical_targets
 
 
 def _scorer(contest: Contest, representations: Sequence[Path], study: Study) -> _Scorer:
@@ -100,6 +105,8 @@ def _scorer(contest: Contest, representations: Sequence[Path], study: Study) -> 
         by_fold, about = read_by_fold(representations[0])
         return _Scorer(partial(score_pretrained, contest.name, by_fold, with_genes=about["with_genes"]))
     parts = [read_representation(path) for path in representations]
+    if contest.kind == "model":
+        return _model_scorer(parts, study)
     if contest.kind in ("mix", "type"):
         (values, about), (means, whole) = parts
         encoder = Competitor(whole["features"], means, "primary", components=study.components)
@@ -122,6 +129,22 @@ def _scorer(contest: Contest, representations: Sequence[Path], study: Study) -> 
     return _Scorer(
         lambda part: findings(score_encoder(embedding, part), fit_models(embedding, part, recipe=about["recipe"])),
         lambda whole: predict_site(embedding, whole) if "site" in whole.controls else findings(),
+    )
+
+
+def _model_scorer(parts: list[tuple[pd.DataFrame, Row]], study: Study) -> _Scorer:
+    """The shares of named tissue types are a control where nothing else measures the tissue."""
+    encoders = [
+        Competitor(about["features"], values, "primary", components=study.components)
+        for values, about in parts
+        if about["pooling"] != MIX
+    ]
+    (model, left_out), shares = averaged(encoders), [values for values, about in parts if about["pooling"] == MIX]
+    unmeasured = shares and not study.controls.keys() & GATES[Gate.COMPOSITION]
+    types = {TYPE_MIX: pd.concat(shares, axis=1, join="inner", ignore_index=True)} if unmeasured else {}
+    # Each part of the study knows something else, so none may start from another's last fit.
+    return _Scorer(
+        lambda part: score_model(replace(model), replace(part, controls={**part.controls, **types})), lambda _: left_out
     )
 
 

@@ -11,6 +11,7 @@ from pyutils.benchmark.comparisons import contrast
 from pyutils.benchmark.endpoints import Endpoint
 from pyutils.benchmark.study import Study
 from pyutils.benchmark.tables import CELL, Findings, by_target
+from pyutils.benchmark.verdict import ALPHA
 from pyutils.cohort.targets import MIN_PATIENTS
 from pyutils.stats.bootstrap import resample_counts, resampled_rho
 from pyutils.stats.correlation import rho
@@ -18,8 +19,6 @@ from pyutils.stats.multiplicity import benjamini_hochberg, holm
 from pyutils.stats.paired import widened
 from pyutils.stats.permutation import p_value
 from pyutils.tables.parquet import Row
-
-ALPHA = 0.05
 
 
 def add_holm(rows: list[Row], family: Callable[[Row], Hashable] = lambda row: None) -> None:
@@ -55,10 +54,6 @@ def primary_cells(found: Findings, target: str) -> list[Row]:
         row for row in found["scores"] if (row["target"], row["role"], row["split"]) == (target, "primary", "patient")
     ]
     cells = [row | {"null": nulls.get(tuple(row[key] for key in CELL))} for row in rows]
-    return best_first(cells)
-
-
-def best_first(cells: list[Row]) -> list[Row]:
     return sorted(cells, key=lambda cell: (cell["null"] is None, -statistic(cell), cell["features"]))
 
 

@@ -1,5 +1,6 @@
 """What the user chooses about the benchmark, and what its tasks are told."""
 
+import math
 from collections.abc import Sequence
 from dataclasses import dataclass
 
@@ -11,6 +12,8 @@ MANY_TARGETS = 10
 PERMUTATIONS_PER_TEST = 40
 # The fewest permutations of a test other than an embedding's own. A p of 0.05 is then known to within 0.011.
 FEWEST_FURTHER = 1500
+# The fewest of one of the verdict's tests, however clear its answer.
+FEWEST_JUDGED = 1024
 
 
 @dataclass(frozen=True)
@@ -22,7 +25,11 @@ class BenchmarkOptions:
         between=(1, 1_000_000),
     )
     folds: int = parameter(5, "Cross-validation folds, by patient.", between=(2, 20))
-    repeats: int = parameter(1, "Draw the folds this many times, and report the range of each score.", between=(1, 100))
+    repeats: int = parameter(
+        1,
+        "Report the range of each score over this many draws of folds. The verdict uses at least five.",
+        between=(1, 100),
+    )
     reliability: float = parameter(
         0.7,
         "The share of the variance of your own composition and cell controls that is not error. The built-in "
@@ -89,11 +96,13 @@ class Contest:
     """`kind` is controls, predictions, encoder, plain, graph, random32, pca32 or pretrained. Its `parts` are joined.
 
     Or it is `mix` or `type`: the shares of the tissue types, or one of them pooled alone, and then the whole encoder.
+    Or it is `model`, which the verdict is about: the encoders, and the shares of any named tissue types.
     """
 
     kind: str
     name: str
     parts: Sequence[Part] = ()
+    needs_all: bool = True  # or else it goes ahead with those of its parts that there are
 
 
 def further_permutations(permutations: int, *, targets: int, encoders: int) -> int:
@@ -101,3 +110,8 @@ def further_permutations(permutations: int, *, targets: int, encoders: int) -> i
     if targets > MANY_TARGETS:
         return permutations
     return min(permutations, max(FEWEST_FURTHER, PERMUTATIONS_PER_TEST * targets * encoders, permutations // 10))
+
+
+def fewest_permutations(targets: int) -> int:
+    """Enough for Holm's correction. It is a power of two, so that a further target seldom changes it."""
+    return max(FEWEST_JUDGED, 1 << math.ceil(math.log2(PERMUTATIONS_PER_TEST * max(targets, 1))))

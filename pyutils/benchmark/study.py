@@ -13,6 +13,7 @@ import pandas as pd
 from pyutils.benchmark.endpoints import Classes, Endpoint, Survival
 from pyutils.benchmark.settings import MANY_TARGETS, Scoring
 from pyutils.cohort.controls import BUILT_IN, control_table
+from pyutils.cohort.ordinal import in_order
 from pyutils.cohort.stored import read_known_table, read_matrix
 from pyutils.slides.accuracy import RELIABILITY
 from pyutils.tables.families import DEPTH, KNOWN
@@ -28,7 +29,6 @@ class Study:
     folds: pd.Series
     sites: pd.Series = field(default_factory=lambda: pd.Series(dtype=object))
     controls: Mapping[str, pd.DataFrame] = field(default_factory=dict)
-    sources: Mapping[str, str] = field(default_factory=dict)
     permutations: int = Scoring.permutations
     seed: int = 0
     components: int | None = None
@@ -36,7 +36,7 @@ class Study:
     threads: int = 1
     provenance: Mapping[str, Any] = field(default_factory=dict)
     clinical_targets: Collection[str] = ()  # those that do not come from RNA
-    reliability: Mapping[str, float] = field(default_factory=dict)  # of the controls whose accuracy is known
+    reliability: Mapping[str, float] = field(default_factory=dict)  # of the families with built-in columns
     classes: Mapping[str, Sequence[str]] = field(default_factory=dict)  # of targets whose values are positions in these
     events: Mapping[str, pd.Series] = field(default_factory=dict)  # of targets whose values are times
     prognostic: pd.DataFrame = field(default_factory=pd.DataFrame)  # the clinical covariates of survival
@@ -45,8 +45,10 @@ class Study:
     stated_reliability: float = Scoring.stated_reliability  # of the other controls
     specificity: float = Scoring.specificity
     known: pd.DataFrame = field(default_factory=pd.DataFrame)  # text for classes, and numbers otherwise
-    restated: Mapping[str, Sequence[str]] = field(default_factory=dict)  # by target, the known that is left out
+    known_for: Mapping[str, Sequence[str]] = field(default_factory=dict)  # by target, if it has only some of those
+    restated: Mapping[str, Sequence[str]] = field(default_factory=dict)  # by target, those that only say the same
     twins: Sequence[Sequence[str]] = ()  # pairs of patients who must share a fold
+    fixed_folds: bool = False  # whether the user gave them
     audited: pd.DataFrame = field(default_factory=pd.DataFrame)  # another tool's predictions
 
     @property
@@ -69,11 +71,25 @@ class Study:
         )
 
     def known_of(self, target: str) -> list[str]:
-        return [name for name in self.known if name not in self.restated.get(target, ())]
+        usable = self.known_for.get(target, self.known.columns)
+        return [name for name in self.known if name in usable and name not in self.restated.get(target, ())]
+
+    def known_table(self, target: str) -> pd.DataFrame:
+        """Of the patients who have all of it. Survival has its covariates too, and stage and grade in their order."""
+        known = self.known[self.known_of(target)]
+        if target in self.events:
+            further = [name for name in self.prognostic if name.partition("=")[0] not in known]
+            parts = [*(in_order(values).to_frame() for _, values in known.items()), self.prognostic[further]]
+            known = pd.concat(parts, axis=1).sort_index()
+        return known.dropna()
+
+    def known_names(self, target: str) -> list[str]:
+        """The variables of that table. A covariate of classes has a column for each."""
+        return list(dict.fromkeys(name.partition("=")[0] for name in self.known_table(target)))
 
     def knowing(self, target: str) -> "Study":
-        """With what is known for this target as one more control, for the patients who have all of it."""
-        if not (names := self.known_of(target)) or (known := self.known[names].dropna()).empty:
+        """With what is known for this target as one more control."""
+        if (known := self.known_table(target)).empty:
             return self
         return replace(self, controls={**self.controls, KNOWN: pd.get_dummies(known, dtype=float)})
 
@@ -81,7 +97,7 @@ class Study:
         """Its parts, in each of which the same is known for every target."""
         groups = defaultdict(list)
         for target in self.targets:
-            groups[tuple(self.known_of(target))].append(target)
+            groups[tuple(self.known_of(target)), target in self.events].append(target)
         return (self.only(targets).knowing(targets[0]) for targets in groups.values())
 
     def endpoint(self, target: str, patients: Sequence[str], sites: np.ndarray | None = None) -> Endpoint:
@@ -123,10 +139,13 @@ def varies(values: np.ndarray) -> bool:
 def read_study(cohort: Path, scoring: Scoring, *, threads: int = 1) -> Study:
     patients = PATIENTS.read(cohort / "patients.parquet").to_pandas().set_index("patient_id").query("included")
     targets = TARGETS.read(cohort / "targets.parquet").to_pandas()
-    controls, sources = {}, {}
+    controls, reliability = {}, {}
     for family, rows in CONTROLS.read(cohort / "controls.parquet").to_pandas().groupby("family"):
         parts = {source: control_table(part) for source, part in rows.groupby("source")}
-        controls[family], sources[family] = pd.concat(parts, axis=1, join="inner"), " and ".join(parts)
+        controls[family] = pd.concat(parts, axis=1, join="inner")
+        if family in RELIABILITY and BUILT_IN in parts:
+            built_in = parts[BUILT_IN].shape[1] / controls[family].shape[1]
+            reliability[family] = built_in * RELIABILITY[family] + (1 - built_in) * scoring.stated_reliability
     about = TARGETS.provenance(cohort / "targets.parquet")
     timed = targets.dropna(subset="event")
     prognostic = read_matrix(cohort / "survival_covariates.parquet")
@@ -136,17 +155,15 @@ def read_study(cohort: Path, scoring: Scoring, *, threads: int = 1) -> Study:
         patients["fold"],
         patients["site"].dropna(),
         controls,
-        sources,
         provenance=about | asdict(scoring),
         clinical_targets=sorted(set(targets["target"]) - set(about["genes"])),
-        reliability={family: RELIABILITY[family] for family in RELIABILITY if sources.get(family) == BUILT_IN},
+        reliability=reliability,
         classes=about["classes"],
         events={target: own.set_index("patient_id")["event"] for target, own in timed.groupby("target")},
         prognostic=pd.DataFrame() if prognostic is None else prognostic.dropna(),
         threads=threads,
         known=read_known_table(cohort / "known.parquet"),
-        restated=settled["restated"],
-        twins=settled["twins"],
+        **{name: settled[name] for name in ("known_for", "restated", "twins", "fixed_folds")},
         audited=pd.DataFrame() if audited is None else audited,
         **asdict(scoring),
     )

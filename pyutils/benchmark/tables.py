@@ -31,6 +31,12 @@ GENE = {"gene": TEXT, "features": TEXT}
 GENE_TESTS = {"plain": "", "technical": "_technical", "known": "_known", "adjusted": "_adjusted"}
 GENE_TEST = {"rho": REAL, "p": REAL, "q": REAL}
 OUTCOME = {"class": TEXT, "event": FLAG}
+TWO_CLASSES = {
+    "positive": TEXT,
+    **dict.fromkeys(("prevalence", "average_precision", "sensitivity", "specificity"), REAL),
+}
+# The measures, from the one that readers expect first, and how the columns of their intervals start.
+LIMITS = {"c_index": "c", "auc": "auc", "rho": "ci"}
 
 COLUMNS = {
     "scores": {
@@ -46,22 +52,27 @@ COLUMNS = {
         "rho_max": REAL,
         **TESTED,
         **MEASURES,
-        "positive": TEXT,
-        **dict.fromkeys(("prevalence", "average_precision", "sensitivity", "specificity"), REAL),
+        **TWO_CLASSES,
     },
+    "model_scores": {**PAIR, "split": TEXT, "encoders": pa.list_(TEXT), **SCORE, "permutations": COUNT, **TESTED}
+    | {**MEASURES, **TWO_CLASSES, "follows_site": FLAG, "reason": TEXT},
+    "model_predictions": {**PAIR, "patient_id": TEXT, "observed": REAL, "predicted": REAL, **OUTCOME},
+    "model_controls": {"target": TEXT, "family": TEXT, "n": COUNT, "rho": REAL, "auc": REAL, "c_index": REAL},
     "nulls": {**CELL, "rho": pa.list_(REAL)},
     "predictions": {**CELL, "patient_id": TEXT, "fold": COUNT, "observed": REAL, "predicted": REAL, **OUTCOME},
     "comparisons": {**PAIR, "against": TEXT, "n": COUNT, "rho": REAL, "rho_against": REAL, "difference": REAL}
     | {**INTERVAL, "p": REAL, "p_holm": REAL, "q": REAL},
     "adjusted": {**PAIR, "gate": COUNT, "given": TEXT, **SCORE, "fall": REAL, "fall_low": REAL, "fall_high": REAL}
-    | {"components": COUNT, "reason": TEXT, **TESTED},
+    | {"components": COUNT, "reason": TEXT, **TESTED, "measurements": COUNT}
+    | dict.fromkeys(("rho_before", "controls", "controls_low", "controls_high"), REAL),
     "adjusted_nulls": {**PAIR, "gate": COUNT, "rho": pa.list_(REAL)},
     "verdicts": {"target": TEXT, "verdict": TEXT, "explanation": TEXT, "features": TEXT}
     | {"p_plain": REAL, "p_technical": REAL, "p_composition": REAL, "reliability": REAL}
     | {"p_corrected": REAL, "strongest_control": TEXT, "rho_control": REAL}
     | dict.fromkeys(("q_plain", "q_technical", "q_composition", "q_corrected"), REAL)
     | dict.fromkeys(("p_known", "q_known", "ceiling", "reliability_assumed"), REAL)
-    | {"predicted": FLAG, "lead_is_lost": FLAG},
+    | {"predicted": FLAG, "lead_is_lost": FLAG, "n": COUNT, "rho": REAL, "auc": REAL, "c_index": REAL}
+    | {"encoders": pa.list_(TEXT), "adds_to": pa.list_(TEXT), "stopped_at": TEXT},
     "ceilings": {**PAIR, "n": COUNT}
     | dict.fromkeys(("rho", "rho_controls", "agreement", "reliability", "ceiling", "p"), REAL)
     | {"rho_unseen_sites": REAL, "rho_controls_unseen_sites": REAL},
@@ -99,6 +110,11 @@ COLUMNS = {
 TABLES = {name: Kind(name, pa.schema(columns)) for name, columns in COLUMNS.items()}
 NULLS = ("nulls", "adjusted_nulls")
 NOT_FOR_READING = (*NULLS, "models")
+
+
+def measure_of(score: Row) -> str:
+    """The column with the one number that its readers expect."""
+    return next(name for name in LIMITS if score.get(name) is not None)
 
 
 def findings(*parts: Findings) -> Findings:

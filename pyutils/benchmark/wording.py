@@ -1,105 +1,199 @@
-"""The pieces of a verdict's explanation."""
+"""A verdict in words."""
 
-from collections.abc import Collection, Iterable, Sequence
+import re
+from collections.abc import Iterable, Iterator, Sequence
+from dataclasses import dataclass
 
-from pyutils.benchmark.study import Study
-from pyutils.benchmark.tables import Findings
-from pyutils.display.formats import p, rho
+from pyutils.benchmark.evidence import Adjusted, Estimate, Evidence, Reliability, Signal, Significance, Untested
+from pyutils.benchmark.tables import Findings, measure_of
+from pyutils.benchmark.verdict import ABOUT_AS_WELL, FEWEST_MEASUREMENTS, Outcome, Verdict, explains, remains
+from pyutils.display.formats import count, p, rho, share
 from pyutils.display.references import listed
-from pyutils.tables.families import FAMILIES
+from pyutils.tables.families import FAMILIES, KNOWN, Gate
 from pyutils.tables.parquet import Row
 
-WORDS = {
-    "beyond_controls": "Beyond the controls",
-    "imprecise_controls": "Ahead of controls that may be imprecise",
-    "not_beyond_composition": "Not beyond tissues and cells",
-    "not_beyond_known": "Not beyond what is known",
-    "untestable": "Cannot be told from the hospital",
-    "controls_missing": "Predicted; tissues not checked",
-    "confounded": "Follows the hospital or technique",
-    "inconclusive": "No clear answer",
-    "no_signal": "Not shown to be predictable",
+WORDS: dict[str, str] = {
+    Outcome.BEYOND_CONTROLS: "Beyond the controls",
+    Outcome.IMPRECISE_CONTROLS: "Adds to the controls; better counts might match it",
+    Outcome.CONTROLS_MISSING: "Predicted; tissues not checked",
+    Outcome.NOT_BEYOND_COMPOSITION: "Not beyond tissues and cells",
+    Outcome.NOT_BEYOND_KNOWN: "Not beyond what is known",
+    Outcome.CONFOUNDED: "Follows the hospital or technique",
+    Outcome.UNTESTABLE: "Cannot be told from the hospital",
+    Outcome.INCONCLUSIVE: "No clear answer",
+    Outcome.NO_SIGNAL: "Not shown to be predictable",
 }
-MEASURES = {"c_index": "a C-index of", "auc": "an AUC of", "rho": "ρ ="}
+MEASURES = {"c_index": "C-index", "auc": "AUC", "rho": "ρ ="}
+# The columns of clinical tables, as a pathologist calls them.
+PLAIN_NAMES = {
+    r"(?!clinical|.*\b[tnm]\b).*stage.*": "stage",
+    r"((neoplasm )?histologic(al)? |tumou?r )?grade( diagnoses)?": "grade",
+    r"(icd o 3 )?histolog(y|y annotation|ic(al)? type)|primary diagnosis": "histological type",
+    r"cancer type.*": "cancer type",
+    r"(diagnosis )?age( at .*)?": "age",
+    r"er( status.*| ihc)": "ER status",
+}
+SURVIVALS = {
+    r"os\b|overall survival|.*:(demographic )?vital status": "overall survival",
+    r"df[si]\b|disease free": "disease-free survival",
+    r"pf[si]\b": "progression-free survival",
+    r"dss\b": "disease-specific survival",
+}
+UNCHECKED = {Gate.TECHNIQUE: "the hospital or technique", Gate.KNOWN: "what is known, such as grade and stage"}
+UNTESTED = {
+    Gate.TECHNIQUE: "the hospital and technique",
+    Gate.KNOWN: "what is known",
+    Gate.COMPOSITION: "tissues and cells",
+}
 MOST_PRINTED = 20
 
 
-def interval(cell: Row, value: str = "rho", limits: str = "ci") -> str:
-    return f"{rho(cell[value])} [{rho(cell[f'{limits}_low'])}, {rho(cell[f'{limits}_high'])}]"
+def _spaced(name: str) -> str:
+    return re.sub(r"[_.]+", " ", name)
 
 
-def scored(cell: Row) -> str:
-    own = f"AUC = {interval(cell, 'auc', 'auc')}, " if cell.get("auc_low") is not None else ""
-    own = f"C-index = {interval(cell, 'c_index', 'c')}, " if cell.get("c_index") is not None else own
-    return f"{cell['features']}: {own}ρ = {interval(cell)}"
+def variable_name(column: str) -> str:
+    spaced = _spaced(column.removeprefix("clinical_"))
+    return next((name for usual, name in PLAIN_NAMES.items() if re.fullmatch(usual, spaced.casefold())), spaced)
 
 
-def clinically(row: Row) -> str:
-    """What a row of `survival` says."""
-    if row.get("reason"):
-        return f"It was not compared with clinical data: {row['reason']}."
-    adds = "add" if row["p_holm"] <= 0.05 else "were not shown to add"
-    return (
-        f"A Cox model of {listed(row['covariates'])} has a C-index of {rho(row['c_clinical'])}, and with the slides "
-        f"{rho(row['c_both'])}. They {adds} to it{' within sites' * row['within_sites']} "
-        f"(p {p(row['p_holm'], row['p_at_floor'], '= ')})."
-    )
+def target_name(target: str, kind: str | None) -> str:
+    """Such as `overall survival` for `OS_MONTHS:OS_STATUS`."""
+    usual = (name for start, name in SURVIVALS.items() if re.match(start, _spaced(target).casefold()))
+    return next(usual, target) if kind == "survival" else target
 
 
-def measure_of(cell: Row) -> str:
-    """The column with the one number that its readers expect."""
-    return next(name for name in MEASURES if cell.get(name) is not None)
+def control_names(families: Iterable[str], known: Sequence[str] = ()) -> list[str]:
+    """What is `known` goes by its variables, if they are given."""
+    variables = list(dict.fromkeys(map(variable_name, known)))
+    return [name for family in families for name in (family == KNOWN and variables) or [FAMILIES[family].words]]
 
 
-def measure(cell: Row) -> str:
-    return f"{MEASURES[measure_of(cell)]} {rho(cell[measure_of(cell)])}"
+def scored(row: Row) -> str:
+    """The one number that its readers expect, such as `AUC 0.85`."""
+    return f"{MEASURES[measure_of(row)]} {rho(row[measure_of(row)])}"
 
 
-def about_known(rows: list[Row], restated: Sequence[str]) -> str:
-    """From one encoder's rows of `known`."""
-    by_model, sentences = {row["model"]: measure(row) for row in rows}, []
-    if rows:
-        sentences.append(
-            f"What is known ({listed(rows[0]['known'])}) gives {by_model['known']}, the slides {by_model['slides']}, "
-            f"and both {by_model['both']}."
+def _interval(estimate: Estimate) -> str:
+    return f"{rho(estimate.value)} [{rho(estimate.low)}, {rho(estimate.high)}]"
+
+
+def _p(test: Significance) -> str:
+    return f"p {p(test.holm, test.at_floor, '= ')}"
+
+
+@dataclass(frozen=True)
+class Account:
+    """Why a target has its verdict. It has one figure for the slides, and says of any other how it differs."""
+
+    evidence: Evidence
+    verdict: Verdict
+    audited: bool = False
+    known: Sequence[str] = ()
+    restated: Sequence[str] = ()
+    lead_is_lost: bool = False
+
+    @property
+    def text(self) -> str:
+        return " ".join(self._sentences())
+
+    @property
+    def adds_to(self) -> list[str]:
+        """The controls of the gates that were passed."""
+        return [name for gate in self.verdict.passed for name in self._controls(gate)]
+
+    def _controls(self, gate: Gate) -> list[str]:
+        adjusted = self.evidence.gates[gate]
+        return control_names(adjusted.families, self.known) if isinstance(adjusted, Adjusted) else []
+
+    def _sentences(self) -> Iterator[str]:
+        signal, verdict = self.evidence.signal, self.verdict
+        if isinstance(signal, Untested):
+            yield f"It could not be judged: {signal.reason}."
+            return
+        yield self._signal(signal)
+        if not verdict.predicted:
+            return
+        if verdict.outcome is Outcome.UNTESTABLE:
+            yield "It hardly differs within a hospital, so it cannot be told from the hospital."
+            return
+        if verdict.passed and isinstance(last := self.evidence.gates[verdict.passed[-1]], Adjusted):
+            yield f"They add to {listed(self.adds_to)} ({self._tested(last, signal)})."
+        if verdict.stopped_at:
+            yield self._stop(verdict.stopped_at, signal)
+        elif verdict.outcome is Outcome.CONTROLS_MISSING:
+            yield self._missing()
+        elif self.evidence.ceiling:
+            yield self._ceiling(self.evidence.ceiling)
+        if self.lead_is_lost:
+            yield "On unseen hospitals, tissues and cells predict it about as well."
+        if unchecked := [text for gate, text in UNCHECKED.items() if gate not in self.evidence.gates]:
+            yield f"There was no control for {' or for '.join(unchecked)}."
+        if self.restated:
+            yield f"Not counted as known, because it only restates the target: {listed(list(self.restated))}."
+
+    def _signal(self, signal: Signal) -> str:
+        subject = "The given predictions" if self.audited else "The slides"
+        verb = "follow" if self.audited else "predict"
+        score = f"{MEASURES[signal.measure]} {_interval(signal.score)} in {count(signal.patients)} patients"
+        claim = verb if self.verdict.predicted else f"were not shown to {verb}"
+        return f"{subject} {claim} it ({score}, {_p(signal.test)})."
+
+    def _tested(self, adjusted: Adjusted, signal: Signal) -> str:
+        fewer = f", in the {count(adjusted.patients)} who have all of these"
+        return _p(adjusted.test) + fewer * (adjusted.patients < signal.patients)
+
+    def _stop(self, gate: Gate, signal: Signal) -> str:
+        adjusted = self.evidence.gates[gate]
+        if isinstance(adjusted, Untested):
+            return f"They could not be set against {UNTESTED[gate]}: {adjusted.reason}."
+        controls, test = listed(self._controls(gate)), self._tested(adjusted, signal)
+        negative = self.verdict.outcome is not Outcome.INCONCLUSIVE
+        if remains(adjusted):
+            matched = "predict it about as well" if negative else "may predict it as well"
+            return f"They add something to {controls} ({test}), but those share the signal, and {matched}."
+        if not explains(adjusted):
+            return f"It was not shown that they add to {controls} ({test}), nor that the signal lies there."
+        how = "can be predicted about as well from" if adjusted.lead < ABOUT_AS_WELL else "loses signal on allowing for"
+        left = (
+            "nothing was shown to remain" if negative else "it is not clear whether any of the slides' signal remains"
         )
-    if restated:
-        sentences.append(f"Not counted as known, because it only restates the target: {listed(list(restated))}.")
-    return " ".join(sentences)
+        return f"It {how} {controls}, and {left} ({test})."
+
+    def _missing(self) -> str:
+        lacking = "too few were measured" if Gate.COMPOSITION in self.verdict.passed else "none was measured"
+        return (
+            f"Whether tissues and cells carry the signal is not known, because {lacking}. That takes both the mix of "
+            f"tissues and cell counts, with {FEWEST_MEASUREMENTS} distinct measurements between them."
+        )
+
+    def _ceiling(self, ceiling: Reliability) -> str:
+        needed, shown = share(min(ceiling.needed or 0, 1)), share(ceiling.shown)
+        if self.verdict.outcome is Outcome.BEYOND_CONTROLS:
+            return (
+                f"That holds as long as the counts of tissues and cells are over {needed} reliable. They are taken to "
+                f"be {shown} reliable, which is surely more ({_p(ceiling.test)})."
+            )
+        return (
+            f"Better counts of tissues and cells might close the gap. The finding holds if these are over {needed} "
+            f"reliable. They are taken to be {shown} reliable, which is not surely more ({_p(ceiling.test)})."
+        )
 
 
-def given(cell: Row) -> str:
-    """The controls of an adjusted test."""
-    return listed([FAMILIES[family].words for family in cell["given"].split(", ")])
-
-
-def alone(contrast: Row, study: Study) -> str:
-    """A control's own score, and the embedding's lead over it."""
-    family = contrast["against"]
-    source = f" from {study.sources.get(family, 'the user')}" if FAMILIES[family].in_covariates else ""
-    lead = interval(contrast, "difference")
-    return (
-        f"{FAMILIES[family].words}{source} alone: ρ = {rho(contrast['rho_against'])}; the embedding's lead is {lead}."
-    )
-
-
-def unchecked(families: Iterable[str], usable: Collection[str]) -> str:
-    missing = [FAMILIES[family].words for family in families if family not in usable and FAMILIES[family].when_missing]
-    return f"There was no control for {' or '.join(missing)}." if missing else ""
+def standing(score: Row | None) -> float:
+    """Lower for a better score. An AUC or a C-index is stretched to run from 0 to 1, as ρ does."""
+    if not score or score["rho"] is None:
+        return 2
+    return float(-score["rho"] if measure_of(score) == "rho" else 1 - 2 * score[measure_of(score)])
 
 
 def verdict_lines(found: Findings) -> list[str]:
     """For the terminal: the best targets, each with its verdict and its score."""
-    cells = {
-        (row["target"], row["features"]): row
-        for row in found["scores"]
-        if (row["role"], row["split"]) == ("primary", "patient")
-    }
-    judged = [(row, cells[row["target"], row["features"]]) for row in found["verdicts"]]
-    judged.sort(key=lambda pair: 2 if pair[1]["rho"] is None else -pair[1]["rho"])
+    judged = sorted(found["verdicts"], key=standing)
     lines = [
-        f"  {row['target']}: {WORDS[row['verdict']]}" + (f" ({scored(cell)})" if cell["rho"] is not None else "")
-        for row, cell in judged[:MOST_PRINTED]
+        f"  {row['target']}: {WORDS[row['verdict']]}"
+        + (f" ({row['features']}: {scored(row)})" if row["rho"] is not None else "")
+        for row in judged[:MOST_PRINTED]
     ]
     rest = [f"  and {len(judged) - MOST_PRINTED} more, in benchmark/verdicts.tsv"] * (len(judged) > MOST_PRINTED)
     return ["Verdicts:", *lines, *rest] if lines else []

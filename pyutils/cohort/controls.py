@@ -1,13 +1,13 @@
 """The controls by patient: the user's covariates, the slides' measurements, sequencing depth and the site."""
 
-from collections.abc import Collection, Mapping
+from collections.abc import Mapping
 
 import numpy as np
 import pandas as pd
 
 from pyutils.tables.barcodes import FIRST_NON_TUMOUR, patient_of, sample_type_of
 from pyutils.tables.covariates import Covariates
-from pyutils.tables.families import DEPTH, FAMILIES
+from pyutils.tables.families import DEPTH
 from pyutils.tables.names import DETECTED, SEGMENTED
 
 COLUMNS = ["patient_id", "slide_id", "family", "source", "name", "value"]
@@ -56,16 +56,11 @@ def patient_controls(
 ) -> pd.DataFrame:
     """One row for each included patient and control column: the mean over their usable slides.
 
-    The user's composition and cells replace the built-in ones. Technical covariates from both are kept.
+    The user's columns join the built-in ones.
     """
     included = patients[patients["included"]].set_index("patient_id")
     given = given[given["slide_id"].isna() | given["slide_id"].isin(list(usable))]
-    parts = [
-        given,
-        _measured(
-            measured, usable, replaced={name for name in given["family"].unique() if FAMILIES[name].replaces_built_in}
-        ),
-    ]
+    parts = [given, _measured(measured, usable)]
     if depth is not None and not depth.empty:
         reads = depth.reset_index(names="patient_id").melt("patient_id", var_name="name")
         parts.append(reads.assign(family=DEPTH, source="the expression table"))
@@ -84,9 +79,10 @@ def control_table(rows: pd.DataFrame) -> pd.DataFrame:
     return table.fillna(0.0) if (rows["family"] == "site").all() else table
 
 
-def _measured(measured: pd.DataFrame, usable: Mapping[str, str], *, replaced: Collection[str]) -> pd.DataFrame:
+def _measured(measured: pd.DataFrame, usable: Mapping[str, str]) -> pd.DataFrame:
     """The cells of all slides come from one source, the best that any of them has."""
     measured, parts = measured[measured["slide_id"].isin(list(usable))], []
+    replaced: set[str] = set()
     for start, source in (*BETTER_CELLS.items(), ("", BUILT_IN)):
         own = np.array([name.startswith(start) for name in measured["name"]], bool)
         wide = measured[own].pivot(index="slide_id", columns="name", values="value")

@@ -50,8 +50,8 @@ def match_patients(
         patient: reason(patient)
         for patient in sorted({*inputs.sites, *outside, *listed, *with_expression, *with_clinical})
     }
-    included = [patient for patient, why in reasons.items() if why is None]
-    fold_of = inputs.folds or patient_folds(included, folds=folds, seed=seed, together=twins)
+    # Everyone with a slide is dealt, whatever their targets, so that a further target moves nobody.
+    fold_of = inputs.folds or patient_folds({*inputs.sites, *untargeted}, folds=folds, seed=seed, together=twins)
     return pd.DataFrame(
         {
             "patient_id": patient,

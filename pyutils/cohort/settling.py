@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import asdict
+from itertools import chain
 from pathlib import Path
 
 import pandas as pd
@@ -81,10 +82,15 @@ def write_cohort(
         depth=depth_controls(quality),
     )
     exclusions = inputs.exclusions + targets.exclusions + without_controls(included, controls)
-    known, unknown = usable_known(inputs.known, included, named=inputs.known_is_named)
-    exclusions += without_features(included, status, steps) + unknown
+    # What is known for a target is settled among its own patients. Single genes have those of the whole cohort.
+    scopes = {"": included} | {name: list(values.dropna().index) for name, values in targets.scores.items()}
+    usable = {name: usable_known(inputs.known, among, named=inputs.known_is_named) for name, among in scopes.items()}
+    known_for = {name: list(table) for name, (table, _) in usable.items()}
+    known = inputs.known.reindex(included).loc[:, lambda table: table.columns.isin(list(chain(*known_for.values())))]
+    exclusions += without_features(included, status, steps)
+    exclusions += dict.fromkeys(chain(*(unknown for _, unknown in usable.values())))
     restated = {
-        name: restating(known, values, classes=name in inputs.classes, named=inputs.known_is_named)
+        name: restating(known[known_for[name]], values, classes=name in inputs.classes, named=inputs.known_is_named)
         for name, values in targets.scores.items()
     }
 
@@ -110,9 +116,8 @@ def write_cohort(
     write_with_tsv(CONTROLS, out / "controls.parquet", controls.to_dict("records"), plain)
     write_with_tsv(RNA_QUALITY, out / "rna_quality.parquet", [] if quality is None else quality, about)
     write_with_tsv(EXCLUSIONS, out / "exclusions.parquet", [asdict(row) for row in exclusions], about)
-    write_with_tsv(
-        KNOWN, out / "known.parquet", known_rows(known), about | {"restated": restated, "twins": list(twins)}
-    )
+    settled = {"known_for": known_for, "restated": restated, "twins": list(twins), "fixed_folds": bool(inputs.folds)}
+    write_with_tsv(KNOWN, out / "known.parquet", known_rows(known), about | settled)
     write_matrix(out / "audited.parquet", inputs.predictions)
     write_matrix(out / "survival_covariates.parquet", inputs.prognostic)
     if inputs.genes:

@@ -103,8 +103,11 @@ def benchmark_jobs(run: Run, tissues: TissueJobs | None, *, targets: int) -> Ben
     alone = [
         Contest("type", one, [Part(one, "mean"), Part(name, "mean")]) for name in types for one in types[name].pooled
     ]
-    # A verdict asks for the mix of types only where no tissue is measured, and slides always are.
-    contests, later = (contests, mixes + alone) if run.encoders else (contests + mixes, alone)
+    # A verdict asks for the mix of named types only where no tissue is measured, and slides always are.
+    shares = [Part(name, MIX) for name in types if types[name].fitting.names and not run.encoders]
+    if means := [Part(one.name, "mean") for one in own]:
+        contests.insert(0, Contest("model", "the verdict's model", means + shares, needs_all=False))
+    later = mixes + alone
     tiled = [one.name for one in own if one.has_own_tiles]
     genes = [one.name for one in own if run.options.targets.genes]
     with_budgets, abmil = tiled * bool(options.tile_budgets), tiled * options.abmil
@@ -119,7 +122,7 @@ def benchmark_jobs(run: Run, tissues: TissueJobs | None, *, targets: int) -> Ben
         run.bag_limits if abmil else None,
         early,
         later,
-        any(contest.kind == "mix" for contest in contests),
+        bool(shares),
         tasks=len(contests + later) + len(with_budgets) + len(genes) + len(abmil) * (1 + len(run.batches)) + 1 + early,
     )
 

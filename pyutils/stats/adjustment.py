@@ -4,11 +4,12 @@ Residuals taken over all patients would not do. They obey one linear constraint 
 features than patients ridge recovers the test fold's residuals from those alone: ρ nears 1 for any target.
 """
 
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 
 import numpy as np
 
-from pyutils.stats.ridge import Features, Ridge, decompose, each_fold, fit_scaling
+from pyutils.stats.ridge import Features, Ridge, decompose, fit_scaling, of_fold
 
 
 @dataclass(frozen=True)
@@ -24,7 +25,7 @@ class Adjustment:
         mean = train.mean(axis=0)
         train, test = train - mean, test - mean
         coefficients, noise = self.basis.T @ train, 1e-9 * np.abs(train).max(axis=0)
-        train, test = train - self.basis @ coefficients, test - self.test_rows @ coefficients
+        train, test = train - self.basis @ coefficients, test - self.test_rows[: len(test)] @ coefficients
         train[np.abs(train) <= noise], test[np.abs(test) <= noise] = 0, 0
         return train, test
 
@@ -49,47 +50,85 @@ def fit_adjustment(numeric: np.ndarray, groups: np.ndarray | None, test: np.ndar
     return Adjustment(left[:, kept], design[test] @ right[kept].T / singular[kept], reduced=len(eigenvalues) > limit)
 
 
+@dataclass(frozen=True)
+class _Fold:
+    test: np.ndarray  # a mask of the patients
+    adjustment: Adjustment
+    # For each set of features: its ridge, and the test patients' `(test, rank)` scores on that ridge's directions.
+    ridges: list[tuple[Ridge, np.ndarray]]
+
+
 class AdjustedRidge:
-    """Ridge with the controls as unpenalised terms, cross-validated. Targets are `(patients, targets)`."""
+    """Cross-validated ridge with the controls as unpenalised terms. Targets are `(patients, targets)`.
+
+    Its predictions are the mean over several sets of `features`, and over several `draws` of a fold for each patient.
+    They have no intercept. A training fold's mean moves against that of its test fold, and would pull scores down.
+    """
 
     def __init__(
         self,
-        features: Features,
-        folds: np.ndarray,
+        features: Sequence[Features],
+        draws: Sequence[np.ndarray],
         numeric: np.ndarray,
         groups: np.ndarray | None = None,
         *,
         components: int | None = None,
     ) -> None:
+        self._has_controls = bool(numeric.shape[1]) or groups is not None
+        self._draws, self._fits = len(draws), len(draws) * len(features)
         self._folds = []
-        for test, own in each_fold(features, folds):
+        for test, fold in ((folds == fold, fold) for folds in draws for fold in np.unique(folds)):
             adjustment = fit_adjustment(numeric, groups, test)
-            train, held_out = adjustment.residuals(own[~test], own[test])
-            scaling = fit_scaling(train)
-            train = scaling.apply(train)
-            ridge = Ridge(train, components=components, removed=adjustment.basis)
-            self._folds.append((test, adjustment, ridge, scaling.apply(held_out) @ train.T @ ridge.basis))
+            ridges = [_fit(of_fold(values, fold), test, adjustment, components) for values in features]
+            self._folds.append(_Fold(test, adjustment, ridges))
 
     def residuals(self, targets: np.ndarray) -> np.ndarray:
         """What the controls, fitted in the other folds, leave of each patient's target."""
-        left = np.empty(targets.shape)
-        for test, adjustment, _, _ in self._folds:
-            left[test] = adjustment.residuals(targets[~test], targets[test])[1]
-        return left
+        left = np.zeros(targets.shape)
+        for fold in self._folds:
+            left[fold.test] += fold.adjustment.residuals(targets[~fold.test], targets[fold.test])[1]
+        return left / self._draws if self._has_controls else targets
 
     def predict(self, targets: np.ndarray, together: int = 1) -> np.ndarray:
         """Out-of-fold predictions of those residuals."""
-        predictions = np.empty(targets.shape)
-        for test, adjustment, ridge, test_scores in self._folds:
-            left = adjustment.residuals(targets[~test], targets[test])[0]
-            predictions[test] = test_scores @ ridge.solve(left, together)[1]
-        return predictions
+        return self.predict_from(lambda train: targets[train], together)
+
+    def predict_from(self, targets_of: Callable[[np.ndarray], np.ndarray], together: int = 1) -> np.ndarray:
+        """The same, for targets that are themselves worked out from a mask of the training patients."""
+        parts = []
+        for fold in self._folds:
+            train = fold.adjustment.unexplained(targets_of(~fold.test))
+            parts.append(np.zeros((len(fold.test), train.shape[1])))
+            for ridge, test_scores in fold.ridges:
+                parts[-1][fold.test] += test_scores @ ridge.solve(train, together)[1]
+        return np.asarray(np.sum(parts, axis=0) / self._fits)
 
     def permuted(self, targets: np.ndarray, together: int = 1) -> tuple[np.ndarray, np.ndarray]:
-        """`predict` and `residuals` together, by `Ridge.solve_permuted`."""
-        predictions, left = np.empty((2, *targets.shape))
-        for test, adjustment, ridge, test_scores in self._folds:
-            train, left[test] = adjustment.residuals(targets[~test], targets[test])
-            dual = ridge.solve_permuted(train, together)
-            predictions[test] = test_scores.astype(dual.dtype, copy=False) @ dual
-        return predictions, left
+        """`predict` and `residuals` together, in float32 and with each penalty chosen by its estimated error.
+
+        A permutation test is exact if the observed targets go through this too.
+        """
+        predictions, left = np.zeros((2, *targets.shape), np.float32)
+        scale = np.float64(targets.std() or 1)
+        centred = ((targets - targets.mean(axis=0)) / scale).astype(np.float32)
+        for fold in self._folds:
+            basis, test_rows = fold.adjustment.basis.astype(np.float32), fold.adjustment.test_rows.astype(np.float32)
+            coefficients = basis.T @ (train := centred[~fold.test])
+            train -= basis @ coefficients
+            left[fold.test] += centred[fold.test] - test_rows @ coefficients
+            for ridge, test_scores in fold.ridges:
+                dual = ridge.solve_permuted(train, together, exact=False)
+                predictions[fold.test] += test_scores.astype(dual.dtype, copy=False) @ dual
+        return predictions * (scale / self._fits), left * (scale / self._draws) if self._has_controls else targets
+
+
+def _fit(
+    features: np.ndarray, test: np.ndarray, adjustment: Adjustment, components: int | None
+) -> tuple[Ridge, np.ndarray]:
+    if np.isnan(features).any():
+        features = fit_scaling(features[~test]).apply(features)
+    train, held_out = adjustment.residuals(features[~test], features[test])
+    deviation = np.where(train.any(axis=0), train.std(axis=0), np.inf)
+    train /= deviation
+    ridge = Ridge(train, components=components, removed=adjustment.basis)
+    return ridge, (held_out / deviation) @ train.T @ ridge.basis

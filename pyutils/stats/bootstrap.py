@@ -32,17 +32,24 @@ def _counts(units: int, seed: int, resamples: int) -> np.ndarray:
 
 def resampled_rho(a: np.ndarray, b: np.ndarray, counts: np.ndarray, *, ranked: bool = True) -> np.ndarray:
     """`correlation.rho` in each resample; 0 where one of the two is constant."""
-    prepared = resampled_ranks if ranked else _resampled_deviations
     pairs = zip(as_columns(a).T, as_columns(b).T, strict=True)
-    return np.mean([_weighted_pearson(prepared(x, counts), prepared(y, counts), counts) for x, y in pairs], axis=0)
+    return np.mean([(_resampled_spearman if ranked else _resampled_pearson)(x, y, counts) for x, y in pairs], axis=0)
 
 
-def _resampled_deviations(values: np.ndarray, counts: np.ndarray) -> np.ndarray:
-    return np.asarray(values - (counts @ values / counts.sum(axis=1))[:, None])
+def _resampled_spearman(x: np.ndarray, y: np.ndarray, counts: np.ndarray) -> np.ndarray:
+    x, y = resampled_ranks(x, counts), resampled_ranks(y, counts)
+    return _correlation(*(np.einsum("ij,ij,ij->i", counts, u, v).astype(float) for u, v in ((x, y), (x, x), (y, y))))
 
 
-def _weighted_pearson(x: np.ndarray, y: np.ndarray, counts: np.ndarray) -> np.ndarray:
-    xy, xx, yy = (np.einsum("ij,ij,ij->i", counts, u, v).astype(float) for u, v in ((x, y), (x, x), (y, y)))
+def _resampled_pearson(x: np.ndarray, y: np.ndarray, counts: np.ndarray) -> np.ndarray:
+    x, y = ((values - values.mean()) / (values.std() or 1) for values in (x, y))
+    size, *sums = (counts @ np.column_stack([np.ones(len(x)), x, y, x * y, x * x, y * y])).T
+    x, y, xy, xx, yy = sums / size
+    # What rounding leaves of a constant's variance is none.
+    return _correlation(*(np.round(moment, 12) for moment in (xy - x * y, xx - x * x, yy - y * y)))
+
+
+def _correlation(xy: np.ndarray, xx: np.ndarray, yy: np.ndarray) -> np.ndarray:
     return np.asarray(xy / np.sqrt(np.where(xx * yy > 0, xx * yy, 1))).clip(-1, 1)
 
 

@@ -27,13 +27,13 @@ def widened(observed: float, resampled: np.ndarray) -> Difference:
 
 
 def rho_difference(
-    first: tuple[np.ndarray, np.ndarray], second: tuple[np.ndarray, np.ndarray], *, seed: int, ranked: bool = True
+    first: np.ndarray, second: np.ndarray, target: np.ndarray, *, seed: int, ranked: bool = True
 ) -> Difference:
-    """Each is a prediction with its target, as `correlation.rho` takes them."""
-    counts = resample_counts(len(first[0]), seed=seed)
+    """Two predictions of one target, as `correlation.rho` takes them."""
+    counts = resample_counts(len(target), seed=seed)
     return widened(
-        rho(*first, ranked=ranked) - rho(*second, ranked=ranked),
-        resampled_rho(*first, counts, ranked=ranked) - resampled_rho(*second, counts, ranked=ranked),
+        rho(first, target, ranked=ranked) - rho(second, target, ranked=ranked),
+        resampled_rho(first, target, counts, ranked=ranked) - resampled_rho(second, target, counts, ranked=ranked),
     )
 
 

@@ -9,6 +9,10 @@ from scipy.special import ndtri
 BLOCK = 256
 # A test may stop when this many permutations have reached its score. Its p is then known to within a tenth.
 ENOUGH_HITS = 100
+# A score this many standard deviations above the mean of its null is one that further draws would hardly reach.
+OUT_OF_REACH = 4
+# A test that is still open after this many times its fewest draws knows its p well enough.
+MOST_ROUNDS = 4
 # ρ takes discrete values, and an equal one must count whatever its rounding.
 EQUAL = 1e-12
 
@@ -43,19 +47,23 @@ def p_value(observed: float, null: np.ndarray) -> float:
     return float((1 + np.count_nonzero(null >= observed - EQUAL)) / (1 + len(null)))
 
 
-def until_certain(blocks: Iterable[np.ndarray], observed: float) -> np.ndarray:
+def until_certain(blocks: Iterable[np.ndarray], observed: float, *, fewest: int | None = None) -> np.ndarray:
     """Besag and Clifford's rule: the draws of a null, up to the one that would make `ENOUGH_HITS`.
 
     `p_value` of what is left is valid. A block is `(draws,)`, or `(draws, parts)` whose mean is the score.
+    After the `fewest` draws, a score that is out of their reach ends it too, and `MOST_ROUNDS` of them end any.
     """
     drawn: list[np.ndarray] = []
-    lacking = ENOUGH_HITS
+    scores = np.empty(0)
     for block in blocks:
-        hits = np.flatnonzero(block.reshape(len(block), -1).mean(axis=1) >= observed - EQUAL)
-        if len(hits) >= lacking:
-            return np.concatenate([*drawn, block[: hits[lacking - 1]]])
         drawn.append(block)
-        lacking -= len(hits)
+        scores = np.append(scores, block.reshape(len(block), -1).mean(axis=1))
+        hits = np.flatnonzero(scores >= observed - EQUAL)
+        if len(hits) >= ENOUGH_HITS:
+            return np.concatenate(drawn)[: hits[ENOUGH_HITS - 1]]
+        out_of_reach = not len(hits) and observed > scores.mean() + OUT_OF_REACH * scores.std()
+        if fewest and len(scores) >= fewest * (1 if out_of_reach else MOST_ROUNDS):
+            break
     return np.concatenate(drawn)
 
 

@@ -4,7 +4,7 @@ Equal to median imputation, standardisation, optional PCA and scikit-learn's `Ri
 The features are decomposed once per fold; every target, permuted or not, then costs only matrix products.
 """
 
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from functools import cached_property
 from typing import Any
@@ -53,15 +53,13 @@ def fit_scaling(train: np.ndarray) -> Scaling:
 def decompose(centred: np.ndarray, *, components: int | None = None) -> tuple[np.ndarray, np.ndarray]:
     """U and S² of X = U S Vᵀ, largest first and without the zeros, worked out in the smaller dimension."""
     patients, features = centred.shape
-    if features > patients:
-        eigenvalues, basis = np.linalg.eigh(centred @ centred.T)
-        eigenvalues, basis = eigenvalues[::-1], basis[:, ::-1]
-    else:
-        basis, singular, _ = np.linalg.svd(centred, full_matrices=False)
-        eigenvalues = singular**2
+    wide = features > patients
+    eigenvalues, vectors = np.linalg.eigh(centred @ centred.T if wide else centred.T @ centred)
+    eigenvalues, vectors = eigenvalues[::-1], vectors[:, ::-1]
     rank = int(np.sum(eigenvalues > eigenvalues.max(initial=0) * patients * np.finfo(float).eps))
     rank = min(rank, patients - 1, components or rank)
-    return np.ascontiguousarray(basis[:, :rank]), eigenvalues[:rank]
+    eigenvalues, vectors = eigenvalues[:rank], np.ascontiguousarray(vectors[:, :rank])
+    return vectors if wide else centred @ (vectors / np.sqrt(eigenvalues)), eigenvalues
 
 
 class Ridge:
@@ -111,11 +109,11 @@ class Ridge:
         fitted = self.basis @ ((self.basis.T @ centred) * (1 - self._unfitted[at, :, None]))
         return np.asarray(targets - (centred - fitted) * np.sqrt(self._loo_weights[at, :, None]))
 
-    def solve_permuted(self, targets: np.ndarray, together: int = 1) -> np.ndarray:
+    def solve_permuted(self, targets: np.ndarray, together: int = 1, *, exact: bool = True) -> np.ndarray:
         """D alone, for a block of permuted targets, in float32 and with few leave-one-out errors worked out in full.
 
         Each error is first estimated, at no cost beyond the projection. Only the penalties whose estimates are too
-        close to the best one's are then compared exactly.
+        close to the best one's are then compared exactly. If not `exact`, the best estimate decides.
         """
         if self.basis.shape[1] < FEWEST_TO_SCREEN:
             return self._solve_narrow(targets - targets.mean(axis=0), together)
@@ -127,7 +125,7 @@ class Ridge:
         projected = self._single_basis.T @ centred
         estimate, margin = (_summed(own, together) for own in self._screen.estimate(centred, projected))
         close = estimate - margin <= (estimate + margin).min(axis=0)
-        errors, contested = np.where(close, estimate, np.inf), close.sum(axis=0) > 1
+        errors, contested = np.where(close, estimate, np.inf), exact & (close.sum(axis=0) > 1)
         for at in np.flatnonzero((close & contested).any(axis=1)):
             columns = (wanted := close[at] & contested).repeat(together)
             errors[at, wanted] = _summed(
@@ -160,12 +158,14 @@ class Ridge:
         projected, outside, unfitted, weights = (
             values.astype(basis.dtype, order="C") for values in (projected, outside, self._unfitted, self._loo_weights)
         )
-        errors = np.empty((len(PENALTIES), projected.shape[1]))
-        for index in range(len(PENALTIES)):
-            residuals = basis @ (projected * unfitted[index, :, None])
-            residuals += outside
-            errors[index] = weights[index] @ np.square(residuals, out=residuals)
-        return errors
+        errors = []
+        # A few targets go through all penalties in one product, and many through one penalty at a time.
+        for some in np.array_split(np.arange(len(PENALTIES)), min(1 + projected.shape[1] // 4, len(PENALTIES))):
+            shrunk = projected[:, None] * unfitted[some].T[:, :, None]
+            residuals = np.tensordot(basis, shrunk, 1)
+            residuals += outside[:, None]
+            errors.append((weights[some, None] @ np.square(residuals, out=residuals).swapaxes(0, 1))[:, 0])
+        return np.vstack(errors)
 
 
 def _summed(errors: np.ndarray, together: int) -> np.ndarray:
@@ -173,10 +173,9 @@ def _summed(errors: np.ndarray, together: int) -> np.ndarray:
     return np.asarray(errors.reshape(len(errors), errors.shape[1] // together, together).sum(axis=2))
 
 
-def each_fold(features: Features, folds: np.ndarray) -> Iterator[tuple[np.ndarray, np.ndarray]]:
-    """The mask of each fold's test patients, with everyone's features for that fold."""
-    for fold in np.unique(folds):
-        yield folds == fold, np.asarray(features[fold] if isinstance(features, Mapping) else features, dtype=float)
+def of_fold(features: Features, fold: int) -> np.ndarray:
+    """Everyone's features, as they are when that fold is tested."""
+    return np.asarray(features[fold] if isinstance(features, Mapping) else features, dtype=float)
 
 
 class CrossValidatedRidge:
@@ -184,7 +183,8 @@ class CrossValidatedRidge:
 
     def __init__(self, features: Features, folds: np.ndarray, *, components: int | None = None) -> None:
         self._folds = []
-        for test, own in each_fold(features, folds):
+        for fold in np.unique(folds):
+            test, own = folds == fold, of_fold(features, fold)
             scaling = fit_scaling(own[~test])
             train = scaling.apply(own[~test])
             ridge = Ridge(train, components=components)

@@ -10,6 +10,7 @@ import pandas as pd
 from scipy.stats import f as f_distribution
 
 from pyutils.pooling.patients import pool_patients, read_representation, usable_table
+from pyutils.tables.names import MIX
 from pyutils.tables.parquet import Row
 from pyutils.tables.results import REPRESENTATION, TYPE_MEANS, write_with_tsv
 from pyutils.task.errors import InputError
@@ -70,7 +71,7 @@ def run_shares(
         [{"type": name, "embedding": own.astype(np.float32)} for name, own, met in usual if met],
     )
     about = {key: about[key] for key in ("features", "pooling", "seed", "simulated", "recipe")}
-    _write_pooled(work / "mix.parquet", looks.patients, looks.shares, about)
+    _write_pooled(work / "mix.parquet", looks.patients, looks.shares, about | {"pooling": MIX})
     for at, (name, features) in enumerate(pooled_names(encoder, types.names).items() if types.named else ()):
         if (has := np.flatnonzero(looks.shares[:, at])).size:
             path, own = out / "representations" / features / "mean.parquet", {"features": features, "tissue_type": name}

@@ -5,9 +5,9 @@ from pathlib import Path
 
 from pyutils.benchmark.carriers import shown_signals
 from pyutils.benchmark.models import read_saved
-from pyutils.benchmark.selection import ALPHA
 from pyutils.benchmark.study import Study
 from pyutils.benchmark.tables import TABLES, read_findings
+from pyutils.benchmark.verdict import ALPHA
 from pyutils.pooling.patients import read_representation
 from pyutils.tables.parquet import Row
 from pyutils.tables.results import write_with_tsv

@@ -1,5 +1,6 @@
 """Targets are made from real columns of TCGA-BRCA, so that it is known what carries them."""
 
+from dataclasses import replace
 from functools import cache
 
 import numpy as np
@@ -7,7 +8,9 @@ import pandas as pd
 import pytest
 
 from pyutils.benchmark.carriers import carriers
+from pyutils.benchmark.ensemble import Ensemble
 from pyutils.benchmark.harness import Competitor
+from pyutils.benchmark.judged import held_out
 from pyutils.benchmark.study import Study
 from pyutils.stats.bootstrap import resample_counts
 from pyutils.stats.folds import patient_folds
@@ -25,11 +28,16 @@ def breast(public_data, encoder):
     return Competitor(encoder, values, "primary"), columns, pd.Series(values.index.str[5:7], values.index, name="site")
 
 
+def carried(embedding, study):
+    predictions = held_out(Ensemble([embedding]), replace(study, permutations=1), list(study.targets))[1]
+    return carriers(predictions, study)["carriers"]
+
+
 def largest(embedding, columns, sites, targets):
     controls = {family: columns.filter(like=f"{family}_") for family in ("composition", "cells")}
     folds = pd.Series(patient_folds(sites.index, folds=5, seed=0))
     study = Study(pd.DataFrame(targets), folds, sites, {"site": one_hot(sites), **controls})
-    rows = pd.DataFrame(carriers(embedding, study)["carriers"])
+    rows = pd.DataFrame(carried(embedding, study))
     np.testing.assert_allclose(rows.groupby("target")["share"].sum(), 1)
     return rows.sort_values("share").groupby("target").tail(1).set_index("target").loc[list(targets)]
 
@@ -69,7 +77,7 @@ def test_a_class_is_named_with_its_direction_and_a_risk_has_one(rough_intervals)
         cohort.classes(-3 * cohort.tissue, "composition"),
         cohort.survival(-2 * cohort.tissue, 0, "composition"),
     ):
-        first = max(carriers(cohort.embedding, study)["carriers"], key=lambda row: row["share"])
+        first = max(carried(cohort.embedding, study), key=lambda row: row["share"])
         assert first["family"] == "composition"
         assert (first["class"] is None, first["direction"] in (-1, 1)) == (bool(study.events), True)
 

@@ -7,12 +7,13 @@ import numpy as np
 import pandas as pd
 import pytest
 
-from pyutils.benchmark.comparisons import adjusted_tests
+from pyutils.benchmark.ensemble import Ensemble
 from pyutils.benchmark.genes import score_genes
 from pyutils.benchmark.harness import score
-from pyutils.benchmark.prognosis import prognosis
+from pyutils.benchmark.judged import held_out
 from tests.fixtures.endpoints import Cohort
 from tests.fixtures.rates import assert_rate_at_most, assert_valid
+from tests.fixtures.studies import adjusted
 
 pytestmark = [
     pytest.mark.parametrize("runs", [20, pytest.param(200, marks=pytest.mark.simulation)]),
@@ -26,13 +27,14 @@ def plain(cohort, study):
 
 def gate(number):
     def tested(cohort, study):
-        return next(row["p"] for row in adjusted_tests(cohort.embedding, study)["adjusted"] if row["gate"] == number)
+        return next(row["p"] for row in adjusted(cohort.embedding, study) if row["gate"] == number)
 
     return tested
 
 
-def beside_covariates(cohort, study):
-    return prognosis(cohort.embedding, study)["survival"][0]["p"]
+def model(cohort, study):
+    scores = held_out(Ensemble([cohort.embedding]), study, list(study.targets))[0]["model_scores"]
+    return next(row["p"] for row in scores if row["target"] == "0")
 
 
 def many(cohort, cause, *controls):
@@ -52,8 +54,11 @@ NULLS = {
     "censoring that the embedding predicts": (lambda c: c.survival(0 * c.tissue, c.morphology), plain),
     "survival and censoring that follow the hospital": (lambda c: c.survival(c.hospital, -c.hospital, "site"), gate(2)),
     "survival that follows the tissue": (lambda c: c.survival(c.tissue / 2, c.morphology, "composition"), gate(3)),
-    "survival that follows a covariate": (lambda c: c.survival(c.age, c.morphology, "site"), beside_covariates),
+    "survival that follows a covariate": (lambda c: c.survival(c.age, c.morphology, "site"), gate(5)),
     "one of many targets of nothing": (lambda c: many(c, 0 * c.tissue), plain),
+    "classes of nothing, by the verdict's model": (lambda c: c.classes(0 * c.tissue), model),
+    "a mutation in a twentieth, by that model": (lambda c: c.mutation(0 * c.tissue, 0.05), model),
+    "censoring that the embedding predicts, by that model": (lambda c: c.survival(0 * c.tissue, c.morphology), model),
     "one of many that follow the hospital": (lambda c: many(c, c.hospital, "site"), gate(2)),
 }
 
@@ -68,7 +73,7 @@ def test_one_of_many_targets_that_follow_the_tissue(runs):
     p_values = []
     for cohort in map(Cohort, range(runs)):
         study = cohort.study(cohort.tissue[:, None] + cohort.rng.normal(size=(200, 11)), "composition")
-        p_values += [row["p"] for row in adjusted_tests(cohort.embedding, study)["adjusted"] if row["target"] == "0"]
+        p_values += [row["p"] for row in adjusted(cohort.embedding, study) if row["target"] == "0"]
     assert_valid("one of many that follow the tissue", p_values)
 
 

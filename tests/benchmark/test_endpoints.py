@@ -18,10 +18,9 @@ from pyutils.benchmark.gene_models import evaluate_genes, predict_genes, write_g
 from pyutils.benchmark.genes import conclude_genes, score_genes, usable_genes
 from pyutils.benchmark.harness import score
 from pyutils.benchmark.models import apply_models, fit_models, read_saved
-from pyutils.benchmark.prognosis import prognosis
 from pyutils.benchmark.tables import write_findings
 from tests.fixtures.endpoints import Cohort
-from tests.fixtures.studies import benchmark, verdicts
+from tests.fixtures.studies import benchmark, judged
 
 RECIPE = {"dimensions": 32}
 
@@ -88,11 +87,13 @@ def test_no_outcome_of_a_test_fold_reaches_its_risks():
 
 def test_slides_that_see_a_second_hazard_add_to_the_covariates_and_part_the_curves():
     study = (cohort := Cohort(0, patients=400)).survival(cohort.morphology + cohort.age, 0 * cohort.age, "site")
-    found, time, event = prognosis(cohort.embedding, study), study.targets["0"], study.events["0"]
+    found, time, event = benchmark(study, cohort.embedding), study.targets["0"], study.events["0"]
     (row,) = found["survival"]
     assert row["c_clinical"] == pytest.approx(concordance_index(time, -cohort.age, event), abs=0.01)
     assert row["c_both"] == pytest.approx(concordance_index(time, -cohort.age - cohort.morphology, event), abs=0.03)
     assert (row["p"], row["gain_low"] > 0) == (0.005, True)
+    # One question has one answer.
+    assert (row["p_holm"], row["c_slides"]) == (found["verdicts"][0]["p_known"], found["verdicts"][0]["c_index"])
     curves = pd.DataFrame(found["risk_groups"])
     assert curves.groupby("tertile")["at_risk"].max().tolist() == pytest.approx([133] * 3, abs=4)
     assert curves[curves["time"] < time.median()].groupby("tertile")["survival"].min().is_monotonic_decreasing
@@ -104,7 +105,7 @@ def test_each_kind_gets_the_verdict_of_what_it_follows(rough_intervals, kind):
     found = {}
     for cause in ("morphology", "tissue", "hospital"):
         causes = [1.5 * getattr(cohort, cause), *[0 * cohort.age] * (kind == "survival")]
-        found[cause] = verdicts(benchmark(getattr(cohort, kind)(*causes, "site", "composition"), cohort.embedding))["0"]
+        found[cause] = judged(getattr(cohort, kind)(*causes, "site", "composition", "cells"), cohort.embedding)["0"]
     assert found == {"morphology": "beyond_controls", "tissue": "not_beyond_composition", "hospital": "confounded"}
 
 

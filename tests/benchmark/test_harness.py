@@ -123,7 +123,7 @@ def test_a_representation_learned_by_fold_is_read_fold_by_fold_and_has_no_p_if_i
     expected = [row["rho"] for row in score(embedding, study)["scores"]]
     found = score_pretrained("e@gecko", by_fold, study, with_genes=False)
     assert [row["rho"] for row in found["scores"]] == pytest.approx(expected)
-    assert (len(found["adjusted"]), len(found["comparisons"])) == (8, 16)
+    assert (len(found["adjusted"]), len(found["comparisons"])) == (8, 20)
     found = score_pretrained("e@gecko_genes", by_fold, study, with_genes=True)
     assert [row["rho"] for row in found["scores"]] == pytest.approx(expected)
     assert not any("p" in row for row in found["scores"])

@@ -8,21 +8,23 @@ alone, one the known grade alone, and one the morphology too.
 from collections import Counter, defaultdict
 from dataclasses import replace
 from functools import cache
+from itertools import product
 
 import numpy as np
 import pandas as pd
 import pytest
 
-from pyutils.benchmark.ceiling import ceilings
-from pyutils.benchmark.comparisons import adjusted_test, adjusted_tests, compare, gates_of
-from pyutils.benchmark.harness import Competitor, score
+from pyutils.benchmark.conclusions import conclude
+from pyutils.benchmark.ensemble import Ensemble
+from pyutils.benchmark.gates import at_gate
+from pyutils.benchmark.given import Given, gates_of
+from pyutils.benchmark.harness import Competitor
 from pyutils.benchmark.study import Study
 from pyutils.benchmark.tables import findings
-from pyutils.benchmark.verdict import conclude
 from pyutils.stats.bootstrap import resample_counts
 from pyutils.stats.folds import patient_folds
 from pyutils.tables.covariates import one_hot
-from tests.fixtures.studies import verdicts
+from tests.fixtures.studies import gated, verdicts
 
 SEEDS = range(1000, 1050)
 # The deviation of each feature's own noise, where every cause has a loading of deviation 1.
@@ -36,9 +38,6 @@ CONTROLS = [(1.0, 0), (0.7, 0), (0.5, 0), (0.7, 0.5), (0.7, 1)]
 def only_what_decides_the_verdict(monkeypatch):
     """The ceiling reads only the resamples' standard deviation, which 200 give to within 5%."""
     monkeypatch.setitem(resample_counts.__kwdefaults__, "resamples", 200)
-    monkeypatch.setattr("pyutils.benchmark.ceiling._on_unseen_sites", lambda *_: {})
-    monkeypatch.setattr("pyutils.benchmark.verdict.best_encoders", lambda *_: [])
-    monkeypatch.setattr("pyutils.benchmark.verdict.decoders", lambda *_: [])
 
 
 def cohort(seed, reliability, seen_error, *, kind="number", patients=300):
@@ -62,7 +61,8 @@ def cohort(seed, reliability, seen_error, *, kind="number", patients=300):
         name: shown @ rng.normal(size=(17, 64)) + noise * rng.normal(size=(patients, 64))
         for name, noise in ENCODERS.items()
     }
-    controls = {"site": one_hot(sites), "composition": pd.DataFrame(measured, ids)}
+    controls = {"site": one_hot(sites), "composition": pd.DataFrame(measured[:, :3], ids)}
+    controls["cells"] = pd.DataFrame(measured[:, 3:], ids)
     folds, known = (
         pd.Series(patient_folds(ids, folds=5, seed=seed)),
         pd.DataFrame({"grade": grade.astype(str)}, ids, dtype=object),
@@ -72,27 +72,23 @@ def cohort(seed, reliability, seen_error, *, kind="number", patients=300):
 
 
 def before_tissues(embeddings, study):
-    """The first three gates, which the composition control has no part in."""
-    study = replace(study, controls={name: own for name, own in study.controls.items() if name != "composition"})
-    found = findings(*(step(own, study) for own in embeddings for step in (score, adjusted_tests)))
-    del found["predictions"]
+    """The first three gates, which tissues and cells have no part in."""
+    found = gated(replace(study, controls={"site": study.controls["site"]}), *embeddings)
+    del found["model_predictions"]
     return found
 
 
 def given_tissues(embeddings, study):
-    control, parts = Competitor("composition", study.controls["composition"], "control"), []
-    for own in embeddings:
-        *_, last_gate = gates_of("mix1", own, study)
-        parts += [adjusted_test(own, study, *last_gate, list(study.targets)), ceilings(own, study)]
-        parts.append(compare(own, control, study))
-    return findings(*parts)
+    *_, (_, earlier, _), (gate, families, patients) = gates_of("mix1", embeddings[0].values, study)
+    given = (Given(study, names, patients) for names in (earlier, families))
+    return at_gate(Ensemble(embeddings), gate, *given, list(study.targets))
 
 
-def concluded(found, study, encoders, targets):
-    """The verdicts of a run that had only these encoders and targets."""
-    own = defaultdict(list)
-    for name, rows in found.items():
-        own[name] = [dict(row) for row in rows if row["features"] in encoders and row["target"] in targets]
+def concluded(found, study, targets):
+    """The verdicts of a run that had only these targets."""
+    own = defaultdict(
+        list, {name: [dict(row) for row in rows if row["target"] in targets] for name, rows in found.items()}
+    )
     conclude(own, study.only(targets))
     return verdicts(own)
 
@@ -101,18 +97,19 @@ def concluded(found, study, encoders, targets):
 def rates(kind, seeds=SEEDS):
     """For each of the `CONTROLS`. Those whose error is unseen share their embeddings, and so do the others."""
     counts = defaultdict(Counter)
-    for seed in seeds:
+    for seed, (size, encoders, nulls) in product(seeds, (("one", 1, NULLS[:1]), ("many", 3, NULLS))):
         earlier = {}
         for controls in CONTROLS:
             embeddings, study = cohort(seed, *controls, kind=kind)
+            embeddings, study = embeddings[:encoders], study.only(sorted({*nulls, "graded", "morphology"}))
             if (seen := controls[1] > 0) not in earlier:
                 earlier[seen] = before_tissues(embeddings, study)
             found, own = findings(earlier[seen], given_tissues(embeddings, study)), counts[controls]
-            own["false, known"] += concluded(found, study, ["good"], ["graded"])["graded"] == "beyond_controls"
-            for size, encoders, nulls in (("one", ["good"], NULLS[:1]), ("many", ENCODERS, NULLS)):
-                own[f"false, {size}"] += "beyond_controls" in concluded(found, study, encoders, nulls).values()
-                true = concluded(found, study, encoders, [*nulls[1:], "morphology"])["morphology"]
-                own[f"power, {size}"] += true == "beyond_controls"
+            own[f"false, known, {size}"] += concluded(found, study, ["graded"])["graded"] == "beyond_controls"
+            own[f"false, {size}"] += "beyond_controls" in concluded(found, study, nulls).values()
+            true = concluded(found, study, [*nulls[1:], "morphology"])["morphology"]
+            own[f"power, {size}"] += true == "beyond_controls"
+            own[f"power, {size}, alone"] += concluded(found, study, ["morphology"])["morphology"] == "beyond_controls"
     print("", *(f"{kind}, {controls}, of {len(seeds)}: {dict(own)}" for controls, own in counts.items()), sep="\n")
     return counts
 
@@ -123,7 +120,7 @@ def rates(kind, seeds=SEEDS):
 class TestOverAllSeeds:
     def test_at_most_5_in_100_verdicts_are_false(self, kind, controls):
         counts = rates(kind)[controls]
-        assert max(counts["false, one"], counts["false, many"], counts["false, known"]) <= 0.05 * len(SEEDS)
+        assert max(count for name, count in counts.items() if name.startswith("false")) <= 0.05 * len(SEEDS)
 
     def test_at_least_90_in_100_true_ones_are_found(self, kind, controls):
         counts = rates(kind)[controls]
@@ -134,16 +131,16 @@ class TestOverAllSeeds:
 def test_a_lead_that_is_only_better_measurement_is_not_beyond_the_controls_even_if_the_embedding_sees_their_error(seed):
     embeddings, study = cohort(seed, 0.7, 0.5)
     found = findings(before_tissues(embeddings[:1], study), given_tissues(embeddings[:1], study))
-    found = concluded(found, study, ["good"], ["mix1", "graded", "morphology"])
+    found = concluded(found, study, ["mix1", "graded", "morphology"])
     assert found["mix1"] in ("imprecise_controls", "not_beyond_composition")
     assert (found["graded"], found["morphology"]) == ("not_beyond_known", "beyond_controls")
 
 
 def test_a_gap_in_a_control_does_not_lower_the_ceiling():
     (embedding, *_), study = cohort(SEEDS[0], 0.7, 0)
-    gaps = study.controls["composition"].mask(np.eye(300, 5, dtype=bool))
+    gaps = study.controls["composition"].mask(np.eye(300, 3, dtype=bool))
     whole, gapped = (
-        ceilings(embedding, own)["ceilings"][0]
+        given_tissues([embedding], own)["ceilings"][0]
         for own in (study, replace(study, controls=study.controls | {"composition": gaps}))
     )
     assert gapped["ceiling"] == pytest.approx(whole["ceiling"], abs=0.03)

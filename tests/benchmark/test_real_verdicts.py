@@ -39,7 +39,9 @@ def test_a_count_of_tissue_is_not_beyond_pathologists_rough_scores_of_it(breast,
     truth = counted[["cells_lymphocyte_per_mm2", "composition_epithelial", "composition_necrosis"]].apply(
         with_noise, deviation=0.5
     )
-    rough = scores[["epithelial_area", "necrosis", "inflammation"]].add_prefix("composition_")
+    rough = (
+        scores[["epithelial_area", "necrosis"]].add_prefix("composition_").assign(cells_immune=scores["inflammation"])
+    )
     given = {"clinical": truth, "targets": list(truth), "controls": rough}
     verdicts = shown(hs.benchmark(breast / f"{encoder}_slide_means.csv.gz", **given, **QUICK))
     assert set(verdicts) <= {"imprecise_controls", "not_beyond_composition"}

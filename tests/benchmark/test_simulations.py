@@ -1,19 +1,20 @@
 """Error rates on simulated tables. `make test` runs the short form of each, and `make test-simulations` the long."""
 
 from collections import Counter
+from dataclasses import replace
+from itertools import product
 
 import numpy as np
 import pandas as pd
 import pytest
 
-from pyutils.benchmark.ceiling import ceilings
-from pyutils.benchmark.comparisons import adjusted_tests, compare
+from pyutils.benchmark.comparisons import compare
 from pyutils.benchmark.harness import Competitor, score
 from pyutils.benchmark.study import Study
-from pyutils.benchmark.tables import findings
-from pyutils.benchmark.verdict import conclude
+from pyutils.benchmark.verdict import NEGATIVE
+from tests.fixtures.endpoints import Cohort
 from tests.fixtures.rates import assert_rate_at_most, assert_valid
-from tests.fixtures.studies import planted, verdicts
+from tests.fixtures.studies import adjusted, judged, planted
 
 pytestmark = pytest.mark.parametrize("runs", [40, pytest.param(200, marks=pytest.mark.simulation)])
 PATIENTS = 200
@@ -39,14 +40,25 @@ def test_each_planted_programme_gets_its_verdict(runs):
     right = Counter()
     for seed in range(runs):
         embedding, study = planted(seed)
-        composition = Competitor("composition", study.controls["composition"], "control")
-        tests = (test(embedding, study) for test in (score, adjusted_tests, ceilings))
-        found = findings(*tests, compare(embedding, composition, study))
-        conclude(found, study)
-        right.update(target for target, verdict in verdicts(found).items() if verdict == EXPECTED[target])
+        right.update(target for target, verdict in judged(study, embedding).items() if verdict == EXPECTED[target])
     print(f"\nright verdicts of {runs}: {dict(right)}")
     for target in EXPECTED:
         assert_rate_at_most(0.05, runs - right[target], runs)
+
+
+def test_a_target_that_the_controls_have_no_part_in_seldom_gets_a_negative_verdict(runs):
+    """Its signal is weak, so that many a gate fails. A random stage is missing for 45%, which loses more power."""
+    found = Counter()
+    for cohort in (Cohort(seed, patients=300) for seed in range(runs)):
+        rng, causes = cohort.rng, np.outer(cohort.morphology, [0.2, 0.3, 0.4]) + cohort.rng.normal(size=(300, 3))
+        stage = pd.DataFrame({"stage": rng.choice(["I", "II", "III"], 300)}, cohort.ids, dtype=object)
+        study = cohort.study(np.column_stack([causes[:, :2], causes[:, 2] > 0.8]), "site", "composition", "cells")
+        known = stage[rng.random(300) > 0.45 * (cohort.seed % 2)]
+        found.update(judged(replace(study, known=known), cohort.embedding).items())
+    print(f"\nverdicts of {runs}: {sorted(found.items())}")
+    for target, verdict in product("012", NEGATIVE.values()):
+        assert_rate_at_most(0.05, found[target, verdict], runs)
+    assert sum(found[target, "inconclusive"] for target in "012") > runs / 10
 
 
 @pytest.mark.parametrize("signal", [0, 0.3, 1.5])
@@ -72,7 +84,7 @@ def test_the_adjusted_test_when_the_controls_explain_everything(rough_intervals,
         embedding = controls @ rng.normal(size=(columns, 384)) / np.sqrt(columns) + 2 * rng.normal(size=(PATIENTS, 384))
         target = explained / explained.std() + rng.normal(size=PATIENTS)
         study = study_of(target, seed, controls={"cells": pd.DataFrame(controls, IDS)})
-        row = adjusted_tests(competitor(embedding), study)["adjusted"][0]
+        row = adjusted(competitor(embedding), study)[0]
         assert row["components"] == (50 if columns == 54 else None)
         p_values.append(row["p"])
     assert_valid(f"adjusted test, {columns} columns", p_values)

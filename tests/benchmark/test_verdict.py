@@ -1,156 +1,131 @@
+"""The verdict as a table of cases: from evidence that is written out, with nothing fitted."""
+
 from dataclasses import replace
+from itertools import product
 
 import numpy as np
-import pandas as pd
 import pytest
-from sklearn.metrics import average_precision_score
 
-from pyutils.benchmark.competitors import score_encoder, variant
-from pyutils.benchmark.harness import score
-from pyutils.benchmark.selection import decoders
-from pyutils.benchmark.tables import findings
-from tests.fixtures.studies import benchmark, planted, verdicts
+from pyutils.benchmark.evidence import Adjusted, Estimate, Evidence, Reliability, Signal, Significance, Untested
+from pyutils.benchmark.report.opening import tally
+from pyutils.benchmark.verdict import NEGATIVE, judge
+from pyutils.benchmark.wording import Account, target_name, variable_name
+from pyutils.tables.families import Gate
 
-
-@pytest.fixture(scope="module")
-def cohort():
-    return planted(1, patients=100, dimensions=32)
+FAMILIES = {Gate.TECHNIQUE: ("site",), Gate.KNOWN: ("known",), Gate.COMPOSITION: ("composition", "cells")}
+SIGNAL = Signal(500, "auc", Estimate(0.85, 0.8, 0.9), Significance(0.001, 0.004))
+HOLDS, OPEN = (Reliability(0.3, 0.6, Significance(p, p)) for p in (0.01, 0.2))
 
 
-def explanation(found, target):
-    return next(row for row in found["verdicts"] if row["target"] == target)["explanation"]
+def gate(which, *, left=0.4, p=0.001, holm=None, fall=0.05, controls=0.2, **fields):
+    """Intervals reach 0.1 to each side."""
+    left, fall, controls = (Estimate(value, value - 0.1, value + 0.1) for value in (left, fall, controls))
+    plain = Adjusted(500, FAMILIES[which], left, Significance(p, holm or p), fall, controls, measurements=5)
+    return replace(plain, **fields)
 
 
-def test_a_lead_over_the_controls_comes_with_the_reliability_that_would_undo_it(cohort):
-    embedding, study = cohort
-    mixed = (study.targets["morphology"] + study.targets["composition"]).to_frame("mixed")
-    # These controls have no error.
-    found = benchmark(replace(study, targets=mixed, stated_reliability=1), embedding)
-    (cell,) = found["ceilings"]
-    assert verdicts(found) == {"mixed": "beyond_controls"}
-    assert found["verdicts"][0]["reliability"] == pytest.approx((cell["rho_controls"] / cell["rho"]) ** 2)
-    assert "beyond the measured site, technical covariates and composition" in explanation(found, "mixed")
-    assert "no control for known variables or cell counts" in explanation(found, "mixed")
+def evidence(*, signal=SIGNAL, ceiling=HOLDS, without=(), **changed):
+    """Of a target that passes everything, unless a gate is changed."""
+    gates = {which: changed.get(which.name.lower(), gate(which)) for which in Gate if which not in without}
+    return Evidence(signal, gates, ceiling)
 
 
-def test_missing_controls_are_named(cohort):
-    embedding, study = cohort
-    one_site = pd.Series("only", study.sites.index)
-    found = benchmark(replace(study, sites=one_site, controls={}), embedding)
-    assert set(verdicts(found).values()) == {"controls_missing", "no_signal"}
-    assert "no control for site or technical covariates" in explanation(found, "hospital")
-    missing = {f"the {family} control" for family in ("site", "technical", "known", "clinical", "composition", "cells")}
-    assert {row["what"] for row in found["skipped"]} == {*missing, "holding out whole sites"}
+# What one middle gate found, and whether that is its negative verdict or no clear answer.
+FAILURES = {
+    "the controls take the signal": ({"left": 0.02, "p": 0.4, "fall": 0.45, "controls": 0.3}, True),
+    "the controls predict as well": ({"left": 0.05, "p": 0.3, "fall": 0.09, "controls": 0.15}, True),
+    "patients were lost": ({"left": 0.08, "p": 0.2, "fall": 0.01, "controls": -0.02, "patients": 275}, False),
+    "the controls predict nothing": ({"left": 0.04, "p": 0.3, "fall": 0, "controls": 0.03}, False),
+    "a fall from fitting useless controls": ({"left": 0.04, "p": 0.3, "fall": 0.12, "controls": 0}, False),
+    "weak controls and no fall": ({"left": 0.15, "p": 0.2, "fall": 0.05, "controls": 0.11}, False),
+    "only the other targets keep it from passing": ({"left": 0.15, "p": 0.03, "holm": 0.3, "fall": 0.3}, False),
+    "it nearly passes": ({"left": 0.12, "p": 0.07, "fall": 0.3}, False),
+}
 
 
-def test_too_few_permutations_or_patients_give_no_false_answer(cohort):
-    embedding, study = cohort
-    assert set(verdicts(benchmark(replace(study, permutations=19), embedding)).values()) == {"inconclusive"}
-    found = benchmark(
-        replace(study, controls={**study.controls, "cells": study.controls["composition"][:12]}), embedding
+@pytest.mark.parametrize("case", FAILURES)
+@pytest.mark.parametrize("which", Gate, ids=lambda which: which.name)
+def test_the_middle_gates_share_one_rule(which, case):
+    found, negative = FAILURES[case]
+    verdict = judge(evidence(**{which.name.lower(): gate(which, **found)}))
+    assert verdict.outcome == (NEGATIVE[which] if negative else "inconclusive")
+    assert (verdict.stopped_at, verdict.passed) == (which, tuple(Gate)[: list(Gate).index(which)])
+
+
+def tissues(**found):
+    return evidence(composition=gate(Gate.COMPOSITION, **found))
+
+
+CASES = {
+    "everything passes": (evidence(), "beyond_controls"),
+    "there is no hospital and nothing known": (evidence(without=[Gate.TECHNIQUE, Gate.KNOWN]), "beyond_controls"),
+    "the ceiling is not passed": (evidence(ceiling=OPEN), "imprecise_controls"),
+    "the known predicts better, and the slides add": (
+        evidence(known=gate(Gate.KNOWN, controls=0.7)),
+        "beyond_controls",
+    ),
+    "they add to tissues that do as well": (tissues(fall=0.2, controls=0.59), "not_beyond_composition"),
+    "they add to tissues that do as well by another signal": (
+        replace(tissues(fall=0.02, controls=0.42), ceiling=OPEN),
+        "imprecise_controls",
+    ),
+    "they add, with a lead that is neither": (tissues(fall=0.2, controls=0.56), "inconclusive"),
+    "no tissue is measured": (evidence(without=[Gate.COMPOSITION], ceiling=None), "controls_missing"),
+    "no cell is counted": (tissues(families=("composition",)), "controls_missing"),
+    "there are two measurements": (tissues(measurements=2), "controls_missing"),
+    "one measurement explains it": (
+        tissues(left=0, p=0.5, fall=0.4, controls=0.4, families=("cells",), measurements=1),
+        "not_beyond_composition",
+    ),
+    "a gate has too few patients": (evidence(known=Untested("too few")), "inconclusive"),
+    "it was not scored": (Evidence(Untested("too few")), "inconclusive"),
+    "its p is too large": (evidence(signal=replace(SIGNAL, test=Significance(0.02, 0.08))), "no_signal"),
+    "its interval reaches chance": (evidence(signal=replace(SIGNAL, score=Estimate(0.6, 0.49, 0.7))), "no_signal"),
+    "the hospital determines it": (evidence(signal=replace(SIGNAL, follows_site=True)), "untestable"),
+}
+
+
+@pytest.mark.parametrize("case", CASES)
+def test_each_case_has_its_verdict_and_one_figure_for_the_slides(case):
+    given, expected = CASES[case]
+    assert (verdict := judge(given)).outcome == expected
+    assert Account(given, verdict, known=["grade"]).text.count("AUC") == isinstance(given.signal, Signal)
+
+
+def test_a_small_change_in_the_evidence_never_turns_a_pass_into_a_negative_verdict():
+    rng, outcomes = np.random.default_rng(0), set()
+    for which, _ in product(Gate, range(2000)):
+        found = dict(zip(("left", "fall", "controls"), rng.uniform(0, 0.3, 3), strict=True), p=rng.uniform(0.01, 0.2))
+        moved = found | {name: found[name] + rng.uniform(-0.009, 0.009) for name in ("left", "fall")}
+        moved["p"] *= rng.uniform(0.51, 1.99)
+        pair = {judge(evidence(**{which.name.lower(): gate(which, **own)})).outcome for own in (found, moved)}
+        assert pair != {"beyond_controls", NEGATIVE[which]}
+        outcomes |= pair
+    assert outcomes == {"beyond_controls", "inconclusive", *NEGATIVE.values()}
+
+
+def test_no_clear_answer_says_how_far_the_target_got():
+    given = evidence(composition=gate(Gate.COMPOSITION, **FAILURES["patients were lost"][0]))
+    assert Account(given, judge(given), known=["AJCC_PATHOLOGIC_TUMOR_STAGE", "clinical_grade"]).text == (
+        "The slides predict it (AUC 0.85 [0.80, 0.90] in 500 patients, p = 0.004). They add to the hospital, stage and "
+        "grade (p = 0.001). It was not shown that they add to the mix of tissues and cell counts (p = 0.2, in the 275 "
+        "who have all of these), nor that the signal lies there."
     )
-    assert verdicts(found)["morphology"] == "inconclusive"
-    assert "12 patients have all of these controls" in explanation(found, "morphology")
 
 
-def test_the_best_encoder_pays_for_its_selection_and_names_its_equals(cohort):
-    embedding, study = cohort
-    rng = np.random.default_rng(0)
-    twin = replace(embedding, features="twin", values=embedding.values + rng.normal(0, 0.3, embedding.values.shape))
-    blind = replace(embedding, features="blind", values=embedding.values * 0 + rng.normal(size=embedding.values.shape))
-    found = benchmark(study, embedding, twin, blind)
-    best = {row["target"]: row for row in found["best_encoders"]}
-    assert {best["morphology"]["features"], *best["morphology"]["tied_with"]} == {"encoder", "twin"}
-    alone = [
-        row["p"]
-        for row in found["scores"]
-        if (row["target"], row["role"], row["split"]) == ("noise", "primary", "patient")
-    ]
-    assert best["noise"]["p"] > min(alone)
+def test_the_opening_counts_every_predicted_target_and_names_only_controls_that_all_of_a_group_had():
+    def rows(outcome, *adds_to, predicted=True):
+        return [{"verdict": outcome, "adds_to": controls, "predicted": predicted} for controls in adds_to]
 
-    unfinished = benchmark(study, embedding, replace(twin, values=twin.values[:5]))["best_encoders"][0]
-    assert (unfinished.get("features"), unfinished["reason"]) == (None, "twin could not be scored")
-
-
-def test_the_graph_decoder_follows_a_curve_that_ridge_cannot(cohort):
-    embedding, study = cohort
-    rng = np.random.default_rng(0)
-    angle = rng.uniform(0, 2 * np.pi, 100)
-    values = np.column_stack([np.cos(angle), np.sin(angle)]) @ rng.normal(size=(2, 10)) + rng.normal(0, 0.02, (100, 10))
-    circle = replace(embedding, values=pd.DataFrame(values, embedding.values.index))
-    study = replace(study, targets=pd.DataFrame({"wave": np.cos(2 * angle)}, embedding.values.index), controls={})
-    (row,) = decoders(findings(score_encoder(circle, study), score(variant(circle, "graph", seed=0), study)), study)
-    assert (row["graph"] > 0.8, row["ridge"] < 0.3, row["ridge_wins"]) == (True, True, 0)
-    assert row["ci_low"] < row["difference"] < row["ci_high"] < 0
-
-
-def test_a_constant_control_is_no_control(cohort):
-    embedding, study = cohort
-    found = benchmark(
-        replace(study, controls=study.controls | {"composition": study.controls["composition"] * 0}), embedding
+    verdicts = rows("beyond_controls", ["stage", "grade", "cell counts"], ["stage", "cell counts"])
+    verdicts += rows("imprecise_controls", ["stage", "cell counts"]) + rows("inconclusive", [], [])
+    assert tally(verdicts + rows("inconclusive", [], predicted=False)) == (
+        "Of these, 2 go beyond stage and cell counts; 1 adds to all of those, though better counts might close the "
+        "gap; 2 have no clear answer."
     )
-    assert verdicts(found)["morphology"] == verdicts(found)["composition"] == "controls_missing"
-    assert "composition" not in {row["against"] for row in found["comparisons"]}
 
 
-def test_depth_confounds_a_programme_is_quoted_and_leaves_clinical_targets_alone(cohort):
-    embedding, study = cohort
-    # The slides show what decides the yield of RNA, and both targets follow it.
-    depth = study.targets[["morphology"]]
-    noise = np.random.default_rng(0).normal(0, 0.3, (100, 2))
-    targets = pd.DataFrame(depth.to_numpy() + noise, depth.index, ["programme", "grade"])
-    study = replace(study, targets=targets, controls=study.controls | {"depth": depth}, clinical_targets=["grade"])
-    found = benchmark(study, embedding)
-    assert verdicts(found) == {"programme": "confounded", "grade": "beyond_controls"}
-    assert "The strongest control is sequencing depth alone: ρ = 0.9" in explanation(found, "programme")
-    assert "depth" not in explanation(found, "grade")
-
-
-def test_the_hospital_is_quoted_when_it_is_the_strongest_control(cohort):
-    embedding, study = cohort
-    found = benchmark(
-        replace(study, controls={name: study.controls[name] for name in ("site", "composition")}), embedding
-    )
-    assert "The strongest control is site alone" in explanation(found, "hospital")
-
-
-def test_a_lead_that_the_controls_known_error_could_explain_is_not_beyond_them(cohort):
-    embedding, study = cohort
-    mixed = (study.targets["morphology"] + study.targets["composition"]).to_frame("mixed")
-    found = benchmark(replace(study, targets=mixed, reliability={"composition": 0.2}), embedding)
-    assert verdicts(found) == {"mixed": "imprecise_controls"}
-    assert "reliability to be 0.20" in explanation(found, "mixed")
-
-
-@pytest.mark.parametrize("count", [2, 3])
-def test_classes_that_the_site_determines_cannot_be_tested(cohort, count):
-    embedding, study = cohort
-    codes = pd.Series(study.sites.factorize()[0] % count, study.sites.index, float)
-    found = benchmark(replace(study, targets=codes.to_frame("kind"), classes={"kind": "abc"[:count]}), embedding)
-    assert verdicts(found) == {"kind": "untestable"}
-    assert "With whole sites held out, that is an AUC of" in explanation(found, "kind")
-
-
-def test_a_lead_that_is_gone_on_unseen_hospitals_is_said_to_be(cohort):
-    embedding, study = cohort
-    # Each hospital shows the morphology in features of its own, so nothing that is learned carries over.
-    values = study.controls["site"].mul(study.targets["morphology"], axis=0) + study.controls["site"].to_numpy() * 3
-    values = values.join(study.controls["composition"])
-    mixed = (2 * study.targets["morphology"] + study.targets["composition"]).to_frame("mixed")
-    for own, lost in ((replace(embedding, values=values), True), (embedding, False)):
-        found = benchmark(replace(study, targets=mixed), own)
-        assert found["verdicts"][0]["lead_is_lost"] == lost
-        assert ("On unseen hospitals the lead is gone" in explanation(found, "mixed")) == lost
-
-
-def test_a_class_of_five_hardly_moves_the_mean_auc_and_two_classes_get_scikit_learns_measures(cohort):
-    embedding, study = cohort
-    two = (study.targets["morphology"] > 0.5).astype(float)
-    targets = pd.DataFrame({"two": two, "three": two.mask(np.arange(100) < 5, 2)})
-    found = score(embedding, replace(study, targets=targets, classes={"three": "abc", "two": ["no", "yes"]}))
-    rows = {row["target"]: row for row in found["scores"]}
-    assert rows["three"]["auc"] == pytest.approx(rows["two"]["auc"], abs=0.06)
-    predicted = np.array([row["predicted"] for row in found["predictions"] if row["target"] == "two"])
-    assert rows["two"]["average_precision"] == pytest.approx(average_precision_score(two, predicted))
-    threshold = np.quantile(predicted[two == 0], 0.9, method="inverted_cdf")
-    assert (rows["two"]["positive"], rows["two"]["sensitivity"]) == ("yes", np.mean(predicted[two == 1] > threshold))
+def test_columns_go_by_their_plain_names():
+    columns = ["ICD_O_3_HISTOLOGY", "neoplasm_histologic_grade", "PATH_T_STAGE", "clinical_smoker", "AGE"]
+    assert list(map(variable_name, columns)) == ["histological type", "grade", "PATH T STAGE", "smoker", "age"]
+    assert [target_name("OS_MONTHS:OS_STATUS", "survival"), target_name("OS", "number")] == ["overall survival", "OS"]

@@ -1,12 +1,14 @@
 import numpy as np
 import pytest
+from scipy.stats import ttest_1samp
 from sklearn.decomposition import PCA
 from sklearn.linear_model import LinearRegression
 from sklearn.preprocessing import StandardScaler
 
 from pyutils.stats.adjustment import AdjustedRidge, fit_adjustment
 from pyutils.stats.correlation import spearman
-from pyutils.stats.ridge import PENALTIES
+from pyutils.stats.ridge import PENALTIES, CrossValidatedRidge
+from tests.stats.test_ridge import scikit_learn
 
 RNG = np.random.default_rng(0)
 CONTROLS, VALUES, SITES = RNG.normal(size=(40, 30)), RNG.normal(size=(40, 3)), np.arange(40) % 4
@@ -53,7 +55,7 @@ def test_predictions_match_a_penalised_regression_with_its_penalty_from_a_leave_
     ]
     expected = design[TEST, 5:] @ fit(train, PENALTIES[np.argmin(errors)])[5:]
     np.testing.assert_allclose(
-        AdjustedRidge(features, FOLDS, controls).predict(target[:, None])[TEST, 0], expected, atol=1e-8
+        AdjustedRidge([features], [FOLDS], controls).predict(target[:, None])[TEST, 0], expected, atol=1e-8
     )
 
 
@@ -61,11 +63,46 @@ def test_with_more_features_than_patients_noise_scores_near_zero_and_no_test_pat
     rng = np.random.default_rng(2)
     features, controls, targets = rng.normal(size=(100, 400)), rng.normal(size=(100, 20)), rng.normal(size=(100, 200))
     folds, sites = np.arange(100) % 5, np.r_[9, 8, np.arange(98) % 4]
-    model = AdjustedRidge(features, folds, controls, sites)
+    model = AdjustedRidge([features], [folds], controls, sites)
     before = model.predict(targets)
     assert abs(spearman(before, model.residuals(targets)).mean()) < 0.1
     features[5], controls[5], targets[5] = 9, 9, 9
     others = (folds == 0) & (np.arange(100) != 5)
     np.testing.assert_allclose(
-        AdjustedRidge(features, folds, controls, sites).predict(targets)[others], before[others], atol=1e-10
+        AdjustedRidge([features], [folds], controls, sites).predict(targets)[others], before[others], atol=1e-10
     )
+
+
+def test_with_no_controls_it_is_the_mean_of_scikit_learns_predictions_less_each_training_mean():
+    encoders = [RNG.normal(size=(40, width)) + VALUES[:, :1] for width in (6, 90)]
+    draws, target = [RNG.permutation(FOLDS) for _ in range(3)], VALUES[:, 0]
+    expected = [
+        scikit_learn(features, target, folds) - [target[folds != fold].mean() for fold in folds]
+        for features in encoders
+        for folds in draws
+    ]
+    model = AdjustedRidge(encoders, draws, np.empty((40, 0)))
+    np.testing.assert_allclose(model.predict(target[:, None])[:, 0], np.mean(expected, axis=0), atol=1e-8)
+
+
+def test_predictions_do_not_covary_with_random_labels_as_those_with_intercepts_do_and_no_own_label_reaches_one():
+    features, labels = RNG.normal(size=(100, 20)), (RNG.random((100, 400)) < 0.2).astype(float)
+    model = AdjustedRidge([features], [RNG.permutation(100) % 5 for _ in range(5)], np.empty((100, 0)))
+    before = model.predict(labels)
+    with_intercepts = CrossValidatedRidge(features, np.arange(100) % 5).predict(labels)
+    ours, theirs = (
+        ttest_1samp((own * (labels - labels.mean(axis=0))).mean(axis=0), 0) for own in (before, with_intercepts)
+    )
+    assert ours.pvalue > 0.01 > theirs.pvalue
+    labels[7] = 1 - labels[7]
+    np.testing.assert_allclose(model.predict(labels)[7], before[7], atol=1e-10)
+
+
+@pytest.mark.parametrize("dimensions", [20, 300])
+def test_the_quick_path_of_permutations_gives_nearly_the_scores_of_the_exact_one(dimensions):
+    features, controls = RNG.normal(size=(150, dimensions)), RNG.normal(size=(150, 4))
+    targets = 1e6 + RNG.normal(size=(150, 100)) + np.outer(features[:, 0] + controls[:, 0], np.linspace(0, 1, 100))
+    model = AdjustedRidge([features], [RNG.permutation(150) % 5 for _ in range(3)], controls, np.arange(150) % 4)
+    predicted, left = model.permuted(targets)
+    np.testing.assert_allclose(left, model.residuals(targets), atol=1e-4)
+    assert np.median(np.abs(spearman(predicted, left) - spearman(model.predict(targets), left))) < 0.01

@@ -5,7 +5,8 @@ from collections.abc import Sequence
 
 import pandas as pd
 
-from pyutils.benchmark.wording import measure_of
+from pyutils.benchmark.tables import measure_of
+from pyutils.benchmark.wording import scored, variable_name
 from pyutils.display.drawing import BLUE, DARK_GREY, GREY, ORANGE, Drawn
 from pyutils.display.formats import rho, share
 from pyutils.display.references import listed
@@ -16,7 +17,6 @@ from pyutils.tables.parquet import Row
 # A carrier is named from the first share on, and drawn from the second.
 NAMED, DRAWN = 0.15, 0.03
 MOST_NAMED, MOST_DRAWN = 3, 5
-SHORT = {"c_index": "C-index", "auc": "AUC", "rho": "ρ ="}
 # The built-in measurements, where they are low and where they are high.
 BUILT_IN = {
     "cells_per_mm2": ("fewer nuclei", "more nuclei"),
@@ -41,26 +41,28 @@ def in_words(row: Row) -> str:
         return "the hospital"
     if family == DEPTH:
         name = f"sequencing depth ({name})"
+    if family == KNOWN:
+        name = variable_name(carrier)
     if row["direction"] is None:
         return name
     if carrier in BUILT_IN:
         text = BUILT_IN[carrier][rises]
     elif counted := re.fullmatch(r"cells_(.+?)(?:_cells)?_(per_mm2|density|count|share)", carrier):
         words = ("a lower share of", "a higher share of") if counted[2] == "share" else ("fewer", "more")
-        text = f"{words[rises]} {counted[1].replace('_', ' ')} cells"
+        kind = counted[1].replace("_", " ")
+        text = f"{words[rises]} {kind}{'s' if kind.endswith(('cyte', 'blast', 'phage', 'phil')) else ' cells'}"
     else:
         text = f"{(('less', 'more') if family == 'composition' else ('lower', 'higher'))[rises]} {name}"
     return f"{text} in {row['class']}" if row["class"] else text
 
 
-def summary(target: Row, carriers: Sequence[Row]) -> str:
-    """`carriers` are the rows of the encoder that speaks for the target."""
+def summary(target: Row, carriers: Sequence[Row], *, audited: bool) -> str:
     score = target["score"]
     measure = measure_of(score)
     unseen = target["transfer"] and target["transfer"]["unseen"].get(measure)
-    scores = f"{SHORT[measure]} {rho(score[measure])}" + (f"; {rho(unseen)} in unseen hospitals" if unseen else "")
-    subject = "The audited model predicts" if score["model"] == "given" else "The slides predict"
-    opening = f"{subject} {target['name']} ({scores})."
+    scores = scored(score) + (f"; {rho(unseen)} in unseen hospitals" if unseen else "")
+    subject = "The audited model predicts" if audited else "The slides predict"
+    opening = f"{subject} {target['title']} ({scores})."
     measured = sorted((row for row in carriers if row["family"] != UNEXPLAINED), key=lambda row: -row["share"])
     if not measured:
         return opening
@@ -70,11 +72,10 @@ def summary(target: Row, carriers: Sequence[Row]) -> str:
     if not named:
         return f"{opening} No one measurement carries much of that.{beyond}"
     together = sum(row["share"] for row in named)
-    amount = "Most of that" if together > 0.5 else f"About {share(together)} of that"
-    side = f", in patients whose value is {score.get('positive') or 'high'}"
-    side = {"survival": ", in patients at high risk", "classes": ""}.get(score["kind"], side)
-    side *= any(row["direction"] for row in named)
-    return f"{opening} {amount} is {listed([in_words(row) for row in named])}{side}.{beyond}"
+    side = {"survival": "high risk", "classes": ""}.get(score["kind"], score.get("positive") or "high")
+    looks = f"In slides that look {side}, " if side and any(row["direction"] for row in named) else ""
+    words = listed([in_words(row) for row in named])
+    return f"{opening} {looks}{share(min(together, 1))} of the signal is {words}.{beyond}"
 
 
 def carriers_figure(carriers: Sequence[Row]) -> Drawn:

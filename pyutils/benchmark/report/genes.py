@@ -4,8 +4,9 @@ import pandas as pd
 
 from pyutils.benchmark.report.overview import genes_figure, pathways_figure
 from pyutils.benchmark.tables import GENE_TESTS, Findings
-from pyutils.benchmark.wording import given
+from pyutils.benchmark.wording import control_names
 from pyutils.display.formats import p, rho, sortable
+from pyutils.display.references import listed
 from pyutils.tables.parquet import Row
 
 FDR, FEWEST_DRAWN = 0.05, 20
@@ -15,6 +16,10 @@ def gene_sections(found: Findings) -> list[Row]:
     """One for each encoder, whether its genes were scored here or predicted by saved models."""
     genes = pd.DataFrame(found["genes"] or found["applied_genes"])
     return [_section(name, own, found) for name, own in genes.groupby("features")] if len(genes) else []
+
+
+def _words(given: str | None) -> str:
+    return f"after allowing for {listed(control_names(given.split(', ')))}" if given else "with no control"
 
 
 def _section(encoder: str, genes: pd.DataFrame, found: Findings) -> Row:
@@ -27,7 +32,7 @@ def _section(encoder: str, genes: pd.DataFrame, found: Findings) -> Row:
         | {
             "test": test,
             "suffix": suffix,
-            "words": f"given {given(asked[test])}" if asked[test]["given"] else "with no control",
+            "words": _words(asked[test]["given"]),
         }
         | {"predictable": int((genes[f"q{suffix}"].astype(float) <= FDR).sum())}
         for test, suffix in GENE_TESTS.items()

@@ -3,10 +3,11 @@
 from collections.abc import Iterator
 
 from pyutils.benchmark.carriers import RESAMPLES
-from pyutils.benchmark.settings import MANY_TARGETS
+from pyutils.benchmark.ensemble import DRAWS
+from pyutils.benchmark.settings import MANY_TARGETS, fewest_permutations
 from pyutils.benchmark.tables import Findings
 from pyutils.display.references import ATLAS, Methods, listed
-from pyutils.stats.permutation import ENOUGH_HITS
+from pyutils.stats.permutation import ENOUGH_HITS, MOST_ROUNDS, OUT_OF_REACH
 from pyutils.tables.families import FAMILIES
 from pyutils.tables.names import MUTATION_CLASSES
 from pyutils.tables.parquet import Row
@@ -41,12 +42,13 @@ def describe(page: Row, given: Row, methods: Methods) -> Iterator[str]:
     )
     if found["further_permutations"] < given["permutations"]:
         further = found["further_permutations"]
-        yield f"Controls, comparisons, adjusted tests and held-out sites had {further:,} permutations."
+        yield f"Controls, comparisons and held-out sites had {further:,} permutations."
     if len(found["targets"]) > MANY_TARGETS:
         yield (
             "Continuous targets were tested on their normal scores, against one shared null, and a test was "
             f"stopped once {ENOUGH_HITS} permutations had reached its score (Besag and Clifford's rule)."
         )
+    yield from _model(found["tables"], given, audited=found["audited"])
     yield from _other_endpoints(found["tables"])
     scores = [row for row in found["tables"]["scores"] if row["rho"] is not None]
     if controls := sorted({row["features"] for row in scores if row["role"] == "control"} - {"intercept"}):
@@ -54,8 +56,9 @@ def describe(page: Row, given: Row, methods: Methods) -> Iterator[str]:
         yield f"The same procedure was run on these controls: {listed(named)}."
     if any(row["rho"] is not None for row in found["tables"]["adjusted"]):
         yield (
-            "Whether an embedding adds to the controls was tested by regressing them out inside each training fold, "
-            "with Freedman and Lane's permutation of residuals."
+            "Whether the model adds to the controls was tested by regressing them out inside each training fold, "
+            "with Freedman and Lane's permutation of residuals. Controls were said to explain a signal only if they "
+            "predicted the target, and either lowered the model's score or came close to it."
         )
     if known := list(dict.fromkeys(name for row in found["tables"]["known"] for name in row["known"])):
         yield f"What was already known ({listed(known)}) was among those controls, for the patients who had all of it."
@@ -79,6 +82,23 @@ def describe(page: Row, given: Row, methods: Methods) -> Iterator[str]:
         )
     if any(row["split"] == "site" for row in scores):
         yield "Scores were repeated with whole sites held out."
+
+
+def _model(tables: Findings, given: Row, *, audited: bool) -> Iterator[str]:
+    if not tables["verdicts"]:
+        return
+    encoders = tables["verdicts"][0]["encoders"]
+    permutations, fewest = given["permutations"], fewest_permutations(len(tables["verdicts"]))
+    over = [f"the encoders ({listed(encoders)})"] * (len(encoders) > 1)
+    over += [f"up to {max(DRAWS, given['repeats'])} draws of folds"] * (not given["fold_file"])
+    if not audited:
+        averaged = f", averaged over {listed(over)}" if over else ""
+        yield f"The verdict was about one model for each target: those predictions without their intercepts{averaged}."
+    yield (
+        f"Its tests had Holm's correction over the targets. Each stopped once {ENOUGH_HITS} permutations had reached "
+        f"its score, or after {min(permutations, fewest):,} if its score was {OUT_OF_REACH} standard deviations above "
+        f"their mean, and had at most {min(permutations, MOST_ROUNDS * fewest):,}."
+    )
 
 
 def _targets(page: Row, given: Row) -> Iterator[str]:
@@ -111,9 +131,9 @@ def _other_endpoints(tables: Findings) -> Iterator[str]:
             "Survival was predicted through its martingale residuals, scored by Harrell's C-index and by Pearson's "
             "r, and tested by flipping the residuals' signs."
         )
-    if tested := [row for row in tables["survival"] if row["p"] is not None]:
-        covariates = listed(tested[0]["covariates"])
-        yield f"What the slides add to {covariates} was tested on the residuals of a Cox model of those."
+    if compared := [row for row in tables["survival"] if row["covariates"]]:
+        covariates = listed(compared[0]["covariates"])
+        yield f"A Cox model of {covariates} was cross-validated without and with the slides' risk score."
     if draws := [row["permutations"] for row in tables["gene_tests"] if row["permutations"]]:
         genes = len({row["gene"] for row in tables["genes"] if row["rho"] is not None})
         yield (

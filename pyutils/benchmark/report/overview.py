@@ -4,58 +4,115 @@ from collections.abc import Sequence
 
 import numpy as np
 import pandas as pd
+from matplotlib.patches import Patch
 
+from pyutils.benchmark.tables import LIMITS, measure_of
+from pyutils.benchmark.verdict import ALPHA, NEGATIVE, Outcome
+from pyutils.benchmark.wording import scored
 from pyutils.display.drawing import BLUE, DARK_GREY, GREY, ORANGE, PALETTE, Drawn, drawing, drawn, wrapped
+from pyutils.tables.families import Gate
 from pyutils.tables.parquet import Row
 
-MOST_RANKED = 12
-INKS = {"beyond_controls": BLUE, "confounded": ORANGE}
+MOST_RANKED, MOST_GATED = 12, 60
+INKS = {Outcome.BEYOND_CONTROLS: BLUE, Outcome.IMPRECISE_CONTROLS: BLUE} | dict.fromkeys(NEGATIVE.values(), ORANGE)
+AXES = {"rho": "ρ, predicted against {}", "auc": "AUC", "c_index": "C-index"}
+STAGES = {
+    None: "All of\nthe signal",
+    Gate.TECHNIQUE: "After hospital\nand technique",
+    Gate.KNOWN: "…and after\nwhat is known",
+    Gate.COMPOSITION: "…and after\ntissues and cells",
+}
+
+
+def gates_figure(targets: Sequence[Row]) -> Drawn:
+    """What is left of each signal at each gate. The targets that got farthest come first."""
+    shown = sorted(targets, key=lambda target: list(Outcome).index(target["verdict"]["verdict"]))[:MOST_GATED]
+    stages = [gate for gate in STAGES if any(gate in target["left"] for target in shown)]
+    names, numbers = [wrapped(target["title"], 26) for target in shown], []
+    verdicts = [wrapped(target["words"], 30) for target in shown]
+    places, height = _rows(names, verdicts)
+    with drawing(10.5, 1.0 + height) as figure:
+        panels = figure.subplots(
+            1, len(stages) + 1, sharey=True, width_ratios=[*[1] * len(stages), 2.3], squeeze=False
+        )[0]
+        for axes, gate in zip(panels, stages, strict=False):
+            for y, target in zip(places, shown, strict=True):
+                if not (left := target["left"].get(gate)):
+                    axes.text(0.02, y, "not checked", va="center", color=DARK_GREY, size=8)
+                    continue
+                remains = left["p_holm"] <= ALPHA
+                axes.barh(y, max(left["rho"], 0), 0.17, color=BLUE if remains else GREY)
+                axes.plot(np.clip([left["ci_low"], left["ci_high"]], 0, 1), [y, y], color="black", lw=0.8)
+                numbers.append(
+                    {"target": target["name"], "after": gate.name.lower() if gate else "nothing", "shown": remains}
+                    | {name: left[name] for name in ("n", "rho", "ci_low", "ci_high")}
+                )
+            axes.set_title(STAGES[gate], size=9)
+            axes.set_xticks([0, 0.5, 1], ["0", "0.5", "1"], size=8)
+            axes.set_xlim(0, 1)
+            axes.tick_params(left=False)
+        for y, target, words in zip(places, shown, verdicts, strict=True):
+            outcome = target["verdict"]["verdict"]
+            weight = "bold" if outcome == Outcome.BEYOND_CONTROLS else "normal"
+            panels[-1].text(0, y, scored(target["score"]), va="center", size=9)
+            panels[-1].text(0.3, y, words, va="center", color=INKS.get(outcome, "black"), weight=weight, size=9)
+        for x, title in ((0, "Score"), (0.3, "Verdict")):
+            panels[-1].text(x, 1, f"{title}\n", transform=panels[-1].transAxes, size=9, weight="bold", linespacing=0.5)
+        panels[-1].set_axis_off()
+        panels[0].set_yticks(places, names, size=9)
+        panels[0].set_ylim(height, 0)
+        keys = [Patch(color=BLUE, label="more than chance"), Patch(color=GREY, label="could be chance")]
+        title = (
+            "A bar is the correlation between what is left of the prediction and of the target, with its 95% interval"
+        )
+        figure.legend(handles=keys, loc="outside lower left", ncols=2, title=title, title_fontsize=9, alignment="left")
+        return drawn(figure, pd.DataFrame(numbers), "gates")
+
+
+def _rows(*columns: Sequence[str]) -> tuple[np.ndarray, float]:
+    """In inches: the middle of each row of these wrapped texts, and the height of all."""
+    heights = np.array([0.25 + 0.13 * max(text.count("\n") for text in row) for row in zip(*columns, strict=True)])
+    return np.cumsum(heights) - heights / 2, float(heights.sum())
 
 
 def ranking_figure(targets: Sequence[Row], *, simulated: bool, label: str) -> Drawn:
-    """The best of the ranked targets: each one's `score`, its strongest control or `rival`, and its `words`."""
-    shown = targets[:MOST_RANKED]
-    names = [wrapped(target["name"], 44) for target in shown]
-    verdicts = [wrapped(target["words"], 32) for target in shown]
-    heights = np.array(
-        [0.24 + 0.14 * max(text.count("\n") for text in own) for own in zip(names, verdicts, strict=True)]
-    )
-    places = np.cumsum(heights) - heights / 2
-    # The margins are fixed, so that the words have their room whatever the names take.
-    left, height = 0.025 + 0.0077 * max(len(line) for name in names for line in name.split("\n")), 0.85 + heights.sum()
-    with drawing(10.5, height) as figure:
-        axes, numbers = figure.add_axes((left, 0.5 / height, (1 - left) / 2.12, heights.sum() / height)), []
-        figure.set_layout_engine("none")
-        beside = axes.get_yaxis_transform()
-        for y, target, words in zip(places, shown, verdicts, strict=True):
-            score, rival, verdict = target["score"], target["rival"], (target["verdict"] or {}).get("verdict", "")
-            axes.plot([score["ci_low"], score["ci_high"]], [y, y], color=BLUE, lw=2)
-            axes.plot(score["rho"], y, "o", color=BLUE, label=label)
-            if rival:
-                axes.plot(rival["rho"], y, "D", color=DARK_GREY, mfc="white", ms=5.5, label="strongest control")
-            notes = [(1.02, words, INKS.get(verdict, "black")), (1.68, rival and rival["name"], DARK_GREY)]
-            for x, text, ink in notes:
-                weight = "bold" if ink == BLUE else "normal"
-                axes.text(x, y, text or "", transform=beside, va="center", color=ink, weight=weight, size=9)
-            numbers.append(
-                {"target": target["name"]}
-                | {name: score[name] for name in ("features", "rho", "ci_low", "ci_high")}
-                | {"control": rival and rival["name"], "rho_control": rival and rival["rho"], "verdict": verdict}
-            )
-        if any(target["rival"] for target in shown):
-            for x, text in ((1.02, "Verdict"), (1.68, "Strongest control")):
-                axes.text(x, 1.02, text, transform=axes.transAxes, size=9, weight="bold")
-        lowest = min(min(row["ci_low"], row["rho_control"] or 0) for row in numbers)
-        axes.axvline(0, color="black", lw=0.6)
-        axes.set(xlim=(min(lowest, 0) - 0.05, 1), ylim=(heights.sum(), 0))
-        axes.set_yticks(places, names, size=8.5)
-        axes.grid(axis="y", color="#eef0f3")
-        part = f" (the best {len(shown)} of {len(targets):,})" * (len(shown) < len(targets))
-        axes.set_xlabel(f"ρ, predicted against {'simulated' if simulated else 'measured'}{part}")
-        keys = dict(zip(*axes.get_legend_handles_labels()[::-1], strict=True))
-        axes.legend(
-            keys.values(), keys, loc="lower left", bbox_to_anchor=(0, 1), ncols=2, borderpad=0, borderaxespad=0.2
-        )
+    """The best targets, on an axis for each measure: the `score`, and the strongest control or `rival`."""
+    groups = {
+        measure: group
+        for measure in AXES
+        if (group := [target for target in targets[:MOST_RANKED] if measure_of(target["score"]) == measure])
+    }
+    names = {measure: [wrapped(target["title"], 44) for target in group] for measure, group in groups.items()}
+    heights, numbers = [_rows(texts)[1] for texts in names.values()], []
+    with drawing(10.5, 0.35 + sum(heights) + 0.6 * len(groups)) as figure:
+        panels = figure.subplots(len(groups), height_ratios=heights, squeeze=False)[:, 0]
+        for axes, (measure, group) in zip(panels, groups.items(), strict=True):
+            (places, height), chance = _rows(names[measure]), 0 if measure == "rho" else 0.5
+            for y, target in zip(places, group, strict=True):
+                score, rival = target["score"], target["rival"] or {}
+                axes.plot([score[f"{LIMITS[measure]}_{end}"] for end in ("low", "high")], [y, y], color=BLUE, lw=2)
+                axes.plot(score[measure], y, "o", color=BLUE, label=label)
+                if rival:
+                    axes.plot(rival[measure], y, "D", color=DARK_GREY, mfc="white", ms=5.5, label="strongest control")
+                beside = rival.get("name") or target["words"]
+                axes.text(1.01, y, beside, transform=axes.get_yaxis_transform(), va="center", color=DARK_GREY, size=9)
+                numbers.append(
+                    {"target": target["name"]}
+                    | {name: score.get(name) for name in ("features", "rho", "ci_low", "ci_high", "auc", "c_index")}
+                    | {
+                        "control": rival.get("name"),
+                        "rho_control": rival.get("rho"),
+                        "control_score": rival.get(measure),
+                    }
+                    | {"verdict": (target["verdict"] or {}).get("verdict", "")}
+                )
+            axes.axvline(chance, color="black", lw=0.6)
+            axes.set(xlim=(min(axes.get_xlim()[0], chance - 0.05), 1), ylim=(height, 0))
+            axes.set_xlabel(AXES[measure].format("simulated" if simulated else "measured"))
+            axes.set_yticks(places, names[measure], size=8.5)
+            axes.grid(axis="y", color="#eef0f3")
+        keys = {text: mark for axes in panels for mark, text in zip(*axes.get_legend_handles_labels(), strict=True)}
+        figure.legend(keys.values(), keys, loc="outside upper center", ncols=2)
         return drawn(figure, pd.DataFrame(numbers), "ranking")
 
 

@@ -6,47 +6,36 @@ from pathlib import Path
 from typing import Any
 
 import pandas as pd
-import pyarrow.parquet as pq
 
 from pyutils.benchmark.report.carriers import carriers_figure, summary
 from pyutils.benchmark.report.figures import DRAWN, controls_figure, null_figure, with_holm
 from pyutils.benchmark.report.genes import gene_sections
 from pyutils.benchmark.report.methods import describe
-from pyutils.benchmark.report.overview import MOST_RANKED, ranking_figure
+from pyutils.benchmark.report.opening import tally
+from pyutils.benchmark.report.overview import MOST_GATED, MOST_RANKED, gates_figure, ranking_figure
 from pyutils.benchmark.report.predictions import prediction_figures
-from pyutils.benchmark.selection import ALPHA
 from pyutils.benchmark.tables import CELL, Findings, by_target, findings, read_findings
-from pyutils.benchmark.wording import WORDS
+from pyutils.benchmark.verdict import ALPHA
+from pyutils.benchmark.wording import WORDS, scored, standing, target_name
 from pyutils.cohort.controls import BUILT_IN
 from pyutils.display.curves import thirds_figure
 from pyutils.display.drawing import Drawn, remembered
 from pyutils.display.section import Handed, Section
 from pyutils.slides.accuracy import ACCURACY
 from pyutils.store.memo import Memo
-from pyutils.tables.families import FAMILIES, GATES, TISSUE
+from pyutils.tables.families import FAMILIES, GATES, Gate
 from pyutils.tables.parquet import Row, stamp_of
 from pyutils.tables.results import CONTROLS, PROGRAMMES
 
-# A fall in ρ on unseen hospitals is called large if it is this much, or half of this and also a fifth of ρ.
+# A fall in `standing` on unseen hospitals is called large if it is this much, or half of this and also a fifth.
 LARGE_FALL = 0.1
 # The hardest to beat come first.
 CONTROL_ORDER = (*sorted(FAMILIES, key=lambda name: -[None, *GATES].index(FAMILIES[name].gate)), "intercept")
-HEADLINES = {
-    "beyond_controls": "is predicted by the slides, beyond what the measured controls explain.",
-    "imprecise_controls": "is predicted by the slides, perhaps only because they measure tissues and cells better "
-    "than the controls do.",
-    "not_beyond_composition": "is predicted by the slides, but not clearly beyond their mix of tissues and cells.",
-    "not_beyond_known": "is predicted by the slides, but not clearly beyond what is already known.",
-    "untestable": "is the same for all patients of a hospital, so its signal cannot be told from the hospital's.",
-    "controls_missing": "is predicted by the slides; whether their mix of tissues explains that could not be checked.",
-    "confounded": "loses its signal once the hospital and the making of slides and RNA are allowed for.",
-    "inconclusive": "has no clear answer in this cohort.",
-    "no_signal": "was not shown to be predictable from the slides.",
-}
 # So many targets have their charts in the page, and so many lead it.
 MOST_DRAWN, MOST_LEADING = 60, 6
 OF_TARGETS = (
-    *("scores", "nulls", "predictions", "comparisons", "verdicts", "best_encoders", "classes", "survival"),
+    *("model_scores", "model_predictions", "model_controls", "adjusted"),
+    *("scores", "nulls", "comparisons", "verdicts", "best_encoders", "classes", "survival"),
     *("risk_groups", "applied_scores", "applied_predictions", "known", "strata", "carriers"),
 )
 
@@ -65,15 +54,16 @@ def benchmark_section(
     for row in controls:
         columns[row["family"], row["source"]].add(row["name"])
     of = by_target(found, *OF_TARGETS)
-    targets = _ranked(_target(name, own) for name, own in of.items() if own["scores"])
+    targets = _ranked(_target(name, own) for name, own in of.items() if own["scores"] or own["verdicts"])
     applied = _ranked(_applied(name, own) for name, own in of.items() if own["applied_scores"])
+    audited = any(row["model"] == "given" for row in found["scores"])
     leading = [target for target in targets if target["verdict"] and target["predicted"]][:MOST_LEADING]
     for rank, target in enumerate([*targets, *applied]):
         own, target["figures"], target["summary"], target["carriers"] = of[target["name"]], [], "", None
         if target["verdict"] and target["predicted"]:
-            rows, leads = _carriers(target, own), any(target is other for other in leading)
-            target["summary"], target["leads"] = summary(target, rows), leads
-            target["measured"] = any(row["family"] in GATES[TISSUE] for row in rows)
+            rows, leads = own["carriers"], any(target is other for other in leading)
+            target["summary"], target["leads"] = summary(target, rows, audited=audited), leads
+            target["measured"] = any(row["family"] in GATES[Gate.COMPOSITION] for row in rows)
             if len(rows) > 1 and (leads or rank < MOST_DRAWN):
                 target["carriers"] = remembered(memo, carriers_figure, rows)
                 target["figures"] += [target["carriers"]] * (not leads)
@@ -84,7 +74,8 @@ def benchmark_section(
             for chart in _charts(own, simulated, memo):
                 chart.write(figures)
     encoders = sorted({row["features"] for row in found["scores"] if row["role"] == "primary"})
-    scored = [target for target in targets or applied if target["score"]]
+    with_score = [target for target in targets or applied if target["score"]]
+    judged = [target for target in with_score if target["verdict"]]
     attending = {row["features"] for row in found["scores"] if row["model"] == "abmil"}
     label = (
         "saved model"
@@ -99,11 +90,14 @@ def benchmark_section(
         "tables": found,
         "targets": targets,
         "applied": applied,
-        "scored": scored,
+        "scored": with_score,
         "leading": leading,
         "most_ranked": MOST_RANKED,
-        "ranking": scored and ranking_figure(scored, simulated=simulated, label=label),
-        "audited": any(row["model"] == "given" for row in found["scores"]),
+        "most_gated": MOST_GATED,
+        "tally": tally(found["verdicts"]),
+        "gates": judged and gates_figure(judged),
+        "ranking": with_score and ranking_figure(with_score, simulated=simulated, label=label),
+        "audited": audited,
         "genes": gene_sections(found),
         "encoders": encoders,
         "attention": [row for row in found["comparisons"] if row["features"] in attending],
@@ -112,17 +106,18 @@ def benchmark_section(
     }
 
 
-def _carriers(target: Row, own: Findings) -> list[Row]:
-    return [row for row in own["carriers"] if row["features"] == target["verdict"]["features"]]
-
-
 def _ranked(targets: Iterable[Row]) -> list[Row]:
-    ranked = sorted(targets, key=lambda own: (-own["score"]["rho"] if own["score"] else 2, own["name"]))
-    return [target | {"rank": rank} for rank, target in enumerate(ranked, 1)]
+    ranked = sorted(targets, key=lambda target: (standing(target["score"]), target["name"]))
+    titles = [target_name(target["name"], (target["score"] or {}).get("kind")) for target in ranked]
+    # Two targets that would be called the same keep the names of their columns.
+    return [
+        target | {"rank": rank, "title": title if titles.count(title) == 1 else target["name"]}
+        for rank, (target, title) in enumerate(zip(ranked, titles, strict=True), 1)
+    ]
 
 
 def _best(rows: Iterable[Row]) -> Row | None:
-    return max((row for row in rows if row["rho"] is not None), key=lambda row: row["rho"], default=None)
+    return min((row for row in rows if row["rho"] is not None), key=standing, default=None)
 
 
 def _is_predicted(score: Row | None) -> bool:
@@ -145,29 +140,25 @@ def _target(name: str, own: Findings) -> Row:
             "words": words,
             "predicted": _is_predicted(control),
         }
-    score = _best([cells[verdict["features"]]])
-    predicted = verdict["predicted"]
-    family = verdict.get("strongest_control")
+    score, unseen = (
+        _best(row for row in own["model_scores"] if row["split"] == split) for split in ("patient", "site")
+    )
+    rival = next((row for row in own["model_controls"] if row["family"] == verdict["strongest_control"]), None)
+    gates = (row for row in own["adjusted"] if row["features"] == verdict["features"] and row["rho"] is not None)
     return target | {
         "score": score,
-        "rival": family and {"name": FAMILIES[family].words, "rho": verdict["rho_control"]},
+        "left": {None: score} | {Gate(row["gate"]): row for row in gates},
+        "rival": rival and rival | {"name": FAMILIES[rival["family"]].words},
         "words": WORDS[verdict["verdict"]]
         + ", in these hospitals" * bool(verdict["lead_is_lost"] and verdict["verdict"] == "beyond_controls"),
-        "headline": HEADLINES[verdict["verdict"]],
-        "predicted": predicted,
-        "transfer": score and _transfer(score, own["scores"], predicted),
+        "predicted": verdict["predicted"],
+        "transfer": score and unseen and {"unseen": unseen, "large": verdict["predicted"] and _falls(score, unseen)},
     }
 
 
-def _transfer(seen: Row, scores: list[Row], predicted: bool) -> Row | None:
-    """Only a ρ that is surely above zero can be lost."""
-    cell = [seen["features"], seen["pooling"], seen["model"]]
-    unseen = _best(r for r in scores if r["split"] == "site" and [r["features"], r["pooling"], r["model"]] == cell)
-    if not unseen:
-        return None
-    fall = seen["rho"] - unseen["rho"]
-    large = fall >= LARGE_FALL or fall >= max(LARGE_FALL / 2, seen["rho"] / 5)
-    return {"seen": seen, "unseen": unseen, "large": large and predicted and seen["ci_low"] > 0}
+def _falls(seen: Row, unseen: Row) -> bool:
+    fall = standing(unseen) - standing(seen)
+    return fall >= LARGE_FALL or fall >= max(LARGE_FALL / 2, -standing(seen) / 5)
 
 
 def _applied(name: str, own: Findings) -> Row:
@@ -190,9 +181,11 @@ def _predicted(target: Row, own: Findings, classes: Sequence[str], simulated: bo
         curves = pd.DataFrame(row for row in own["risk_groups"] if row["features"] == score["features"])
         time = target["name"].partition(":")[0]
         return [thirds_figure(curves, ("risk", *name), time=time, of="predicted risk")] if len(curves) else []
-    rows = [row for row in own["predictions"] if all(row[key] == score[key] for key in CELL)]
-    rows += [row for row in own["applied_predictions"] if row["features"] == name[1] and not row["in_training"]]
-    known = pd.DataFrame(row for row in rows if row["observed"] is not None)
+    applied = (row for row in own["applied_predictions"] if row["features"] == name[1] and not row["in_training"])
+    known = pd.DataFrame(row for row in own["model_predictions"] or applied if row["observed"] is not None)
+    if own["model_predictions"]:
+        # The model predicts how far from the mean each patient is.
+        known["predicted"] += known["observed"].mean()
     return prediction_figures(known, classes, name=name, simulated=simulated, memo=memo) if len(known) else []
 
 
@@ -230,9 +223,6 @@ def _read(handed: Handed) -> Row:
     if tables:
         found = read_findings(tables, without=("predictions", "fitted", "models", "adjusted_nulls"))
         about = stamp_of(next(tables.glob("*scores.parquet")))
-    if tables and (encoders := [row["features"] for row in found["verdicts"]]):
-        shown = [("features", "in", set(encoders)), ("split", "=", "patient"), ("pooling", "=", "mean")]
-        found["predictions"] = pq.read_table(tables / "predictions.parquet", filters=shown).to_pylist()
     section = benchmark_section(
         found,
         controls.group_by(["family", "source", "name"]).aggregate([]).to_pylist(),
@@ -241,7 +231,7 @@ def _read(handed: Handed) -> Row:
         figures=handed.out / "figures",
         memo=handed.memo,
     )
-    return {"benchmark": section | {"further_permutations": about.get("further_permutations")}}
+    return {"benchmark": section | {"further_permutations": about.get("further_permutations"), "score": scored}}
 
 
 SECTION = Section("benchmark", "Benchmark", _read, describe)
