@@ -45,6 +45,8 @@ UNTESTED = {
     Gate.KNOWN: "what is known",
     Gate.COMPOSITION: "tissues and cells",
 }
+# Controls that need to be no more reliable than this are said to predict next to nothing.
+NEXT_TO_NOTHING = 0.01
 MOST_PRINTED = 20
 
 
@@ -168,15 +170,14 @@ class Account:
         )
 
     def _ceiling(self, ceiling: Reliability) -> str:
-        needed, shown = share(min(ceiling.needed or 0, 1)), share(ceiling.shown)
-        if self.verdict.outcome is Outcome.BEYOND_CONTROLS:
-            return (
-                f"That holds as long as the counts of tissues and cells are over {needed} reliable. They are taken to "
-                f"be {shown} reliable, which is surely more ({_p(ceiling.test)})."
-            )
+        beyond, test = self.verdict.outcome is Outcome.BEYOND_CONTROLS, _p(ceiling.test)
+        if (ceiling.needed or 0) < NEXT_TO_NOTHING:
+            sure = "so better counts would not close the gap" if beyond else "but chance could hide more than that"
+            return f"Tissues and cells predict next to none of it, {sure} ({test})."
         return (
-            f"Better counts of tissues and cells might close the gap. The finding holds if these are over {needed} "
-            f"reliable. They are taken to be {shown} reliable, which is not surely more ({_p(ceiling.test)})."
+            f"{'That holds as long as' if beyond else 'Better counts might close the gap, unless'} the counts of "
+            f"tissues and cells are over {share(min(ceiling.needed or 0, 1))} reliable. They are taken to be "
+            f"{share(ceiling.shown)} reliable, which is {'' if beyond else 'not '}surely more ({test})."
         )
 
 

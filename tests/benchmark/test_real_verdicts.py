@@ -5,10 +5,16 @@ import pandas as pd
 import pytest
 
 import histosignal as hs
+from tests.fixtures.real_studies import only_the_verdicts
 
 pytestmark = [pytest.mark.slow, pytest.mark.filterwarnings("ignore::UserWarning")]
 # Enough for Holm's correction over a few targets. The ceiling takes none.
 QUICK = {"permutations": 499}
+
+
+@pytest.fixture(autouse=True)
+def only_what_the_verdicts_need(monkeypatch):
+    monkeypatch.setattr("histosignal.study.run_contest", only_the_verdicts)
 
 
 def with_noise(values, deviation):
@@ -68,6 +74,28 @@ def test_what_follows_grade_or_type_is_not_beyond_them(breast, scores, encoder):
     assert shown(results)["like_grade"] == "not_beyond_known"
     assert results.verdicts.loc["like_grade", "strongest_control"] == "known"
     assert results.verdicts.loc["CDH1 mutation", "verdict"] != "beyond_controls"
+
+
+@pytest.mark.ci
+@pytest.mark.parametrize("column", ["composition_stroma", "composition_necrosis"])
+def test_one_column_is_too_few_for_a_count_of_lymphocytes_to_go_beyond(breast, column):
+    counted = pd.read_csv(breast / "pathai_covariates.csv", index_col=0)
+    given = {"clinical": counted[["cells_lymphocyte_share"]], "targets": ["cells_lymphocyte_share"]}
+    results = hs.benchmark(breast / "conch_slide_means.csv.gz", **given, covariates=counted[[column]], **QUICK)
+    assert shown(results).item() == "controls_missing"
+    assert results.verdicts["p_composition"].item() <= 0.05
+
+
+@pytest.mark.ci
+def test_neither_lost_patients_nor_controls_that_take_no_signal_give_a_negative_verdict(breast, scores):
+    rng = np.random.default_rng(0)
+    stage = pd.Series(rng.choice(["I", "II", "III"], len(scores)), scores.index).where(rng.random(len(scores)) > 0.45)
+    given = {"mutations": breast / "mutations.tsv", "mutated_genes": ["PIK3CA", "GATA3"]}
+    given |= {"controls": breast / "pathai_covariates.csv"}
+    for clinical in (None, stage.to_frame("stage")):
+        results = hs.benchmark(breast / "conch_slide_means.csv.gz", clinical=clinical, **given, **QUICK)
+        assert set(shown(results)) <= {"beyond_controls", "imprecise_controls", "inconclusive"}
+    assert results.verdicts["p_known"].notna().all()
 
 
 @pytest.mark.ci

@@ -4,19 +4,15 @@ import pandas as pd
 import pytest
 
 import histosignal as hs
-from pyutils.benchmark.run import run_contest
 from pyutils.benchmark.verdict import NEGATIVE
-from tests.fixtures.real_studies import STUDIES
+from tests.fixtures.real_studies import STUDIES, only_the_verdicts
 
 pytestmark = [pytest.mark.simulation, pytest.mark.filterwarnings("ignore::UserWarning")]
 PASSING = ["beyond_controls", "imprecise_controls", "controls_missing"]
 
 
 def test_over_ten_seeds_no_verdict_is_reversed_and_95_in_100_are_the_usual_one(public_data, monkeypatch):
-    def only_the_verdicts_model(contest, *arguments):
-        return contest.kind == "model" and run_contest(contest, *arguments)
-
-    monkeypatch.setattr("histosignal.study.run_contest", only_the_verdicts_model)
+    monkeypatch.setattr("histosignal.study.run_contest", only_the_verdicts)
     runs = []
     for seed in range(10):
         runs.append(

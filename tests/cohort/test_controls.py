@@ -4,7 +4,7 @@ from pyutils.cohort.controls import BUILT_IN, COLUMNS, control_table, patient_co
 from pyutils.cohort.patients import without_controls
 
 
-def test_slides_are_averaged_the_users_composition_wins_and_no_control_is_imputed():
+def test_slides_are_averaged_the_users_composition_joins_the_built_in_and_no_control_is_imputed():
     patients = pd.DataFrame({"patient_id": ["a", "b"], "included": True, "site": ["x", "y"]})
     given = [
         ("a", slide, "composition", "mine", "tumour", value) for slide, value in (("1", 0.2), ("2", 0.4), ("failed", 9))
@@ -20,8 +20,7 @@ def test_slides_are_averaged_the_users_composition_wins_and_no_control_is_impute
     )
     values = controls.set_index(["patient_id", "name"])["value"].round(6)
     assert (values["a", "tumour"], values["a", "technical_scanner=1"], values["b", "site=y"]) == (0.3, 0.5, 1)
-    assert controls.groupby("family")["source"].first()[["composition", "cells"]].tolist() == ["mine", BUILT_IN]
-    assert "composition_fat" not in set(controls["name"])
+    assert controls.groupby("name")["source"].first()[["tumour", "composition_fat"]].tolist() == ["mine", BUILT_IN]
     assert [(row.id, row.scope) for row in without_controls(["a", "b"], controls)] == [("b", "composition")]
 
 

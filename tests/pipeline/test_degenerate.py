@@ -45,7 +45,8 @@ def test_degenerate_inputs_are_left_out_with_their_reasons_and_detections_are_th
     assert (scores.loc[["made", "cells"], "rho"] > 0.8).all()
     (verdict,) = run.table("benchmark/verdicts").itertuples()
     assert verdict.verdict == "not_beyond_composition"
-    assert "cell counts from the samplesheet's detections" in verdict.explanation
+    assert verdict.strongest_control == "cells"
+    assert set(run.table("cohort/controls").query("family == 'cells'")["source"]) == {"the samplesheet's detections"}
     assert "999 of p05" in run.log
     assert "999 of p05" in (run.results / "report.html").read_text()
     check_figures(run.results)

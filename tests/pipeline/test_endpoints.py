@@ -84,7 +84,8 @@ def test_each_planted_target_is_found_and_patients_who_were_not_sequenced_are_no
         "TP53 mutation": 190,
     }
     assert (scores.drop("noise")["q"] <= 0.05).all()
-    assert first.table("benchmark/survival")["covariates"].map(list).tolist() == [["age"]] * 2
+    assert first.table("benchmark/survival")["covariates"].map(list).tolist() == [["age"]]
+    assert set(first.table("benchmark/verdicts")["features"]) == {"blurred+sharp"}
     genes = first.table("benchmark/genes").query("features == 'sharp'").set_index("gene")
     assert (genes.loc[GENES[:21], "q_adjusted"] <= 0.05).all()
     assert (genes.loc[GENES[21:], "q_adjusted"] <= 0.05).mean() < 0.1
@@ -108,7 +109,8 @@ def test_the_page_has_each_kinds_figures_and_fits_a_phone_and_paper(request, nam
     assert drawn >= {"ranking.svg", "predicted", "roc", "confusion", "genes", *["risk"] * (name == "first")}
     assert "ENDS_HERE" in "".join(re.findall(r">([^<]*)</text>", (results / "figures/ranking.svg").read_text()))
     with opened(results / "report.html") as page:
-        assert f"of 5 targets. Best: {LONG}" in page.locator("#best").inner_text()
+        assert "predict 4 of 5 targets." in page.locator("#best").inner_text()
+        assert column(page.locator("#ranking"), 1)[0] == LONG
         assert page.locator("#ranking tbody tr").count() == 5
         page.locator("#ranking").get_by_role("link", name="subtype").click()
         assert page.locator("details[open] img[alt^='confusion-subtype']").is_visible()
@@ -133,7 +135,7 @@ def test_all_who_were_left_out_are_named_and_nothing_is_said_of_what_was_not_the
         assert all(f"p{number}" in rest.locator("..").inner_text() for number in range(200, 300))
         text = page.locator("body").text_content()
     assert "every value is 0" in text
-    assert not re.search(r"noise loses much|reliability (of|under) 0\.00|[Oo]nly tumour samples", text)
+    assert not re.search(r"had not seen: noise|over 0% reliable|[Oo]nly tumour samples", text)
 
 
 def test_tables_figures_and_methods_can_be_taken_away(first):
@@ -146,7 +148,7 @@ def test_tables_figures_and_methods_can_be_taken_away(first):
 
         ranking = pd.read_csv(downloaded(page.locator(".search:has(+ #ranking)")), sep="\t")
         assert ranking["Target"].tolist() == column(page.locator("#ranking"), 1)
-        assert downloaded(page.locator(".wide")).read_bytes() == (first.results / "figures/ranking.svg").read_bytes()
+        assert downloaded(page.locator(".wide")).read_bytes() == (first.results / "figures/gates.svg").read_bytes()
         methods = downloaded(page.locator("#methods + .take")).read_text()
     assert methods.split() == (first.results / "methods.txt").read_text().split()
     assert re.search(r"(?m)^\[\d+\] Di Tommaso", methods)
@@ -162,7 +164,7 @@ def test_the_first_screen_names_the_best_and_those_beyond_the_controls(first, tm
     cohort = Cohort(0, dimensions=16)
     values = cohort.rng.normal(size=(200, count))
     values[:, -2:] += np.column_stack([9 * cohort.tissue, 2 * cohort.morphology])
-    study = replace(cohort.study(values, "composition"), permutations=40 * count)
+    study = replace(cohort.study(values, "composition", "cells"), permutations=40 * count)
     names = [*(f"HALLMARK_NOTHING_AT_ALL_{number}" for number in range(count - 2)), "tissue", "shape"]
     study = replace(study, targets=study.targets.set_axis(names, axis=1))
     found = benchmark(study, cohort.embedding)

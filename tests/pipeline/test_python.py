@@ -38,7 +38,8 @@ def folder(tmp_path_factory):
     pd.DataFrame(calls).assign(Variant_Classification="Missense_Mutation").to_csv(
         folder / "calls.maf", sep="\t", index=False
     )
-    pd.DataFrame({"composition_tumour": noisy[:, 0], "cells_count": noisy[:, 11]}, ids).to_csv(folder / "controls.csv")
+    controls = {"composition_tumour": noisy[:, 0], "composition_fat": noisy[:, 10], "cells_count": noisy[:, 11]}
+    pd.DataFrame(controls, ids).to_csv(folder / "controls.csv")
     return folder
 
 
@@ -94,7 +95,7 @@ def test_another_tools_predictions_are_audited_alike_with_no_features(run, folde
 def test_a_new_target_is_scored_alone_to_the_same_numbers_and_leaves_the_atlas_cached(run, folder):
     with put_back(folder):
         again = launch(folder, [*TARGETS, "later"], "-resume")
-        assert re.findall(r"\((\d+) targets scored, (\d+) as before\)", again.log) == [("1", "6")] * 2
+        assert re.findall(r"\((\d+) targets scored, (\d+) as before\)", again.log) == [("1", "6")] * 3
         assert not {"BUILD_ATLAS", "POOL"} & set(again.executed)
         table, given = frames(folder)
         fresh = hs.benchmark(table, **given, **SETTINGS, targets=[*TARGETS, "later"], mutated_genes=["TP53"])

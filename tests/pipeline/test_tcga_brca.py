@@ -1,8 +1,18 @@
+import re
+from dataclasses import replace
+
 import pandas as pd
 import pytest
 from lifelines.utils import concordance_index
 from sklearn.metrics import roc_auc_score
 
+from pyutils.benchmark.harness import Competitor, score
+from pyutils.benchmark.selection import add_holm
+from pyutils.benchmark.settings import Scoring
+from pyutils.benchmark.study import read_study
+from pyutils.benchmark.tables import TABLES
+from pyutils.pooling.patients import read_representation
+from pyutils.stats.folds import patient_folds
 from tests.fixtures.browser import check_figures
 from tests.fixtures.nextflow import nextflow, tcga_clinical, tcga_samplesheet
 from tests.fixtures.released import RELEASE
@@ -42,11 +52,16 @@ def test_the_scores_are_the_references(run):
     assert set(scores["p"]) == {1 / 10_001}
 
 
-def test_the_scores_are_the_releases(run):
-    """By patient only: hospitals are dealt into folds by their names, which were TCGA's codes there."""
-    wanted, released = "features == 'hipt' and split == 'patient'", pd.read_csv(RELEASE / "tcga_brca_scores.csv")
+def test_the_scores_are_the_releases_on_its_folds(run):
+    """It dealt only the patients who had a target."""
+    study, released = read_study(run.results / "cohort", Scoring()), pd.read_csv(RELEASE / "tcga_brca_scores.csv")
+    study = replace(study, folds=pd.Series(patient_folds(study.folds.index, folds=5, seed=0)))
+    hipt = Competitor("hipt", read_representation(run.results / "representations/hipt/mean.parquet")[0], "primary")
+    ours = score(hipt, study)["scores"]
+    add_holm(ours)
     tables = (
-        own.query(wanted)[list(released)].reset_index(drop=True) for own in (run.table("benchmark/scores"), released)
+        table.query("features == 'hipt' and split == 'patient'").reindex(columns=list(released)).reset_index(drop=True)
+        for table in (TABLES["scores"].table(ours).to_pandas(), released)
     )
     pd.testing.assert_frame_equal(*tables, rtol=0, atol=1e-5)
 
@@ -65,8 +80,8 @@ def test_the_hospitals_share_of_the_signal_is_the_references(run):
     assert scores_of(run, "hipt", "site")["rho"].to_dict() == pytest.approx(SITES_HELD_OUT, abs=0.05)
     assert run.table("benchmark/site_prediction")["accuracy"].item() == pytest.approx(0.91, abs=0.03)
     page = (run.results / "report.html").read_text()
-    assert "proliferation loses much of its ρ on unseen hospitals" in page
-    assert "immune loses much" not in page
+    weaker = re.search(r"(?s)Much weaker in hospitals that the model had not seen:(.*?)</p>", page)[1]
+    assert ("proliferation" in weaker, "immune" in weaker) == (True, False)
     assert "Whether hipt was pretrained on TCGA" in page
 
 

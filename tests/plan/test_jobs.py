@@ -64,6 +64,7 @@ def test_encoders_share_a_geometry_and_only_the_smallest_required_one_is_measure
 def test_every_way_of_scoring_is_one_contest(plan):
     jobs = plan(encoders="uni", magnifications="20,10", pooling="top_k", projections=True).jobs.benchmark
     assert [(own.kind, own.name, [(part.encoder, part.pooling) for part in own.parts]) for own in jobs.contests] == [
+        ("model", "the verdict's model", [("uni", "mean")]),
         ("controls", "controls", []),
         *((kind, "uni", [("uni", "mean")]) for kind in ("encoder", "random32", "pca32")),
         ("plain", "uni", [("uni", "top_k")]),

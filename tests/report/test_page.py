@@ -23,7 +23,7 @@ def results(tmp_path_factory):
     targets = pd.DataFrame(rng.normal(size=(120, 16)), ids).add_prefix("target_")
     targets["target_0"] += 4 * seen[0] - 3 * seen[1]
     targets["target_1"] += 3 * seen[2]
-    controls = seen[[0, 1]].set_axis(["cells_cancer_per_mm2", "composition_stroma"], axis=1)
+    controls = seen[[0, 1, 7]].set_axis(["cells_cancer_per_mm2", "composition_stroma", "composition_fat"], axis=1)
     genes = pd.DataFrame(8 + rng.normal(size=(120, 40)), ids).add_prefix("G")
     with pytest.MonkeyPatch.context() as patch:
         # Each target's own charts would take most of the time.
@@ -59,14 +59,18 @@ def page(browser_page):
 def test_it_leads_with_what_carries_each_predicted_target(page):
     check_first_screen(page, best="target_0", beyond="target_1")
     first, second = page.locator(".lead p").all_inner_texts()
-    assert "Most of that is more cancer cells and less stroma, in patients whose value is high." in first
+    assert re.search(r"In slides that look high, \d+% of the signal is more cancer cells and less stroma\.", first)
     assert re.search(r"No one measurement carries much of that. (9\d|100)% goes with nothing", second)
 
 
 def test_the_ranking_says_how_many_it_shows_and_its_table_shows_all(page, results):
     assert "The best 12 of 17 targets" in page.locator(".overview h3").inner_text()
     assert page.locator("#ranking").evaluate("box => box.scrollHeight - box.clientHeight") <= 1
-    page.goto((results.folder / "figures/ranking.svg").as_uri())
+
+
+@pytest.mark.parametrize("figure", ["gates", "ranking"])
+def test_no_words_overlap_in_the_pictures_of_all_targets(page, results, figure):
+    page.goto((results.folder / f"figures/{figure}.svg").as_uri())
     boxes = page.eval_on_selector_all("text", "all => all.map(text => text.getBoundingClientRect().toJSON())")
     page.go_back()
     left, right, top, bottom = (pd.DataFrame(boxes)[side].to_numpy() for side in ("left", "right", "top", "bottom"))
@@ -92,8 +96,8 @@ def test_sorting_is_by_exact_values_and_holds_during_a_search(page, results):
     assert column(genes, 1) == [gene for gene in exact.index if gene.startswith("G1")]
     search.locator("input").fill("ESR1")
     assert "was not tested" in search.inner_text()
-    page.locator("#ranking").get_by_role("button", name="ρ [95% interval]").click()
-    scores = results.table("benchmark/scores").query("role == 'primary'").sort_values("rho")
+    page.locator("#ranking").get_by_role("button", name="Score [95% interval]").click()
+    scores = results.table("benchmark/verdicts").sort_values("rho")
     assert column(page.locator("#ranking"), 1) == list(scores["target"])
 
 

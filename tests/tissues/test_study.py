@@ -123,16 +123,19 @@ def test_the_shared_folder_names_nobody_and_gives_another_cohort_the_same_types_
 def test_types_never_take_a_target_beyond_the_controls(results):
     verdict = results.verdicts.loc["target"]
     assert verdict["verdict"] == "controls_missing"
-    assert "too rough a measure" in verdict["explanation"]
+    assert "the mix of your tissue types" in verdict["explanation"]
 
 
-def test_unnamed_types_show_that_the_mix_suffices_for_a_planted_amount(pool, tmp_path):
+def test_only_named_types_show_that_the_mix_suffices_since_unnamed_ones_split_a_tissue_by_its_look(pool, tmp_path):
     write_cohort(planted_cohort(pool, "amount", 2, patients=80, tiles=64), tmp_path)
     results = study(tmp_path, targets=["target"], tile_maps=False)
-    assert results.verdicts.loc["target", "verdict"] == "not_beyond_composition"
+    assert results.verdicts.loc["target", "verdict"] == "controls_missing"
     assert set(results.table("tissues/made/carriers")["part"]) == {"either", "site"}
     assert not (results.folder / "qupath").exists()
-    assert study(tmp_path, targets=["target"], tissues=False).verdicts.loc["target", "verdict"] == "controls_missing"
+    named = study(
+        tmp_path, targets=["target"], tile_maps=False, tissue_types=tmp_path / "types.csv", pooled_types="none"
+    )
+    assert named.verdicts.loc["target", "verdict"] == "not_beyond_composition"
 
 
 @pytest.mark.parametrize(
