@@ -11,6 +11,7 @@ from scipy.special import ndtr
 from pyutils.benchmark.endpoints import Endpoint
 from pyutils.benchmark.ensemble import Ensemble
 from pyutils.benchmark.given import Given
+from pyutils.stats.bootstrap import resampled_columns
 from pyutils.stats.ridge import WholeRidge, fit_scaling
 from pyutils.tables.parquet import Row
 
@@ -53,4 +54,5 @@ class Ceiling:
         together = len(endpoint.labels)
         models = self._ridge.fit(self._earlier.whole.unexplained(endpoint.response), together)
         fitted = np.column_stack([model.predict(self._controls) for model in models])
-        return endpoint.resampled(*self._model.question(self._earlier).outcome(fitted, together), self._counts)
+        seen, truth = endpoint.as_scored(*self._model.question(self._earlier).outcome(fitted, together))
+        return resampled_columns(seen, truth, self._counts)

@@ -6,14 +6,15 @@ from pyutils.benchmark.selection import add_holm, best_encoders, decoders
 from pyutils.benchmark.study import Study
 from pyutils.benchmark.tables import LIMITS, SCORE, Findings, by_target, measure_of
 from pyutils.benchmark.verdict import ALPHA, LEAD, Outcome, judge
-from pyutils.benchmark.wording import Account
+from pyutils.benchmark.wording import Account, standing
 from pyutils.tables.families import GATES, KNOWN, Gate
 from pyutils.tables.names import TYPE_MIX
 from pyutils.tables.parquet import Row
 
 # How the columns of `verdicts` end.
 GATE_NAMES = {Gate.TECHNIQUE: "technical", Gate.KNOWN: "known", Gate.COMPOSITION: "composition"}
-OF_MODEL = ("model_scores", "model_controls", "adjusted", "ceilings", "survival")
+GATED = {family for families in GATES.values() for family in families}
+OF_MODEL = ("model_scores", "scores", "adjusted", "ceilings", "survival")
 
 
 def conclude(found: Findings, study: Study) -> None:
@@ -64,8 +65,11 @@ def _verdict(score: Row, gates: dict[Gate, Row], rows: Findings, study: Study) -
     tests = {"plain": score, "corrected": ceiling} | {GATE_NAMES[gate]: test for gate, test in gates.items()}
     for name, test in tests.items():
         row |= {f"p_{name}": test.get("p_holm"), f"q_{name}": test.get("q")}
-    if strongest := max(rows["model_controls"], key=lambda control: control[measure_of(control)], default=None):
-        row |= {"strongest_control": strongest["family"], "rho_control": strongest["rho"]}
+    controls = (row for row in rows["scores"] if (row["role"], row["split"]) == ("control", "patient"))
+    usable = GATED.intersection(study.controls_of(target))
+    judged_by = [control for control in controls if control["features"] in usable and control.get("rho") is not None]
+    if strongest := min(judged_by, key=standing, default=None):
+        row |= {"strongest_control": strongest["features"], "rho_control": strongest["rho"]}
     if evidence.ceiling and verdict.outcome in (Outcome.BEYOND_CONTROLS, Outcome.IMPRECISE_CONTROLS):
         row |= {"ceiling": ceiling["ceiling"], "reliability_assumed": ceiling["reliability"]}
         row["reliability"] = evidence.ceiling.needed

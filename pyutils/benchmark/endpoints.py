@@ -7,7 +7,7 @@ from typing import ClassVar, Protocol
 
 import numpy as np
 
-from pyutils.stats.bootstrap import percentile_interval, resampled_auc, resampled_rho
+from pyutils.stats.bootstrap import percentile_interval, resampled_auc
 from pyutils.stats.censored import FollowUp, concordance
 from pyutils.stats.correlation import auc, column_ranks, pearson
 from pyutils.tables.parquet import Row
@@ -75,11 +75,6 @@ class Endpoint:
         if not self.ranked:
             return predicted, truth
         return column_ranks(predicted), truth if self.is_flags else column_ranks(truth)
-
-    def resampled(self, predicted: np.ndarray, truth: np.ndarray, counts: np.ndarray) -> np.ndarray:
-        """`(resamples, columns)`: that correlation, for `(resamples, patients)` counts."""
-        pairs = zip(*(columns.T for columns in self.as_scored(predicted, truth)), strict=True)
-        return np.column_stack([resampled_rho(x, y, counts, ranked=False) for x, y in pairs])
 
     def statistic(self, predicted: np.ndarray, truth: np.ndarray, *, adjusted: bool) -> np.ndarray:
         """For each column. What is tested is their mean."""

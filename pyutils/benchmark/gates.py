@@ -7,13 +7,14 @@ import numpy as np
 import pandas as pd
 
 from pyutils.benchmark.ceiling import Ceiling
+from pyutils.benchmark.endpoints import Endpoint
 from pyutils.benchmark.ensemble import Ensemble
 from pyutils.benchmark.given import Given, gates_of
 from pyutils.benchmark.harness import Competitor, tested
 from pyutils.benchmark.questions import Question
 from pyutils.benchmark.study import Study, rows_of
 from pyutils.benchmark.tables import Findings, findings
-from pyutils.stats.bootstrap import percentile_interval, resample_counts
+from pyutils.stats.bootstrap import percentile_interval, resample_counts, resampled_columns
 from pyutils.stats.paired import Difference, widened
 from pyutils.stats.ridge import decompose, fit_scaling
 from pyutils.tables.families import GATES, Gate
@@ -53,13 +54,9 @@ def at_gate(model: Ensemble, gate: Gate, earlier: Given, given: Given, targets: 
     columns = np.hstack([rows_of(study.controls[name], patients) for name in given.families if name in GATES[gate]])
     controls = Competitor("controls", pd.DataFrame(columns, patients), "control")
 
-    def scores(question: Question) -> dict[str, np.ndarray]:
-        return {
-            target: endpoint.resampled(*question.held_out(endpoint), counts) for target, endpoint in endpoints.items()
-        }
-
-    alone = scores(earlier.question([controls], draws=model.draws(study, patients)))
-    before = scores(model.question(earlier))
+    rival = earlier.question([controls], draws=model.draws(study, patients))
+    alone = {target: _best_scores(rival, endpoint, counts) for target, endpoint in endpoints.items()}
+    before = {target: _scores(model.question(earlier), endpoint, counts) for target, endpoint in endpoints.items()}
     if gate is Gate.COMPOSITION:
         cell["measurements"] = _distinct(columns)
         ceiling = Ceiling(model, earlier, columns, counts, _reliability(given))
@@ -74,9 +71,10 @@ def at_gate(model: Ensemble, gate: Gate, earlier: Given, given: Given, targets: 
     cell["components"] = len(patients) // 4 if given.whole.reduced else None
 
     def one(target: str) -> Row:
-        left = endpoints[target].resampled(*question.held_out(endpoints[target]), counts).mean(axis=1)
-        slides, rival = before[target].mean(axis=1), alone[target].mean(axis=1)
-        fall, controls, (low, high) = _widened(slides - left), _widened(rival), percentile_interval(left[1:])
+        left = _scores(question, endpoints[target], counts).mean(axis=1)
+        slides = before[target].mean(axis=1)
+        fall, controls = _widened(slides - left), _widened(alone[target].mean(axis=1))
+        low, high = percentile_interval(left[1:])
         return (
             cell
             | tested(answers[target].statistic, answers[target].null)
@@ -89,6 +87,24 @@ def at_gate(model: Ensemble, gate: Gate, earlier: Given, given: Given, targets: 
         found["adjusted"] = list(pool.map(one, targets))
     found["adjusted_nulls"] = [cell | {"target": target, "rho": answer.null} for target, answer in answers.items()]
     return found
+
+
+def _scores(question: Question, endpoint: Endpoint, counts: np.ndarray) -> np.ndarray:
+    """`(1 + resamples, columns)`."""
+    predicted, truth = endpoint.as_scored(*question.held_out(endpoint))
+    return resampled_columns(predicted, truth, counts)
+
+
+def _best_scores(question: Question, endpoint: Endpoint, counts: np.ndarray) -> np.ndarray:
+    """The same for controls, by their predictions' ranks or values, whichever does them more justice.
+
+    Patients of one grade or hospital get nearly one prediction, a little lower for those whose own value is high.
+    Ranks would blow that up.
+    """
+    predicted, left = question.held_out(endpoint)
+    ranks, truth = endpoint.as_scored(predicted, left)
+    by_ranks, by_values = (resampled_columns(columns, truth, counts) for columns in (ranks, predicted))
+    return np.where(by_ranks[0] >= by_values[0], by_ranks, by_values)
 
 
 def _reliability(given: Given) -> float:

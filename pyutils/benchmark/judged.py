@@ -3,7 +3,6 @@
 from collections import Counter
 from collections.abc import Iterator
 
-import numpy as np
 import pandas as pd
 
 from pyutils.benchmark.carriers import carriers
@@ -16,7 +15,7 @@ from pyutils.benchmark.study import Study, rows_of, varies
 from pyutils.benchmark.tables import Findings, findings
 from pyutils.cohort.degenerate import FEWEST_DIFFERENT
 from pyutils.stats.correlation import rho
-from pyutils.tables.families import FAMILIES, GATES, Gate
+from pyutils.tables.families import GATES, Gate
 from pyutils.tables.parquet import Row
 
 
@@ -31,7 +30,6 @@ def score_model(model: Ensemble, study: Study) -> Findings:
             leads = dict(_unseen_leads(elsewhere, study))
             gates["ceilings"] = [row | leads.get(row["target"], {}) for row in gates["ceilings"]]
             parts += [gates, unseen, carriers(predictions, study)]
-            found["model_controls"] = list(_controls(model, study, scored))
         parts += [found, *(step(one, study) for one in predictions for step in (beside_known, strata, risk_groups))]
     return findings(*parts)
 
@@ -105,18 +103,3 @@ def _unseen_leads(slides: list[Predictions], study: Study) -> Iterator[tuple[str
                     "rho_controls_unseen_sites": rho(*question.held_out(endpoint), ranked=endpoint.ranked),
                 },
             )
-
-
-def _controls(model: Ensemble, study: Study, targets: list[str]) -> Iterator[Row]:
-    """Each family that the verdict allows for, alone, and averaged over draws as the model is."""
-    for family in (family for family in study.controls_of(targets[0]) if FAMILIES[family].gate):
-        patients = study.patients(targets[0], model.covered, study.controls[family])
-        if refusal(study.folds[patients].to_numpy()):
-            continue
-        control = Ensemble([Competitor(family, study.controls[family], "control")])
-        question = control.question(Given(study, [], patients))
-        for target in targets:
-            if (endpoint := study.endpoint(target, patients)).varies:
-                predicted, truth = question.held_out(endpoint)
-                row = {"target": target, "family": family, "rho": rho(predicted, truth, ranked=endpoint.ranked)}
-                yield row | {"n": len(patients)} | endpoint.measures(predicted, np.ones((1, len(patients))))

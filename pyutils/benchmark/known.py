@@ -6,9 +6,9 @@ import numpy as np
 import pandas as pd
 
 from pyutils.benchmark.endpoints import Endpoint, Survival
-from pyutils.benchmark.ensemble import DRAWS, Predictions
+from pyutils.benchmark.ensemble import Predictions
 from pyutils.benchmark.given import Given
-from pyutils.benchmark.harness import evaluated, fold_draws
+from pyutils.benchmark.harness import evaluated
 from pyutils.benchmark.study import Study
 from pyutils.benchmark.tables import LIMITS, Findings, findings
 from pyutils.cohort.targets import MIN_PATIENTS
@@ -37,8 +37,9 @@ def beside_known(predictions: Predictions, study: Study) -> Findings:
         found["survival"] = [cell | {"reason": reason}] * (target in study.events)
         return found
 
-    draws, names = fold_draws(study, given.patients, DRAWS), study.known_names(target)
-    known, both = (_fitted(endpoint, columns, draws) for columns in (given.numeric, np.hstack([given.numeric, slides])))
+    # One draw of folds keeps patients who are alike in all that is known nearly tied, as they should be.
+    folds, names = study.folds[given.patients].to_numpy(), study.known_names(target)
+    known, both = (_fitted(endpoint, columns, folds) for columns in (given.numeric, np.hstack([given.numeric, slides])))
     found["known"] = [
         cell | {"model": model, "known": names} | evaluated(endpoint, predicted, None, seed=study.seed)
         for model, predicted in (("known", known), ("slides", slides), ("both", both))
@@ -49,13 +50,13 @@ def beside_known(predictions: Predictions, study: Study) -> Findings:
     return found
 
 
-def _fitted(endpoint: Endpoint, columns: np.ndarray, draws: list[np.ndarray]) -> np.ndarray:
+def _fitted(endpoint: Endpoint, columns: np.ndarray, folds: np.ndarray) -> np.ndarray:
     """Out-of-fold predictions: of a Cox model for survival, and otherwise of ridge."""
     if not isinstance(endpoint, Survival):
-        return AdjustedRidge([columns], draws, columns[:, :0]).predict(endpoint.response, len(endpoint.labels))
+        return AdjustedRidge([columns], [folds], columns[:, :0]).predict(endpoint.response, len(endpoint.labels))
     risk = np.zeros((len(columns), 1))
-    for test in (folds == fold for folds in draws for fold in np.unique(folds)):
-        risk[test, 0] += endpoint.follow_up.log_hazard(columns, ~test)[test]
+    for test in (folds == fold for fold in np.unique(folds)):
+        risk[test, 0] = endpoint.follow_up.log_hazard(columns, ~test)[test]
     return risk
 
 

@@ -57,7 +57,6 @@ COLUMNS = {
     "model_scores": {**PAIR, "split": TEXT, "encoders": pa.list_(TEXT), **SCORE, "permutations": COUNT, **TESTED}
     | {**MEASURES, **TWO_CLASSES, "follows_site": FLAG, "reason": TEXT},
     "model_predictions": {**PAIR, "patient_id": TEXT, "observed": REAL, "predicted": REAL, **OUTCOME},
-    "model_controls": {"target": TEXT, "family": TEXT, "n": COUNT, "rho": REAL, "auc": REAL, "c_index": REAL},
     "nulls": {**CELL, "rho": pa.list_(REAL)},
     "predictions": {**CELL, "patient_id": TEXT, "fold": COUNT, "observed": REAL, "predicted": REAL, **OUTCOME},
     "comparisons": {**PAIR, "against": TEXT, "n": COUNT, "rho": REAL, "rho_against": REAL, "difference": REAL}

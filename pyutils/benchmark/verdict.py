@@ -89,8 +89,12 @@ def clearly_fails(gate: Gate, adjusted: Adjusted) -> bool:
 
 
 def explains(adjusted: Adjusted) -> bool:
-    """The controls predict the target, and they take signal from the slides or do about as well as those."""
-    return adjusted.controls.low > 0 and (adjusted.fall.low > 0 or adjusted.lead < ABOUT_AS_WELL)
+    """The controls take signal from the slides, or they do about as well as those.
+
+    Fitting useless controls lowers a score too, so they must predict something.
+    """
+    takes_signal = adjusted.fall.low > 0 and adjusted.controls.value > 0
+    return takes_signal or (adjusted.controls.low > 0 and adjusted.lead < ABOUT_AS_WELL)
 
 
 def could_explain(tissues: Adjusted) -> bool:

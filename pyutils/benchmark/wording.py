@@ -130,7 +130,7 @@ class Account:
         if self.lead_is_lost:
             yield "On unseen hospitals, tissues and cells predict it about as well."
         if unchecked := [text for gate, text in UNCHECKED.items() if gate not in self.evidence.gates]:
-            yield f"There was no control for {' or for '.join(unchecked)}."
+            yield f"There was no control for {', nor for '.join(unchecked)}."
         if self.restated:
             yield f"Not counted as known, because it only restates the target: {listed(list(self.restated))}."
 

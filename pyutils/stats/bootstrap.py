@@ -32,8 +32,13 @@ def _counts(units: int, seed: int, resamples: int) -> np.ndarray:
 
 def resampled_rho(a: np.ndarray, b: np.ndarray, counts: np.ndarray, *, ranked: bool = True) -> np.ndarray:
     """`correlation.rho` in each resample; 0 where one of the two is constant."""
-    pairs = zip(as_columns(a).T, as_columns(b).T, strict=True)
-    return np.mean([(_resampled_spearman if ranked else _resampled_pearson)(x, y, counts) for x, y in pairs], axis=0)
+    return np.asarray(resampled_columns(as_columns(a), as_columns(b), counts, ranked=ranked).mean(axis=1))
+
+
+def resampled_columns(a: np.ndarray, b: np.ndarray, counts: np.ndarray, *, ranked: bool = False) -> np.ndarray:
+    """`(resamples, columns)`: the correlations of matching columns of two `(patients, columns)` arrays."""
+    correlation = _resampled_spearman if ranked else _resampled_pearson
+    return np.column_stack([correlation(x, y, counts) for x, y in zip(a.T, b.T, strict=True)])
 
 
 def _resampled_spearman(x: np.ndarray, y: np.ndarray, counts: np.ndarray) -> np.ndarray:

@@ -5,6 +5,7 @@ import pandas as pd
 import pytest
 
 import histosignal as hs
+from pyutils.tables.families import Gate
 from tests.fixtures.real_studies import only_the_verdicts
 
 pytestmark = [pytest.mark.slow, pytest.mark.filterwarnings("ignore::UserWarning")]
@@ -72,7 +73,8 @@ def test_what_follows_grade_or_type_is_not_beyond_them(breast, scores, encoder):
     given |= {"mutations": breast / "mutations.tsv", "mutated_genes": ["CDH1"]}
     results = hs.benchmark(breast / f"{encoder}_slide_means.csv.gz", **given, **QUICK)
     assert shown(results)["like_grade"] == "not_beyond_known"
-    assert results.verdicts.loc["like_grade", "strongest_control"] == "known"
+    alone = results.table("benchmark/adjusted").query("target == 'like_grade'").set_index("gate")["controls"]
+    assert alone.idxmax() == Gate.KNOWN
     assert results.verdicts.loc["CDH1 mutation", "verdict"] != "beyond_controls"
 
 
@@ -115,7 +117,7 @@ def test_two_lung_cancers_share_hospitals_and_most_of_what_predicts_a_mutation_i
         "not_beyond_known",
         True,
     )
-    assert ("cancer_type" in said["KRAS mutation"], "only restates the target" in said["cancer_type"]) == (True, True)
+    assert ("cancer type" in said["KRAS mutation"], "only restates the target" in said["cancer_type"]) == (True, True)
     strata = results.table("benchmark/strata").set_index(["target", "by", "level"])
     pooled = results.table("benchmark/known").set_index(["target", "model"]).loc["KRAS mutation", "slides"]
     assert strata.loc[("KRAS mutation", "cancer_type", "within levels"), "auc_high"] < pooled["auc_low"]

@@ -57,7 +57,7 @@ def gates_figure(targets: Sequence[Row]) -> Drawn:
             panels[-1].text(0, y, scored(target["score"]), va="center", size=9)
             panels[-1].text(0.3, y, words, va="center", color=INKS.get(outcome, "black"), weight=weight, size=9)
         for x, title in ((0, "Score"), (0.3, "Verdict")):
-            panels[-1].text(x, 1, f"{title}\n", transform=panels[-1].transAxes, size=9, weight="bold", linespacing=0.5)
+            panels[-1].annotate(title, (x, 1), (0, 6), "axes fraction", "offset points", size=9, weight="bold")
         panels[-1].set_axis_off()
         panels[0].set_yticks(places, names, size=9)
         panels[0].set_ylim(height, 0)

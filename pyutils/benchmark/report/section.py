@@ -34,7 +34,7 @@ CONTROL_ORDER = (*sorted(FAMILIES, key=lambda name: -[None, *GATES].index(FAMILI
 # So many targets have their charts in the page, and so many lead it.
 MOST_DRAWN, MOST_LEADING = 60, 6
 OF_TARGETS = (
-    *("model_scores", "model_predictions", "model_controls", "adjusted"),
+    *("model_scores", "model_predictions", "adjusted"),
     *("scores", "nulls", "comparisons", "verdicts", "best_encoders", "classes", "survival"),
     *("risk_groups", "applied_scores", "applied_predictions", "known", "strata", "carriers"),
 )
@@ -143,12 +143,14 @@ def _target(name: str, own: Findings) -> Row:
     score, unseen = (
         _best(row for row in own["model_scores"] if row["split"] == split) for split in ("patient", "site")
     )
-    rival = next((row for row in own["model_controls"] if row["family"] == verdict["strongest_control"]), None)
+    rival = next(
+        (row for row in plain if (row["role"], row["features"]) == ("control", verdict["strongest_control"])), None
+    )
     gates = (row for row in own["adjusted"] if row["features"] == verdict["features"] and row["rho"] is not None)
     return target | {
         "score": score,
         "left": {None: score} | {Gate(row["gate"]): row for row in gates},
-        "rival": rival and rival | {"name": FAMILIES[rival["family"]].words},
+        "rival": rival and rival | {"name": FAMILIES[rival["features"]].words},
         "words": WORDS[verdict["verdict"]]
         + ", in these hospitals" * bool(verdict["lead_is_lost"] and verdict["verdict"] == "beyond_controls"),
         "predicted": verdict["predicted"],
