@@ -29,7 +29,10 @@ def wild_values(values: pd.Series, *, codes_only: bool = False) -> pd.Series:
     others = np.cumsum(~np.isin(np.abs(known[order]), CODES))[:half]
     allowed = 0 if codes_only else min(max(1, int(FEW * len(known))), FEWEST_DIFFERENT - 1)
     rest = farthest[1 : half + 1]
-    gaps = np.flatnonzero((farthest[:half] > WILD * rest) & (rest > 0) & (others <= allowed))
+    # A skewed measurement's tail thins out by large steps: the farther it already reaches, the larger they may be.
+    reach = rest / np.median(distance[distance > 0]) if distance.any() else rest
+    steps = np.where(others > 0, np.maximum(WILD, reach), WILD)
+    gaps = np.flatnonzero((farthest[:half] > steps * rest) & (rest > 0) & (others <= allowed))
     return values.isin(known[order[: gaps[-1] + 1]] if len(gaps) and len(known) >= 10 else [])
 
 

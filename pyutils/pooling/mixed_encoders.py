@@ -18,6 +18,8 @@ BEYOND_CHANCE, LINK = 5.5, (0.3, 0.8)
 CLOSER, FEWEST_SLIDES = 0.15, 5
 # Outsiders that are no group themselves may be this share of the slides.
 SCATTERED = 0.1
+# In a large cohort, up to this share of the slides may be unusual, each in its own way.
+UNUSUAL = 0.01
 # How many times longer one kind of embedding must be than every one of the other kind.
 SCALE = 4
 # How many times longer its long embeddings may be than its short ones, for a group to be one encoder's.
@@ -81,16 +83,26 @@ def _largest_group(values: np.ndarray) -> tuple[np.ndarray, np.ndarray] | None:
     return best > link, np.square(sizes).mean(axis=1)
 
 
+def _merely_unusual(means: Mapping[str, np.ndarray], outsiders: list[str]) -> bool:
+    """One encoder gives a few slides means that are like no other's, but never on another scale."""
+    if _on_another_scale(np.array([mean for mean in means.values() if np.ptp(mean)])).any():
+        return False
+    few = len(outsiders) < UNUSUAL * len(means)
+    return len(outsiders) < FEWEST_SLIDES or (few and not _largest_group(np.array([means[own] for own in outsiders])))
+
+
 def mixed_encoder_messages(
     means: Mapping[str, np.ndarray], site_of: Mapping[str, str | None], *, encoder: str, allowed: bool
 ) -> Messages:
-    """The `problems` that stop the run, or the `warnings` if that is `allowed` or whole hospitals are the outsiders."""
+    """The `problems` that stop the run, or `warnings` if that is `allowed`, or for few slides or whole hospitals."""
     if not (outsiders := find_outsiders(means)):
         return Messages([], [])
     found = (
         f"The features of {len(outsiders)} of {len(means)} slides under the name '{encoder}' are unlike the rest, as "
         f"if another encoder had made them or they were scaled otherwise: {examples(outsiders, 10)}."
     )
+    if _merely_unusual(means, outsiders):
+        return Messages([], [f"{found} So few may only be unusual, and they are used. Check how they were made."])
     theirs, ours = ({site_of[slide] for slide in own} for own in (outsiders, set(means) - set(outsiders)))
     if None not in theirs | ours and theirs.isdisjoint(ours):
         advice = "They are whole hospitals', which the verdicts allow for and the plain scores do not."

@@ -37,6 +37,20 @@ def test_ordinary_columns_and_a_distinct_group_lose_nothing():
     assert not wild_values(pd.Series([0] * 70 + [1] * 10)).any()
 
 
+@pytest.mark.parametrize("spread", [1, 1.5, 2])
+def test_a_skewed_measurement_keeps_its_extremes_and_loses_a_code_or_a_wrong_unit(spread):
+    draws = [pd.Series(own) for own in np.random.default_rng(0).lognormal(0, spread, (300, 80))]
+    assert sum(wild_values(own).any() for own in draws) <= 3
+    for planted in (99999, 1e8):
+        assert np.mean([wild_values(own.mask(own.index == 3, planted))[3] for own in draws]) > 0.95
+
+
+def test_real_counts_and_ratios_of_cells_keep_their_extremes(public_data):
+    """b466348 took values from 7 of these 607 columns."""
+    table = pd.read_csv(public_data / "tcga_brca/pathai_hifs_607.csv.gz").select_dtypes("number")
+    assert sum(wild_values(values).any() for _, values in table.items()) <= 1
+
+
 @pytest.mark.parametrize(("months", "lost"), [(120.0, []), (9999.0, ["p03"])])
 def test_a_long_survivor_is_kept_and_a_code_for_an_unknown_time_is_not(months, lost):
     times, events = pd.DataFrame({"os": column(p03=months).abs()}), pd.DataFrame({"os": True}, IDS)

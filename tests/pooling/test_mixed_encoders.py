@@ -1,4 +1,5 @@
 import numpy as np
+import pandas as pd
 import pytest
 
 from pyutils.pooling.mixed_encoders import find_outsiders, mixed_encoder_messages
@@ -17,6 +18,49 @@ def test_real_features_have_no_stranger_in_any_sample_centred_or_not(real):
         chosen = rng.choice(list(real), size, replace=False)
         assert find_outsiders({slide: real[slide] for slide in chosen}) == []
     assert find_outsiders({slide: vector - mean for slide, vector in real.items()}) == []
+
+
+@pytest.fixture(scope="module")
+def encoders(public_data, real):
+    found = {
+        name: pd.read_csv(public_data / f"tcga_brca/{name}_slide_means.csv.gz").select_dtypes("number").to_numpy()
+        for name in ("uni", "conch")
+    }
+    lung = [np.load(file).mean(axis=0, dtype=float) for file in sorted(public_data.glob("tcga_lung/hipt/*.npy"))]
+    return found | {"hipt": np.array(list(real.values())), "hipt of lung": np.array(lung)}
+
+
+def judged(values):
+    means = {f"s{at:04d}": row for at, row in enumerate(values)}
+    return mixed_encoder_messages(means, dict.fromkeys(means), encoder="e", allowed=False)
+
+
+@pytest.mark.parametrize("size", [100, 300])
+@pytest.mark.parametrize("name", ["uni", "conch", "hipt", "hipt of lung"])
+def test_no_random_set_from_one_real_encoder_is_stopped(encoders, name, size):
+    rng = np.random.default_rng(0)
+    assert not any(judged(rng.choice(encoders[name], size, replace=False)).problems for _ in range(200))
+
+
+@pytest.mark.parametrize("names", [("uni", "conch"), ("conch", "uni"), ("conch", "hipt"), ("hipt", "conch")], ids=str)
+def test_two_real_encoders_under_one_name_are_stopped(encoders, names):
+    """The wider is cut to the other's width, and each is given the same usual length."""
+    rng, width = np.random.default_rng(0), min(encoders[name].shape[1] for name in names)
+    cut = [encoders[name][:, :width] / np.linalg.norm(encoders[name][:, :width], axis=1).mean() for name in names]
+    draws = (
+        np.vstack([rng.choice(cut[0], size - count, replace=False), rng.choice(cut[1], count, replace=False)])
+        for size, count in [(100, 10), (100, 50), (300, 15), (300, 150)] * 10
+    )
+    stopped = [bool(judged(values).problems) for values in draws]
+    print(f"{names}: {sum(stopped)} of {len(stopped)} mixtures are stopped")
+    assert np.mean(stopped) >= 0.9
+
+
+def test_a_few_strangers_are_named_and_used_unless_they_are_on_another_scale(encoders):
+    few, scaled = encoders["uni"][:300].copy(), encoders["uni"][:300].copy()
+    few[:3], scaled[0] = few[:3, ::-1], scaled[0] * 20
+    assert (judged(few).problems, "s0000, s0001, s0002" in judged(few).warnings[0]) == ([], True)
+    assert judged(scaled).problems
 
 
 @pytest.mark.parametrize("count", [1, 100, 349])
