@@ -17,6 +17,8 @@ PALE, MIN_TEXTURE = 0.06, 8
 GAP_UM = 150
 MIN_AREA_MM2 = 0.005
 INK_MARGIN_UM, DARKEST = 30, 0.42
+# Only ink that is darker than a grey of DARK_INK is followed, for tissue can be as dark as any other.
+DARK_INK, STROKE_UM, MOST_STROKES = 115, 120, 8
 # Some scanners paint what they did not scan black. No tissue or ink is this dark over so wide an area.
 FILL_LEVEL, FILL_UM = 8, 60
 # Glass whose colours differ by more than NEUTRAL of 255 is tinted. It is known by covering much of the slide evenly.
@@ -52,6 +54,7 @@ def find_tissue(overview: Overview) -> TissueMask:
 
     # A stroke is wider than a nucleus or a capillary, which can have the colour of ink.
     ink = _large(cv2.morphologyEx(ink, cv2.MORPH_OPEN, _disc(40, overview.mpp)), 0.02, overview.mpp)
+    ink = _followed(ink, image, overview.mpp)
     ink = cv2.dilate(ink, _disc(2 * INK_MARGIN_UM, overview.mpp))
     tissue = _large(stained & ~ink, MIN_AREA_MM2 / 5, overview.mpp)
     gap = _disc(GAP_UM, overview.mpp)
@@ -60,6 +63,18 @@ def find_tissue(overview: Overview) -> TissueMask:
     tissue = _large(padded[len(gap) : -len(gap), len(gap) : -len(gap)] & ~ink, MIN_AREA_MM2, overview.mpp)
     # What could not be read is tiled too: its tiles are then dropped and counted, not quietly taken for glass.
     return TissueMask(tissue.view(bool) | overview.unreadable, ink.view(bool), fill)
+
+
+def _followed(ink: np.ndarray, image: np.ndarray, mpp: float) -> np.ndarray:
+    """The largest strokes, each as far as it runs. Over tissue ink changes its hue, but never gets lighter."""
+    _, labels, stats, _ = cv2.connectedComponentsWithStats(ink)
+    for label in 1 + np.argsort(-stats[1:, cv2.CC_STAT_AREA])[:MOST_STROKES]:
+        stroke = labels == label
+        if (lightest := np.quantile(image[stroke], 0.75, axis=0)).prod() < DARK_INK**3:
+            dark = cv2.inRange(image, np.zeros(3), lightest + 5) // 255
+            _, parts = cv2.connectedComponents(cv2.morphologyEx(dark, cv2.MORPH_OPEN, _disc(STROKE_UM, mpp)))
+            ink = ink | np.isin(parts, np.setdiff1d(parts[stroke], [0]))
+    return ink
 
 
 def unlike_h_and_e(image: np.ndarray) -> bool:
@@ -100,7 +115,9 @@ def _classify(
     black = (least > 0.3) & (most - least < 0.15 * most)
     # Tissue shows through a stroke and tints it. Stain alone is this dark only in dense nuclei, which are violet.
     over_tissue = (least > DARKEST) | ((least > 0.3) & ((red > 1.15 * green) | (blue > 1.1 * red)))
-    red_ink = (blue > 0.85 * green) & (green > 0.35) & (red < 0.3 * green)
+    # Red ink absorbs blue and spares red more than eosin does, and over tissue it lets next to no green through.
+    red_ink = ((blue - 1.5 * red > 0.42 * green) & (green > 0.3)) | ((blue > 0.58 * green) & (green > 0.75))
+    red_ink &= red < 0.35 * green
     ink = blue_or_green | black | over_tissue | red_ink
     coloured = (most - least > MIN_COLOUR + 0.1 * most) & (green > 0.6 * most)
     return coloured & (textured | (most > PALE)), ink

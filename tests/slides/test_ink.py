@@ -59,6 +59,19 @@ def test_most_tiles_under_a_stroke_are_left_out(fields, colour):
     assert np.mean(removed) > 0.5
 
 
+@pytest.mark.parametrize("ink", [(207, 62, 92), (60, 100, 190)], ids=["red", "blue"])
+def test_a_stroke_is_followed_from_the_glass_across_the_tissue(fields, ink):
+    under, beside = [], []
+    for field in fields:
+        overview = on_glass(field)
+        overview.image[:, 70:112] = overview.image[:, 70:112] * (np.array(ink) / 243)
+        stroke, clean = np.zeros((2, *overview.unreadable.shape), bool)
+        stroke[28:-28, 70:112] = clean[28:-28, 28:56] = clean[28:-28, 126:-28] = True
+        under, beside = [*under, *lost(overview, stroke)], [*beside, *lost(overview, clean)]
+    print(f"{np.mean(under):.0%} of {len(under)} inked tiles are left out, and {sum(beside)} of {len(beside)} others")
+    assert (np.mean(under) > 0.95, sum(beside)) == (True, 0)
+
+
 def test_clean_tissue_is_kept_and_looks_like_h_and_e(fields, public_data):
     slides = [read_overview(open_slide(public_data / "slides" / name), mpp=mpp) for name, mpp in SLIDES.items()]
     for name, overviews in (("fields", list(map(on_glass, fields))), ("slides", slides)):
