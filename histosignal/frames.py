@@ -8,23 +8,30 @@ from typing import TypeAlias
 import anndata
 import numpy as np
 import pandas as pd
+import pyarrow as pa
+import pyarrow.parquet as pq
 from pydantic import JsonValue
 
-from pyutils.tables.barcodes import FIRST_NON_TUMOUR, sample_type_of
+from pyutils.tables.delimited import column_key
+from pyutils.tables.embeddings import COLUMNS, DESCRIBING
+from pyutils.tables.gene_names import ID_COLUMNS, SYMBOL_COLUMNS
+from pyutils.tables.mutations import MAF_SAMPLE
+from pyutils.tables.records import PATIENT_COLUMNS, PERSON_COLUMNS
 from pyutils.tables.spelling import classes_of
-from pyutils.task.errors import InputError, examples
 
 Matrix: TypeAlias = pd.DataFrame | anndata.AnnData
 File = str | os.PathLike[str]
 GeneSets = Mapping[str, Sequence[str]] | File
 # Messages name a table by its file, so a frame is saved under the name of its argument.
 ARGUMENTS = {"input": "embeddings", "covariates": "controls"}
+# An index of one of these names is no patient's.
+NOT_PATIENTS = {*COLUMNS["slide_id"], "image", MAF_SAMPLE, *SYMBOL_COLUMNS, *ID_COLUMNS} - {"id"}
 
 
 def as_parameter(name: str, value: object, folder: Path) -> JsonValue:
     path = folder / ARGUMENTS.get(name, name)
     if isinstance(value, Matrix):
-        return str(_save_embeddings(value, path) if name == "input" else _save_table(name, _as_frame(value), path))
+        return str(_save(name, _as_frame(name, value), path))
     if isinstance(value, Mapping):
         rows = pd.DataFrame([[title, "given", *genes] for title, genes in value.items()])
         rows.to_csv(path := path.with_suffix(".gmt"), sep="\t", header=False, index=False)
@@ -40,29 +47,35 @@ def sites_by_patient(sites: pd.Series | None) -> dict[str, str]:
     return {str(patient): site for patient, site in known.items() if pd.notna(site)}
 
 
-def _as_frame(matrix: Matrix) -> pd.DataFrame:
-    return matrix.to_df() if isinstance(matrix, anndata.AnnData) else matrix
+def _as_frame(name: str, matrix: Matrix) -> pd.DataFrame:
+    if isinstance(matrix, pd.DataFrame):
+        return matrix
+    described = [column for column in matrix.obs if name == "input" and column_key(str(column)) in DESCRIBING]
+    return matrix.to_df().assign(**{column: matrix.obs[column].to_numpy() for column in described})
 
 
-def _save_table(name: str, frame: pd.DataFrame, path: Path) -> Path:
-    # Expression may have either the genes or the patients as its rows.
-    label, path = "" if name == "expression" else "patient_id", path.with_suffix(".csv")
-    frame.to_csv(path, index=("Hugo_Symbol" if name == "mutations" else "patient_id") not in frame, index_label=label)
+def _save(name: str, frame: pd.DataFrame, path: Path) -> Path:
+    """As the file that the frame could have been read from."""
+    label = _index_label(frame, by_patient=name != "expression")
+    frame = frame if label is None or frame.index.nlevels > 1 else frame.rename_axis(label or None)
+    if name == "input":
+        # Text would take a minute for a large cohort.
+        frame = frame if label is None else frame.copy().reset_index(allow_duplicates=True)
+        arrays = [pa.array(own if own.dtype.kind in "fiu" else own.astype("string")) for _, own in frame.items()]
+        table, path = pa.table(arrays, list(map(str, frame.columns))), path.with_suffix(".parquet")
+        pq.write_table(table, path, use_dictionary=False, compression="none")
+    else:
+        # One missing value makes pandas hold whole numbers as 1.0 and 2.0.
+        whole = frame if name == "expression" else frame.convert_dtypes()
+        whole.to_csv(path := path.with_suffix(".csv"), index=label is not None)
     return path
 
 
-def _save_embeddings(embeddings: Matrix, path: Path) -> Path:
-    """Each row is a slide of the patient who is its label."""
-    frame = _as_frame(embeddings)
-    if len(texts := frame.columns.difference(frame.select_dtypes("number").columns)):
-        raise InputError(f"embeddings: these columns are not numbers: {examples(texts)}. Make the patients the index.")
-    labels = [str(label) for label in frame.index]
-    if normal := [label for label in labels if sample_type_of(label) >= FIRST_NON_TUMOUR]:
-        raise InputError(f"embeddings: by their barcodes, these rows are no tumours: {examples(normal)}. Remove them.")
-    # Plain strings, which every version of anndata can save.
-    with pd.option_context("future.infer_string", False):
-        obs = pd.DataFrame({"patient_id": labels}).rename(index=str)
-        if isinstance(embeddings, anndata.AnnData) and "site" in embeddings.obs:
-            obs["site"] = ["" if pd.isna(site) else str(site) for site in embeddings.obs["site"]]
-        anndata.AnnData(frame.to_numpy(float), obs=obs).write_h5ad(path.with_suffix(".h5ad"))
-    return path.with_suffix(".h5ad")
+def _index_label(frame: pd.DataFrame, *, by_patient: bool) -> str | None:
+    """The heading of the index, or None if it only numbers the rows or repeats a column."""
+    name, columns = str(frame.index.name or ""), {column_key(str(column)) for column in frame.columns}
+    has_ids = not columns.isdisjoint({*PATIENT_COLUMNS, *NOT_PATIENTS})
+    if column_key(name) in columns or (not name and frame.index.dtype.kind in "iu" and (has_ids or 0 in frame.index)):
+        return None
+    is_patient = by_patient and columns.isdisjoint(PERSON_COLUMNS) and column_key(name) not in NOT_PATIENTS
+    return "patient_id" if is_patient else name

@@ -52,8 +52,8 @@ def test_a_planted_target_is_beyond_unrelated_controls_and_not_beyond_itself(coh
     ("change", "message"),
     [
         (lambda frame: frame.mask(frame > 2.2), "missing or infinite values"),
-        (lambda frame: frame.assign(note="x"), "not numbers: note"),
-        (lambda frame: frame.reset_index(drop=True), "share no patient"),
+        (lambda frame: frame.add_suffix("th").assign(note="x"), "column 'note': 'x' is not a finite number"),
+        (lambda frame: frame.reset_index(drop=True), "no column says whose each row is"),
         (lambda frame: pd.concat([frame, frame[:1].rename(index={"p0": "other"})]), "have the same features"),
     ],
 )

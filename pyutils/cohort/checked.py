@@ -44,10 +44,12 @@ class Inputs:
     digests: dict[str, dict[str, str]] = field(default_factory=dict)
     problems: list[str] = field(default_factory=list)
     warnings: list[str] = field(default_factory=list)
+    notes: list[str] = field(default_factory=list)  # for the log: what was chosen for the user
     rna_quality: pd.DataFrame | None = None
     events: pd.DataFrame | None = None  # for the columns that are times
     prognostic: pd.DataFrame | None = None  # the clinical covariates of those
     mafs: Sequence[Path] = ()
+    panels: Sequence[Path] = ()  # cBioPortal's files of gene panels
     encoding: str = UTF8  # of the tables that are not Unicode
     gene_share: float = GENE_SHARE
     genes: list[str] = field(default_factory=list)  # the expression's columns that are scored one by one

@@ -1,11 +1,13 @@
 """Clinical columns as targets: a number, classes, or a `time:event` pair."""
 
-from collections.abc import Collection, Mapping, Sequence
+import re
+from collections.abc import Collection, Iterable, Mapping, Sequence
 from dataclasses import dataclass, field
 
 import pandas as pd
 
-from pyutils.cohort.follow_up import EVENT_NAME, TIME_NAME, endpoint_columns, follow_up, pair_of
+from pyutils.cohort.degenerate import FEWEST_DIFFERENT
+from pyutils.cohort.follow_up import EVENT_NAME, TIME_NAME, endpoint_columns, follow_up, pair_of, same_endpoint
 from pyutils.cohort.samples import Exclusion
 from pyutils.cohort.traits import MOST_CLASSES, find_column
 from pyutils.tables.delimited import column_key
@@ -50,17 +52,24 @@ def read_columns(records: Records, names: Sequence[str], *, censoring: Collectio
 
 
 def saved_columns(records: Records, models: Sequence[Mapping], *, censoring: Collection[str] = ()) -> Columns:
-    """The columns that saved models predict, coded as they were then. Those that the table lacks are passed over."""
+    """The columns that saved models predict, coded as they were then."""
     found, present = Columns(), set(map(column_key, records.cells))
     for target, model in {model["target"]: model for model in models}.items():
-        if model.get("kind") == "survival":
-            time, event = target.split(":")
-            if column_key(event) in present and column_key(time.split("+")[0]) in present:
-                _read_survival(found, records, target, censoring, name=target)
-        elif column_key(target) in present:
+        timed = model.get("kind") == "survival"
+        if timed and (pair := same_endpoint(records, target)):
+            _read_survival(found, records, pair, censoring, name=target)
+            if column_key(pair) != column_key(target):
+                found.warnings.append(f"Target '{target}': in {records.name} it is read from '{pair}'.")
+        elif not timed and column_key(target) in present:
             name = find_column(records, target, parameter="--apply")
             found.values[target] = _coded_as(found, records, name, model["classes"])
             found.classes |= {target: model["classes"]} if model["classes"] else {}
+        else:
+            wanted = " and ".join(f"'{name}'" for name in (re.split("[+:]", target) if timed else [target]))
+            found.warnings.append(
+                f"Target '{target}': it is predicted and not scored, for that needs {wanted} in {records.name}. If "
+                "the table has it under another name, rename that."
+            )
     return found
 
 
@@ -101,6 +110,11 @@ def _read_classes(found: Columns, records: Records, name: str, *, positive: str 
             f"--targets: '{name}' in {records.name} has {len(levels)} classes ({examples(levels, 5)}), and the limit "
             f"is {MOST_CLASSES}. Merge some, or leave their cells empty."
         )
+    common = [level for level in levels if (labels == level).sum() >= FEWEST_DIFFERENT]
+    if len(common) == 2 < len(levels):
+        rare, why = labels.notna() & ~labels.isin(common), f"fewer than {FEWEST_DIFFERENT} patients are in their class"
+        _leave_out(found, name, labels.index[rare], [level for level in levels if level not in common], why)
+        levels = common
     if positive and (len(levels) != 2 or spelling_key(positive) not in map(spelling_key, levels)):
         raise InputError(
             f"--targets: '{name}' in {records.name} holds {examples(levels, 5)}. Name a positive class only of a "
@@ -125,21 +139,23 @@ def _read_survival(found: Columns, records: Records, pair: str, censoring: Colle
 
 
 def _coded_as(found: Columns, records: Records, name: str, classes: list[str] | None) -> pd.Series:
-    """Of several classes, a new cohort may lack some and have others."""
-    if not classes and records.looks_numeric(name):
-        return records.numbers(name)
+    """A new cohort may lack some classes and have others. A word among numbers is such a class too."""
     labels = records.cells[name].dropna().map(spelling_key)
-    values = labels.map({spelling_key(level): at for at, level in enumerate(classes or ())}).astype(float)
+    if not classes and records.looks_numeric(name):
+        values = records.without_words(name)[0].numbers(name)[labels.index]
+    else:
+        values = labels.map({spelling_key(level): at for at, level in enumerate(classes or ())}).astype(float)
     if others := sorted(set(labels[values.isna()])):
-        if len(classes or ()) <= 2 or values.nunique() < 2:
+        if values.nunique() < 2:
             held = ["numbers"] if records.looks_numeric(name) else sorted(set(labels))
             raise InputError(
                 f"{records.name}: '{name}' holds {examples(held)}, and the saved model was fitted to "
                 f"{examples(classes or ['numbers'])}. Code it the same way, or remove the column."
             )
-        reason = "the saved model does not know their class"
-        found.exclusions += [Exclusion("patient", patient, name, reason) for patient in values.index[values.isna()]]
-        found.warnings.append(
-            f"Target '{name}': the saved model has no class {examples(others)}, so those are not scored."
-        )
+        _leave_out(found, name, values.index[values.isna()], others, "the saved model does not know their class")
     return values
+
+
+def _leave_out(found: Columns, name: str, patients: Iterable[str], classes: Sequence[str], why: str) -> None:
+    found.exclusions += [Exclusion("patient", patient, name, why) for patient in patients]
+    found.warnings.append(f"Target '{name}': patients of class {examples(classes)} are not scored, because {why}.")

@@ -6,29 +6,13 @@ from collections.abc import Collection, Iterable
 import pandas as pd
 
 from pyutils.cohort.traits import find_column
+from pyutils.tables.clinical_names import AGE, ENDPOINTS, ER, bare_name, columns_for
 from pyutils.tables.delimited import column_key
 from pyutils.tables.records import Records
 from pyutils.task.errors import InputError
 
-# Of each endpoint, the first spelling that the table has is used: cBioPortal's, Xena's, and the GDC's.
-USUAL = (
-    (
-        "OS_MONTHS:OS_STATUS",
-        "OS_DAYS:OS_STATUS",
-        "Overall Survival (Months):Overall Survival Status",
-        "OS.time:OS",
-        "days_to_death+days_to_last_follow_up:vital_status",
-        "days_to_death+days_to_last_followup:vital_status",
-        "demographic.days_to_death+diagnoses.days_to_last_follow_up:demographic.vital_status",
-        "death_days_to+last_contact_days_to:vital_status",
-    ),
-    ("DFS_MONTHS:DFS_STATUS", "DFS_DAYS:DFS_STATUS", "Disease Free (Months):Disease Free Status", "DFI.time:DFI"),
-)
-# Used where the clinical table has them and the user names none. Of each, the first spelling.
-COVARIATES = (
-    ("AGE", "age_at_diagnosis", "Diagnosis Age", "demographic.age_at_index"),
-    ("ER_STATUS", "er_status_by_ihc", "ER_IHC"),
-)
+# Of the columns that may hold one fact, the likeliest is taken that has this share of the fullest one's values.
+FULL_ENOUGH = 0.8
 # In a column's key. A censored time is not a measurement.
 ENDPOINT = r"(os|dfs|dss|pfs|rfs|efs|dmfs|dfi|pfi)"
 UNIT = r"(days?|weeks?|months?|mos?|years?|yrs?|time)"
@@ -45,9 +29,29 @@ CENSORED = re.compile(r"alive|living|disease ?free|censored", re.IGNORECASE)
 
 
 def usual_endpoints(records: Records) -> list[str]:
-    present = set(map(column_key, records.cells))
-    found = ([pair for pair in own if set(map(column_key, re.split("[+:]", pair))) <= present] for own in USUAL)
-    return [pairs[0] for pairs in found if pairs]
+    """Of each endpoint, the first spelling that the table has filled in."""
+    return [pairs[0] for spellings in ENDPOINTS if (pairs := _filled_pairs(records, spellings))]
+
+
+def same_endpoint(records: Records, pair: str) -> str | None:
+    """The table's columns for another table's `time:event`: those of the same names, or the usual others."""
+    bare = re.sub(r"[^+:]+", lambda name: bare_name(name[0]), pair)
+    others = next((spellings for spellings in ENDPOINTS if bare in spellings), [])
+    return next(iter(_filled_pairs(records, [bare, *others])), None)
+
+
+def _filled_pairs(records: Records, spellings: Iterable[str]) -> list[str]:
+    present = {bare_name(name): name for name in sorted(records.cells.dropna(axis=1, how="all"))}
+    whole = (pair for pair in spellings if set(re.split("[+:]", pair)) <= present.keys())
+    return [re.sub(r"[^+:]+", lambda name: present[name[0]], pair) for pair in whole]
+
+
+def usual_column(records: Records, fact: str, patients: Collection[str] = ()) -> str | None:
+    """The column that holds a fact of `clinical_names`, and in which these `patients`, or all, differ."""
+    cells = records.cells[columns_for(fact, records.cells)]
+    cells = cells[cells.index.isin(list(patients))] if patients else cells
+    counts = cells.count()[cells.nunique() > 1]
+    return next(iter(counts.index[counts >= FULL_ENOUGH * counts.max()]), None)
 
 
 def first_present(records: Records, names: Iterable[str]) -> list[str]:
@@ -56,9 +60,9 @@ def first_present(records: Records, names: Iterable[str]) -> list[str]:
     return [present[key] for key in map(column_key, names) if key in present][:1]
 
 
-def survival_covariates(records: Records, named: Iterable[str]) -> list[str]:
+def survival_covariates(records: Records, named: Iterable[str], patients: Collection[str] = ()) -> list[str]:
     columns = [find_column(records, name, parameter="--survival_covariates") for name in records.rejoined(named)]
-    return columns or [name for spellings in COVARIATES for name in first_present(records, spellings)]
+    return columns or [name for fact in (AGE, ER) if (name := usual_column(records, fact, patients))]
 
 
 def pair_of(records: Records, column: str) -> str:

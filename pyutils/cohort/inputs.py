@@ -11,7 +11,8 @@ from pyutils.cohort.controls import covariate_owners, covariate_rows
 from pyutils.cohort.degenerate import exclusion_warnings, usable_covariates
 from pyutils.cohort.options import SlideOptions, TargetOptions
 from pyutils.cohort.patient_tables import check_ids, patient_records
-from pyutils.cohort.predictions import Predictions, match_predictions, read_predictions, with_labels
+from pyutils.cohort.predicted import match_predictions, named_targets
+from pyutils.cohort.predictions import read_predictions, with_labels
 from pyutils.cohort.rna_quality import empty_samples, quality_warnings, sample_quality
 from pyutils.cohort.samples import SCALE_NOTES, Exclusion, patient_expression, tumour_samples, without_repeats
 from pyutils.cohort.slide_choice import LISTING, left_out, read_slides
@@ -44,6 +45,8 @@ def read_inputs(
     slides: SlideOptions | None = None,
     samples: Sequence[Path] = (),
     mafs: Sequence[Path] = (),
+    panels: Sequence[Path] = (),
+    folds: Sequence[Path] = (),
     wanted: TargetOptions | None = None,
     repeated_samples: str = "auto",
     subgroup: Sequence[str] = (),
@@ -53,29 +56,33 @@ def read_inputs(
 
     With `programmes` or `targets`, also check that the benchmark can run. Saved `models` bring their own targets.
     `splits` and `shared` are as in `read_folds`. `samples` are the files of an expression that comes sample by sample,
-    and `mafs` those of such mutations.
+    and `mafs` those of such mutations. `panels` are those of gene panels, and `folds` those of predictions.
     """
     wanted = wanted or TargetOptions()
-    inputs = Inputs(gene_share=wanted.min_gene_share, mafs=mafs, encoding=encoding)
+    inputs = Inputs(gene_share=wanted.min_gene_share, mafs=mafs, panels=panels, encoding=encoding)
     for name, path in files.items():
         with inputs.checking():
             check_size(path)
             inputs.digests[name] = {"file": path.name, "sha256": sha256(path)}
     if inputs.problems:
         return inputs
-    if samples:
-        inputs.digests["expression"] = {"file": f"{len(samples)} files of samples", "sha256": sha256(*samples)}
-    if mafs:
-        inputs.digests["mutations"] = {"file": f"{len(mafs)} MAF files", "sha256": sha256(*mafs)}
+    many = {"expression": (samples, "files of samples"), "mutations": (mafs, "MAF files")}
+    for name, (own, what) in (many | {"panels": (panels, "files of panels"), "predictions": (folds, "files")}).items():
+        if own:
+            inputs.digests[name] = {"file": f"{len(own)} {what}", "sha256": sha256(*own)}
     if "input" in files:
         with inputs.checking():
             _read_slides(inputs, files["input"], slides or SlideOptions())
-    audited = None
+    audited, truths = None, list[str]()
+    if wanted.predicted_by and "predictions" not in files:
+        inputs.problems.append("--predicted_by: it names columns of --predictions. Give that file.")
     if "predictions" in files:
         with inputs.checking():
-            audited = read_predictions(inputs, files["predictions"], slides or SlideOptions())
+            audited = read_predictions(inputs, _by_origin(files["predictions"], folds), slides or SlideOptions())
             inputs.sites |= {p: site for p, site in (slides.sites if slides else {}).items() if p in inputs.sites}
-            targets = targets or audited.targets
+            # Beside expression or mutations, those names may be of programmes or genes.
+            named = named_targets(wanted.predicted_by) * files.keys().isdisjoint(("expression", "mutations"))
+            targets = targets or named or audited.targets
     if "gene_map" in files:
         with inputs.checking():
             inputs.naming = GeneNames(read_gene_map(files["gene_map"], encoding=encoding))
@@ -94,7 +101,12 @@ def read_inputs(
             inputs.gene_sets = inputs.naming.in_sets({row["target"]: row["genes"] for row in saved if row["genes"]})
     if "clinical" in files or audited:
         with inputs.checking():
-            records = _read_clinical(inputs, files.get("clinical"), audited)
+            records = _read_clinical(inputs, files["clinical"]) if "clinical" in files else None
+            if audited:
+                asked = [*targets, *subgroup, *wanted.known, *wanted.survival_covariates]
+                records, truths = with_labels(audited, records, asked)
+            assert records
+            inputs.records = records
             if subgroup:
                 keep_subgroup(inputs, records, subgroup)
             add_columns(inputs, records, targets, [model for model in saved if not model["genes"]], wanted)
@@ -112,7 +124,7 @@ def read_inputs(
             add_genes(inputs, wanted.genes, files.get("gene_sets"))
     if audited and not inputs.problems:
         with inputs.checking():
-            match_predictions(inputs, audited, named=targets)
+            match_predictions(inputs, audited, truths, targets=targets, predicted_by=wanted.predicted_by)
     if (
         "models" not in files
         and (inputs.gene_sets or inputs.genes or inputs.columns is not None)
@@ -145,19 +157,22 @@ def _read_slides(inputs: Inputs, path: Path, options: SlideOptions) -> None:
     inputs.sites.pop("", None)
 
 
-def _read_clinical(inputs: Inputs, path: Path | None, audited: Predictions | None) -> Records:
-    if path:
-        inputs.records, excluded = patient_records(path, inputs.sites, scope="clinical", encoding=inputs.encoding)
-        inputs.clinical = inputs.records.cells
-        inputs.exclusions += excluded
-        if repeated := inputs.records.repeated:
-            inputs.warnings.append(
-                f"{path.name}: these columns are there twice, and are not used: {examples(repeated)}."
-            )
-    if audited:
-        inputs.records = with_labels(audited, inputs.records)
-    assert inputs.records
-    return inputs.records
+def _by_origin(path: Path, files: Sequence[Path]) -> dict[str, Path]:
+    """The `files` that `path` lists, or else itself. A staged file is no longer in its own, telling folder."""
+    if path.name == LISTING:
+        return dict(zip(json.loads(path.read_bytes()), files, strict=True))
+    return {str(file): file for file in files or [path]}
+
+
+def _read_clinical(inputs: Inputs, path: Path) -> Records:
+    records, excluded = patient_records(path, inputs.sites, scope="clinical", encoding=inputs.encoding)
+    inputs.clinical = records.cells
+    inputs.exclusions += excluded
+    if records.repeated:
+        inputs.warnings.append(
+            f"{path.name}: these columns are there twice, and are not used: {examples(records.repeated)}."
+        )
+    return records
 
 
 def _read_covariates(inputs: Inputs, path: Path, mapping: Path | None) -> None:
@@ -209,11 +224,9 @@ def _read_expression(inputs: Inputs, path: Path, files: Sequence[Path], scale: s
                 f"--expression_scale: files of single samples hold counts and TPM, not {scale}. Leave it out."
             )
         scale = "counts" if scale == "auto" else scale
-        # A staged file is no longer in its own folder, which may be named after its sample.
-        origins = json.loads(path.read_bytes()) if path.name == LISTING else list(map(str, files))
         wanted: dict[str, Any] = {"patients": inputs.sites, "tpm": scale == "tpm", "naming": inputs.naming}
         wanted["encoding"] = inputs.encoding
-        table = read_quantified(dict(zip(origins, files, strict=True)), **wanted)
+        table = read_quantified(_by_origin(path, files), **wanted)
         table = read_star_counts(files, **wanted) if table is None else table
     else:
         table = read_expression(

@@ -5,8 +5,9 @@ from collections.abc import Iterator, Sequence
 import pandas as pd
 
 from pyutils.cohort.checked import Inputs
-from pyutils.cohort.follow_up import first_present
+from pyutils.cohort.follow_up import first_present, usual_column
 from pyutils.cohort.samples import Exclusion
+from pyutils.tables.clinical_names import CANCER_TYPE, GRADE, HISTOLOGY, STAGE
 from pyutils.tables.delimited import column_key
 from pyutils.tables.names import MUTATION, MUTATION_CLASSES
 from pyutils.tables.records import Records
@@ -14,13 +15,7 @@ from pyutils.tables.spelling import classes_of
 from pyutils.tables.tcga_sites import cancer_of
 from pyutils.task.errors import InputError, examples
 
-# Of each line, the first column that the clinical table has. The GDC's may also start with `diagnoses.`.
-CANCER_TYPE, *_ = USUAL = (
-    "cancer_type_acronym cancer_type_abbreviation cancer_type project_id project_project_id",
-    "grade tumor_grade tumour_grade histological_grade histologic_grade neoplasm_histologic_grade",
-    "stage ajcc_pathologic_tumor_stage ajcc_pathologic_stage pathologic_stage tumor_stage tumour_stage clinical_stage",
-    "histological_type histologic_type histology histology_annotation primary_diagnosis icd_o_3_histology",
-)
+USUAL = (CANCER_TYPE, GRADE, STAGE, HISTOLOGY)
 # A number with no more distinct values than this is taken as classes, so that its effect need not be a straight line.
 MOST_LEVELS = 10
 # A default that explains this share of a target's variance is the same fact under another name.
@@ -39,12 +34,24 @@ def read_known(inputs: Inputs, names: Sequence[str], mutations: pd.DataFrame) ->
 
 
 def _usual(inputs: Inputs) -> Iterator[pd.Series]:
-    for line in USUAL:
-        spellings = [f"{start}{name}" for name in line.split() for start in ("", "diagnoses_")]
-        if inputs.records and (present := first_present(inputs.records, spellings)):
-            yield _column(inputs.records, present[0], strict=False)
-        elif line == CANCER_TYPE:
-            yield pd.Series({patient: cancer_of(patient) for patient in inputs.sites}, name="cancer type", dtype=object)
+    for fact in USUAL:
+        if inputs.records and (name := usual_column(inputs.records, fact, inputs.sites)):
+            yield _column(inputs.records, name, strict=False)
+        elif fact == CANCER_TYPE:
+            yield pd.Series({patient: cancer_of(patient) for patient in inputs.sites}, name=CANCER_TYPE, dtype=object)
+
+
+def known_note(inputs: Inputs) -> str:
+    """Which columns the slides must add to, and which of the usual ones were looked for in vain."""
+    taken = [f"'{name}'" for name in usable_known(inputs.known, list(inputs.sites), named=inputs.known_is_named)[0]]
+    note = f"Already known: {', '.join(taken) or 'nothing'}."
+    absent = [fact for fact in USUAL[1:] if not (inputs.records and usual_column(inputs.records, fact, inputs.sites))]
+    if absent and not inputs.known_is_named:
+        note += f" No column was found for {' or '.join(absent)}; if there is one, name it in --known."
+    if inputs.prognostic is not None:
+        covariates = dict.fromkeys(f"'{name.partition('=')[0]}'" for name in inputs.prognostic)
+        note += f" For survival also: {', '.join(covariates) or 'nothing, for no column of ages was found'}."
+    return note
 
 
 def _named(name: str, records: Records | None, covariates: dict[str, pd.Series], mutations: pd.DataFrame) -> pd.Series:

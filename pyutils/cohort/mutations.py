@@ -1,6 +1,6 @@
 """Mutations as targets of two classes. A patient who was not sequenced has no value."""
 
-from collections.abc import Collection, Mapping, Sequence
+from collections.abc import Callable, Collection, Mapping, Sequence
 from dataclasses import dataclass, field
 
 import numpy as np
@@ -11,6 +11,7 @@ from pyutils.cohort.samples import Exclusion, tumour_samples
 from pyutils.tables.barcodes import patient_of
 from pyutils.tables.mutations import Calls
 from pyutils.tables.names import MUTATION
+from pyutils.tables.panels import Panels
 from pyutils.task.errors import InputError, examples
 
 # Unless genes are named: at most this many of those that are mutated most often, each in enough patients.
@@ -25,10 +26,19 @@ class Mutations:
 
 
 def mutation_targets(
-    calls: Calls, patients: Collection[str], *, genes: Sequence[str], owners: Mapping[str, str], file: str
+    calls: Calls,
+    patients: Collection[str],
+    *,
+    genes: Sequence[str],
+    owners: Mapping[str, str],
+    file: str,
+    panels: Panels | None = None,
 ) -> Mutations:
     """A patient is mutated if any of their tumour samples is. `owners` has the patients of samples with other ids."""
-    samples, excluded = tumour_samples(pd.DataFrame(index=sorted(calls.sequenced)), scope="mutations")
+    panels = panels or Panels()
+    samples, excluded = tumour_samples(
+        pd.DataFrame(index=sorted({*calls.sequenced, *panels.of_sample})), scope="mutations"
+    )
     owner = {
         sample: sample if sample in patients else owners.get(sample, patient_of(sample)) for sample in samples.index
     }
@@ -40,17 +50,24 @@ def mutation_targets(
     def whose(samples: Collection[str]) -> list[str]:
         return sorted({owner[sample] for sample in samples if sample in owner})
 
-    values = {}
-    for gene in dict.fromkeys(map(str.upper, genes)) or _commonest(
-        {g: whose(own) for g, own in calls.mutated.items()}, file
-    ):
-        column = pd.Series(np.nan, whose(owner))
+    panel_of = {s: panel for s in owner if (panel := panels.of_sample.get(s) or panels.of_patient.get(owner[s]))}
+    values, uncovered = {}, {}
+    for gene in dict.fromkeys(map(str.upper, genes)) or _commonest(calls, whose, file):
+        if gene in calls.unreadable:
+            raise InputError(calls.unreadable[gene])
+        column, covering = pd.Series(np.nan, whose(owner)), _covering(panels, panel_of, gene, calls)
+        off_panel = {sample for sample, panel in panel_of.items() if panel not in covering}
         # A gene that the file never names may not have been looked at.
         if gene in calls.mutated:
-            column[whose(owner.keys() - calls.unknown[gene])] = 0
+            column[whose(owner.keys() - calls.unknown[gene] - off_panel)] = 0
             column[whose(calls.mutated[gene])] = 1
+            uncovered[gene] = [patient for patient in whose(off_panel) if np.isnan(column[patient])]
         values[MUTATION.format(gene)] = column
     found = Mutations(pd.DataFrame(values), excluded)
+    why = "their gene panel is not known to cover it"
+    excluded += [Exclusion("patient", p, MUTATION.format(gene), why) for gene, own in uncovered.items() for p in own]
+    if counts := [f"{len(own)} for {gene}" for gene, own in uncovered.items() if own]:
+        found.warnings.append(f"{file}: some patients have no value for a gene, because {why}: {examples(counts)}.")
     if calls.odd_classes:
         found.warnings.append(
             f"{file}: it is not known whether variants of class {examples(sorted(calls.odd_classes))} change the "
@@ -74,10 +91,17 @@ def mutation_targets(
     return found
 
 
-def _commonest(mutated: Mapping[str, Sequence[str]], file: str) -> list[str]:
-    common = sorted((-len(own), gene) for gene, own in mutated.items() if len(own) >= FEWEST_MUTATED)
-    if not common:
+def _covering(panels: Panels, panel_of: Mapping[str, str], gene: str, calls: Calls) -> set[str]:
+    """The panels that list the gene. One whose genes are not given covers those in which it found a variant."""
+    found = {panel_of[sample] for sample in calls.mutated.get(gene, ()) if sample in panel_of}
+    return found - panels.genes.keys() | {panel for panel, genes in panels.genes.items() if gene in genes}
+
+
+def _commonest(calls: Calls, whose: Callable[[Collection[str]], list[str]], file: str) -> list[str]:
+    counts = {gene: len(whose(samples)) for gene, samples in calls.mutated.items()}
+    if not (common := sorted((-count, gene) for gene, count in counts.items() if count >= FEWEST_MUTATED)):
         raise InputError(
-            f"{file}: no gene is mutated in {FEWEST_MUTATED} of the patients. Name some in --mutated_genes."
+            *list(calls.unreadable.values())[:1],
+            f"{file}: no gene is mutated in {FEWEST_MUTATED} of the patients. Name some in --mutated_genes.",
         )
     return [gene for _, gene in common[:MOST_GENES]]

@@ -69,6 +69,12 @@ class TargetOptions:
         "default every clinical_ covariate, and the cancer type, grade, stage and histological type.",
         common=True,
     )
+    predicted_by: Sequence[str] = parameter(
+        (),
+        "Which column of --predictions predicts which target, such as MSI=probability or time:event=risk, separated "
+        "by commas. For several classes, * stands for the class: subtype=prob_*.",
+        pattern=r"^[^,]+=[^=,]+(,[^,]+=[^=,]+)*$",
+    )
     genes: Sequence[str] = parameter((), "Genes to predict one by one: all, or names separated by commas.", common=True)
     min_gene_share: float = parameter(
         0.5, "The share of a programme's genes that must be measured. Lower it for a gene panel.", between=(0, 1)

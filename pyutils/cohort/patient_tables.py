@@ -23,7 +23,7 @@ def patient_records(
 
     Rows for several of a patient's samples or files are merged. A value on which they disagree is missing.
     """
-    records = _primary_diagnoses(read_records(path, parts=True, patients=patients, encoding=encoding))
+    records = _primary_diagnoses(read_records(path, parts=PART_COLUMNS, patients=patients, encoding=encoding))
     tissues = records.cells[[name for name in records.cells if column_key(name) in TISSUE_COLUMNS]]
     normal = tissues.map(lambda cell: is_normal(cell or "")).any(axis=1).to_numpy()
     samples, excluded = tumour_samples(records.cells[~normal], scope=scope, normal=records.cells.index[normal])

@@ -1,160 +1,161 @@
-"""Another tool's predictions: which columns are the truth, and which predict it."""
+"""Another tool's predictions: whose they are, and which columns are the truth."""
 
-from collections.abc import Iterator, Sequence
+import re
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, replace
-from pathlib import Path
+from functools import cached_property
+from pathlib import Path, PurePosixPath
 
 import pandas as pd
 
 from pyutils.cohort.checked import Inputs
 from pyutils.cohort.columns import AS_CLASSES
+from pyutils.cohort.held_out import not_held_out
+from pyutils.cohort.samples import Exclusion
+from pyutils.cohort.traits import MOST_CLASSES
 from pyutils.tables.barcodes import FIRST_NON_TUMOUR, patient_of, sample_type_of, site_of
 from pyutils.tables.delimited import column_key
 from pyutils.tables.names import Naming
-from pyutils.tables.records import PATIENT_COLUMNS, Records, read_records
+from pyutils.tables.prediction_layouts import FOLD_FILE, SLIDE_COLUMNS, read_prediction_table
+from pyutils.tables.records import Records
 from pyutils.tables.slide_files import named_row
-from pyutils.tables.spelling import classes_of
+from pyutils.tables.spelling import classes_of, spelling_key
 from pyutils.task.errors import InputError, examples
 
-# The names of a column that predicts a target, and of one that predicts a class of it, as STAMP's do.
-PLAIN, OF_CLASS = ("p_{}", "pred_{}", "predicted_{}", "{}_pred", "{}_predicted"), "{}_{}"
-# CLAM calls its label Y, and the classes' scores p_0, p_1 and so on.
-CLAM_LABEL, CLAM_CLASS = "y", "p_{}"
-RISK = ("risk", "risk_score")
+# The names of a column that predicts a target.
+PLAIN = ("p_{}", "pred_{}", "{}_predicted")
 
 
 @dataclass(frozen=True)
 class Predictions:
-    """The table as it is, and the patient of each of its rows."""
+    """Each file's held-out rows, by patient. All have the same columns."""
 
-    records: Records
-    patients: list[str]
+    name: str
+    files: list[Records]
 
-    def find(self, *names: str) -> str | None:
-        present = {column_key(name): name for name in self.records.cells}
-        return next((present[key] for key in map(column_key, names) if key in present), None)
+    @cached_property
+    def cells(self) -> pd.DataFrame:
+        return pd.concat([file.cells for file in self.files])
 
-    def plain(self, target: str) -> str | None:
-        """STAMP calls the prediction of a number `pred`, and has no other column but the truth and the loss."""
-        alone = set(map(column_key, self.records.cells)) - {"pred", "loss"} == {column_key(target)}
-        found = self.find(*(pattern.format(target) for pattern in PLAIN), *(["pred"] * alone))
-        return found if found and self.records.looks_numeric(found) else None
+    def find(self, *names: str) -> list[str]:
+        return [name for name in self.cells if column_key(name) in map(column_key, names)]
 
-    def of_class(self, target: str, label: str) -> str | None:
-        labels = [label, label.removesuffix(".0")]
-        clam = [CLAM_CLASS.format(own) for own in labels] if column_key(target) == CLAM_LABEL else []
-        return self.find(*(OF_CLASS.format(target, own) for own in labels), *clam)
+    def is_numeric(self, column: str) -> bool:
+        return bool(self.cells[column].count()) and all(file.looks_numeric(column) for file in self.files)
 
-    @property
-    def labels(self) -> list[str]:
-        """The columns that other columns predict."""
-        return [name for name in self.records.cells if self.plain(name) or self._classes(name)]
+    def plain(self, target: str) -> list[str]:
+        return list(filter(self.is_numeric, self.find(*(pattern.format(target) for pattern in PLAIN))))
 
-    @property
+    def by_class(self, pattern: str, labels: Iterable[str]) -> dict[str, str]:
+        """The column of each label that has one. In `pattern`, * stands for the label, whose signs count."""
+        shape = re.compile("(.+)".join(map(re.escape, pattern.rsplit("*", 1))), re.IGNORECASE)
+        columns = {spelling_key(match[1]): match[0] for match in map(shape.fullmatch, self.cells.columns) if match}
+        return {label: columns[key] for label in labels if (key := spelling_key(label)) in columns}
+
+    @cached_property
     def targets(self) -> list[str]:
-        """Those, as --targets would name them."""
-        return [name + AS_CLASSES * (self._classes(name) > 2) for name in self.labels]
+        """Those whose truth and prediction are both here, as --targets would name them."""
+        filled, found = self.cells.dropna(axis=1, how="all"), []
+        for name, values in filled.items():
+            labels = set(map(spelling_key, values.dropna())) if values.nunique() <= MOST_CLASSES else set()
+            if (classes := self.by_class(f"{name}_*", labels)) or self.plain(name):
+                found.append(name + AS_CLASSES * (len(classes) > 2))
+            elif (pair := re.fullmatch("(?i)P_((.+):(.+))", name)) and {pair[2], pair[3]} <= set(filled):
+                found.append(pair[1])
+        return found
 
-    def _classes(self, name: str) -> int:
-        values = self.records.cells[name].dropna().unique()
-        return sum(bool(self.of_class(name, value)) for value in values) if len(values) <= 20 else 0
+    def numbers(self, column: str) -> pd.Series:
+        return pd.concat([file.numbers(column) for file in self.files])
 
     def scores(self, column: str) -> pd.Series:
         """The mean of each patient's rows."""
-        return self.records.numbers(column).groupby(self.patients).mean()
+        return self.numbers(column).groupby(level=0).mean()
 
 
-def read_predictions(inputs: Inputs, path: Path, naming: Naming) -> Predictions:
-    """Its patients become the cohort. One id in two rows is refused, unless they are of different slides."""
-    records = read_records(path, keys=(*PATIENT_COLUMNS, "slide_id"), parts=True, encoding=inputs.encoding)
-    if normal := [key for key in records.cells.index if sample_type_of(key) >= FIRST_NON_TUMOUR]:
-        raise InputError(f"{path.name}: by their barcodes, these rows are no tumours: {examples(normal)}. Remove them.")
-    patients = [patient_of(key) for key in records.cells.index]
-    if records.key == "slide_id":
-        patients = [named_row(key, key, 0, naming).patient_id for key in records.cells.index]
-        if not naming.patient_pattern and (alone := [patient for patient in patients if not site_of(patient)]):
-            inputs.warnings.append(
-                f"{path.name}: each of these slides is taken for a patient: {examples(alone)}. If a patient has "
-                "several, add a patient_id column, or give --patient_pattern."
-            )
-    found = Predictions(records, patients)
-    inputs.sites = {patient: site_of(patient) for patient in patients}
-    if site := found.find("site"):
-        inputs.sites |= classes_of(_by_patient(found, [site])[site]).dropna().to_dict()
+def read_predictions(inputs: Inputs, paths: Mapping[str, Path], naming: Naming) -> Predictions:
+    """From one file, or one for each fold, by their first paths. Its patients become the cohort."""
+    folds = {origin: path for origin, path in paths.items() if FOLD_FILE.fullmatch(path.name)} or paths
+    if not folds:
+        raise InputError("--predictions: it holds no table. Give the file, or the folder that has each fold's.")
+    names = {origin: "/".join(PurePosixPath(origin).parts[-1 - (len(paths) > 1) :]) for origin in paths}
+    files = [_held_out(inputs, path, names[origin], naming) for origin, path in sorted(folds.items())]
+    found = Predictions(files[0].name if len(files) == 1 else "--predictions", files)
+    for file in (file for file in files if set(file.cells) != set(files[0].cells)):
+        raise InputError(
+            f"--predictions: {file.name} and {files[0].name} have other columns, so they are no folds of one model. "
+            "Choose the files with a glob in quotes."
+        )
+    if found.cells.empty:
+        raise InputError(f"{found.name}: it says that every patient was trained on. Give the held-out predictions.")
+    if len(paths) > 1:
+        again = (pd.concat([file.cells.index.unique().to_series() for file in files]).value_counts() > 1).sum()
+        others = [names[origin] for origin in sorted(paths) if origin not in folds]
+        inputs.warnings.append(
+            f"--predictions: {examples([file.name for file in files])} are read as the folds of one model."
+            + f" {again} patients are in several, and get their mean." * bool(again)
+            + f" These are not used: {examples(others)}." * bool(others)
+        )
+    inputs.sites = {patient: site_of(patient) for patient in found.cells.index}
+    alone = [patient for patient, site in inputs.sites.items() if not site]
+    if files[0].key in SLIDE_COLUMNS and not naming.patient_pattern and alone:
+        inputs.warnings.append(
+            f"{found.name}: each of these slides is taken for a patient: {examples(alone)}. If a patient has "
+            "several, add a patient_id column, or give --patient_pattern."
+        )
+    for site in found.find("site")[:1]:
+        inputs.sites |= classes_of(_by_patient(found, [site], [site])[site]).dropna().to_dict()
     return found
 
 
-def with_labels(found: Predictions, clinical: Records | None) -> Records:
-    """The clinical table, with the truth that comes with the predictions in the place of its columns of those names."""
-    own = _by_patient(found, found.labels)
-    lines = {
-        patient: found.records.lines[key]
-        for key, patient in zip(found.records.cells.index, found.patients, strict=True)
-    }
+def _held_out(inputs: Inputs, path: Path, name: str, naming: Naming) -> Records:
+    try:
+        records = read_prediction_table(path, encoding=inputs.encoding)
+    except InputError as error:
+        raise InputError(*(text.replace(path.name, name, 1) for text in error.problems)) from None
+    ids = records.cells.index
+    if normal := [key for key in ids if sample_type_of(key) >= FIRST_NON_TUMOUR]:
+        raise InputError(f"{name}: by their barcodes, these rows are no tumours: {examples(normal)}. Remove them.")
+    by_slide = records.key in SLIDE_COLUMNS
+    patients = [named_row(key, key, 0, naming).patient_id if by_slide else patient_of(key) for key in ids]
+    cells, kept = records.cells.set_axis(patients), pd.Series(True, patients)
+    for column, seen in not_held_out(cells, patients).items():
+        why, kept = f"by '{column}', the model was trained or chosen on that patient", kept & ~seen
+        inputs.exclusions += [Exclusion("row", key, "predictions", why) for key in ids[seen.to_numpy()].unique()]
+        inputs.warnings.append(f"{name}: {seen.sum():,} rows are left out, because {why}.")
+    lines = {patient: records.lines[key] for key, patient in zip(ids, patients, strict=True)}
+    return replace(records, name=name, cells=cells[kept.to_numpy()], lines=lines)
+
+
+def with_labels(found: Predictions, clinical: Records | None, asked: Iterable[str]) -> tuple[Records, list[str]]:
+    """The clinical table, and the columns that it has been given from the predictions.
+
+    The truths there take the place of its own. Any other column is added only if it is `asked` for, and lacking.
+    """
+    asked, present = _columns_in(found, asked), set(map(column_key, clinical.cells)) if clinical else set()
+    names = [*_columns_in(found, found.targets), *(name for name in asked if column_key(name) not in present)]
+    own = _by_patient(found, list(dict.fromkeys(names)), asked)
+    lines = {patient: line for file in found.files for patient, line in file.lines.items()}
     if not clinical:
-        return replace(found.records, cells=own, lines=lines)
+        return replace(found.files[0], name=found.name, cells=own, lines=lines), list(own)
     others = clinical.without([name for name in clinical.cells if column_key(name) in map(column_key, own)])
     cells = pd.concat([own, others.cells], axis=1).astype(object)
-    return replace(clinical, cells=cells.where(cells.notna(), None), lines=lines | clinical.lines)
+    return replace(clinical, cells=cells.where(cells.notna(), None), lines=lines | clinical.lines), list(own)
 
 
-def _by_patient(found: Predictions, names: Sequence[str]) -> pd.DataFrame:
-    groups = found.records.cells[list(names)].groupby(found.patients)
-    for name, counts in groups.nunique().items():
-        if (counts > 1).any():
-            raise InputError(
-                f"{found.records.name}: the rows of {examples(counts.index[counts > 1])} disagree on '{name}'. "
-                "Give each patient one value."
-            )
-    cells = groups.first().astype(object)
+def _columns_in(found: Predictions, parameters: Iterable[str]) -> list[str]:
+    """Those that texts such as `ER=Positive` and `time:event` name."""
+    names = (text.partition("=")[0].removesuffix(AS_CLASSES) for text in parameters)
+    return found.find(*(part for name in names for part in (name, *name.split(":"), *re.split("[+:]", name))))
+
+
+def _by_patient(found: Predictions, names: Sequence[str], needed: Sequence[str]) -> pd.DataFrame:
+    """Without any column on which a patient's rows disagree."""
+    groups = found.cells[list(names)].apply(classes_of).groupby(level=0)
+    disagree = groups.nunique() > 1
+    for name in (name for name in names if name in needed and disagree[name].any()):
+        raise InputError(
+            f"{found.name}: the rows of {examples(disagree.index[disagree[name]])} disagree on '{name}'. "
+            "Give each patient one value."
+        )
+    cells = groups.first().loc[:, ~disagree.any()].astype(object)
     return cells.where(cells.notna(), None)
-
-
-def match_predictions(inputs: Inputs, found: Predictions, *, named: Sequence[str]) -> None:
-    """Give `inputs` a column for each target, or `<target>=<class>` for each of several classes.
-
-    A programme that has no column is dropped. `named` is --targets.
-    """
-    inputs.gene_sets = {name: own for name, own in inputs.gene_sets.items() if found.plain(name) or found.find(name)}
-    scores = {name: found.scores(str(found.plain(name) or found.find(name))) for name in inputs.gene_sets}
-    for name in () if inputs.columns is None else inputs.columns:
-        positive_is_named = any(column_key(text).startswith(f"{column_key(name)}=") for text in named)
-        scores |= dict(_of_column(inputs, found, name, positive_is_named))
-    if not scores:
-        raise InputError(
-            f"{found.records.name}: none of its columns is known to predict a target. Put the truth in a column such "
-            "as ER and its prediction in P_ER, or name the columns of --clinical that they predict in --targets."
-        )
-    inputs.predictions = pd.DataFrame(scores)
-
-
-def _of_column(
-    inputs: Inputs, found: Predictions, name: str, positive_is_named: bool
-) -> Iterator[tuple[str, pd.Series]]:
-    assert inputs.columns is not None
-    truth, file = inputs.columns[name].dropna(), found.records.name
-    classes = inputs.classes.get(name) or (
-        [f"{value:g}" for value in sorted(set(truth))] if truth.nunique() == 2 else []
-    )
-    by_class = {label: column for label in classes if (column := found.of_class(name, label))}
-    timed = inputs.events is not None and name in inputs.events
-    plain = found.plain(name) or (None if name in found.labels else found.find(name, *(RISK if timed else ())))
-    if len(classes) > 2 and len(by_class) == len(classes):
-        yield from ((f"{name}={label}", found.scores(column)) for label, column in by_class.items())
-    elif len(classes) == 2 and by_class:
-        low, high = classes
-        yield name, found.scores(by_class[high]) if high in by_class else -found.scores(by_class[low])
-    elif len(classes) > 2 or not plain:
-        expected = examples(
-            [OF_CLASS.format(name, label) for label in classes if label not in by_class] or [f"P_{name}"]
-        )
-        raise InputError(f"{file}: no column predicts '{name}'. Add {expected}, or leave that target out.")
-    elif name in inputs.classes and not positive_is_named and not name.endswith(" mutation"):
-        raise InputError(
-            f"{file}: it is not clear whether '{plain}' is high for {classes[0]} or for {classes[1]}. Name that class, "
-            f"as in --targets '{name}={classes[1]}'."
-        )
-    elif (scores := found.scores(plain)).reindex(truth.index).dropna().sub(truth).abs().max() == 0:
-        raise InputError(f"{file}: '{plain}' is the truth itself. Give the predictions in a column named P_{name}.")
-    else:
-        yield name, scores

@@ -3,13 +3,23 @@
 import json
 from collections.abc import Iterator
 from dataclasses import dataclass, field, replace
+from itertools import chain, islice
 from pathlib import Path, PurePosixPath
 
 from pyutils.cohort.options import SlideOptions
 from pyutils.tables.barcodes import FIRST_NON_TUMOUR, patient_of, preparation_of, sample_type_of, site_of
-from pyutils.tables.delimited import open_sheet
-from pyutils.tables.embeddings import Embeddings, dimension_columns, read_embedding_table, read_h5ad
-from pyutils.tables.samplesheet import SlideRow, read_samplesheet, row_problems
+from pyutils.tables.binary import PARQUET
+from pyutils.tables.delimited import Sheet, column_key, open_sheet
+from pyutils.tables.embeddings import (
+    DESCRIBING,
+    Embeddings,
+    numbered_columns,
+    read_embedding_table,
+    read_h5ad,
+    read_vector_column,
+)
+from pyutils.tables.numbers import NUMBER
+from pyutils.tables.samplesheet import COLUMNS, SlideRow, read_samplesheet, row_problems
 from pyutils.tables.slide_files import listed_rows, manifest_rows, unlisted_warnings
 from pyutils.tables.text import UTF8
 from pyutils.task.errors import InputError, examples
@@ -45,16 +55,22 @@ def _read(path: Path, options: SlideOptions, encoding: str) -> SlideInput:
         return SlideInput(rows, row_problems(rows, "--input"), [*unlisted_warnings(listing), *_alone(rows, options)])
     if path.suffix.lower() == ".h5ad":
         return _embedded(read_h5ad(path, options), path, options)
+    if path.name.lower().endswith(PARQUET) and (table := read_vector_column(path, options)):
+        return _embedded(table, path, options)
     try:
         sheet = open_sheet(path, keys=("slide_id", "patient_id", "filename", "file_name"), encoding=encoding)
     except InputError:
         # A table of embeddings may have its ids in a first column of any name.
-        if not dimension_columns((sheet := open_sheet(path, encoding=encoding)).header):
+        if not (embeddings := _as_embeddings(open_sheet(path, encoding=encoding))):
             raise
+        return _embedded(read_embedding_table(embeddings, options), path, options)
     has_files = sheet.column("slide_id") is not None and sheet.column("slide", "features") is not None
-    if not has_files and dimension_columns(sheet.header):
-        return _embedded(read_embedding_table(sheet, options), path, options)
-    if sheet.column("slide_id", "slide", "features") is None and sheet.column("filename", "file_name") is not None:
+    is_manifest = (
+        sheet.column("slide_id", "slide", "features") is None and sheet.column("filename", "file_name") is not None
+    )
+    if not has_files and (numbered_columns(sheet.header) or not is_manifest) and (embeddings := _as_embeddings(sheet)):
+        return _embedded(read_embedding_table(embeddings, options), path, options)
+    if is_manifest:
         rows = manifest_rows(sheet, options)
         warnings = list(_alone(rows, options))
         if sheet.column("size") is not None and (unsized := [row.place for row in rows if row.size is None]):
@@ -70,6 +86,15 @@ def _read(path: Path, options: SlideOptions, encoding: str) -> SlideInput:
             f"{path.name} is a samplesheet. Leave them out, and give its columns."
         )
     return SlideInput(rows, problems)
+
+
+def _as_embeddings(sheet: Sheet) -> Sheet | None:
+    """The sheet, if it has numbered columns, or if most of those that no samplesheet has hold numbers."""
+    first, described = list(islice(sheet.rows, 1)), {*COLUMNS, *DESCRIBING}
+    pairs = (pair for row in first for pair in zip(sheet.header[1:], row.cells[1:], strict=True))
+    numbers = [bool(NUMBER.fullmatch(cell)) for name, cell in pairs if column_key(name) not in described]
+    fits = numbered_columns(sheet.header) or 2 * sum(numbers) > len(numbers)
+    return replace(sheet, rows=chain(first, sheet.rows)) if fits else None
 
 
 def _embedded(table: Embeddings, path: Path, options: SlideOptions) -> SlideInput:

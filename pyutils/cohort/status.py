@@ -6,8 +6,11 @@ from collections.abc import Sequence
 from pathlib import Path
 from typing import Any
 
+import pandas as pd
+
 from pyutils.cohort.options import StatusJob
-from pyutils.tables.features import STEPS
+from pyutils.cohort.samples import Exclusion
+from pyutils.tables.features import LEFT_OUT, STEPS
 from pyutils.tables.parquet import Row
 from pyutils.tables.results import SLIDES, STATUS, write_with_tsv
 from pyutils.task.errors import abridged
@@ -46,23 +49,28 @@ def _status(slide: Row, steps: list[Row]) -> Row:
     def said(column: str) -> list[Any]:
         return list(dict.fromkeys(step[column] for step in steps if step[column] is not None))
 
-    failed = not steps or "failed" in said("status")
+    failed = set(said("status")) != {"ok"}
     untried = f"Left out: {slide['left_out']}." if slide.get("left_out") else "Its task failed. .nextflow.log says why."
     return {
         **slide,
         **{column: next(iter(said(column)), None) for column in ("mpp", "mpp_source")},
         "status": "failed" if failed else "ok",
         "reason": (" ".join(said("reason")) or None) if steps else untried,
-        "left_out": bool(slide.get("left_out")),
+        "left_out": bool(slide.get("left_out")) or LEFT_OUT in said("status"),
         "warning": " ".join(said("warning")) or None,
         "n_tiles": 0 if failed else next(iter(said("n_tiles")), 0),
         "n_dropped": max(said("n_dropped"), default=0),
     }
 
 
+def left_out_by_steps(steps: pd.DataFrame) -> list[Exclusion]:
+    rows = steps[steps["status"] == LEFT_OUT].drop_duplicates("slide_id")
+    return [Exclusion("slide", slide, "cohort", why) for slide, why in rows[["slide_id", "reason"]].to_numpy()]
+
+
 def over_limit(status: Sequence[Row], *, max_failed: float) -> list[str]:
     """The message that stops the run if too large a share of slides failed, or all of them; else nothing."""
-    status = [row for row in status if not row.get("left_out")]
+    status = [row for row in status if not row.get("left_out")] or status
     failed = [f"{row['slide_id']}: {row['reason']}" for row in status if row["status"] == "failed"]
     if not failed:
         return []

@@ -15,13 +15,13 @@ def keep_subgroup(inputs: Inputs, records: Records, conditions: Sequence[str]) -
     kept = set(inputs.sites)
     for name, _, wanted in (condition.partition("=") for condition in conditions):
         cells = records.cells[find_column(records, name.strip(), parameter="--subgroup")].dropna()
-        keys = cells.map(_key)
-        if absent := [value for value in wanted.split("|") if _key(value) not in set(keys)]:
+        keys = cells.map(spelling_key)
+        if absent := [value for value in wanted.split("|") if spelling_key(value) not in set(keys)]:
             raise InputError(
                 f"--subgroup: no patient's '{cells.name}' is {examples(absent)}. It holds "
                 f"{examples(sorted(set(cells)), 8)}. Give some of those."
             )
-        kept &= set(keys.index[keys.isin(map(_key, wanted.split("|")))])
+        kept &= set(keys.index[keys.isin(map(spelling_key, wanted.split("|")))])
     if not kept:
         raise InputError("--subgroup: no patient of the cohort meets all of its conditions. Widen them.")
     inputs.outside = sorted(set(inputs.sites) - kept)
@@ -30,8 +30,3 @@ def keep_subgroup(inputs: Inputs, records: Records, conditions: Sequence[str]) -
     }.values()
     inputs.rows = [row for row in inputs.rows if row.patient_id in kept]
     inputs.sites = {patient: site for patient, site in inputs.sites.items() if patient in kept}
-
-
-def _key(value: str) -> str:
-    """Spreadsheets turn 2 into 2.0."""
-    return spelling_key(value.strip().removesuffix(".0"))

@@ -1,6 +1,8 @@
 """Add the targets that the user asks for to the inputs, and check that they can be scored."""
 
+import re
 from collections.abc import Sequence
+from dataclasses import replace
 from pathlib import Path
 
 import pandas as pd
@@ -8,14 +10,16 @@ import pandas as pd
 from pyutils.cohort.checked import Inputs
 from pyutils.cohort.columns import read_columns, saved_columns
 from pyutils.cohort.follow_up import first_present, survival_covariates
-from pyutils.cohort.known import gene_named, read_known
+from pyutils.cohort.known import gene_named, known_note, read_known
 from pyutils.cohort.mutations import Mutations, mutation_targets
 from pyutils.cohort.options import TargetOptions
 from pyutils.cohort.samples import Exclusion
 from pyutils.cohort.targets import MIN_PATIENTS, Programme, gene_columns
 from pyutils.cohort.traits import trait_columns
+from pyutils.tables.delimited import column_key
 from pyutils.tables.mutations import read_maf_files, read_mutations
 from pyutils.tables.names import MUTATION, MUTATION_CLASSES, NO_TARGET
+from pyutils.tables.panels import read_panels
 from pyutils.tables.parquet import Row
 from pyutils.tables.records import SAMPLE_COLUMNS, Records
 from pyutils.task.errors import InputError, examples
@@ -31,19 +35,20 @@ def add_columns(
     """The clinical columns that are named, or else those that `saved` models predict."""
     censoring = records.rejoined(wanted.censoring)
     read = read_columns(records, records.rejoined(names), censoring=censoring) if names else None
-    found = read or saved_columns(records, saved, censoring=censoring)
+    clinical = [model for model in saved if model["classes"] != MUTATION_CLASSES]
+    found = read or saved_columns(records, clinical, censoring=censoring)
     if found.values:
         inputs.columns, inputs.classes = pd.DataFrame(found.values, records.cells.index), found.classes
     inputs.exclusions += found.exclusions
     inputs.warnings += found.warnings
     if found.events:
         inputs.events = pd.DataFrame(found.events)
-        covariates = survival_covariates(records, wanted.survival_covariates)
+        covariates = survival_covariates(records, wanted.survival_covariates, inputs.sites)
         others = records.cells.columns.difference(covariates)
         inputs.prognostic, unusable = trait_columns(
             records.without(others), named=wanted.survival_covariates and covariates
         )
-        inputs.exclusions += [Exclusion("column", row.id, "survival", row.reason) for row in unusable]
+        inputs.exclusions += [replace(row, scope="survival") for row in unusable]
 
 
 def add_mutations(inputs: Inputs, path: Path, genes: Sequence[str], saved: list[Row] | None) -> None:
@@ -69,13 +74,16 @@ def mutated(inputs: Inputs, path: Path, genes: Sequence[str]) -> Mutations:
         calls, file = read_maf_files(inputs.mafs, encoding=inputs.encoding), "--mutations"
     else:
         calls, file = read_mutations(path, encoding=inputs.encoding), path.name
-    return mutation_targets(calls, inputs.sites, genes=genes, owners=owners, file=file)
+    # Any other layout says itself which genes were not sequenced.
+    panels = read_panels(inputs.panels, records, encoding=inputs.encoding) if calls.lists_variants else None
+    return mutation_targets(calls, inputs.sites, genes=genes, owners=owners, file=file, panels=panels)
 
 
 def add_known(inputs: Inputs, names: Sequence[str], mutations: Path | None) -> None:
     names = inputs.records.rejoined(names) if inputs.records else names
     genes = mutated(inputs, mutations, list(map(gene_named, names))).values if names and mutations else pd.DataFrame()
     inputs.known, inputs.known_is_named = read_known(inputs, names, genes), bool(names)
+    inputs.notes.append(known_note(inputs))
 
 
 def add_genes(inputs: Inputs, names: Sequence[str], pathways: Path | None) -> None:
@@ -106,6 +114,10 @@ def check_targets(inputs: Inputs, *, required: bool, only: bool) -> None:
     """With `only`, the slides of patients who have no target are left out."""
     if clash := sorted(set(inputs.gene_sets) & set(() if inputs.columns is None else inputs.columns)):
         raise InputError(f"--targets: '{clash[0]}' is also the name of a programme or gene. Rename one of them.")
+    dimensions = set(map(column_key, inputs.embeddings.names if inputs.embeddings else ()))
+    columns = (part for name in (() if inputs.columns is None else inputs.columns) for part in re.split("[+:]", name))
+    for name in (name for name in (*inputs.gene_sets, *columns) if column_key(name) in dimensions):
+        raise InputError(f"--input: '{name}' is both a target and a dimension of the embedding. Remove that column.")
     candidates = [patient for patient in inputs.sites if inputs.folds is None or patient in inputs.folds]
     found = inputs.targets_of(sorted(candidates))
     inputs.targets = list(found.scores)

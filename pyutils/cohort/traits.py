@@ -6,6 +6,7 @@ from collections.abc import Collection
 import pandas as pd
 
 from pyutils.cohort.samples import Exclusion
+from pyutils.tables.clinical_names import AGE, columns_for
 from pyutils.tables.covariates import one_hot
 from pyutils.tables.delimited import column_key
 from pyutils.tables.numbers import NUMBER
@@ -61,13 +62,16 @@ def is_identifier(name: str, cells: pd.Series) -> bool:
 def trait_columns(records: Records, *, named: Collection[str] = ()) -> tuple[pd.DataFrame, list[Exclusion]]:
     """Every usable column as numbers; one of classes becomes `name=class` columns of 0 and 1.
 
-    A column that cannot be read is left out with its reason, unless it is `named`.
+    A column that cannot be read is left out with its reason, and so is a word among ages, unless it is `named`.
     """
     parts, exclusions = [pd.DataFrame(index=records.cells.index)], []
     for name in records.cells:
         try:
             if name not in named and is_identifier(name, records.cells[name].dropna()):
                 raise InputError("it identifies patients or samples")
+            if name not in named and columns_for(AGE, [name]):
+                records, words = records.without_words(name)
+                exclusions += [Exclusion("value", key, "associations", f"its '{name}' is no number") for key in words]
             if records.looks_numeric(name):
                 parts.append(records.numbers(name).to_frame())
             elif (classes := classes_of(records.cells[name])).nunique() <= MOST_CLASSES or name in named:

@@ -52,8 +52,8 @@ def check_same_recipe(name: str, fitted: Mapping[str, Any], given: Mapping[str, 
     """Refuse features that were made otherwise than those that something saved was fitted on."""
     fitted, given = feature_recipe(fitted), feature_recipe(given)
     for key in sorted({*fitted, *given} - set(NOT_COMPARED)):
-        # An imported file may not record these two. Anything else that only one side records is a difference.
-        unknown = key in ("made_by", "tile_um") and None in (fitted.get(key), given.get(key))
+        # An imported file may not record these three. Anything else that only one side records is a difference.
+        unknown = key in ("made_by", "tile_um", "columns") and None in (fitted.get(key), given.get(key))
         if fitted.get(key) != given.get(key) and not unknown:
             raise InputError(
                 f"What was saved for '{name}' comes from features of another recipe: {key} was {fitted.get(key)} "

@@ -1,6 +1,5 @@
 """The user's own choice of where to tile: a mask image, or GeoJSON regions."""
 
-import json
 from collections.abc import Iterator
 from pathlib import Path
 from typing import Any
@@ -12,24 +11,19 @@ from PIL import Image
 from pyutils.slides.flat_image import MAX_PIXELS
 from pyutils.slides.overview import Overview
 from pyutils.slides.slide import Box, Level
-from pyutils.tables.geojson import features_in, polygons_in, qupath_role
+from pyutils.tables.geojson import MALFORMED, is_drawn, polygons_in, qupath_role, read_features
 from pyutils.task.errors import SlideError
-from pyutils.task.files import open_unpacked
 
-SUBPIXEL_BITS, MAX_JSON_BYTES = 8, 200_000_000
+SUBPIXEL_BITS = 8
 
 
 def read_regions(path: Path, overview: Overview, *, whole: Level) -> np.ndarray:
     """`(height, width)` bool over the overview."""
     try:
-        if path.name.lower().removesuffix(".gz").endswith("json"):
-            with open_unpacked(path) as file:
-                data = file.read(MAX_JSON_BYTES + 1)
-            if len(data) > MAX_JSON_BYTES:
-                raise SlideError(f"Its mask {path.name} has over {MAX_JSON_BYTES:,} bytes. Export only the regions.")
-            return _rasterise(json.loads(data), overview)
+        if path.name.lower().endswith(("json", ".gz", ".zip")):
+            return _rasterise(read_features(path), overview)
         return _mask_image(path, overview, whole)
-    except (ValueError, KeyError, TypeError, AttributeError, OSError, EOFError) as error:
+    except MALFORMED as error:
         detail = str(error).replace(str(path), path.name)
         raise SlideError(
             f"Its mask {path.name} cannot be read ({type(error).__name__}: {detail}). "
@@ -56,10 +50,10 @@ def _mask_image(path: Path, overview: Overview, whole: Level) -> np.ndarray:
     return np.asarray(inside.take(rows, axis=0, mode="clip").take(columns, axis=1, mode="clip"))
 
 
-def _rasterise(document: Any, overview: Overview) -> np.ndarray:
+def _rasterise(features: list[dict[str, Any]], overview: Overview) -> np.ndarray:
     mask = np.zeros(overview.unreadable.shape, np.uint8)
     scale = np.array(mask.shape[::-1]) / (overview.bounds.width, overview.bounds.height)
-    polygons = list(_polygons(document, overview.bounds))
+    polygons = list(_polygons(list(filter(is_drawn, features)) or features, overview.bounds))
     if not polygons:
         raise ValueError("there is no polygon")
     # One polygon at a time: within a call, overlaps cancel, which is right only for a polygon's own holes.
@@ -71,9 +65,9 @@ def _rasterise(document: Any, overview: Overview) -> np.ndarray:
     return mask.view(bool)
 
 
-def _polygons(document: Any, scanned: Box) -> Iterator[list[np.ndarray]]:
+def _polygons(features: list[dict[str, Any]], scanned: Box) -> Iterator[list[np.ndarray]]:
     """Each one's rings, counted from the corner of the scanned area, as QuPath's already are."""
-    for feature in filter(None, features_in(document)):
+    for feature in features:
         corner = (0, 0) if qupath_role(feature) else (scanned.x, scanned.y)
         for polygon in polygons_in(feature):
             yield [np.asarray_chkfinite([point[:2] for point in ring], float) - corner for ring in polygon]

@@ -1,6 +1,6 @@
 """What the user chooses about tiles."""
 
-from dataclasses import dataclass
+from dataclasses import asdict, dataclass
 
 from pyutils.task.parameter import parameter
 
@@ -22,6 +22,9 @@ class TilingOptions:
         "What finds nuclei for the cell controls. instanseg needs the instanseg-torch package, and has not been "
         "run with its real weights.",
         choices=("classical", "instanseg"),
+    )
+    other_stains: bool = parameter(
+        False, "Keep slides that are too brown to be H&E, such as immunostains or heavily pigmented tumours."
     )
     min_tissue: float = parameter(0.5, "The share of a tile that must be tissue.", between=(0, 1))
     max_tiles: int | None = parameter(
@@ -45,6 +48,12 @@ class Tiling:
     min_tissue: float = TilingOptions.min_tissue
     max_tiles: int | None = None
     seed: int | None = None
+    other_stains: bool = False
+
+    @property
+    def recipe(self) -> dict[str, object]:
+        """Whether a slide is used at all changes none of its tiles."""
+        return {name: value for name, value in asdict(self).items() if name != "other_stains"}
 
     @property
     def tile_um(self) -> float:

@@ -3,7 +3,6 @@
 import hashlib
 from collections.abc import Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor
-from dataclasses import asdict
 from pathlib import Path
 from typing import Any
 
@@ -20,7 +19,7 @@ from pyutils.slides.scale import MAX_ENLARGEMENT, slide_scale
 from pyutils.slides.settings import Tiling
 from pyutils.slides.slide import Slide
 from pyutils.slides.tissue import NEUTRAL, find_tissue, glass_colour, unlike_h_and_e
-from pyutils.tables.features import GRID, failed_step
+from pyutils.tables.features import GRID, LEFT_OUT, failed_step
 from pyutils.task.batch import StagedSlide
 from pyutils.task.errors import SlideError
 from pyutils.task.files import sha256, written_whole
@@ -30,6 +29,7 @@ SMALLEST_THUMBNAIL_PX, THUMBNAIL_PX = 480, 1024
 MAX_SIDE_MM = 300
 # The share of a tile that may be ink, and the ratio of inked to kept tiles past which the user is told.
 MAX_INK, MUCH_INK = 0.1, 0.25
+BROWN = "Much of it is brown, so it does not look like H&E."
 PAPER_GREY, PAPER_SHARE, PAPER_TILE_PX = 0.85, 0.7, 224
 
 
@@ -70,6 +70,9 @@ def _tile_slide(staged: StagedSlide, tiling: Tiling, out: Path, threads: int, ro
     picture = read_overview(slide, mpp=scale.mpp, finest_mpp=finer) if finer < overview.mpp else overview
     _write_thumbnail(picture, out / "thumbnails" / f"{staged.slide_id}.jpg")
 
+    if (brown := unlike_h_and_e(overview.image)) and not tiling.other_stains:
+        row |= failed_step(staged.slide_id, "tile", f"{BROWN} --other_stains keeps it.") | {"status": LEFT_OUT}
+        return
     grid, tissue, inked = _tissue_tiles(slide, staged.mask, overview, grid, tiling, threads)
     glass = glass_colour(overview.image)
     notes = [scale.warning]
@@ -77,8 +80,8 @@ def _tile_slide(staged: StagedSlide, tiling: Tiling, out: Path, threads: int, ro
         notes.append(f"{inked} tiles look like pen ink and were left out; check its overlay.")
     if np.ptp(glass) > NEUTRAL:
         notes.append("Its glass is tinted, which colours its tissue too; check its overlay.")
-    if unlike_h_and_e(overview.image):
-        notes.append("Much of it is brown, so it does not look like H&E. If it is an immunostain, leave it out.")
+    if brown:
+        notes.append(BROWN)
     if scenes := slide.header.other_scenes:
         notes.append(f"The file holds {scenes + 1} scenes, and only one is used. Export each as a slide of its own.")
     row["warning"] = " ".join(filter(None, notes)) or None
@@ -104,7 +107,7 @@ def _tile_slide(staged: StagedSlide, tiling: Tiling, out: Path, threads: int, ro
         # Two patients may share a slide, such as a tissue microarray, if each has a mask of their own.
         row["content_sha256"] = hashlib.sha256(f"{about['sha256']} {about['mask_sha256']}".encode()).hexdigest()
     provenance = {
-        "recipe": {**asdict(tiling), "tile_um": tiling.tile_um},
+        "recipe": {**tiling.recipe, "tile_um": tiling.tile_um},
         "slide": about,
         "simulated": staged.simulated,
     }

@@ -1,20 +1,17 @@
 """Areas that people outlined and classed in QuPath."""
 
-import json
 import posixpath
-from collections.abc import Iterator, Sequence
+import re
+from collections.abc import Sequence
 from dataclasses import replace
 from pathlib import Path
 
 import numpy as np
 
 from pyutils.tables.concepts import Region, first_spellings
-from pyutils.tables.geojson import features_in, polygons_in, qupath_class, qupath_role
-from pyutils.tables.limits import check_limit
+from pyutils.tables.geojson import MALFORMED, is_drawn, polygons_in, qupath_class, qupath_role, read_features
 from pyutils.tables.samplesheet import SlideRow
 from pyutils.task.errors import InputError, abridged
-
-MOST_GEOJSON_BYTES = 200_000_000
 
 
 def read_annotations(
@@ -29,51 +26,51 @@ def read_annotations(
             for name in (file, posixpath.splitext(file)[0]):
                 slides_named.setdefault(name, set()).add(row.slide_id)
     slides_named |= {row.slide_id: {row.slide_id} for row in rows}
-    regions: list[Region] = []
+    outlined: dict[Path, dict[bool, list[Region]]] = {}
     problems: list[str] = []
     for path in sorted(paths, key=lambda path: path.name):
         try:
-            if len(slides := slides_named.get(path.stem, set())) != 1:
+            stem = re.sub(r"(?i)(\.(geo)?json)?(\.gz|\.zip)?$", "", path.name)
+            if len(slides := slides_named.get(stem, set())) != 1:
                 raise InputError(
                     f"{path.name}: {len(slides) or 'none'} of this run's slides {'have' if slides else 'has'} that "
                     f"name. Name the file by its slide_id, such as {rows[0].slide_id}.geojson."
                 )
-            regions += _annotations(path, *slides, warnings=warnings)
+            outlined[path] = _outlined(path, *slides)
         except InputError as error:
             problems += error.problems
+    # Our own maps may be given back, but never beside what a person drew.
+    drawn, regions = any(_classed(own[True]) for own in outlined.values()), []
+    for path, own in outlined.items():
+        regions += (classed := _classed(own[drawn]))
+        if not classed:
+            problems.append(
+                f"{path.name}: it has no outlined area with a class. Set the classes in QuPath, and export it again."
+            )
+        elif unclassed := len(own[drawn]) - len(classed):
+            warnings.append(f"{path.name}: {unclassed} areas have no class, or an ignored one, and are not used.")
     if problems:
         raise InputError(*abridged(problems, parameter))
     first = first_spellings(region.label for region in regions)
     return [replace(region, label=first[region.label]) for region in regions]
 
 
-def _annotations(path: Path, slide: str, *, warnings: list[str]) -> list[Region]:
-    check_limit(path.name, path.stat().st_size, MOST_GEOJSON_BYTES, "bytes")
+def _classed(regions: list[Region]) -> list[Region]:
+    """QuPath marks the classes that it ignores with a star."""
+    return [region for region in regions if region.label and not region.label.endswith("*")]
+
+
+def _outlined(path: Path, slide: str) -> dict[bool, list[Region]]:
+    """By whether a person drew them. The others are tiles."""
+    found: dict[bool, list[Region]] = {True: [], False: []}
     try:
-        regions = list(_polygons(json.loads(path.read_bytes()), slide))
-    except (ValueError, TypeError, LookupError, AttributeError, RecursionError) as error:
+        for feature in (own for own in read_features(path) if is_drawn(own) or qupath_role(own) == "tile"):
+            label = (qupath_class(feature.get("properties") or {}) or "").strip()
+            for polygon in polygons_in(feature):
+                rings = [np.asarray_chkfinite(ring, float)[:, [0, 1]].tolist() for ring in polygon]
+                found[is_drawn(feature)].append(Region(slide, label, [[(x, y) for x, y in ring] for ring in rings]))
+    except MALFORMED as error:
         raise InputError(
             f"{path.name}: it cannot be read ({str(error)[:200]}). In QuPath, use File > Export objects as GeoJSON."
         ) from None
-    # QuPath marks the classes that it ignores with a star.
-    classed = [region for region in regions if region.label and not region.label.endswith("*")]
-    if not classed:
-        raise InputError(
-            f"{path.name}: it has no outlined area with a class. Set the classes in QuPath, and export it again."
-        )
-    if len(classed) < len(regions):
-        warnings.append(
-            f"{path.name}: {len(regions) - len(classed)} areas have no class, or an ignored one, and are not used."
-        )
-    return classed
-
-
-def _polygons(document: dict | list, slide: str) -> Iterator[Region]:
-    for feature in features_in(document):
-        properties = feature.get("properties") or {}
-        if qupath_role(feature) not in ("cell", "detection"):
-            for polygon in polygons_in(feature):
-                rings = [np.asarray_chkfinite(ring, float)[:, [0, 1]].tolist() for ring in polygon]
-                yield Region(
-                    slide, (qupath_class(properties) or "").strip(), [[(x, y) for x, y in ring] for ring in rings]
-                )
+    return found

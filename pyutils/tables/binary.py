@@ -3,17 +3,20 @@
 import datetime
 import zipfile
 from collections.abc import Collection, Iterator
+from contextlib import contextmanager
 from pathlib import Path
 
 import pyarrow as pa
+import pyarrow.compute as pc
 import pyarrow.parquet as pq
 from python_calamine import CalamineError, CalamineWorkbook, SheetVisibleEnum
 
-from pyutils.tables.limits import MAX_WORKBOOK_BYTES, check_limit, check_shape
+from pyutils.tables.limits import MAX_BYTES, MAX_CELLS, MAX_WORKBOOK_BYTES, check_limit, check_shape
 from pyutils.task.errors import InputError
 
-WORKBOOKS, PARQUET = (".xlsx", ".xlsm", ".xlsb", ".ods", ".xls"), (".parquet", ".pq")
+WORKBOOKS, PARQUET = (".xlsx", ".xlsm", ".xlsb", ".ods", ".xls"), (".parquet", ".pq", ".parquet.gzip")
 BLOCK_CELLS = 2_000_000
+VALUE_BYTES = {"INT32": 4, "FLOAT": 4, "INT64": 8, "DOUBLE": 8, "INT96": 12}
 
 
 def workbook_sheets(path: Path) -> dict[str, Iterator[list[str]]]:
@@ -40,22 +43,48 @@ def _text(cell: object) -> str:
     return cell.isoformat() if isinstance(cell, datetime.date) else str(cell)
 
 
-def parquet_rows(path: Path) -> Iterator[list[str]]:
-    """The header, then each row. The index that pandas stores last comes first."""
+@contextmanager
+def open_parquet(path: Path) -> Iterator[pq.ParquetFile]:
+    """A user's file, once it is known to unpack within the limits."""
     try:
         with pq.ParquetFile(path) as file:
-            schema = file.schema_arrow
-            check_shape(path.name, rows=file.metadata.num_rows, columns=len(schema))
-            order = _index_first(schema)
-            yield ["" if (name := schema.field(at).name).startswith("__index_level_") else name for at in order]
-            for batch in file.iter_batches(max(1, BLOCK_CELLS // max(1, len(schema)))):
-                for start in range(0, len(batch), 64):
-                    part = batch.slice(start, 64)
-                    columns = [part.column(at).cast(pa.string()).fill_null("").to_pylist() for at in order]
-                    yield from map(list, zip(*columns, strict=True))
+            check_shape(path.name, rows=file.metadata.num_rows, columns=len(file.schema_arrow))
+            _check_unpacked(path, file.metadata)
+            yield file
     except (pa.ArrowException, OSError) as error:
         detail = str(error).replace(str(path), path.name)
         raise InputError(f"{path.name}: it cannot be read ({detail}). Save it again, with plain columns.") from None
+
+
+def _check_unpacked(path: Path, metadata: pq.FileMetaData) -> None:
+    """A value that repeats is stored once, so the stored size alone says too little."""
+    groups = map(metadata.row_group, range(metadata.num_row_groups))
+    values, size, coded = 0, 0, set()
+    for chunk in (group.column(at) for group in groups for at in range(group.num_columns)):
+        values += chunk.num_values
+        size += max(chunk.total_uncompressed_size, chunk.num_values * VALUE_BYTES.get(chunk.physical_type, 0))
+        if chunk.physical_type == "BYTE_ARRAY" and chunk.has_dictionary_page:
+            coded.add(chunk.path_in_schema)
+    check_limit(path.name, values, MAX_CELLS, "cells")
+    check_limit(path.name, size, MAX_BYTES, "bytes when unpacked")
+    with pq.ParquetFile(path, metadata=metadata, read_dictionary=list(coded)) as file:
+        for batch in file.iter_batches(columns=list(coded)) if coded else ():
+            for texts in (column for column in batch.columns if pa.types.is_dictionary(column.type)):
+                size += pc.sum(pc.binary_length(texts.dictionary).take(texts.indices), min_count=0).as_py()
+            check_limit(path.name, size, MAX_BYTES, "bytes when unpacked")
+
+
+def parquet_rows(path: Path) -> Iterator[list[str]]:
+    """The header, then each row. The index that pandas stores last comes first."""
+    with open_parquet(path) as file:
+        schema = file.schema_arrow
+        order = _index_first(schema)
+        yield ["" if (name := schema.field(at).name).startswith("__index_level_") else name for at in order]
+        for batch in file.iter_batches(max(1, BLOCK_CELLS // max(1, len(schema)))):
+            for start in range(0, len(batch), 64):
+                part = batch.slice(start, 64)
+                columns = [part.column(at).cast(pa.string()).fill_null("").to_pylist() for at in order]
+                yield from map(list, zip(*columns, strict=True))
 
 
 def parquet_batches(path: Path, line: int, width: int, numeric: Collection[int]) -> Iterator[pa.RecordBatch]:

@@ -12,6 +12,7 @@ from pathlib import Path
 import pyarrow as pa
 import pyarrow.csv
 
+from pyutils.tables.barcodes import patient_of
 from pyutils.tables.binary import PARQUET, WORKBOOKS, parquet_batches, parquet_rows, workbook_sheets
 from pyutils.tables.limits import MAX_COLUMNS, check_limit, check_shape, check_size
 from pyutils.tables.text import DELIMITERS, LINE, UTF8, read_text
@@ -68,20 +69,24 @@ def column_key(cell: str) -> str:
 
 
 def read_lines(path: Path, *, encoding: str = UTF8) -> list[str]:
-    """The lines of a text file, or of a gzipped one if its name ends in `.gz`."""
     return LINE.findall(read_text(path, encoding=encoding))
 
 
-def open_sheet(path: Path, *, keys: Sequence[str] = (), encoding: str = UTF8) -> Sheet:
+def open_sheet(path: Path, *, keys: Sequence[str] = (), patients: Collection[str] = (), encoding: str = UTF8) -> Sheet:
     """Find the delimiter and the header, passing over titles and `#` lines above it.
 
     The header is the first row that has one of the column names in `keys`; without keys, the first full row.
+    `patients` tell a workbook's table from its other sheets. A table with a column for each of them is turned.
     """
-    rows, batches = _rows(path, keys, encoding)
+    rows, batches = _rows(path, keys, patients, encoding)
     head = list(islice(rows, HEAD_ROWS))
     if not head:
         raise InputError(f"{path.name}: the file is empty. Give a table with a header row.")
-    start = _keyed_header(path.name, head, keys) if keys else _full_header(head)
+    top = _full_header(head)
+    labels, names = [row.cells[0] for row in head], head[top].cells[1:]
+    if _named(names, patients) > 1 and not _named(labels, patients) and not _has_key(names, keys):
+        return _turned(path.name, keys[0], head[top].cells, chain(head[top + 1 :], rows))
+    start = _keyed_header(path.name, head, keys) if keys else top
     header, body = head[start].cells, head[start + 1 :]
     if not body:
         raise NoRowsError(f"{path.name}: there are no rows below the header on line {head[start].line}. Add them.")
@@ -97,13 +102,30 @@ def open_sheet(path: Path, *, keys: Sequence[str] = (), encoding: str = UTF8) ->
     return Sheet(path.name, header[margin:], aligned, head[:start], None if margin else batches)
 
 
-def _rows(path: Path, keys: Sequence[str], encoding: str) -> tuple[Iterator[Row], Batches | None]:
+def _has_key(cells: Iterable[str], keys: Sequence[str]) -> bool:
+    return any(column_key(cell) in keys for cell in cells)
+
+
+def _named(cells: Iterable[str], patients: Collection[str]) -> int:
+    return len(set(map(patient_of, cells)).intersection(patients)) if patients else 0
+
+
+def _turned(name: str, key: str, header: list[str], rows: Iterable[Row]) -> Sheet:
+    """A column's number becomes its line."""
+    names, *columns = zip(header, *(row.cells for row in _aligned(name, rows, header, 0, pad=True)), strict=True)
+    turned = (Row(line, list(cells)) for line, cells in enumerate(columns, 2) if any(cells))
+    return Sheet(f"{name} (turned)", [key, *names[1:]], turned)
+
+
+def _rows(
+    path: Path, keys: Sequence[str], patients: Collection[str], encoding: str
+) -> tuple[Iterator[Row], Batches | None]:
     check_size(path)
-    if path.suffix.lower() in PARQUET:
+    if path.name.lower().endswith(PARQUET):
         return _numbered(parquet_rows(path)), partial(parquet_batches, path)
     if path.suffix.lower() in WORKBOOKS:
         sheets = {name: list(_numbered(rows)) for name, rows in workbook_sheets(path).items()}
-        return _only_table(path.name, sheets, keys), None
+        return _only_table(path.name, sheets, keys, patients), None
     text = read_text(path, encoding=encoding)
     if text.startswith(("!Series_", '"!Series_')):
         # GEO describes a series in lines that start with '!', often more than a header is looked for in.
@@ -147,15 +169,19 @@ def _numbered(rows: Iterable[list[str]]) -> Iterator[Row]:
     return (Row(line, cells) for line, raw in enumerate(rows, 1) if any(cells := [cell.strip() for cell in raw]))
 
 
-def _only_table(name: str, sheets: dict[str, list[Row]], keys: Sequence[str]) -> Iterator[Row]:
-    """A sheet of notes is passed over: it has one column, or none of the `keys`."""
+def _only_table(
+    name: str, sheets: dict[str, list[Row]], keys: Sequence[str], patients: Collection[str]
+) -> Iterator[Row]:
+    """A sheet of notes is passed over: it has one column, names no patient, or has none of the `keys` on top."""
     tables = {title: rows for title, rows in sheets.items() if any(len(row.cells) > 1 for row in rows[:1])}
-    keyed = [
-        title
-        for title, rows in tables.items()
-        if any(column_key(cell) in keys for row in rows[:HEAD_ROWS] for cell in row.cells)
+    signs: list[Callable[[list[Row]], bool]] = [
+        lambda rows: any(_named(row.cells, patients) for row in rows),
+        lambda rows: any(_has_key(row.cells, keys) for row in rows[:HEAD_ROWS]),
+        lambda rows: _has_key(rows[_full_header(rows[:HEAD_ROWS])].cells, keys),
     ]
-    titles = keyed or list(tables)
+    titles = list(tables)
+    for sign in signs:
+        titles = [title for title in titles if sign(tables[title])] or titles
     if len(titles) > 1:
         raise InputError(f"{name}: several sheets could be the table ({examples(titles)}). Hide or delete the others.")
     return iter(tables[titles[0]] if titles else next(iter(sheets.values()), []))
@@ -188,7 +214,7 @@ def _regularity(lines: list[str], delimiter: str) -> tuple[int, int]:
 def _keyed_header(name: str, head: list[Row], keys: Sequence[str]) -> int:
     # A row that starts with '#' is the header only if no other row is: cBioPortal's comment rows name columns too.
     for start, row in sorted(enumerate(head), key=lambda pair: pair[1].cells[0].startswith("#")):
-        if any(column_key(cell) in keys for cell in row.cells):
+        if _has_key(row.cells, keys):
             return start
     found = examples(head[_full_header(head)].cells, 6)
     raise InputError(f"{name}: there is no '{keys[0]}' column; the header has {found}. Add or rename that column.")

@@ -2,7 +2,6 @@
 
 import json
 import math
-import zlib
 from collections.abc import Iterator
 from dataclasses import dataclass
 from pathlib import Path
@@ -13,13 +12,13 @@ import numpy as np
 import pandas as pd
 
 from pyutils.tables.delimited import open_sheet
-from pyutils.tables.geojson import qupath_class, qupath_role
+from pyutils.tables.geojson import MALFORMED, qupath_class, qupath_role
 from pyutils.tables.limits import check_limit
 from pyutils.tables.numbers import is_missing, read_column
+from pyutils.tables.packed import open_unpacked, unpacked_name
 from pyutils.tables.spelling import spelling_key
 from pyutils.tables.text import UTF8
 from pyutils.task.errors import InputError
-from pyutils.task.files import open_unpacked
 
 MAX_JSON_BYTES = 2_000_000_000
 # 600 µm² at 0.25 µm/px.
@@ -53,7 +52,7 @@ class Outlined(list[Cell]):
 
 
 def read_detections(path: Path, *, encoding: str = UTF8) -> Detections:
-    is_json = path.name.lower().removesuffix(".gz").endswith("json")
+    is_json = unpacked_name(path.name).lower().endswith("json")
     found = _from_json(path) if is_json else _from_table(path, encoding)
     if found.cells.empty:
         raise InputError(
@@ -66,8 +65,8 @@ def read_detections(path: Path, *, encoding: str = UTF8) -> Detections:
 def _from_json(path: Path) -> Detections:
     try:
         with open_unpacked(path) as file:
-            # Seeking unpacks without keeping anything, and stops at the end of a gzipped file.
-            size = file.seek(MAX_JSON_BYTES + 1) if path.suffix.lower() == ".gz" else path.stat().st_size
+            # Seeking unpacks without keeping anything, and stops at the end of a packed file.
+            size = file.seek(MAX_JSON_BYTES + 1) if unpacked_name(path.name) != path.name else path.stat().st_size
             check_limit(path.name, size, MAX_JSON_BYTES, "bytes")
             file.seek(0)
             # Each outline is reduced as it is parsed. A million of them would otherwise take tens of gigabytes.
@@ -80,7 +79,7 @@ def _from_json(path: Path) -> Detections:
         cells = cells.drop(columns="kind").astype(float).assign(kind=pd.Series(kinds, dtype=object))
         np.asarray_chkfinite(cells[["x", "y"]])
         return Detections(cells, power=float(about.get("mag") or 0) or None)
-    except (OSError, EOFError, zlib.error, ValueError, TypeError, LookupError, AttributeError, RecursionError) as error:
+    except MALFORMED as error:
         raise InputError(f"{path.name}: it cannot be read ({str(error)[:200]}). Give {FORMATS}.") from None
 
 

@@ -41,6 +41,9 @@ STEPS = Kind(
     ),
 )
 
+# Beside ok and failed: the status of a sound slide that a step found not to belong in the cohort.
+LEFT_OUT = "left_out"
+
 ROW_GROUP_BYTES = 4 << 20
 # Arrow needs several times the memory of what it reads at once.
 BLOCK_TILES = 128

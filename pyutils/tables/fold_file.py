@@ -44,7 +44,7 @@ def read_folds(
     found: dict[str, dict[str, int]] = defaultdict(dict)
     of_slide: dict[str, set[str]] = defaultdict(set)
     for row in sheet.rows:
-        name = spelling_key(row.cells[fold]).removesuffix(".0")
+        name = spelling_key(row.cells[fold])
         # In GECKO's published splits, the validation rows repeat the test rows.
         name = "test" if name in ("val", "validation") else name
         file = PurePosixPath("" if by_slide is None else row.cells[by_slide])

@@ -1,10 +1,30 @@
 """The parts of GeoJSON that several readers need."""
 
+import json
 import re
 from collections.abc import Iterator
+from pathlib import Path
 from typing import Any
 
+from pyutils.tables.packed import DAMAGED, open_unpacked
 from pyutils.tables.spelling import spelling_key
+
+MAX_JSON_BYTES = 200_000_000
+# What reading a damaged file, or one of another structure, raises.
+MALFORMED = (ValueError, TypeError, LookupError, AttributeError, *DAMAGED)
+
+
+def read_features(path: Path) -> list[dict[str, Any]]:
+    with open_unpacked(path) as file:
+        data = file.read(MAX_JSON_BYTES + 1)
+    if len(data) > MAX_JSON_BYTES:
+        raise ValueError(f"it has over {MAX_JSON_BYTES:,} bytes, which is the limit")
+    return list(filter(None, features_in(json.loads(data))))
+
+
+def is_drawn(feature: dict[str, Any]) -> bool:
+    """Whether a person outlined it. QuPath also exports what programs found, such as our own tiles."""
+    return qupath_role(feature) not in ("cell", "detection", "tile")
 
 
 def features_in(document: dict | list) -> list:

@@ -6,6 +6,7 @@ from itertools import zip_longest
 from pathlib import Path
 
 from pyutils.tables.delimited import read_lines, split_rows
+from pyutils.tables.packed import unpacked_name
 from pyutils.tables.text import UTF8
 from pyutils.task.errors import InputError, abridged, examples
 
@@ -50,7 +51,7 @@ def _listed(path: Path, encoding: str) -> list[tuple[str, list[str]]]:
     lines = read_lines(path, encoding=encoding)
     rows = [row for row in split_rows(path.name, lines, "\t") if not row.cells[0].startswith("#")]
     descriptions = {cell.casefold() for row in rows[1:2] for cell in row.cells if cell}
-    if path.name.lower().removesuffix(".gz").endswith(".gmx") or descriptions == {"na"}:
+    if unpacked_name(path.name).lower().endswith(".gmx") or descriptions == {"na"}:
         if rows and len(rows[0].cells) == 1 and re.search("[,;]", rows[0].cells[0]):
             raise InputError(f"{path.name}, line {rows[0].line}: it has no tabs. Save the file as tab-separated GMX.")
         # An empty row of descriptions is not among the rows.

@@ -4,7 +4,7 @@ import re
 from collections.abc import Collection, Sequence
 from contextlib import suppress
 from dataclasses import dataclass
-from itertools import chain, islice
+from itertools import chain, dropwhile, islice
 from pathlib import Path
 
 import numpy as np
@@ -13,7 +13,7 @@ import pyarrow as pa
 
 from pyutils.tables.barcodes import patient_of, site_of
 from pyutils.tables.delimited import HEAD_ROWS, TOTAL, Row, Sheet, column_key, open_sheet
-from pyutils.tables.gene_names import ID_COLUMNS, SYMBOL_COLUMNS, GeneNames
+from pyutils.tables.gene_names import ENSEMBL, ID_COLUMNS, SYMBOL_COLUMNS, GeneNames
 from pyutils.tables.numbers import NUMBER, NumberReader, check_points, is_missing
 from pyutils.tables.records import PATIENT_COLUMNS, SAMPLE_COLUMNS, TISSUE_COLUMNS
 from pyutils.tables.text import UTF8
@@ -40,13 +40,14 @@ class Matrix:
     values: pd.DataFrame
     places: tuple[list[str], list[str]]  # of each row, and of each column
     described: dict[str, list[str]]  # the annotation columns
+    second: list[str]  # of each column, its name in a second row of the header
 
     def column(self, names: tuple[str, ...]) -> list[str]:
         return next((self.described[name] for name in names if name in self.described), [])
 
     def genes(self, axis: int, naming: GeneNames) -> list[str]:
         if axis:
-            return naming.name(list(self.values.columns), file=self.name)
+            return naming.name(list(self.values.columns), file=self.name, symbols=self.second)
         # A GCT file's Description holds symbols, or else prose.
         described = self.column(("description",))
         symbols = self.column(SYMBOL_COLUMNS) or (
@@ -63,6 +64,7 @@ def read_matrix_table(
     sheet = open_sheet(path, encoding=encoding)
     keys = [column_key(name) for name in sheet.header]
     head = list(islice(sheet.rows, HEAD_ROWS))
+    head, second = _below_header(head)
     key = _label_column(sheet, head, patients)
     columns = [
         at for at, name in enumerate(keys) if at != key and name not in ANNOTATIONS and (at or name not in ROW_NUMBERS)
@@ -72,8 +74,7 @@ def read_matrix_table(
         names = [sheet.header[at] for at in sorted(texts)]
         warnings.append(f"{path.name}: these columns hold text, and are passed over: {examples(names)}.")
     beside = {name: at for at, name in enumerate(keys) if name in ANNOTATIONS}
-    parts = (sheet, head, key, columns, {key, *beside.values()})
-    lines, values, cells = _in_batches(*parts) or _row_by_row(*parts)
+    lines, values, cells = read_body(sheet, head, key, columns, {key, *beside.values()})
     check_points(values, sheet.name)
     described = {name: cells[at] for name, at in beside.items()}
     # A sample's barcode says whether it is tumour, and its patient's does not.
@@ -83,9 +84,18 @@ def read_matrix_table(
         for own, label in zip(samples, cells[key], strict=True)
     ]
     frame = pd.DataFrame(values, labels, [sheet.header[at] for at in columns], copy=False)
-    return Matrix(
-        sheet.name, frame, ([f"line {line}" for line in lines], [f"column {at + 1}" for at in columns]), described
-    )
+    places = [f"line {line}" for line in lines], [f"column {at + 1}" for at in columns]
+    return Matrix(sheet.name, frame, places, described, second and [second[at] for at in columns])
+
+
+def _below_header(head: list[Row]) -> tuple[list[Row], list[str]]:
+    """The rows below a second header, which gives the genes' other names, and its cells."""
+    label, *cells = head[0].cells if head else [""]
+    named = column_key(label) in ("database_id", *GENE_COLUMNS) or any(map(ENSEMBL.fullmatch, cells))
+    if not (named and is_text([cell for cell in cells if not cell[:1].isdigit() or NUMBER.fullmatch(cell)])):
+        return head, []
+    # pandas then puts the name of the index on a line of its own.
+    return list(dropwhile(lambda row: sum(map(bool, row.cells)) < 2, head[1:])), head[0].cells
 
 
 def _label_column(sheet: Sheet, head: list[Row], patients: Collection[str]) -> int:
@@ -100,6 +110,11 @@ def _label_column(sheet: Sheet, head: list[Row], patients: Collection[str]) -> i
     if any(cell in patients for cell in first):
         return 0
     return next((at for at in range(len(keys)) if is_text([row.cells[at] for row in head])), 0)
+
+
+def read_body(sheet: Sheet, head: list[Row], key: int, numeric: list[int], texts: Collection[int]) -> Body:
+    """`head` has the rows that were taken from the sheet already. Column `key`, among the `texts`, names the rows."""
+    return _in_batches(sheet, head, key, numeric, texts) or _row_by_row(sheet, head, key, numeric, texts)
 
 
 def _in_batches(sheet: Sheet, head: list[Row], key: int, numeric: list[int], texts: Collection[int]) -> Body | None:

@@ -31,7 +31,9 @@ SEQUENCED = re.compile(r"#\s*sequenced_samples:?(.*)", re.IGNORECASE)
 WILD_TYPE = re.compile(r"wt|wild[ _-]?type|0([.,]0+)?(e[-+]?0+)?|no|false|no alteration", re.IGNORECASE)
 ONE = re.compile(r"1([.,]0+)?(e[-+]?0+)?", re.IGNORECASE)
 NOT_SEQUENCED = re.compile(r"ns|np|not (sequenced|profiled)", re.IGNORECASE)
-MUTATED = re.compile(r"mut(ant|ated)?|yes|true|.*[a-z*-]\d.*|.*\d[a-z*_].*", re.IGNORECASE)
+MUTATED = re.compile(
+    r"mut(ant|ated)?|yes|true|.*[a-z*-]\d.*|.*\d[a-z*_].*|(?-i:[A-Z]+(del|ins|dup|fs)\S*)", re.IGNORECASE
+)
 
 
 @dataclass
@@ -43,9 +45,11 @@ class Calls:
     unknown: defaultdict[str, set[str]] = field(default_factory=lambda: defaultdict(set))
     # Whether samples are known to be sequenced only because they have a variant.
     by_variants: bool = False
+    lists_variants: bool = False  # as a MAF file does, which is silent on the genes that were not looked at
     odd_classes: set[str] = field(default_factory=set)
     failed_filters: Counter[str] = field(default_factory=Counter)  # the variants that were passed over
     empty_files: list[str] = field(default_factory=list)
+    unreadable: dict[str, str] = field(default_factory=dict)  # by gene, what stops a run that needs it
 
 
 def read_mutations(path: Path, *, encoding: str = UTF8) -> Calls:
@@ -69,7 +73,7 @@ def read_mutations(path: Path, *, encoding: str = UTF8) -> Calls:
 
 def read_maf_files(paths: Sequence[Path], *, encoding: str = UTF8) -> Calls:
     """As the GDC gives them, one for each sample. A sample that has a file was sequenced."""
-    calls = Calls()
+    calls = Calls(lists_variants=True)
     for path in paths:
         try:
             own = _variants(open_sheet(path, keys=(MAF_SAMPLE,), encoding=encoding))
@@ -96,7 +100,7 @@ def _variants(sheet: Sheet) -> Calls:
     filters = sheet.column("filter")
     comments = filter(None, (SEQUENCED.fullmatch(" ".join(row.cells)) for row in sheet.above))
     listed = {name for comment in comments for name in comment[1].split()}
-    calls = Calls(listed, by_variants=not listed)
+    calls = Calls(listed, by_variants=not listed, lists_variants=True)
     for row in sheet.rows:
         if is_missing(own := row.cells[sample]):
             raise InputError(
@@ -159,7 +163,8 @@ def _call(calls: Calls, gene: str, sample: str, sheet: Sheet, row: Row, at: int)
     elif ONE.fullmatch(cell) or (MUTATED.fullmatch(cell) and not NUMBER.fullmatch(cell)):
         mutated.add(sample)
     elif not WILD_TYPE.fullmatch(cell):
-        raise InputError(
+        calls.unreadable.setdefault(
+            gene,
             f"{sheet.name}, line {row.line}, column '{sheet.header[at]}': '{cell}' is no mutation. Write WT or "
-            "0 for wild type, the protein's change or 1 for a mutation, and NP where it was not sequenced."
+            "0 for wild type, the protein's change or 1 for a mutation, and NP where it was not sequenced.",
         )

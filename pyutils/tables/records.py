@@ -9,20 +9,23 @@ from pathlib import Path
 import pandas as pd
 
 from pyutils.tables.barcodes import patient_of, site_of
+from pyutils.tables.clinical_names import meanings
 from pyutils.tables.delimited import column_key, open_sheet
 from pyutils.tables.numbers import NUMBER, has_decimal_comma, is_missing, read_column, without_percent
 from pyutils.tables.text import UTF8
 from pyutils.task.errors import InputError, abridged
 
 SAMPLE_COLUMNS = ("sample_id", "sample", "sampleid")
-PATIENT_COLUMNS: tuple[str, ...] = (
+# These can name nothing but a patient.
+PERSON_COLUMNS = (
     "patient_id",
     "patient",
     "bcr_patient_barcode",
     "case_submitter_id",
-    *SAMPLE_COLUMNS,
+    "cases_submitter_id",
+    "patientid",
 )
-PATIENT_COLUMNS += ("cases_submitter_id", "submitter_id", "case_id", "patientid", "record_id")
+PATIENT_COLUMNS = (*PERSON_COLUMNS, *SAMPLE_COLUMNS, "submitter_id", "case_id", "record_id")
 # With one of these, a table is of the patients' samples, files or treatments, and a patient may have several rows.
 PART_COLUMNS: tuple[str, ...] = (
     *SAMPLE_COLUMNS,
@@ -68,6 +71,14 @@ class Records:
         given = self.cells[column].dropna()
         return 2 * sum(NUMBER.fullmatch(without_percent(cell)) is not None for cell in given) >= len(given)
 
+    def without_words(self, column: str) -> "tuple[Records, list[str]]":
+        """If it is a column of numbers, its other cells become missing. Also gives their ids."""
+        given = self.cells[column].dropna()
+        words = [key for key, cell in given.items() if not NUMBER.fullmatch(without_percent(cell))]
+        cells, words = self.cells.copy(), words * self.looks_numeric(column)
+        cells.loc[words, column] = None
+        return replace(self, cells=cells), words
+
     def numbers(self, column: str) -> pd.Series:
         cells = self.cells[column].fillna("")
         lines = [self.lines[key] for key in cells.index]
@@ -86,16 +97,16 @@ def read_records(
     path: Path,
     *,
     keys: Sequence[str] = PATIENT_COLUMNS,
-    parts: bool = False,
+    parts: Collection[str] = (),
     patients: Collection[str] = (),
     encoding: str = UTF8,
 ) -> Records:
-    """With `parts`, an id may repeat in rows that `PART_COLUMNS` tell apart, and a sample's barcode is its id.
+    """An id may repeat in rows that the columns `parts` tell apart, and a sample's barcode is its id.
 
     Of several `keys` that the table has, the first that names most of the `patients` is the id.
     Columns that share a name are refused, or with `parts` left out, since most of a clinical table is never used.
     """
-    sheet = open_sheet(path, keys=keys, encoding=encoding)
+    sheet = open_sheet(path, keys=keys, patients=patients, encoding=encoding)
     rows, present = (
         list(sheet.rows),
         [at for name in keys for at, cell in enumerate(sheet.header) if column_key(cell) == name],
@@ -110,7 +121,7 @@ def read_records(
     ]
     columns = [at for at, name in enumerate(sheet.header) if name and at != key and name not in repeated]
     names = [sheet.header[at] for at in columns]
-    telling = [at for at in columns if parts and column_key(sheet.header[at]) in (*PART_COLUMNS, *TISSUE_COLUMNS)]
+    telling = [at for at in columns if parts and column_key(sheet.header[at]) in (*parts, *TISSUE_COLUMNS)]
     lines: dict[str, int] = {}
     seen: dict[tuple[str, ...], int] = {}
     ids, values = [], []
@@ -130,6 +141,10 @@ def read_records(
         values.append([None if is_missing(row.cells[at]) else row.cells[at] for at in columns])
     if problems:
         raise InputError(*abridged(problems, sheet.name))
+    for at, name in enumerate(names):
+        if codes := meanings(name, {cell for row in values if (cell := row[at])}):
+            for own in values:
+                own[at] = codes.get(own[at] or "", own[at])
     cells = pd.DataFrame(values, ids, names, dtype=object)
     commas = any(cell and "," in cell and has_decimal_comma(cell) for row in values for cell in row)
     return Records(sheet.name, column_key(sheet.header[key]), cells, lines, commas, repeated)

@@ -1,13 +1,20 @@
 """Classes and sites, which people type in more than one way."""
 
+import re
 import unicodedata
 
 import pandas as pd
 
 
 def spelling_key(text: str) -> str:
-    """The same for texts that differ only in letter case, spacing, a final full stop or their Unicode form."""
-    return " ".join(unicodedata.normalize("NFKC", text).casefold().split()).removesuffix(".")
+    """The same for texts that differ only in letter case, spacing, a final full stop or their Unicode form.
+
+    Spreadsheets and pandas also turn 2 into 2.0.
+    """
+    key = " ".join(unicodedata.normalize("NFKC", text).casefold().split()).removesuffix(".").replace("−", "-")
+    if re.fullmatch(r"-?\d+[.,]\d+(e[-+]?\d+)?", key) and (number := float(key.replace(",", "."))).is_integer():
+        return str(int(number))
+    return key
 
 
 def classes_of(cells: pd.Series) -> pd.Series:

@@ -6,18 +6,18 @@ from dataclasses import dataclass
 from itertools import chain, islice
 from pathlib import Path
 
-import anndata
 import numpy as np
 import pandas as pd
 from scipy.sparse import csr_array
 
 from pyutils.tables.delimited import HEAD_ROWS, column_key, open_sheet
 from pyutils.tables.gene_names import SYMBOL_COLUMNS, GeneNames
+from pyutils.tables.h5ad import load_h5ad
 from pyutils.tables.limits import check_size
 from pyutils.tables.matrix import is_text
 from pyutils.tables.numbers import LARGEST_LOG, NumberReader, check_points
 from pyutils.tables.text import UTF8
-from pyutils.task.errors import InputError, examples, is_out_of_memory
+from pyutils.task.errors import InputError, examples
 
 # By `column_key`: positions, and what Seurat and Scanpy record of a spot.
 NO_GENES = re.compile(
@@ -107,14 +107,11 @@ def _table(path: Path, encoding: str) -> Stored:
 
 
 def _h5ad(path: Path) -> Stored:
+    data = load_h5ad(path, dense=False)
     try:
-        data = anndata.read_h5ad(path)
         centres, matrix = np.asarray(data.obsm["spatial"], float)[:, :2], csr_array(data.X)
         on_tissue = np.asarray(data.obs.get("in_tissue", np.ones(len(centres))), float) != 0
-    # anndata passes on whatever HDF5 or a reader of one element raises.
-    except Exception as error:
-        if is_out_of_memory(error):
-            raise
+    except (LookupError, TypeError, ValueError) as error:
         raise InputError(
             f"{path.name}: it cannot be read as spatial RNA ({type(error).__name__}: {error}). It needs counts in X, "
             "and each spot's x and y in obsm['spatial']."

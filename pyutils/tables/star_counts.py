@@ -1,6 +1,7 @@
 """The GDC's STAR-Counts: one file for each sample, and a sample sheet that says whose each is."""
 
 import re
+from collections import Counter
 from collections.abc import Collection, Sequence
 from contextlib import suppress
 from pathlib import Path
@@ -13,11 +14,12 @@ from pyutils.tables.delimited import open_sheet
 from pyutils.tables.gene_names import GeneNames
 from pyutils.tables.matrix import NO_GENE
 from pyutils.tables.numbers import read_column
+from pyutils.tables.packed import DAMAGED, open_unpacked
 from pyutils.tables.records import TISSUE_COLUMNS, is_normal
 from pyutils.tables.text import UTF8
 from pyutils.task.errors import InputError, examples
-from pyutils.task.files import open_unpacked
 
+STAR_COUNTS = "star_gene_counts"
 SHEET_REMEDY = "Put the GDC's sample sheet (gdc_sample_sheet….tsv) in that folder, or name each file by its sample."
 
 
@@ -31,11 +33,11 @@ def read_star_counts(
     """
     sheets = [path for path in files if "sample_sheet" in path.name.casefold()]
     counts = {path.name: path for path in files if path not in sheets and not _is_paperwork(path)}
-    if len(counts) + len(sheets) + sum(map(_is_paperwork, files)) < len(files):
-        raise InputError("--expression: several files have the same name. Name each by its sample, or keep one.")
     listed = {name: sample for sheet in sheets for name, sample in _read_sheet(sheet, encoding).items()}
     samples = listed or {name: (_sample_of(name), False) for name in counts}
     wanted = {name: sample for name, (sample, _) in sorted(samples.items()) if patient_of(sample) in patients}
+    if any(times > 1 and name in samples for name, times in Counter(path.name for path in files).items()):
+        raise InputError("--expression: several files have the same name. Name each by its sample, or keep one.")
     if absent := [name for name in wanted if name not in counts and f"{name}.gz" not in counts]:
         raise InputError(
             f"{sheets[0].name}: these files are not beside or below it: {examples(absent)}. Download them."
@@ -70,7 +72,7 @@ def is_one_sample(path: Path) -> bool:
     if not re.search(r"(?i)star_(gene_)?counts.*\.(tsv|txt|csv)(\.gz)?$", path.name):
         return False
     # The reader of tables explains a damaged file.
-    with suppress(OSError, EOFError), open_unpacked(path) as file:
+    with suppress(*DAMAGED), open_unpacked(path) as file:
         return b"tpm_unstranded" in file.read(300)
     return False
 
@@ -80,7 +82,7 @@ def sheet_files(path: Path, *, encoding: str = UTF8) -> dict[str, str]:
     sheet = open_sheet(path, keys=("file_name",), encoding=encoding)
     if (file_id := sheet.column("file_id")) is None or (name := sheet.column("file_name")) is None:
         raise InputError(f"{path.name}: it needs 'File ID' and 'File Name'. Download it from the GDC again.")
-    return {row.cells[file_id]: row.cells[name] for row in sheet.rows if "star_gene_counts" in row.cells[name]}
+    return {row.cells[file_id]: row.cells[name] for row in sheet.rows if STAR_COUNTS in row.cells[name]}
 
 
 def _is_paperwork(path: Path) -> bool:
@@ -100,12 +102,12 @@ def _read_sheet(path: Path, encoding: str) -> dict[str, tuple[str, bool]]:
             f"{path.name}: it needs 'File Name', 'Case ID' and 'Sample ID'. Download it from the GDC again."
         )
     tissues = [at for name in TISSUE_COLUMNS if (at := sheet.column(name)) is not None]
-    found = {}
-    for row in sheet.rows:
-        if not row.cells[file].lower().endswith(".svs"):
-            # A file made from pooled samples lists them all.
-            patient, own = (row.cells[at].partition(",")[0] for at in (case, sample))
-            found[row.cells[file]] = own if site_of(own) else patient, any(is_normal(row.cells[at]) for at in tissues)
+    rows, found = [row for row in sheet.rows if not row.cells[file].lower().endswith(".svs")], {}
+    # A cart may hold any other kind of data too.
+    for row in [row for row in rows if STAR_COUNTS in row.cells[file]] or rows:
+        # A file made from pooled samples lists them all.
+        patient, own = (row.cells[at].partition(",")[0] for at in (case, sample))
+        found[row.cells[file]] = own if site_of(own) else patient, any(is_normal(row.cells[at]) for at in tissues)
     return found
 
 

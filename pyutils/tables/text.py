@@ -1,16 +1,15 @@
-"""The text of a file that may be gzipped, within the limits on tables."""
+"""The text of a file that may be gzipped or zipped, within the limits on tables."""
 
 import re
-import zlib
-from io import BufferedIOBase
 from pathlib import Path
+from typing import IO
 
 import numpy as np
 from bs4 import UnicodeDammit
 
 from pyutils.tables.limits import MAX_BYTES, MAX_CELLS, MAX_COLUMNS, MAX_LINE_BYTES, MAX_ROWS, check_limit, check_size
+from pyutils.tables.packed import DAMAGED, open_unpacked
 from pyutils.task.errors import InputError
-from pyutils.task.files import open_unpacked
 
 DELIMITERS = "\t;,|"
 LINE = re.compile(r"[^\r\n]*(?:\r\n?|\n)|[^\r\n]+")
@@ -25,12 +24,12 @@ def read_text(path: Path, *, encoding: str = UTF8) -> str:
             _check_limits(path.name, file)
             file.seek(0)
             data = file.read()
-    except (OSError, EOFError, zlib.error) as error:
+    except DAMAGED as error:
         raise InputError(f"{path.name}: the file cannot be read ({error}). Copy or download it again.") from None
     decoded = UnicodeDammit(data, user_encodings=[UTF8, encoding])
     if "\0" in (text := decoded.unicode_markup or ""):
         raise InputError(
-            f"{path.name}: this is not a text file. Save it as CSV in UTF-8, or name it .gz, .xlsx or .parquet."
+            f"{path.name}: this is not a text file. Save it as CSV in UTF-8, or name it .gz, .zip, .xlsx or .parquet."
         )
     # The library goes on to guess, and a wrong guess would change names without a sign.
     guessed = decoded.original_encoding not in (decoded.detector.sniffed_encoding, UTF8, encoding.lower())
@@ -49,7 +48,7 @@ def _undecodable(name: str, data: bytes, encoding: str) -> str:
     )
 
 
-def _check_limits(name: str, file: BufferedIOBase) -> None:
+def _check_limits(name: str, file: IO[bytes]) -> None:
     """Nothing is kept, so a small file that unpacks to a huge one costs no memory."""
     marks = f"\n\r{DELIMITERS}".encode()
     size, totals, line_bytes, in_line = 0, np.zeros(len(marks), int), 0, np.zeros(len(DELIMITERS), int)

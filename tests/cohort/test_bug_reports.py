@@ -3,26 +3,35 @@
 import gzip
 import json
 import re
+import shutil
+from collections import Counter
 
 import numpy as np
 import pandas as pd
 import pytest
+from pydantic import TypeAdapter
 
+from histosignal.frames import as_parameter
 from pyutils.cohort.inputs import read_inputs
 from pyutils.cohort.options import SlideOptions, TargetOptions
 from pyutils.cohort.slide_choice import read_slides
+from pyutils.cohort.status import left_out_by_steps, over_limit, slide_status
+from pyutils.cohort.stored import stored_inputs
 from pyutils.encoders.importing import read_features
 from pyutils.plan.names import from_names
+from pyutils.slides.annotated import annotated_tiles
 from pyutils.slides.detected import measure_detections
 from pyutils.slides.grid import read_grid
 from pyutils.slides.settings import Tiling
 from pyutils.slides.tiling import tile_slides
+from pyutils.tables.features import STEPS, SlideFeatures
 from pyutils.tables.gmt import read_gmt
 from pyutils.tables.names import DETECTED
 from pyutils.tables.numbers import is_missing
 from pyutils.tables.spots import read_spots
 from pyutils.task.batch import StagedSlide
 from pyutils.task.errors import InputError
+from pyutils.tissues.inputs import TypeExamples
 from tests.fixtures.plans import checked, first_part
 
 TP53 = TargetOptions(mutated_genes=["TP53"])
@@ -48,6 +57,7 @@ def said(messages, pattern):
         ("maf_failed_filters", "calls.maf", (8, 16)),
         ("mutation_zero_with_exponent", "mutations.tsv", (9, 15)),
         ("mutations_genes_as_rows", "mutations.tsv", (9, 15)),
+        ("protein_change_without_position", "mutations.txt", (21, 39)),
         ("cbioportal_download_tables", "alterations_across_samples.tsv", (9, 13)),
     ],
 )
@@ -55,6 +65,29 @@ def test_the_mutated_and_the_wild_type_are_counted(cases, case, file, expected):
     inputs = read(cases / case, mutations=file, wanted=TP53)
     assert tuple(inputs.columns["TP53 mutation"].value_counts()[[1, 0]]) == expected
     assert said(inputs.warnings, r"8 variants did not pass their FILTER \(common_variant") == file.endswith("maf")
+
+
+def test_a_cell_that_is_no_mutation_stops_only_a_run_that_needs_its_gene(cases, write):
+    folder = cases / "protein_change_without_position"
+    file = write("m.txt", (folder / "mutations.txt").read_text().replace("LMdel", "see note"))
+    assert read(folder, mutations=file, wanted=TP53).columns["TP53 mutation"].sum() == 21
+    needed = read(folder, mutations=file, wanted=TargetOptions(mutated_genes=["PIK3R1"]))
+    assert said(needed.problems, "column 'PIK3R1': 'see note' is no mutation")
+
+
+@pytest.mark.parametrize("without", [None, "data_gene_panel_panel*", "data_gene_panel*", "GENE_PANEL"])
+def test_a_gene_that_a_panel_lacks_is_not_wild_type(cases, tmp_path, without):
+    """By the panels' own files, or else by the panels in which the gene was ever found mutated."""
+    study = shutil.copytree(cases / "gene_panels", tmp_path / "study", ignore=shutil.ignore_patterns(without or ""))
+    clinical = pd.read_csv(study / "data_clinical_sample.txt", sep="\t")
+    clinical.drop(columns=[without], errors="ignore").to_csv(tmp_path / "clinical.csv", index=False)
+    given = {"input": "study/embeddings.csv", "clinical": "clinical.csv", "mutations": "study/data_mutations.txt"}
+    findings = checked(first_part(tmp_path, **given, mutated_genes="KMT2B,TP53"), tmp_path, tmp_path / "checked")[0]
+    inputs = stored_inputs(tmp_path / "checked")
+    assert inputs.columns["KMT2B mutation"].value_counts().to_dict() == {1: 12, 0: 24}
+    assert inputs.columns["TP53 mutation"].count() == 60
+    assert sum("panel" in row.reason for row in inputs.exclusions) == 24
+    assert said(findings.warnings, "24 for KMT2B")
 
 
 def test_a_matrix_of_any_alteration_names_the_right_download(cases):
@@ -85,6 +118,11 @@ def test_a_folder_of_maf_files_reads_as_one(cases, tmp_path):
         ("not_performed_is_a_class", "clinical.csv", "ER", 24, 2),
         ("clinical_unused_column_twice", "clinical.csv", "grade", 24, 2),
         ("classes_mostly_numbers", "clinical.csv", "IntClust:classes", 48, 6),
+        ("not_assessed_is_a_class", "clinical.csv", "pN", 52, 2),
+        ("not_assessed_is_a_class", "clinical.csv", "pT", 54, 2),
+        ("workbook_with_dictionary", "clinical.xlsx", "ER", 60, 2),
+        ("clinical_patients_as_columns", "clinical.tsi", "ER", 60, 2),
+        ("zipped_table", "clinical.csv.zip", "ER", 60, 2),
     ],
 )
 def test_a_clinical_column_has_its_patients_and_its_classes(cases, case, file, target, patients, classes):
@@ -155,6 +193,43 @@ def test_a_file_for_each_sample_gives_its_counts(cases, tmp_path, tool, file, co
     np.testing.assert_allclose(
         inputs.expression.loc["P02", counts.index], np.log2(1000 * counts / counts.quantile(0.75) + 1)
     )
+
+
+@pytest.mark.parametrize("expression", ["gdc", "gdc/gdc_sample_sheet.tsv"])
+def test_other_kinds_of_data_in_a_gdc_cart_are_passed_over(cases, tmp_path, expression):
+    folder = cases / "gdc_sheet_other_files"
+    chosen = first_part(folder, input="embeddings.csv", expression=expression, genes="ESR1")
+    assert checked(chosen, folder, tmp_path)[0].problems == []
+    assert len(stored_inputs(tmp_path).expression) == 12
+
+
+@pytest.mark.parametrize("order", [[0, 1], [1, 0]])
+def test_genes_may_have_a_symbol_and_an_id_in_two_header_rows(cases, tmp_path, order):
+    folder = cases / "rna_two_header_rows"
+    frame = pd.read_csv(folder / "expression.csv", header=[0, 1], index_col=0)
+    frame.droplevel(1, axis=1).to_csv(tmp_path / "plain.csv")
+    expected = read(folder, expression=tmp_path / "plain.csv").expression
+    assert (expected.shape, expected.columns[0]) == ((60, 6), "ESR1")
+    for file in ("expression.csv", as_parameter("expression", frame.reorder_levels(order, axis=1), tmp_path)):
+        pd.testing.assert_frame_equal(read(folder, expression=file).expression, expected)
+
+
+@pytest.mark.parametrize(
+    ("case", "folder", "expected"),
+    [
+        ("annotations_passed_over", "annotations", {"Tumor": 36, "Stroma": 36, "Necrosis": 36}),
+        ("qupath_all_objects", "all_objects", {"Tumor": 18, "Stroma": 18}),
+        ("qupath_all_objects", "with_unnamed_types", {"Tumor": 18, "Stroma": 18}),
+    ],
+)
+def test_all_that_a_person_drew_is_an_example_and_our_own_tiles_are_none(cases, tmp_path, case, folder, expected):
+    chosen = first_part(cases / case, input="features", tissue_types=folder)
+    assert checked(chosen, cases / case, tmp_path)[0].problems == []
+    regions, labels = TypeAdapter(TypeExamples).validate_json((tmp_path / "tissue_types.json").read_text()).regions, []
+    for file in (cases / case).glob("features/*"):
+        tiles = read_features(file)
+        labels += list(annotated_tiles(regions, SlideFeatures(file.stem, tiles.embeddings, tiles.corners, tiles.slide)))
+    assert Counter(filter(None, labels)) == expected
 
 
 def test_transcripts_are_summed_by_gene(cases, tmp_path, write):
@@ -230,10 +305,10 @@ def test_npz_files_and_the_first_stamps_positions_are_read(cases, public_data):
 
 @pytest.fixture
 def tiled(cases, tmp_path):
-    def tile(file, mask=None):
+    def tile(file, mask=None, **options):
         (row,) = tile_slides(
             [StagedSlide("s", cases / file, mask=mask and cases / mask)],
-            tiling=Tiling(224, 0.5),
+            tiling=Tiling(224, 0.5, **options),
             out=tmp_path,
             threads=1,
         )
@@ -248,9 +323,21 @@ def test_ink_over_tissue_is_left_out_and_the_rest_is_kept(tiled, colour):
     assert set(tiled(f"pen_over_tissue/{colour}.tif")[1][:, 0]) == {0, 224, 1344}
 
 
-def test_an_immunostain_gets_a_warning_and_h_and_e_none(tiled):
-    assert "does not look like H&E" in tiled("ihc_among_he/slides/P01_KI67.tif")[0]["warning"]
-    assert tiled("ihc_among_he/slides/P01_HE.tif")[0]["warning"] is None
+def test_red_marker_on_glass_is_no_tissue(tiled):
+    corners = tiled("red_marker/slide.tif")[1]
+    assert (len(corners), corners[:, 0].max()) == (15, 448)
+
+
+def test_an_immunostain_is_left_out_with_its_row_and_is_no_failure(tiled, cases, tmp_path):
+    steps = [tiled(f"ihc_among_he/slides/P01_{name}.tif")[0] | {"slide_id": name} for name in ("HE", "KI67")]
+    stained, brown = status = slide_status([{"slide_id": "HE"}, {"slide_id": "KI67"}], STEPS.table(steps).to_pylist())
+    assert (stained["status"], stained["warning"], brown["left_out"], brown["n_tiles"]) == ("ok", None, True, 0)
+    assert "does not look like H&E. --other_stains" in brown["reason"]
+    assert [row.id for row in left_out_by_steps(STEPS.table(steps).to_pandas())] == ["KI67"]
+    assert (over_limit(status, max_failed=0), over_limit([brown], max_failed=1)[0][:8]) == ([], "No slide")
+    kept, corners = tiled("ihc_among_he/slides/P01_KI67.tif", other_stains=True)
+    assert (len(corners), kept["warning"]) == (30, "Much of it is brown, so it does not look like H&E.")
+    assert "other_stains" not in read_grid(tmp_path / "grids/s.parquet")[1]["recipe"]
 
 
 def test_a_gzipped_mask_and_a_pyramid_that_imagej_tagged_are_read_and_a_czi_has_its_remedy(tiled):

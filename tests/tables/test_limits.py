@@ -7,6 +7,8 @@ import sys
 
 import h5py
 import numpy as np
+import pyarrow as pa
+import pyarrow.parquet as pq
 import pytest
 
 from tests.conftest import PROJECT
@@ -28,6 +30,44 @@ def test_a_table_that_unpacks_to_400_megabytes(tmp_path, write, start, repeated,
     write("t.csv.gz", gzip.compress(start) + gzip.compress(repeated * 10**6) * 100)
     code = "from pathlib import Path; from pyutils.tables.delimited import *; list(open_sheet(Path('t.csv.gz')).rows)"
     assert f"{limit}, which is the limit" in with_one_gigabyte(code, tmp_path).stderr
+
+
+def test_an_h5ad_or_a_parquet_table_is_measured_before_it_is_loaded(tmp_path):
+    for name, shapes in {"a": {"X": (3_000_000, 1024)}, "b": {"X": (9, 9), "obsm/big": (10**6, 1024)}}.items():
+        with h5py.File(tmp_path / f"{name}.h5ad", "w") as file:
+            for key, shape in shapes.items():
+                file.create_dataset(key, shape, "f4", chunks=True)
+    # A value that repeats is stored once.
+    notes = pa.DictionaryArray.from_arrays(np.zeros(4000, np.int32), ["a" * 10**6])
+    pq.write_table(
+        pa.table({"patient_id": np.arange(4000), "note": notes}),
+        tmp_path / "c.parquet",
+        store_schema=False,
+        compression="zstd",
+    )
+    zeros = pa.DictionaryArray.from_arrays(np.zeros(2_000_000, np.int8), ["0" * 20])
+    pq.write_table(
+        pa.table({f"f{at}": zeros for at in range(100)}), tmp_path / "d.parquet", store_schema=False, compression="zstd"
+    )
+    assert max(file.stat().st_size for file in tmp_path.iterdir()) < 1_000_000
+    code = """
+from pathlib import Path
+from pyutils.cohort.slide_choice import InputError, SlideOptions, read_slides
+from pyutils.tables.records import read_records
+from pyutils.tables.spots import read_spots
+for path in sorted(Path().iterdir()):
+    other = read_records if path.suffix == ".parquet" else lambda path: read_spots(path, list)
+    for read in (lambda path: read_slides(path, SlideOptions()), other):
+        try:
+            read(path)
+        except InputError as error:
+            print(str(error).partition(", which is the limit")[0])
+"""
+    unpacked = [
+        f"{name}: it has over 3,000,000,000 bytes when unpacked" for name in ("b.h5ad", "c.parquet", "d.parquet")
+    ]
+    said = with_one_gigabyte(code, tmp_path).stdout.splitlines()
+    assert said[::2] == said[1::2] == ["a.h5ad: it has over 2,000,000 rows", *unpacked]
 
 
 def test_features_whose_header_claims_millions_of_tiles_cost_only_their_slide(tmp_path):

@@ -39,7 +39,7 @@ def test_logarithms_are_used_as_given_and_a_gap_stays_one(write):
         ("s.csv", "spot,pixel_x,pixel_y,A\na,1,2,3\n", "there is no 'x' or no 'y' column"),
         ("s.csv", "spot,x,y,A,B\na,1,2,3,4\nb,,2,3,4\n", "spot number 2 has no position"),
         ("s.csv", "spot,x,y,A,B\na,1,2,many,4\n", "line 2, column 'A'"),
-        ("s.h5ad", "no HDF5", "s.h5ad: it cannot be read as spatial RNA"),
+        ("s.h5ad", "no HDF5", "s.h5ad: it cannot be read as AnnData"),
     ],
 )
 def test_a_bad_file_is_named(write, name, text, message):
