@@ -1,6 +1,7 @@
 """The benchmark, tissue types and the atlas on embeddings or features, by the pipeline's own plan and steps."""
 
 import shutil
+import sys
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import replace
 from functools import cache
@@ -194,9 +195,7 @@ def _planned(
     given = {name: value for name, value in given.items() if value != []}
     if names := sorted(PIPELINE_ONLY.intersection(given)):
         raise InputError(f"{', '.join(names)}: only the pipeline does this. Leave it out, or use `histosignal run`.")
-    # A frame's rows are all used, whichever sections their labels name.
-    usual = {"sections": "both"} if isinstance(arguments.get("input"), Matrix) else {}
-    given = {**usual, **given, "outdir": str(out), **({} if "apply" in given else {"analyses": ",".join(analyses)})}
+    given = {**given, "outdir": str(out), **({} if "apply" in given else {"analyses": ",".join(analyses)})}
     chosen = plan_inputs(replace(request_for(given, Path.cwd()), applied=analyses))
     if chosen.gene_set_collection:
         raise InputError(
@@ -205,11 +204,14 @@ def _planned(
     if chosen.check:
         chosen.check = replace(chosen.check, slides=replace(chosen.check.slides, sites=sites))
     training = [Path(files[0]) for files in chosen.saved.training.values()]
-    plan = plan_run(chosen, *checked(chosen, Path.cwd(), work), training=training)
+    findings, answers = checked(chosen, Path.cwd(), work)
+    plan = plan_run(chosen, findings, answers, training=training)
     if problems := plan.cohort.problems or (plan.jobs and plan.jobs.problems):
         raise InputError(*problems)
     if not plan.jobs or plan.cohort.spots or any(batch.detections for batch in plan.cohort.batches):
         raise InputError(
             "embeddings: only the pipeline reads slides, images, detections and spots. Use `histosignal run`."
         )
+    for note in findings.notes:
+        tqdm.write(note, file=sys.stderr)
     return LocalRun(plan.cohort, plan.jobs, work, out, starting)

@@ -64,7 +64,9 @@ def encode(
     )
     assert record.tile_px
     staged, threads = StagedSlide(slide.path.stem, slide.path, slide.mpp), torch.get_num_threads()
-    tiling = Tiling(record.tile_px, record.tile_mpp, max_tiles=max_tiles, seed=seed if max_tiles else None)
+    tiling = Tiling(
+        record.tile_px, record.tile_mpp, max_tiles=max_tiles, seed=seed if max_tiles else None, other_stains=True
+    )
     with tempfile.TemporaryDirectory() as temporary:
         folder = Path(temporary)
         tiled = _checked(slide, *tile_slides([staged], tiling=tiling, out=folder, threads=threads))

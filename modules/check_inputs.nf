@@ -4,7 +4,7 @@ process CHECK_INPUTS {
     cache 'deep'
 
     input:
-    tuple path('staged/?/*'), path('listed/expression/?/*'), path('listed/mutations/?/*'), path('listed/tissue_types/?/*'), path('listed/concepts/?/*'), path('job.json')
+    tuple path('staged/?/*'), path('listed/expression/?/*'), path('listed/mutations/?/*'), path('listed/tissue_types/?/*'), path('listed/concepts/?/*'), path('listed/predictions/?/*'), path('listed/panels/?/*'), path('job.json')
     path 'pyutils.zip'
 
     output:

@@ -52,7 +52,9 @@ workflow INPUTS {
         .combine(given)
         .combine(PLAN_INPUTS.out.plan)
         .map { findings, own, inputs ->
-            def answers = survey(Staging.read(findings).paths, own.tables, options)
+            def found = Staging.read(findings)
+            found.notes.each { note -> log.info(note) }
+            def answers = survey(found.paths, own.tables, options)
             def training = Staging.read(inputs).saved.training.values().collect { files -> located(files.first()) }
             [files: [inputs, findings, staged('survey.json', answers), training], read: own.tables.values()*.toUriString() + answers*.seen*.uri]
         }
@@ -85,7 +87,7 @@ def staged(name, value) {
 
 // What is at the parameters that may be a file, a folder, a glob or a name.
 def seen(options) {
-    def places = ['input', 'expression', 'mutations', 'gene_sets', 'concepts', 'tissue_types', 'apply'].findAll { name -> options[name] }.collectEntries { name -> [name, Locations.describe(located(options[name]), false)] }
+    def places = ['input', 'expression', 'mutations', 'predictions', 'gene_sets', 'concepts', 'tissue_types', 'apply'].findAll { name -> options[name] }.collectEntries { name -> [name, Locations.describe(located(options[name]), false)] }
     if (!options.apply) {
         return [places: places]
     }
@@ -106,7 +108,7 @@ def listing(wanted) {
 def toCheck(inputs, fetched, counts) {
     Problems.stopOn(counts.problems)
     def listed = inputs.listings.collectEntries { name, own -> [name, (listing(own) + (name == 'expression' ? counts.files.collect { uri -> located(uri) } : [])).toSorted { path -> path.toUriString() }] }
-    def read = ['expression', 'mutations', 'tissue_types', 'concepts']
+    def read = ['expression', 'mutations', 'tissue_types', 'concepts', 'predictions', 'panels']
     listed.subMap(read).each { name, paths ->
         Problems.stopOn(paths.findAll { path -> Locations.problemWith(path) }.take(20).collect { path -> "--${name}: '${path.name}' ${Locations.problemWith(path)}" })
     }

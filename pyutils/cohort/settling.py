@@ -13,6 +13,7 @@ from pyutils.cohort.known import restating, usable_known
 from pyutils.cohort.options import CohortJob
 from pyutils.cohort.patients import match_patients, without_controls, without_features
 from pyutils.cohort.rna_quality import depth_controls
+from pyutils.cohort.status import left_out_by_steps
 from pyutils.cohort.stored import known_rows, stored_inputs, write_matrix
 from pyutils.tables.features import STEPS
 from pyutils.tables.parquet import Row, stamp_of
@@ -87,7 +88,7 @@ def write_cohort(
     usable = {name: usable_known(inputs.known, among, named=inputs.known_is_named) for name, among in scopes.items()}
     known_for = {name: list(table) for name, (table, _) in usable.items()}
     known = inputs.known.reindex(included).loc[:, lambda table: table.columns.isin(list(chain(*known_for.values())))]
-    exclusions += without_features(included, status, steps)
+    exclusions += without_features(included, status, steps) + left_out_by_steps(steps)
     exclusions += dict.fromkeys(chain(*(unknown for _, unknown in usable.values())))
     restated = {
         name: restating(known[known_for[name]], values, classes=name in inputs.classes, named=inputs.known_is_named)

@@ -20,7 +20,7 @@ from pyutils.task.files import sha256
 
 # Of the code that finds a slide's tiles and measures it. Raising it makes every user fetch again, so raise it only
 # when its results change. `tests/fetching/test_slides.py` fails if they change and it does not.
-KEPT_VERSION = 2
+KEPT_VERSION = 3
 RECORD = "record.json"
 
 

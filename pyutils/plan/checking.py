@@ -32,10 +32,10 @@ def check_tables(
 ) -> Findings:
     """The findings, with every problem. Unless there is one, the checked tables are stored in `folder`.
 
-    `listed` has the files of RNA and mutations that come sample by sample, and of parameters that are annotations.
+    `listed` has the files of each parameter that stands for many, and those of gene panels.
     """
     encoders, whole, gecko, tissues = [], [], None, None
-    inputs = _read(dict(files), listed.get("expression", ()), listed.get("mutations", ()), job)
+    inputs = _read(dict(files), listed, job)
     with inputs.checking():
         encoders = parse_encoders(job.encoders)
     with inputs.checking():
@@ -65,13 +65,15 @@ def check_tables(
         inputs.digests,
         gecko,
         tissues,
+        notes=inputs.notes,
     )
     findings.paths = paths_to_survey(findings)
     return findings
 
 
-def _read(files: dict[str, Path], samples: Sequence[Path], mafs: Sequence[Path], job: CheckJob) -> Inputs:
-    problems = []
+def _read(files: dict[str, Path], listed: Mapping[str, Sequence[Path]], job: CheckJob) -> Inputs:
+    problems, samples, mafs = [], listed.get("expression", ()), listed.get("mutations", ())
+    files.pop("panels", None)
     if (expression := files.get("expression")) and not samples:
         if expression.name == LISTING:
             del files["expression"]
@@ -92,6 +94,8 @@ def _read(files: dict[str, Path], samples: Sequence[Path], mafs: Sequence[Path],
         slides=job.slides,
         samples=samples,
         mafs=mafs,
+        panels=listed.get("panels", ()),
+        folds=listed.get("predictions", ()),
         repeated_samples=job.tables.repeated_samples,
         wanted=job.targets,
         subgroup=job.tables.subgroup,

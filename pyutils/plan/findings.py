@@ -42,3 +42,4 @@ class Findings:
     gecko: GeckoFindings | None
     tissues: TissueFindings | None = None
     paths: list[Asked] = field(default_factory=list)
+    notes: list[str] = field(default_factory=list)  # for the log

@@ -20,7 +20,7 @@ def geometries_of(encoders: list[Encoder], options: Parameters, *, measured: boo
     seed = options.seed if rules.max_tiles else None
     return {
         f"{size[0]} px at {size[1]} mpp": Geometry(
-            Tiling(*size, rules.tissue_mask, rules.min_tissue, rules.max_tiles, seed),
+            Tiling(*size, rules.tissue_mask, rules.min_tissue, rules.max_tiles, seed, rules.other_stains),
             size in required,
             measured and size == finest,
             wanted(own, apply_icc=options.encoding.apply_icc, max_dropped=rules.max_dropped_tiles),

@@ -20,12 +20,16 @@ from pyutils.tables.names import FEATURES, PICTURES, SLIDES
 from pyutils.task.errors import InputError
 
 # The parameters that may name a file, a folder, a glob or no file at all. The workflow says what is there.
-AMBIGUOUS = ("input", "expression", "mutations", "gene_sets", "concepts", "tissue_types", "apply")
+AMBIGUOUS = ("input", "expression", "mutations", "predictions", "gene_sets", "concepts", "tissue_types", "apply")
 # A table may be Parquet too, so that says nothing.
 ONE_OF_MANY = tuple(suffix for suffix in (*SLIDES, *PICTURES, *FEATURES) if suffix != ".parquet")
 TEXT_TABLE = r"(?i).*\.(tsv|txt|csv|sf|results)(\.gz)?"
 MAF = r"(?i).*\.maf(\.gz)?"
-GEOJSON = r"(?i).*\.(geo)?json"
+# QuPath calls its zipped export S1.zip.
+GEOJSON = r"(?i).*\.(geo)?json(\.gz)?|(?!.*\.([ct]sv|txt)\.zip).*\.zip"
+PREDICTIONS = r"(?i).*\.([ct]sv(\.gz)?|parquet(\.gzip)?)"
+# A study from cBioPortal keeps its gene panels beside its mutations.
+STUDY_MUTATIONS, PANELS = r"(?!(https?|ftp):)(.*/|)data_mutations[^/]*", r"data_gene_(panel|matrix).*\.txt"
 # These may be the annotations of some slides.
 ANNOTATED = ("tissue_types", "concepts")
 GLOB = re.compile(r"[*?\[{]")
@@ -102,6 +106,7 @@ def _paths(chosen: Chosen, request: Request) -> dict[str, str]:
     listable = {} if simulated else {"input": files.input, "expression": files.expression}
     listable |= {
         "mutations": files.mutations,
+        "predictions": files.predictions,
         "tissue_types": options.tissues.examples,
         "concepts": None if files.concepts in SHIPPED else files.concepts,
     }
@@ -112,6 +117,8 @@ def _paths(chosen: Chosen, request: Request) -> dict[str, str]:
         except InputError as error:
             chosen.problems += error.problems
             del paths[name]
+    if "mutations" not in chosen.listings and (study := re.fullmatch(STUDY_MUTATIONS, paths.get("mutations") or "")):
+        paths["panels"], chosen.listings["panels"] = study[0], Listing(study[2], "*", PANELS)
     chosen.gdc_sheet = "expression" in chosen.listings and _is_sheet(files.expression or "", places["expression"])
     download = paths.pop("gene_sets", None) if collection else None
     chosen.gene_set_collection = None if chosen.problems else download
@@ -139,7 +146,8 @@ def _check_job(options: Parameters, working: set[str], paths: dict[str, str]) ->
 
 def _listing(name: str, text: str, place: Seen) -> Listing | None:
     """None unless the parameter stands for many files."""
-    names = {"expression": TEXT_TABLE, "mutations": MAF, **dict.fromkeys(ANNOTATED, GEOJSON)}.get(name, ".*")
+    kinds = {"expression": TEXT_TABLE, "mutations": MAF, "predictions": PREDICTIONS}
+    names = (kinds | dict.fromkeys(ANNOTATED, GEOJSON)).get(name, ".*")
     if not place.exists and (glob := GLOB.search(text)) and not re.match(r"(?i)(https?|ftp):", text):
         cut = text.rfind("/", 0, glob.start()) + 1
         return Listing(text[:cut], text[cut:], names)
@@ -148,7 +156,11 @@ def _listing(name: str, text: str, place: Seen) -> Listing | None:
     if place.folder:
         return Listing(text, "**", names)
     # Concepts may be JSON of another kind.
-    if name in ANNOTATED and text.lower().endswith(".geojson" if name == "concepts" else "json"):
+    if (
+        name in ANNOTATED
+        and re.fullmatch(GEOJSON, text)
+        and not (name == "concepts" and text.lower().endswith(".json"))
+    ):
         return Listing(text.removesuffix(file := posixpath.basename(text)), "*", re.escape(file))
     if name not in ANNOTATED and text.lower().endswith(ONE_OF_MANY):
         raise InputError(

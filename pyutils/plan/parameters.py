@@ -58,8 +58,9 @@ class Files:
     )
     predictions: str | None = parameter(
         None,
-        "Another tool's held-out predictions, to audit in place of --input: a table by patient, or STAMP's or CLAM's.",
-        path=FILE,
+        "Another tool's held-out predictions, to audit in place of --input: a table by patient, or STAMP's, CLAM's or "
+        "slideflow's; or a folder or quoted glob with one for each fold.",
+        path=FILES,
         common=True,
     )
     covariates: str | None = parameter(

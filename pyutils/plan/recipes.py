@@ -1,7 +1,7 @@
 """Settle how each encoder reads and computes, so that new features match stored ones or a saved model's."""
 
 from collections.abc import Iterable, Iterator, Mapping
-from dataclasses import asdict, dataclass
+from dataclasses import dataclass
 
 from pyutils.encoders.geometry import Geometry
 from pyutils.encoders.settings import EncodingOptions
@@ -36,7 +36,7 @@ def unlike_saved(geometries: Iterable[Geometry], saved: Mapping[str, Provenance]
     """A message for each way in which this run would make features otherwise than the saved models' were made."""
     for geometry in geometries:
         for name in geometry.wanted.recipes.keys() & saved.keys():
-            before, planned = feature_recipe(saved[name]), asdict(geometry.tiling) | geometry.wanted.recipes[name]
+            before, planned = feature_recipe(saved[name]), geometry.tiling.recipe | geometry.wanted.recipes[name]
             # A stub run has not read the weights, and so knows less of the encoder.
             keys = planned if planned["weights_sha256"] else ("resampling", "pixel_version", "loader_version")
             if "weights_sha256" not in before:

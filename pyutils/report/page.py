@@ -18,8 +18,8 @@ from pyutils.report.sharing import for_sharing, without_folders
 from pyutils.report.slides import slide_pictures, write_overlays, write_quality
 from pyutils.store.memo import Memo
 from pyutils.tables.features import GRID, STEPS
-from pyutils.tables.parquet import Kind, Row
-from pyutils.tables.results import EXCLUSIONS, PATIENTS, PROGRAMMES, STATUS
+from pyutils.tables.parquet import Kind, Row, stamp_of
+from pyutils.tables.results import EXCLUSIONS, KNOWN, PATIENTS, PROGRAMMES, STATUS
 from pyutils.task.files import write_text
 
 MAX_BYTES = 24_000_000
@@ -69,6 +69,8 @@ def write_report(
         "programmes": rows(PROGRAMMES, "programmes"),
         "classes": PROGRAMMES.provenance(tables / "programmes.parquet")["classes"],
         "timed": PROGRAMMES.provenance(tables / "programmes.parquet").get("survival", []),
+        "known": list(dict.fromkeys(row["name"] for row in rows(KNOWN, "known"))),
+        "prognostic": _survival_covariates(tables / "survival_covariates.parquet"),
         "rna": rna_section(tables),
         "sections": SECTIONS,
         **shown,
@@ -86,6 +88,11 @@ def write_report(
     for folder, version in ((out, page), (out / "share", for_sharing(page))):
         write_text(folder / "methods.txt", version["methods"].text)
         write_text(folder / "report.html", _render(version, folder / "figures"))
+
+
+def _survival_covariates(path: Path) -> list[str]:
+    columns = stamp_of(path)["columns"] if path.exists() else []
+    return list(dict.fromkeys(name.partition("=")[0] for name in columns))
 
 
 def _lead_with_types(leading: list[Row], tissues: Row) -> None:

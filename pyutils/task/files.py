@@ -1,13 +1,11 @@
 """Outputs appear whole or not at all, and inputs are known by their content."""
 
-import gzip
 import hashlib
 import json
 import os
 import uuid
 from collections.abc import Iterator
 from contextlib import contextmanager
-from io import BufferedIOBase
 from pathlib import Path
 
 
@@ -22,11 +20,6 @@ def written_whole(path: Path) -> Iterator[Path]:
         partial.replace(path)
     finally:
         partial.unlink(missing_ok=True)
-
-
-def open_unpacked(path: Path) -> BufferedIOBase:
-    """A file's bytes. A name that ends in `.gz` says that it is gzipped."""
-    return gzip.open(path) if path.suffix.lower() == ".gz" else path.open("rb")
 
 
 def sha256(*paths: Path) -> str:

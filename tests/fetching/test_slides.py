@@ -32,7 +32,7 @@ from tests.fixtures.slides import section, write_slide
 from tests.fixtures.stores import folders_in
 
 # By KEPT_VERSION: the tiles of slide `a`, and the sum of the logarithms of its measurements.
-GOLDEN = {2: (4, 23.214)}
+GOLDEN = {3: (4, 23.214)}
 
 
 class Bench:

@@ -19,7 +19,7 @@ def test_a_manifest_of_slides_on_disk_is_checked_and_a_cut_download_is_named(tmp
     names = [f"{PATIENTS[0]}-01Z-00-DX1.a.svs", f"{PATIENTS[1]}-01Z-00-DX1.b.svs", f"{PATIENTS[1]}-11A-01-TS1.c.svs"]
     (tmp_path / "gdc" / "0").mkdir(parents=True)
     files = [write_slide(tmp_path / "gdc" / place, section(4)) for place in (f"0/{names[0]}", names[1])]
-    rows = [f"{at}\t{name}\tx\t{files[0].stat().st_size}\tvalidated\n" for at, name in enumerate(names)]
+    rows = [f"{at}\t{name}\t\t{files[0].stat().st_size}\tvalidated\n" for at, name in enumerate(names)]
     (tmp_path / "manifest.txt").write_text("id\tfilename\tmd5\tsize\tstate\n" + "".join(rows))
     options = ["--input", "manifest.txt", "--slide_dir", "gdc", "--check_only", "--encoders", "dinov2_small"]
     run = nextflow(tmp_path, *options).succeeded()

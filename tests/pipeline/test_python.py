@@ -81,13 +81,15 @@ def test_another_tools_predictions_are_audited_alike_with_no_features(run, folde
     rows = run.table("benchmark/predictions").query(
         "features == 'embeddings' and split == 'patient' and target == 'size'"
     )
-    rows.rename(columns={"observed": "size", "predicted": "P_size"})[["patient_id", "size", "P_size"]].to_csv(
-        tmp_path / "p.csv", index=False
+    for fold, own in rows.rename(columns={"observed": "size", "predicted": "score"}).groupby("fold"):
+        (split := tmp_path / "folds" / f"split-{fold}").mkdir(parents=True)
+        own[["patient_id", "size", "score"]].to_csv(split / "p.csv", index=False)
+    given = ["--predictions", "folds", "--predicted_by", "size=score", "--covariates", folder / "controls.csv"]
+    audited = nextflow(tmp_path, *given, "--permutations", "99").succeeded()
+    assert "Already known: nothing" in audited.log
+    ours = hs.benchmark(
+        predictions=tmp_path / "folds", predicted_by=["size=score"], controls=folder / "controls.csv", permutations=99
     )
-    audited = nextflow(
-        tmp_path, "--predictions", "p.csv", "--covariates", folder / "controls.csv", "--permutations", "99"
-    ).succeeded()
-    ours = hs.benchmark(predictions=tmp_path / "p.csv", controls=folder / "controls.csv", permutations=99)
     pd.testing.assert_frame_equal(audited.table("benchmark/verdicts"), ours.table("benchmark/verdicts"))
     assert ours.verdicts["verdict"].to_dict() == {"size": "beyond_controls"}
 
