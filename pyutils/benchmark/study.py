@@ -152,7 +152,7 @@ def read_study(cohort: Path, scoring: Scoring, *, threads: int = 1) -> Study:
     settled, audited = stamp_of(cohort / "known.parquet"), read_matrix(cohort / "audited.parquet")
     return Study(
         targets.pivot(index="patient_id", columns="target", values="value"),
-        patients["fold"],
+        patients["fold"].astype(int),
         patients["site"].dropna(),
         controls,
         provenance=about | asdict(scoring),

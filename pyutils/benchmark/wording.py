@@ -9,6 +9,7 @@ from pyutils.benchmark.tables import Findings, measure_of
 from pyutils.benchmark.verdict import ABOUT_AS_WELL, FEWEST_MEASUREMENTS, Outcome, Verdict, explains, remains
 from pyutils.display.formats import count, p, rho, share
 from pyutils.display.references import listed
+from pyutils.tables.clinical_names import NAMES, columns_for
 from pyutils.tables.families import FAMILIES, KNOWN, Gate
 from pyutils.tables.parquet import Row
 
@@ -24,15 +25,6 @@ WORDS: dict[str, str] = {
     Outcome.NO_SIGNAL: "Not shown to be predictable",
 }
 MEASURES = {"c_index": "C-index", "auc": "AUC", "rho": "ρ ="}
-# The columns of clinical tables, as a pathologist calls them.
-PLAIN_NAMES = {
-    r"(?!clinical|.*\b[tnm]\b).*stage.*": "stage",
-    r"((neoplasm )?histologic(al)? |tumou?r )?grade( diagnoses)?": "grade",
-    r"(icd o 3 )?histolog(y|y annotation|ic(al)? type)|primary diagnosis": "histological type",
-    r"cancer type.*": "cancer type",
-    r"(diagnosis )?age( at .*)?": "age",
-    r"er( status.*| ihc)": "ER status",
-}
 SURVIVALS = {
     r"os\b|overall survival|.*:(demographic )?vital status": "overall survival",
     r"df[si]\b|disease free": "disease-free survival",
@@ -50,18 +42,15 @@ NEXT_TO_NOTHING = 0.01
 MOST_PRINTED = 20
 
 
-def _spaced(name: str) -> str:
-    return re.sub(r"[_.]+", " ", name)
-
-
 def variable_name(column: str) -> str:
-    spaced = _spaced(column.removeprefix("clinical_"))
-    return next((name for usual, name in PLAIN_NAMES.items() if re.fullmatch(usual, spaced.casefold())), spaced)
+    """As a pathologist calls it, such as `stage` for `AJCC_PATHOLOGIC_TUMOR_STAGE`."""
+    spellings = [column, plain := column.removeprefix("clinical_")]
+    return next((fact for fact in NAMES if columns_for(fact, spellings)), plain.replace("_", " "))
 
 
 def target_name(target: str, kind: str | None) -> str:
     """Such as `overall survival` for `OS_MONTHS:OS_STATUS`."""
-    usual = (name for start, name in SURVIVALS.items() if re.match(start, _spaced(target).casefold()))
+    usual = (name for start, name in SURVIVALS.items() if re.match(start, re.sub("[_.]", " ", target.casefold())))
     return next(usual, target) if kind == "survival" else target
 
 

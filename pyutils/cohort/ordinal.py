@@ -4,10 +4,10 @@ import re
 
 import pandas as pd
 
-ORDERED = re.compile("stage|grade", re.IGNORECASE)
-LEVEL = re.compile(r"(?:stage|grade|g|figo)?[ _]*(?P<number>[0-5]|iv|i{1,3})(?P<letter>[a-d])?[1-3]?(?: grade)?")
+ORDERED = re.compile("stage|grade|gleason", re.IGNORECASE)
+LEVEL = re.compile(r"(?:stage|grade|g|figo)?[ _]*(?P<number>10|[0-9]|iv|i{1,3})(?P<letter>[a-d])?[1-3]?(?: grade)?")
 WORDS = {"low": 1, "well": 1, "intermediate": 2, "moderate": 2, "moderately": 2, "high": 3, "poor": 3, "poorly": 3}
-NUMBERS = {"i": 1, "ii": 2, "iii": 3, "iv": 4} | {str(number): number for number in range(6)}
+NUMBERS = {"i": 1, "ii": 2, "iii": 3, "iv": 4} | {str(number): number for number in range(11)}
 
 
 def in_order(values: pd.Series) -> pd.Series:

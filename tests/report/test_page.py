@@ -58,7 +58,8 @@ def page(browser_page):
 
 def test_it_leads_with_what_carries_each_predicted_target(page):
     check_first_screen(page, best="target_0", beyond="target_1")
-    first, second = page.locator(".lead p").all_inner_texts()
+    # One cohort in twenty also has a target of noise that is found by chance.
+    first, second, *_ = page.locator(".lead p").all_inner_texts()
     assert re.search(r"In slides that look high, \d+% of the signal is more cancer cells and less stroma\.", first)
     assert re.search(r"No one measurement carries much of that. (9\d|100)% goes with nothing", second)
 

@@ -16,18 +16,13 @@ from pyutils.tables.parquet import Row
 MOST_RANKED, MOST_GATED = 12, 60
 INKS = {Outcome.BEYOND_CONTROLS: BLUE, Outcome.IMPRECISE_CONTROLS: BLUE} | dict.fromkeys(NEGATIVE.values(), ORANGE)
 AXES = {"rho": "ρ, predicted against {}", "auc": "AUC", "c_index": "C-index"}
-STAGES = {
-    None: "All of\nthe signal",
-    Gate.TECHNIQUE: "After hospital\nand technique",
-    Gate.KNOWN: "…and after\nwhat is known",
-    Gate.COMPOSITION: "…and after\ntissues and cells",
-}
+STAGES = {Gate.TECHNIQUE: "hospital and technique", Gate.KNOWN: "what is known", Gate.COMPOSITION: "tissues and cells"}
 
 
 def gates_figure(targets: Sequence[Row]) -> Drawn:
     """What is left of each signal at each gate. The targets that got farthest come first."""
     shown = sorted(targets, key=lambda target: list(Outcome).index(target["verdict"]["verdict"]))[:MOST_GATED]
-    stages = [gate for gate in STAGES if any(gate in target["left"] for target in shown)]
+    stages = [None, *(gate for gate in STAGES if any(gate in target["left"] for target in shown))]
     names, numbers = [wrapped(target["title"], 26) for target in shown], []
     verdicts = [wrapped(target["words"], 30) for target in shown]
     places, height = _rows(names, verdicts)
@@ -47,7 +42,8 @@ def gates_figure(targets: Sequence[Row]) -> Drawn:
                     {"target": target["name"], "after": gate.name.lower() if gate else "nothing", "shown": remains}
                     | {name: left[name] for name in ("n", "rho", "ci_low", "ci_high")}
                 )
-            axes.set_title(STAGES[gate], size=9)
+            after = "Left after" if stages.index(gate) == 1 else "…and after"
+            axes.set_title(f"{after}\n{STAGES[gate]}" if gate else "All of\nthe signal", size=9)
             axes.set_xticks([0, 0.5, 1], ["0", "0.5", "1"], size=8)
             axes.set_xlim(0, 1)
             axes.tick_params(left=False)
