@@ -11,6 +11,10 @@ import numpy as np
 
 from pyutils.stats.ridge import Features, Ridge, decompose, fit_scaling, of_fold
 
+# No training patient's controls are farther than 1 from 0, in the basis of their fit. A test patient's are drawn in to
+# this. Shares that add up to 1 vary only by rounding, and one patient whose shares do not would swamp all the others.
+FARTHEST = 2
+
 
 @dataclass(frozen=True)
 class Adjustment:
@@ -47,7 +51,9 @@ def fit_adjustment(numeric: np.ndarray, groups: np.ndarray | None, test: np.ndar
     design = np.hstack([np.ones((len(numeric), 1)), indicators, scores])
     left, singular, right = np.linalg.svd(design[~test], full_matrices=False)
     kept = singular > 1e-8 * singular[0]
-    return Adjustment(left[:, kept], design[test] @ right[kept].T / singular[kept], reduced=len(eigenvalues) > limit)
+    test_rows = design[test] @ right[kept].T / singular[kept]
+    test_rows /= (np.linalg.norm(test_rows, axis=1, keepdims=True) / FARTHEST).clip(1)
+    return Adjustment(left[:, kept], test_rows, reduced=len(eigenvalues) > limit)
 
 
 @dataclass(frozen=True)

@@ -33,6 +33,14 @@ def test_residuals_match_least_squares_on_controls_and_sites_even_when_they_are_
     assert not np.vstack(adjustment.residuals(numeric[~TEST], numeric[TEST])).any()
 
 
+def test_a_test_patient_whose_shares_do_not_add_up_is_not_given_a_wild_residual():
+    share = RNG.random(40)
+    shares = np.column_stack([share, 1 - share + RNG.normal(0, 1e-5, 40)])
+    shares[0, 1] += 0.3
+    assert np.abs(least_squares_residuals(shares, VALUES)[0]).max() > 100
+    assert np.abs(fit_adjustment(shares, None, TEST).residuals(VALUES[~TEST], VALUES[TEST])[1]).max() < 10
+
+
 def test_too_many_controls_give_way_to_the_training_folds_principal_components():
     scaled = StandardScaler().fit(CONTROLS[~TEST]).transform(CONTROLS)
     check(fit_adjustment(CONTROLS, None, TEST), PCA(10).fit(scaled[~TEST]).transform(scaled))
