@@ -5,7 +5,7 @@ from pyutils.benchmark.evidence import Adjusted, Estimate, Evidence, Reliability
 from pyutils.benchmark.selection import add_holm, best_encoders, decoders
 from pyutils.benchmark.study import Study
 from pyutils.benchmark.tables import LIMITS, SCORE, Findings, by_target, measure_of
-from pyutils.benchmark.verdict import ALPHA, LEAD, Outcome, judge
+from pyutils.benchmark.verdict import ALPHA, CLEAR, Outcome, judge
 from pyutils.benchmark.wording import Account, standing
 from pyutils.tables.families import GATES, KNOWN, Gate
 from pyutils.tables.names import TYPE_MIX
@@ -74,7 +74,7 @@ def _verdict(score: Row, gates: dict[Gate, Row], rows: Findings, study: Study) -
         row |= {"ceiling": ceiling["ceiling"], "reliability_assumed": ceiling["reliability"]}
         row["reliability"] = evidence.ceiling.needed
         if (unseen := ceiling.get("rho_unseen_sites")) is not None:
-            row["lead_is_lost"] = bool(unseen - ceiling["rho_controls_unseen_sites"] < LEAD)
+            row["lead_is_lost"] = bool(unseen - ceiling["rho_controls_unseen_sites"] < CLEAR)
     account = Account(
         evidence,
         verdict,

@@ -7,11 +7,11 @@ from pyutils.benchmark.evidence import Adjusted, Evidence, Signal, Untested
 from pyutils.tables.families import Gate
 
 ALPHA = 0.05
-# If tissues and cells take signal from the slides, the slides must lead them by this much.
-LEAD = 0.05
-# A negative verdict must miss a pass by this much, so that another draw of folds never turns one into the other.
-GAP = 0.02
-ABOUT_AS_WELL, NEARLY = LEAD - GAP, 2 * ALPHA
+# Differences in ρ. Tissues and cells that surely take the smaller from the slides must trail them by the larger.
+# A negative verdict needs the two the other way round, so that another draw of folds never turns a pass into it.
+SMALL, CLEAR = 0.03, 0.05
+# Likewise, a corrected p up to this is too near to a pass.
+NEARLY = 2 * ALPHA
 FEWEST_MEASUREMENTS = 3
 
 
@@ -78,14 +78,14 @@ def remains(adjusted: Adjusted) -> bool:
 
 def passes(gate: Gate, adjusted: Adjusted) -> bool:
     """A rough count leaves some of what it stands for, so what tissues and cells leave may be only that."""
-    overshadowed = gate is Gate.COMPOSITION and adjusted.fall.low > 0 and adjusted.lead < LEAD
+    overshadowed = gate is Gate.COMPOSITION and adjusted.fall.low > SMALL and adjusted.lead < CLEAR
     return remains(adjusted) and not overshadowed
 
 
 def clearly_fails(gate: Gate, adjusted: Adjusted) -> bool:
     """What is left would not be significant even if this were the only target, or it is plainly overshadowed."""
     nothing_left = adjusted.test.p > ALPHA and adjusted.test.holm > NEARLY
-    return nothing_left or (gate is Gate.COMPOSITION and adjusted.fall.low > GAP and adjusted.lead < ABOUT_AS_WELL)
+    return nothing_left or (gate is Gate.COMPOSITION and adjusted.fall.low > CLEAR and adjusted.lead < SMALL)
 
 
 def explains(adjusted: Adjusted) -> bool:
@@ -94,7 +94,7 @@ def explains(adjusted: Adjusted) -> bool:
     Fitting useless controls lowers a score too, so they must predict something.
     """
     takes_signal = adjusted.fall.low > 0 and adjusted.controls.value > 0
-    return takes_signal or (adjusted.controls.low > 0 and adjusted.lead < ABOUT_AS_WELL)
+    return takes_signal or (adjusted.controls.low > 0 and adjusted.lead < SMALL)
 
 
 def could_explain(tissues: Adjusted) -> bool:
