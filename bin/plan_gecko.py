@@ -16,9 +16,11 @@ from pyutils.task.records import Json, write_record
 @click.option("--tables", type=EXISTING, required=True)
 @click.option("--bags", type=NEW, required=True, help="Holds the summary of each batch's bags in a folder of its own.")
 @click.option("--vectors", type=NEW, required=True, help="Holds the encoded concepts or a checkpoint, if there is one.")
+@click.option("--means", type=NEW, required=True, help="With a checkpoint, holds the mean embeddings in folders.")
 @click.option("--out", type=NEW, required=True)
-def main(job: SplitJob, tables: Path, bags: Path, vectors: Path, out: Path) -> None:
-    tasks = run_splitting(job, tables, sorted(bags.glob("*/*")), next(vectors.glob("*"), None), out)
+def main(job: SplitJob, tables: Path, bags: Path, vectors: Path, means: Path, out: Path) -> None:
+    summaries, pooled = sorted(bags.glob("*/*")), sorted(means.glob("*/*"))
+    tasks = run_splitting(job, tables, summaries, next(vectors.glob("*"), None), pooled, out)
     write_record(out / "tasks.json", tasks)
 
 

@@ -15,7 +15,7 @@ from pyutils.tables.parquet import stamp_of
 from pyutils.task.errors import InputError, examples
 
 # These have a file for each slide, are read by `Results.embeddings`, or are not this run's tables.
-NOT_LISTED = ("features", "representations", "pipeline_info", "simulated", "share", "earlier")
+NOT_LISTED = ("features", "representations", "pipeline_info", "simulated", "share", "models", "earlier")
 # From the 96 dots per inch of SVG.
 SCALE = 300 / 96
 

@@ -7,6 +7,7 @@ process PLAN_GECKO {
     path 'job.json'
     path 'bags/?/*'
     path 'vectors/*'
+    path 'means/?/*'
     path 'tables/*'
     path 'pyutils.zip'
 
@@ -15,7 +16,7 @@ process PLAN_GECKO {
 
     script:
     """
-    plan_gecko.py --job job.json --tables tables --bags bags --vectors vectors --out plan
+    plan_gecko.py --job job.json --tables tables --bags bags --vectors vectors --means means --out plan
     """
 
     stub:

@@ -46,6 +46,7 @@ workflow GECKO {
         jobs.map { job -> Staging.json(work, 'job.json', job.splitting) },
         SAMPLE_BAGS.out.summary.toSortedList(),
         EMBED_CONCEPTS.out.vectors.mix(plans.flatMap { plan -> plan.gecko.splitting.saved.take(1).collect { method -> located(plan.saved.checkpoints[method]) } }).toList(),
+        study.pooled.combine(jobs).filter { meta, _file, job -> meta.pooling == 'mean' && job.splitting.saved }.map { _meta, file, _job -> file }.toSortedList(),
         tables,
         Bundle.of(workflow, 'plan_gecko.py'),
     )

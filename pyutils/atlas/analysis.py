@@ -27,7 +27,6 @@ from pyutils.atlas.survival import survival_rows
 from pyutils.cohort.genes import symbols, variable_genes, with_expression
 from pyutils.cohort.samples import Exclusion
 from pyutils.cohort.traits import columns_of
-from pyutils.store.anonymous import recognised
 
 log = logging.getLogger(__name__)
 
@@ -93,7 +92,7 @@ def analyse(
 def project(atlas: Atlas, discovered: pd.DataFrame, study: AtlasStudy, settings: Settings) -> dict[str, Any]:
     """Place a cohort in a saved atlas, and test there what the atlas `discovered`, with nothing learned again."""
     found = Findings()
-    atlas = replace(atlas, patients=sorted(recognised(atlas.patients, study.embeddings.index)))
+    atlas = replace(atlas, patients=sorted(set(atlas.patients) & set(study.embeddings.index)))
     if settings.site_adjusted:
         centre = atlas.mean if atlas.site_centre is None else atlas.site_centre
         study = replace(study, embeddings=site_adjusted(study.embeddings.sort_index(), study.sites, centre=centre))

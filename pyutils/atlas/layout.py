@@ -34,7 +34,8 @@ def chart_rows(atlas: Atlas, placed: pd.DataFrame, *, seed: int) -> list[Row]:
         for column in ("site", "subtype"):
             if own[column].count():
                 commonest = own[column].mode()[0]
-                row |= {column: commonest, f"{column}_share": (own[column] == commonest).sum() / own[column].count()}
+                alike = (own[column] == commonest).sum()
+                row |= {column: commonest, f"{column}_share": alike / own[column].count(), f"{column}_patients": alike}
         rows.append(row)
     return rows
 

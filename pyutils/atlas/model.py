@@ -45,7 +45,7 @@ class Atlas:
     lengths: np.ndarray  # (edges,)
     curvature: np.ndarray  # (charts,)
     site_centre: np.ndarray | None = None  # (dimensions,): where hospitals' means were moved to, if not to `mean`
-    # An atlas for sharing has these in place of the arrays by patient that they are worked out from.
+    # The atlas in `models/` has these in place of the arrays by patient that they are worked out from.
     summary: dict[str, np.ndarray] = field(default_factory=dict)
 
     @property
@@ -152,7 +152,7 @@ def build_atlas(embeddings: pd.DataFrame, settings: Settings) -> Atlas:
     )
 
 
-def without_patients(atlas: Atlas, *, digests: list[str], flat_curvature: np.ndarray) -> Atlas:
+def without_patients(atlas: Atlas, *, patients: list[str], flat_curvature: np.ndarray) -> Atlas:
     """With no row about one patient. It gives new patients the same charts, components and direct orderings.
 
     The orderings that exist only on the graph of patients are taken from the nearest small group's mean.
@@ -162,7 +162,7 @@ def without_patients(atlas: Atlas, *, digests: list[str], flat_curvature: np.nda
     groups = list(_small_groups(atlas.coordinates, np.arange(len(atlas.coordinates))))
     return replace(
         atlas,
-        patients=digests,
+        patients=patients,
         coordinates=np.array([atlas.coordinates[group].mean(axis=0) for group in groups]),
         raw_orderings=np.array([atlas.raw_orderings[group].mean(axis=0) for group in groups]),
         distances=np.empty(0),

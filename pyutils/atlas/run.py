@@ -10,6 +10,7 @@ from pyutils.atlas.settings import Settings
 from pyutils.atlas.study import read_atlas_study
 from pyutils.atlas.tables import ATLAS_TABLES
 from pyutils.pooling.patients import check_same_recipe, read_representation
+from pyutils.store.recognition import recognised
 from pyutils.store.upgrades import gene_summary
 
 
@@ -30,6 +31,7 @@ def run_atlas(
     if saved:
         atlas, before = load_atlas(saved / "atlas.parquet")
         check_same_recipe(about["features"], before["recipe"], about["recipe"])
+        atlas = replace(atlas, patients=recognised(atlas.patients, [representation]))
         discovered = gene_summary(ATLAS_TABLES.read(saved, "gene_summary"))
         found = project(atlas, discovered, study, Settings(**before["settings"], threads=settings.threads))
         provenance |= {"settings": before["settings"], "projected": True}

@@ -23,7 +23,8 @@ ATLAS_TABLES = TableSet(
         "patients": {"patient_id": TEXT, "chart": TEXT, "in_atlas": FLAG, "distance": REAL, "unusual": FLAG, **AXES}
         | {**{f"ordering_{name}": REAL for name in ORDERINGS}, "site": TEXT, "subtype": TEXT},
         "charts": {"chart": TEXT, "n": COUNT, "n_overlap": COUNT, **AXES, "curvature": REAL, "gaussian_95": REAL}
-        | {"hotspot": FLAG, "piece": COUNT, "site": TEXT, "site_share": REAL, "subtype": TEXT, "subtype_share": REAL},
+        | {"hotspot": FLAG, "piece": COUNT, "site": TEXT, "site_share": REAL, "subtype": TEXT, "subtype_share": REAL}
+        | {"site_patients": COUNT, "subtype_patients": COUNT},
         "edges": {"edge": TEXT, "first": TEXT, "second": TEXT, "length": REAL},
         "paths": {"path": TEXT, "start": TEXT, "end": TEXT, "charts": pa.list_(TEXT), "length": REAL, "rho": REAL}
         | {"p": REAL, "monotonic": FLAG, "reason": TEXT},

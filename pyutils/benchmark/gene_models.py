@@ -1,6 +1,6 @@
 """A model for each gene, fitted on the whole cohort, and their use on another."""
 
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterator, Mapping, Sequence
 from pathlib import Path
 from typing import Any
 
@@ -16,7 +16,7 @@ from pyutils.cohort.targets import MIN_PATIENTS, gene_columns
 from pyutils.pooling.patients import check_same_recipe
 from pyutils.stats.correlation import spearman
 from pyutils.stats.ridge import WholeRidge
-from pyutils.store.anonymous import recognised
+from pyutils.store.recognition import recognised
 from pyutils.tables.parquet import Kind, Row, as_lists, as_matrix
 from pyutils.tables.results import REAL, TEXT
 
@@ -61,10 +61,12 @@ def write_predicted(path: Path, predicted: pd.DataFrame, about: Mapping[str, Any
     kind.write(path, {"patient_id": list(predicted.index)} | dict(predicted.astype(np.float32).items()), about)
 
 
-def evaluate_genes(path: Path, predicted: pd.DataFrame, expression: pd.DataFrame) -> list[Row]:
-    """Among the patients whom the models were not fitted on. p is one-sided, from Student's t."""
+def evaluate_genes(
+    path: Path, predicted: pd.DataFrame, expression: pd.DataFrame, means: Sequence[Path] = ()
+) -> list[Row]:
+    """Among the patients of the `means` whom the models were not fitted on. p is one-sided, from Student's t."""
     about = GENE_MODELS.provenance(path)
-    new = predicted.index.difference(sorted(recognised(about["patients"], predicted.index)))
+    new = predicted.index.difference(recognised(about["patients"], means))
     measured, _ = usable_genes(expression, list(expression), new)
     columns = gene_columns(list(measured)) if len(measured) >= MIN_PATIENTS else {}
     rows = [{"gene": gene, "symbol": symbol} for gene, symbol in zip(predicted, symbols(predicted), strict=True)]

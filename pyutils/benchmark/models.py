@@ -2,7 +2,7 @@
 
 import json
 from collections import defaultdict
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from dataclasses import asdict
 from pathlib import Path
 from typing import Any
@@ -19,7 +19,7 @@ from pyutils.benchmark.tables import TABLES, Findings, findings, read_findings
 from pyutils.cohort.targets import MIN_PATIENTS
 from pyutils.pooling.patients import check_same_recipe
 from pyutils.stats.ridge import LinearModel, WholeRidge
-from pyutils.store.anonymous import recognised
+from pyutils.store.recognition import recognised
 from pyutils.tables.parquet import Row, stamp_of
 
 # By encoder: its `(patients, dimensions)` values and their recipe.
@@ -45,14 +45,15 @@ def fit_models(embedding: Competitor, study: Study, *, recipe: Mapping[str, Any]
     return found
 
 
-def read_saved(folder: Path) -> list[Row]:
-    """A finished run's models, each with the ids or the digests of the `patients` whom it was fitted on."""
+def read_saved(folder: Path, means: Sequence[Path] = ()) -> list[Row]:
+    """A finished run's models, each with the `patients` whom it was fitted on, also by their ids in the `means`."""
     saved, training = read_findings(folder, without=set(TABLES) - {"models", "fitted"}), defaultdict(list)
     for row in saved["fitted"]:
         training[row["target"], row["features"]].append(row["patient_id"])
     for group in stamp_of(folder / "fitted.parquet").get("trained_on", ()):
         training.update((tuple(model), group["patients"]) for model in group["models"])
-    return [row | {"patients": training[row["target"], row["features"]]} for row in saved["models"]]
+    known = {patients: recognised(patients, means) for patients in set(map(tuple, training.values()))}
+    return [row | {"patients": known[tuple(training[row["target"], row["features"]])]} for row in saved["models"]]
 
 
 def apply_models(saved: list[Row], representations: Representations, study: Study) -> Findings:
@@ -67,7 +68,7 @@ def apply_models(saved: list[Row], representations: Representations, study: Stud
             continue
         values, recipe = representations[features]
         check_same_recipe(features, json.loads(rows[0]["recipe"]), recipe)
-        array, seen = values.to_numpy(float), recognised(rows[0]["patients"], values.index)
+        array, seen = values.to_numpy(float), set(rows[0]["patients"])
         predicted = {row.get("class"): pd.Series(LinearModel.of(row).predict(array), values.index) for row in rows}
         known = _known(study, target, predicted)
         truths = _truths(study, target, known, list(predicted))
@@ -109,7 +110,9 @@ def _evaluate(
     study: Study, target: str, predicted: Mapping[str | None, pd.Series], known: list[str], seen: set[str]
 ) -> Row:
     new = [patient for patient in known if patient not in seen]
-    left_out = f"{len(known) - len(new)} patients have an id that the model was fitted on, and are not evaluated"
+    left_out = (
+        f"{len(known) - len(new)} patients have an id or a slide that the model was fitted on, and are not evaluated"
+    )
     note = left_out if len(new) < len(known) else None
     if len(new) < MIN_PATIENTS or not (endpoint := study.endpoint(target, new)).varies:
         return {"n": len(new), "reason": note or f"{MIN_PATIENTS} patients need a measured value, which must vary"}

@@ -6,7 +6,7 @@ import pandas as pd
 
 from pyutils.display.drawing import PALETTE, Drawn, drawing, drawn, wrapped
 
-LINES = ("-", "--", ":")
+LINES, THIRDS = ("-", "--", ":"), ("Lowest", "Middle", "Highest")
 
 
 def thirds_figure(curves: pd.DataFrame, name: Sequence[str], *, time: str, of: str) -> Drawn:
@@ -14,7 +14,7 @@ def thirds_figure(curves: pd.DataFrame, name: Sequence[str], *, time: str, of: s
     with drawing(5.4, 3.4) as figure:
         axes = figure.subplots()
         for tertile, own in curves.groupby("tertile"):
-            label = f"{('Lowest', 'Middle', 'Highest')[tertile - 1]} (n = {own['at_risk'].iloc[0]})"
+            label = f"{THIRDS[tertile - 1]} (n = {own['at_risk'].iloc[0]})"
             axes.step(
                 own["time"],
                 own["survival"],
@@ -25,4 +25,4 @@ def thirds_figure(curves: pd.DataFrame, name: Sequence[str], *, time: str, of: s
             )
         axes.set(xlabel=wrapped(time, 50), ylabel="Share without an event", ylim=(0, 1.02), xlim=(0, None))
         figure.legend(loc="outside upper center", ncols=3, title=f"Third of {of}", columnspacing=1)
-        return drawn(figure, curves, *name, by_patient=True)
+        return drawn(figure, curves, *name)

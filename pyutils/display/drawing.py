@@ -3,9 +3,11 @@
 import base64
 import hashlib
 import io
+import json
 import re
 import textwrap
-from collections.abc import Callable, Iterator
+from collections import Counter
+from collections.abc import Callable, Iterable, Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass
 from pathlib import Path
@@ -42,22 +44,37 @@ STYLE: dict[Any, Any] = {
 
 @dataclass(frozen=True)
 class Drawn:
-    """A figure and the numbers that it shows. `name` is safe as a file's."""
+    """A figure and the numbers that it shows."""
 
-    name: str
+    parts: tuple[str, ...]  # of its name: its kind, and then what it is of
     svg: bytes
     numbers: pa.Table
-    by_patient: bool = False  # whether a row of the numbers can be one patient's
+
+    @property
+    def name(self) -> str:
+        """Safe as a file's. Names that differ only in what was replaced must not share one."""
+        safe = re.sub(r"[^A-Za-z0-9_.-]+", "_", text := "-".join(self.parts))[:150]
+        return safe if safe == text else _marked(safe, text)
 
     @property
     def uri(self) -> str:
         return data_uri(self.svg, "image/svg+xml")
 
-    def write(self, folder: Path, *, shared: bool = False) -> None:
-        with written_whole(folder / f"{self.name}.svg") as partial:
-            partial.write_bytes(self.svg)
-        if not (shared and self.by_patient):
-            write_tsv(folder / f"{self.name}.tsv", self.numbers)
+
+def write_figures(figures: Iterable[Drawn], folder: Path) -> dict[str, str]:
+    """Returns the files' names by the figures', for those that differ only in case: a Mac's disk takes them for one."""
+    named = {figure.name: figure for figure in figures}
+    alike = Counter(name.casefold() for name in named)
+    renamed = {name: _marked(name, name) for name in named if alike[name.casefold()] > 1}
+    for name, figure in named.items():
+        with written_whole(folder / f"{renamed.get(name, name)}.svg") as partial:
+            partial.write_bytes(figure.svg)
+        write_tsv(folder / f"{renamed.get(name, name)}.tsv", figure.numbers)
+    return renamed
+
+
+def _marked(name: str, text: str) -> str:
+    return f"{name}-{hashlib.sha256(text.encode()).hexdigest()[:6]}"
 
 
 @contextmanager
@@ -67,14 +84,10 @@ def drawing(width: float, height: float) -> Iterator[Figure]:
         yield Figure(figsize=(width, height), layout="constrained")
 
 
-def drawn(figure: Figure, numbers: pd.DataFrame, *name: str, by_patient: bool = False) -> Drawn:
+def drawn(figure: Figure, numbers: pd.DataFrame, *name: str) -> Drawn:
     buffer = io.BytesIO()
     figure.savefig(buffer, format="svg", dpi=150, metadata={"Date": None, "Creator": None})
-    text = "-".join(name)
-    safe = re.sub(r"[^A-Za-z0-9_.-]+", "_", text)[:150]
-    # Names that differ only in what was replaced must not share a file.
-    suffix = "" if safe == text else f"-{hashlib.sha256(text.encode()).hexdigest()[:6]}"
-    return Drawn(safe + suffix, buffer.getvalue(), pa.Table.from_pandas(numbers, preserve_index=False), by_patient)
+    return Drawn(name, buffer.getvalue(), pa.Table.from_pandas(numbers, preserve_index=False))
 
 
 def remembered(memo: Memo, draw: Callable[..., Drawn], *arguments: Any, **options: Any) -> Drawn:
@@ -82,13 +95,13 @@ def remembered(memo: Memo, draw: Callable[..., Drawn], *arguments: Any, **option
 
     def pack() -> bytes:
         figure, buffer = draw(*arguments, **options), pa.BufferOutputStream()
-        about = {"name": figure.name, "svg": figure.svg, "by_patient": "yes" * figure.by_patient}
+        about = {"parts": json.dumps(figure.parts), "svg": figure.svg}
         feather.write_feather(figure.numbers.replace_schema_metadata(about), buffer)
         return bytes(buffer.getvalue())
 
     table = feather.read_table(pa.BufferReader(memo.kept(pack, draw.__name__, arguments, options)))
     about = table.schema.metadata
-    return Drawn(about[b"name"].decode(), about[b"svg"], table, bool(about[b"by_patient"]))
+    return Drawn(tuple(json.loads(about[b"parts"])), about[b"svg"], table)
 
 
 def wrapped(name: str, width: int = 40) -> str:

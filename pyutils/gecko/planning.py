@@ -12,7 +12,6 @@ from pyutils.gecko.concepts import Concepts, named_concepts, with_examples
 from pyutils.gecko.evaluation import Split
 from pyutils.gecko.inputs import GeckoInputs
 from pyutils.stats.folds import group_folds, patient_folds
-from pyutils.store.anonymous import recognised
 from pyutils.tables.concepts import ConceptRow, class_key
 from pyutils.tables.parquet import Row
 from pyutils.task.errors import InputError, examples
@@ -106,7 +105,7 @@ def make_plan(
     slides = slides[~slides["patient_id"].isin(givers)].sort_index()
     labels = pd.Series(inputs.labels, dtype=object).reindex(sorted(set(slides["patient_id"]))).dropna()
     if inputs.seen:
-        known = labels.index.intersection(sorted(recognised(inputs.seen, labels.index)))
+        known = labels.index.intersection(inputs.seen)
         plan.exclusions += [Exclusion("patient", p, "evaluation", "the saved model has seen them") for p in known]
         plan.splits.append(_split("applied", 0, slides, False, _evaluable(plan, labels.drop(known), 2, inputs)))
         return plan

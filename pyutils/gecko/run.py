@@ -21,6 +21,7 @@ from pyutils.gecko.packing import Size, forecast, pack
 from pyutils.gecko.planning import Plan, example_patients, labels_used, make_plan, with_example_tiles
 from pyutils.gecko.settings import WITH_GENES, Fit, SplitJob, TrainingJob
 from pyutils.gecko.tables import GECKO_TABLES, Tables
+from pyutils.store.recognition import recognised
 from pyutils.tables.arrays import read_arrays, write_arrays
 from pyutils.tables.parquet import Row
 from pyutils.tables.results import PATIENTS, REPRESENTATION, STATUS, TYPE_MEANS
@@ -46,14 +47,17 @@ class TrainingTasks:
     forecast: str  # for the log
 
 
-def run_splitting(job: SplitJob, tables: Path, bags: Sequence[Path], vectors: Path | None, out: Path) -> TrainingTasks:
+def run_splitting(
+    job: SplitJob, tables: Path, bags: Sequence[Path], vectors: Path | None, means: Sequence[Path], out: Path
+) -> TrainingTasks:
     """Set the example patients aside, finish the concepts, and make the splits.
 
     `tables` holds GECKO's checked inputs, the patients, the slides' status, and any expression and tissue types.
-    `bags` has each batch's summary, and `vectors` is the encoded concepts or a checkpoint.
+    `bags` has each batch's summary, and `vectors` is the encoded concepts or a checkpoint. Its training patients are
+    looked for in the `means`.
     """
     inputs, summary = stored_gecko_inputs(tables / "gecko.json"), read_summaries(bags)
-    plan, usable = _plan(job, inputs, summary, tables)
+    plan, usable = _plan(job, replace(inputs, seen=recognised(inputs.seen, means)), summary, tables)
     if job.saved and vectors:
         saved = load_checkpoint(vectors)
         concepts, examples, choice = saved.prior.concepts, saved.examples, saved.choice and asdict(saved.choice)

@@ -96,7 +96,7 @@ class Files:
     )
     apply: str | None = parameter(
         None,
-        "The results folder of a finished run, or its share/. Its models and atlases are applied to this cohort, "
+        "The results folder of a finished run, or its models/. Its models and atlases are applied to this cohort, "
         "with nothing fitted again.",
         path=FOLDER,
         common=True,

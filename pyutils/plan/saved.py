@@ -51,7 +51,7 @@ def finished_run(text: str, place: Seen, results: SeenResults) -> FinishedRun:
     if place.problem:
         problem = place.problem
     elif absent := [name for name in ("parameters", "inputs") if name not in results.records]:
-        problem = f"has no pipeline_info/{absent[0]}.json. Give the --outdir of a finished run."
+        problem = f"has no pipeline_info/{absent[0]}.json. Give the --outdir of a finished run, or its models/."
     elif results.is_outdir:
         problem = "is also --outdir, and would be overwritten. Give another --outdir."
     else:

@@ -97,5 +97,5 @@ def _features(page: Row, given: Row, methods: Methods) -> Iterator[str]:
     if normal := sum(len(own["ids"]) for own in others if re.search("not a tumour|normal tissue", own["reason"])):
         yield f"{normal:,} expression samples were not from a tumour, and were left out."
     if page.get("rna") and page["rna"]["controlled"]:
-        reads = "counted reads and of " * ("depth" in page["rna"]["ranges"])
+        reads = "counted reads and of " * page["rna"]["counted"]
         yield f"Sequencing depth was measured as the logarithm of {reads}genes detected."

@@ -1,5 +1,6 @@
 """Assemble the page from the run's tables."""
 
+import re
 from collections import Counter, defaultdict
 from collections.abc import Sequence
 from importlib import resources
@@ -7,14 +8,14 @@ from pathlib import Path
 
 import jinja2
 
-from pyutils.display.drawing import Drawn
+from pyutils.display.drawing import Drawn, write_figures
 from pyutils.display.formats import FILTERS
 from pyutils.display.section import Handed
 from pyutils.report.handover import Named, files_of
 from pyutils.report.methods import pretraining_notes, write_methods
 from pyutils.report.rna import rna_section
 from pyutils.report.sections import SECTIONS
-from pyutils.report.sharing import for_sharing, without_folders
+from pyutils.report.sharing import for_sharing, is_shared
 from pyutils.report.slides import slide_pictures, write_overlays, write_quality
 from pyutils.store.memo import Memo
 from pyutils.tables.features import GRID, STEPS
@@ -25,6 +26,8 @@ from pyutils.task.files import write_text
 MAX_BYTES = 24_000_000
 # The shares of its photographs and long lists with which the page is tried, until it fits.
 DETAIL = (1, 0.6, 0.4, 0.2, 0.1, 0)
+# The folders of an absolute path or a URI, wherever it starts in a parameter's value.
+FOLDERS = re.compile(r"(?<![\w./~-])(\w+://|~?/)[^,]*/(?=[^,])")
 
 
 def write_report(
@@ -37,7 +40,7 @@ def write_report(
     named: Sequence[Named],
     measurements: Sequence[Path],
 ) -> None:
-    """The page, and in `share/` the same without any patient. `tables` holds the slides' and the cohort's tables."""
+    """The page, and in `share/` its aggregates. `tables` holds the slides' and the cohort's tables."""
 
     def rows(kind: Kind, name: str) -> list[Row]:
         path = tables / f"{name}.parquet"
@@ -58,7 +61,7 @@ def write_report(
         left_out += shown.pop("left_out", [])
     _lead_with_types(shown["benchmark"]["leading"], shown["tissues"])
     page = {
-        "run": run | {"parameters": without_folders(run["parameters"])},
+        "run": run | {"parameters": _without_folders(run["parameters"])},
         "shared": False,
         "simulated": simulated,
         "status": status,
@@ -83,9 +86,14 @@ def write_report(
     page["of_targets"] = [warning for warning in run["warnings"] if warning.startswith("Target ")]
     page["of_all"] = [warning for warning in run["warnings"] if warning not in page["of_targets"]] + page["pretraining"]
     page["methods"] = write_methods(page)
-    for folder, version in ((out, page), (out / "share", for_sharing(page))):
+    for folder, version in ((out, page), (out / "share", for_sharing(page, memo))):
         write_text(folder / "methods.txt", version["methods"].text)
         write_text(folder / "report.html", _render(version, folder / "figures"))
+
+
+def _without_folders(parameters: Row) -> Row:
+    """`pipeline_info/` has the paths."""
+    return {name: FOLDERS.sub("…/", own) if isinstance(own, str) else own for name, own in parameters.items()}
 
 
 def _lead_with_types(leading: list[Row], tissues: Row) -> None:
@@ -99,7 +107,13 @@ def _lead_with_types(leading: list[Row], tissues: Row) -> None:
 
 def _render(page: Row, figures: Path) -> str:
     """Every figure that the page shows is also written as files."""
-    shown: dict[str, Drawn] = {}
+    shown: list[Drawn] = [*page["benchmark"].get("unshown", ())]
+
+    def show(figure: Drawn) -> str:
+        assert is_shared(figure) or not page["shared"], f"{figure.name} is not on the list in sharing.py"
+        shown.append(figure)
+        return figure.uri
+
     environment = jinja2.Environment(
         loader=jinja2.FunctionLoader(_template),
         autoescape=True,
@@ -108,14 +122,14 @@ def _render(page: Row, figures: Path) -> str:
         lstrip_blocks=True,
     )
     environment.filters["unfiled"] = page.get("unfiled", str)
-    environment.filters |= FILTERS | {"shown": lambda figure: shown.setdefault(figure.name, figure).uri}
+    environment.filters |= FILTERS | {"shown": show}
     template = environment.get_template("page.html")
     for detail in DETAIL:
         text = template.render(page, detail=detail)
         if len(text.encode()) <= MAX_BYTES:
             break
-    for figure in shown.values():
-        figure.write(figures, shared=page["shared"])
+    for name, file in write_figures(shown, figures).items():
+        text = text.replace(f"figures/{name}.svg", f"figures/{file}.svg")
     return text
 
 

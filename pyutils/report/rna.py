@@ -35,6 +35,7 @@ def rna_section(tables: Path) -> Row | None:
     return {
         "samples": len(quality),
         "ranges": {name: list(quality[name].agg(["min", "median", "max"])) for name in known},
+        "counted": "depth" in known,
         "controlled": not depth.empty,
         "outlying": quality.dropna(subset="outlying").to_dict("records"),
         "follows": follows,
@@ -62,4 +63,4 @@ def _figure(quality: pd.DataFrame, known: list[str], strongest: pd.DataFrame | N
             axes.set(xlabel=AXES[across], ylabel=wrapped(AXES.get(name, name), 30), xscale=scale)
             if scale == "log":
                 axes.xaxis.set_major_formatter("{x:,.0f}")
-        return drawn(figure, quality, "rna_quality", by_patient=True)
+        return drawn(figure, quality, "rna_quality")

@@ -12,9 +12,9 @@ from pyutils.export.patients import write_anndata
 from pyutils.gecko.charts import chart_concepts
 from pyutils.gecko.tables import GECKO_TABLES
 from pyutils.report.handover import Named, files_of
+from pyutils.report.models import write_models
 from pyutils.report.page import write_report
 from pyutils.report.record import RunRecord
-from pyutils.report.shared_models import write_shared_models
 from pyutils.spatial.run import run_conclusions as conclude_spots
 from pyutils.store.memo import Memo
 from pyutils.tables.features import STEPS
@@ -37,7 +37,7 @@ def run_report(
     run, named = asdict(record), [*named, *_joined(named, out)]
     write_report(run=run, tables=tables, named=named, tilings=tilings, measurements=measurements, memo=memo, out=out)
     if not record.parameters["apply"]:
-        write_shared_models(run, named, tables, out / "share")
+        write_models(run, named, tables, out / "models")
     for encoder, path in files_of("cohort", named)["means"].items():
         write_anndata(path, tables, out / "anndata" / f"{encoder}.h5ad")
     _write_records(run, tables, out / "pipeline_info")

@@ -8,10 +8,9 @@ from pyutils.benchmark.harness import by_patients
 from pyutils.benchmark.study import Study
 from pyutils.cohort.targets import MIN_PATIENTS
 from pyutils.stats.ridge import LinearModel, WholeRidge
-from pyutils.store.anonymous import recognised
 from pyutils.tables.parquet import Row
 
-SEEN = "nothing: the saved model was fitted on a patient of this id"
+SEEN = "nothing: the saved model was fitted on a patient of this id or slide"
 
 
 @dataclass(frozen=True)
@@ -25,7 +24,7 @@ class Models:
 
 def saved_models(saved: list[Row], encoder: str, patient: str) -> Models:
     rows = {row["target"]: row for row in saved if row["features"] == encoder and row["genes"]}
-    seen = any(recognised(row["patients"], [patient]) for row in saved)
+    seen = any(patient in row["patients"] for row in saved)
     models = {target: LinearModel.of(row) for target, row in rows.items()}
     return Models(SEEN if seen else "cohort", models, {target: row["genes"] for target, row in rows.items()})
 

@@ -36,7 +36,8 @@ def run_comparison(
         read_representation(representation),
         read_study(cohort, Scoring(components=settings.components)),
     )
-    finished, refitted = read_saved(saved) if saved else [], cache(partial(refitted_models, study, means))
+    finished = read_saved(saved, [representation]) if saved else []
+    refitted = cache(partial(refitted_models, study, means))
     usable = {row["slide_id"]: row for row in STATUS.read(status).to_pylist() if row["status"] == "ok"}
     rows, warnings = [], list[str]()
     symbols = read_gene_map(gene_map, encoding=settings.encoding) if gene_map else None

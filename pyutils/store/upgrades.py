@@ -1,7 +1,9 @@
 """What earlier releases stored, in today's form. No other module knows of those releases."""
 
+import hashlib
 import re
-from collections.abc import Collection, Mapping
+from collections.abc import Collection, Iterable, Mapping
+from functools import cache
 from typing import Any
 
 import pyarrow.parquet as pq
@@ -98,6 +100,18 @@ def atlas_settings(stored: Mapping[str, Any]) -> dict[str, Any]:
 def patient_site(row: Mapping[str, Any]) -> str:
     """From a row of a run's `cohort/patients`, which may have TCGA's code in the place of the hospital."""
     return str(real_site(row["patient_id"], row["site"]))
+
+
+def named_among(saved: Collection[str], names: Iterable[str]) -> set[str]:
+    """Those of the `names` that are among the `saved` patients or hospitals. A `share/` of b466348 has digests."""
+    known = set(saved)
+    salts = {entry.split("$")[1] for entry in known if entry.startswith("scrypt$")}
+    return {name for name in names if name in known or any(_digest(name, salt) in known for salt in salts)}
+
+
+@cache
+def _digest(name: str, salt: str) -> str:
+    return f"scrypt${salt}${hashlib.scrypt(name.encode(), salt=salt.encode(), n=1024, r=8, p=1, dklen=8).hex()}"
 
 
 def gene_summary(table: Any) -> Any:

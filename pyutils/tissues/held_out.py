@@ -10,7 +10,6 @@ import pandas as pd
 from pyutils.benchmark.harness import by_patients
 from pyutils.benchmark.study import Study, rows_of
 from pyutils.stats.ridge import WholeRidge, tile_scores
-from pyutils.store.anonymous import recognised
 from pyutils.tables.features import SlideFeatures
 from pyutils.tables.parquet import Row
 from pyutils.tissues.tables import HELD_OUT
@@ -46,7 +45,7 @@ def fold_models(study: Study, means: pd.DataFrame, targets: Sequence[str]) -> He
 
 def saved_models(saved: Sequence[Row], patients: Collection[str], targets: Sequence[str]) -> HeldOut:
     """A finished run's, for the `patients` whom none of them was fitted on."""
-    seen = recognised({patient for row in saved for patient in row["patients"]}, patients)
+    seen = {patient for row in saved for patient in row["patients"]}
     models = [{"class": None} | row | {"fold": 0} for row in saved]
     return HeldOut(_in_order(models, targets), {patient: 0 for patient in patients if patient not in seen})
 

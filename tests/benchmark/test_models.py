@@ -36,7 +36,7 @@ def test_a_saved_model_predicts_as_scikit_learn_and_is_evaluated_only_on_new_pat
         pytest.approx(stats.spearmanr(expected[60:], target[60:])[0]),
         0.005,
     )
-    assert "60 patients have an id that the model was fitted on" in score["reason"]
+    assert "60 patients have an id or a slide that the model was fitted on" in score["reason"]
 
 
 def test_a_cohort_without_targets_still_gets_predictions(saved):

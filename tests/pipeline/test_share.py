@@ -1,95 +1,116 @@
-"""`share/` of a simulated cohort in which every id, name and path is planted, and so can be searched for."""
+"""`share/` and `models/` of a simulated cohort, beside the `share/` that b466348 wrote for the same one."""
 
+import re
 import shutil
 
 import numpy as np
 import pandas as pd
 import pytest
+from sklearn.metrics import roc_auc_score
 
-from pyutils.atlas.model import load_atlas
+import histosignal as hs
 from pyutils.gecko.checkpoint import load_checkpoint
+from pyutils.pooling.patients import read_representation
+from pyutils.store.recognition import recognised
 from tests.fixtures.browser import opened
 from tests.fixtures.leaks import found_in
 from tests.fixtures.made import write_cohort
 from tests.fixtures.nextflow import nextflow
+from tests.fixtures.private import (
+    FIRST_RECORD,
+    LONE,
+    LONE_HOSPITAL,
+    PATIENTS,
+    PLANTED,
+    tables_in,
+    write_private_cohort,
+    write_tables,
+)
+from tests.fixtures.recovery import confirmed_ids, inverted_models, plotted, subtypes_at
+from tests.fixtures.released import RELEASED
 
 pytestmark = [pytest.mark.pipeline, pytest.mark.slow, pytest.mark.ci]
 
-PLANTED, PATIENTS, FIRST_RECORD = "Qzx", 40, 73_400_000
-
-
-def write_tables(folder, sheet):
-    """With patients who have no slide, a value that is left out, a name, a record number and an odd RNA sample."""
-    rng, ids = np.random.default_rng(0), [*sheet["patient_id"], f"{PLANTED}noslide"]
-    age = np.append(sheet["age"], 0)
-    clinical = pd.DataFrame({"patient_id": ids, "age": age, "kind": np.where(age > 0, "high", "low")})
-    clinical = clinical.assign(
-        OS_MONTHS=rng.exponential(30, len(ids)).round(1), OS_STATUS=rng.integers(2, size=len(ids))
-    )
-    clinical = clinical.assign(
-        record=FIRST_RECORD + 7 * np.arange(len(ids)), who=[f"{PLANTED} Person {i}" for i in ids]
-    )
-    clinical.loc[3, ["age", "kind"]] = 1e9, f"{PLANTED}odd"
-    clinical.to_csv(folder / f"{PLANTED}clinical.csv", index=False)
-    genes = pd.DataFrame(8 + rng.normal(size=(len(ids), 30)) + age[:, None], ids).add_prefix("G")
-    genes.iloc[5] = 8
-    genes.to_csv(folder / f"{PLANTED}rna.csv", index_label="patient_id")
-    (folder / f"{PLANTED}sets.gmt").write_text("up\tsimulated\tG0\tG1\tG2\n")
-    controls = {"patient_id": ids, "composition_tumour": rng.random(len(ids))}
-    pd.DataFrame(controls).to_csv(folder / f"{PLANTED}controls.csv", index=False)
-    examples = clinical[10:PATIENTS].groupby("kind").head(2)
-    concepts = {"class": examples["kind"], "concept": examples["kind"] + " look", "slide_id": examples["patient_id"]}
-    pd.DataFrame(concepts).to_csv(folder / f"{PLANTED}concepts.csv", index=False)
-
-
-def tables_in(folder):
-    return [
-        part
-        for name in ("clinical", "expression")
-        for part in (f"--{name}", folder / f"{PLANTED}{name.replace('expression', 'rna')}.csv")
-    ]
+SENT = RELEASED / "b466348" / "share"
+MEANS = "representations/made/mean.parquet"
 
 
 @pytest.fixture(scope="module")
 def trained(tmp_path_factory):
     folder = tmp_path_factory.mktemp(f"{PLANTED}folder")
-    sheet = write_cohort(folder, f"{PLANTED}p", patients=PATIENTS, site=["north", "south"] * (PATIENTS // 2))
-    write_tables(folder, sheet)
-    (folder / sheet["features"][7]).write_text("damaged")
-    options = ["--input", folder / f"{PLANTED}p.csv", *tables_in(folder), "--programmes", folder / f"{PLANTED}sets.gmt"]
-    options += ["--covariates", folder / f"{PLANTED}controls.csv", "--concepts", folder / f"{PLANTED}concepts.csv"]
-    options += ["--targets", "age,OS_MONTHS:OS_STATUS", "--genes", "all", "--label", "kind", "--folds", "2"]
-    options += ["--permutations", "99", "--bootstraps", "20", "--atlas_min_chart", "5", "--gecko_methods", "gecko"]
-    return nextflow(folder, *options, "--gecko_epochs", "1", "--gecko_width", "8", "--gecko_top_k", "2").succeeded()
+    return nextflow(folder, *write_private_cohort(folder)).succeeded()
 
 
-def test_no_byte_or_table_of_it_has_an_id_a_name_or_a_path(trained):
+@pytest.fixture
+def share(trained):
+    return trained.results / "share"
+
+
+@pytest.fixture
+def embeddings(trained):
+    return read_representation(trained.results / MEANS)[0].astype(float)
+
+
+@pytest.fixture
+def clinical(trained, embeddings):
+    return pd.read_csv(trained.results.parent / f"{PLANTED}clinical.csv", index_col=0).loc[embeddings.index]
+
+
+def test_no_model_is_there_to_invert(trained, share, embeddings, clinical):
+    rna = pd.read_csv(trained.results.parent / f"{PLANTED}rna.csv", index_col=0).loc[embeddings.index]
+    # Which is why the manual calls `models/` data about patients.
+    for found in (inverted_models(folder, embeddings) for folder in (SENT, trained.results / "models")):
+        np.testing.assert_allclose(found["carrier"], clinical["carrier"] == "yes", atol=1e-4)
+        np.testing.assert_allclose(found[rna.columns], rna, atol=0.01)
+        assert roc_auc_score(clinical["OS_STATUS"], found["OS_MONTHS:OS_STATUS"]) > 0.9
+    assert inverted_models(share, embeddings).empty
+    assert {file.suffix for file in share.rglob("*.*")} == {".html", ".txt", ".svg", ".tsv"}
+
+
+def test_no_guess_of_an_id_can_be_confirmed(trained, share, embeddings):
+    guesses = [f"{PLANTED}p{number}" for number in range(PATIENTS + 10)]
+    assert confirmed_ids(SENT, guesses) == set(embeddings.index)
+    assert confirmed_ids(share, guesses) == confirmed_ids(trained.results / "models", guesses) == set()
+
+
+def test_no_value_or_time_of_death_can_be_read_off_a_figure(share, clinical):
+    ages, deaths = clinical["age"][clinical["age"] < 1e9], clinical.query("OS_STATUS == 1")["OS_MONTHS"]
+    assert (plotted(SENT, ages), plotted(SENT, deaths)) == (len(ages), len(deaths))
+    assert (plotted(share, ages), plotted(share, deaths)) == (0, 0)
+
+
+def test_no_roc_curve_steps_by_fewer_than_five_of_a_class(share, clinical):
+    def smallest_step(file):
+        rates = pd.read_csv(file, sep="\t")[["false_positive_rate", "true_positive_rate"]]
+        steps = (rates.diff() * clinical["carrier"].value_counts()[["no", "yes"]].to_numpy()).round()
+        return steps[steps > 0].min(axis=None)
+
+    assert smallest_step(SENT / "figures/roc-carrier-made.tsv") == 1
+    assert min(map(smallest_step, share.glob("figures/*roc*.tsv"))) >= 5
+
+
+def test_a_hospital_of_one_patient_is_not_named(share, clinical):
+    assert subtypes_at(SENT, LONE_HOSPITAL) == [clinical.loc[f"{PLANTED}p{LONE}", "SUBTYPE"]]
+    assert (subtypes_at(share, LONE_HOSPITAL), found_in(share, [LONE_HOSPITAL])) == ([], {})
+
+
+def test_no_byte_or_table_has_an_id_a_name_or_a_path(trained, share):
     secrets = [PLANTED, trained.results.parent.parent, *(FIRST_RECORD + 7 * np.arange(PATIENTS))]
     assert {"report.html", "benchmark/fitted.parquet", "atlas/made/atlas.parquet"} <= set(
         found_in(trained.results, secrets)
     )
-    assert found_in(trained.results / "share", secrets) == {}
+    assert found_in(share, secrets) == found_in(trained.results / "models", secrets) == {}
 
 
-def test_it_has_the_answers_and_no_row_about_one_patient(trained):
-    share = trained.results / "share"
+def test_it_has_the_answers_and_the_figures_for_a_paper(trained, share):
     with opened(share / "report.html") as page:
         assert "warnings about the inputs" in page.locator("body").inner_text()
-        assert page.locator("#ranking tbody tr").count() == 3
+        assert page.locator("#ranking tbody tr").count() == 4
     assert (share / "methods.txt").read_text() == (trained.results / "methods.txt").read_text()
-    assert {file.name for file in share.glob("figures/*.svg")} == {
-        f.name for f in trained.results.glob("figures/*.svg")
-    }
-    assert not [
-        *share.glob("figures/predicted*.tsv"),
-        *share.glob("figures/atlas*.tsv"),
-        *share.glob("figures/risk*.tsv"),
-    ]
-    ours, theirs = (load_atlas(folder / "atlas/made/atlas.parquet")[0] for folder in (share, trained.results))
-    assert len(ours.coordinates) <= len(theirs.coordinates) / 5
-    assert (ours.home.size, ours.distances.size, ours.members.size) == (0, 0, 0)
-    assert not load_checkpoint(share / "gecko/checkpoints/gecko.safetensors").prior.concepts.examples.size
-    assert pd.read_parquet(share / "benchmark/fitted.parquet").empty
+    kinds = {re.match(r"(grouped-)?[a-z]+", file.name)[0] for file in share.glob("figures/*.svg")}
+    grouped = {f"grouped-{kind}" for kind in ("predicted", "roc")}
+    assert kinds >= {"ranking", "controls", "chance", "carriers", "charts", "gecko", *grouped}
+    assert kinds.isdisjoint({"predicted", "roc", "precision", "confusion", "risk", "survival", "atlas", "rna"})
 
 
 def test_the_other_results_have_no_absolute_path_no_figure_has_ids_and_no_identifier_is_a_trait(trained):
@@ -99,22 +120,25 @@ def test_the_other_results_have_no_absolute_path_no_figure_has_ids_and_no_identi
     assert not features.str.startswith(("record", "who")).any()
 
 
-def test_it_applies_to_a_new_hospital_as_the_full_results_do_and_recognises_the_training_patients(trained, tmp_path):
+def test_models_apply_as_the_full_results_do_and_know_their_patients_under_other_names(trained, tmp_path):
     folder = trained.results.parent
     old, new = pd.read_csv(folder / f"{PLANTED}p.csv")[20:30], write_cohort(tmp_path, "new", site="east")
-    sheet = pd.concat([old.assign(features=[folder / name for name in old["features"]]), new])
+    names = [f"renamed{number}" for number in range(len(old))]
+    old = old.assign(features=[folder / name for name in old["features"]], patient_id=names, slide_id=names)
+    sheet = pd.concat([old, new])
     sheet.to_csv(tmp_path / "sheet.csv", index=False)
     write_tables(tmp_path, sheet)
-    shutil.copytree(trained.results / "share", tmp_path / "received")
+    shutil.copytree(trained.results / "models", tmp_path / "received")
     options = ["--input", "sheet.csv", *tables_in(tmp_path), "--label", "kind", "--permutations", "99", "-resume"]
     full = nextflow(tmp_path, *options, "--apply", trained.results, "--outdir", "full").succeeded()
     run = nextflow(tmp_path, *options, "--apply", "received").succeeded()
     full.results = tmp_path / "full"
 
-    predictions = run.table("benchmark/applied_predictions")
-    assert set(predictions.query("in_training")["patient_id"]) == set(old["patient_id"])
-    assert set(run.table("atlas/made/patients").query("in_atlas")["patient_id"]) == set(old["patient_id"])
-    assert set(run.table("gecko/exclusions").query("reason.str.contains('has seen')")["id"]) <= set(old["patient_id"])
+    assert set(run.table("benchmark/applied_predictions").query("in_training")["patient_id"]) == set(names)
+    assert set(run.table("benchmark/applied_genes")["n"].dropna()) == {len(new)}
+    assert set(run.table("atlas/made/patients").query("in_atlas")["patient_id"]) == set(names)
+    # The fourth has no label.
+    assert set(run.table("gecko/exclusions").query("reason.str.contains('has seen')")["id"]) == set(names) - {names[3]}
     for name in ("applied_predictions", "applied_scores", "applied_genes"):
         pd.testing.assert_frame_equal(run.table(f"benchmark/{name}"), full.table(f"benchmark/{name}"))
     for name in ("atlas/made/patients", "atlas/made/charts", "atlas/made/replication", "gecko/exclusions"):
@@ -122,6 +146,20 @@ def test_it_applies_to_a_new_hospital_as_the_full_results_do_and_recognises_the_
         pd.testing.assert_frame_equal(ours, theirs)
     ours, theirs = (own.table("gecko/scores").query("method != 'nearest_example'") for own in (run, full))
     np.testing.assert_allclose(ours["score"], theirs["score"])
-    for page in (run.results / "report.html", run.results / "share/report.html"):
-        text = page.read_text()
-        assert text.index("hospitals that the saved models have not seen: east") < text.index('id="best"')
+    for page, warning in (("", "the saved models have not seen: east"), ("share", "unlike those that the saved")):
+        text = (run.results / page / "report.html").read_text()
+        assert text.index(warning) < text.index('id="best"')
+
+
+@pytest.mark.filterwarnings("ignore::UserWarning")
+def test_a_share_of_b466348_predicts_what_it_did_and_knows_its_patients(trained, embeddings):
+    sheet = trained.results.parent / f"{PLANTED}p.csv"
+    with pytest.warns(UserWarning) as warned:
+        predictions = hs.benchmark(sheet, apply=SENT).table("benchmark/applied_predictions")
+    both = predictions.merge(pd.read_parquet(SENT.with_name("fitted.parquet")), on=["target", "features", "patient_id"])
+    assert len(both) == predictions["in_training"].sum() == len(pd.read_parquet(SENT.with_name("fitted.parquet")))
+    np.testing.assert_allclose(both["predicted_x"], both["predicted_y"], atol=1e-6)
+    assert not [warning for warning in warned if "have not seen" in str(warning.message)]
+    assert hs.atlas(sheet, apply=SENT).table("atlas/made/patients")["in_atlas"].all()
+    saved = load_checkpoint(SENT / "gecko/checkpoints/gecko.safetensors")
+    assert set(recognised(saved.patients, [trained.results / MEANS])) >= set(embeddings.index)

@@ -102,17 +102,17 @@ def test_the_maps_for_qupath_name_the_same_types_when_given_back_as_annotations(
     assert np.mean(np.stack(types_by_tile(again)) == np.stack(given)) > 0.85
 
 
-def test_the_shared_folder_names_nobody_and_gives_another_cohort_the_same_types_and_carrier(
+def test_the_folder_of_models_names_nobody_and_gives_another_cohort_the_same_types_and_carrier(
     results, folder, pool, cohort, tmp_path
 ):
-    shared = shutil.copytree(results, tmp_path / "results") / "share"
-    assert found_in(shared, cohort.slides) == {}
-    same = study(folder, apply=shared)
+    models = shutil.copytree(results, tmp_path / "results") / "models"
+    assert found_in(models, cohort.slides) == {}
+    same = study(folder, apply=models)
     pd.testing.assert_frame_equal(same.table("tissues/made/shares"), results.table("tissues/made/shares"))
     assert same.table("tissues/made/target_tiles").empty
 
     write_cohort(planted_cohort(pool, "appearance", 4, patients=60, tiles=64, prefix="N"), tmp_path / "new")
-    applied = study(tmp_path / "new", apply=shared)
+    applied = study(tmp_path / "new", apply=models)
     scores = applied.table("benchmark/applied_scores").query("target == 'target'").set_index("features")
     assert scores.loc["made@true_1", "p_holm"] <= 0.05
     first = applied.table("tissues/made/carriers").nlargest(1, "share")

@@ -17,10 +17,17 @@ Style = dict[str, Any]
 
 
 def map_figure(
-    patients: pd.DataFrame, charts: pd.DataFrame, edges: pd.DataFrame, paths: pd.DataFrame, *, colour: str, encoder: str
+    patients: pd.DataFrame | None,
+    charts: pd.DataFrame,
+    edges: pd.DataFrame,
+    paths: pd.DataFrame,
+    *,
+    colour: str,
+    encoder: str,
 ) -> Drawn:
-    """Patients and charts on the first two components, by `ordering`, `curvature`, `subtype` or `site`."""
-    at, patients = charts.set_index("chart")[["pc1", "pc2"]], patients.sort_values(["pc1", "pc2"])
+    """The charts, and any patients, on the first two components, by `ordering`, `curvature`, `subtype` or `site`."""
+    kind, patients = ("charts", charts[:0]) if patients is None else ("atlas", patients.sort_values(["pc1", "pc2"]))
+    at, sizes = charts.set_index("chart")[["pc1", "pc2"]], charts["n"].fillna(0)
     with drawing(8, 5.6) as figure:
         axes = figure.subplots()
         lines = [at.loc[list(pair)].to_numpy() for pair in edges[["first", "second"]].to_numpy()]
@@ -28,16 +35,16 @@ def map_figure(
         lines = [at.loc[list(walk)].to_numpy() for walk in paths["charts"] if len(walk)]
         axes.add_collection(LineCollection(lines, color=DARK_GREY, lw=1.1, zorder=2))
         dots: Style = {
-            "s": np.clip(200 / len(patients) ** 0.5, 3, 24),
+            "s": np.clip(200 / max(len(patients), 1) ** 0.5, 3, 24),
             "lw": 0,
             "alpha": 0.55,
             "rasterized": len(patients) > 300,
             "zorder": 1.5,
         }
-        discs: Style = {"s": 170 + 170 * charts["n"] / max(charts["n"].max(), 1), "edgecolors": "black", "zorder": 3}
+        discs: Style = {"s": 170 + 170 * sizes / max(sizes.max(), 1), "edgecolors": "black", "zorder": 3}
         discs["linewidths"] = np.where(charts["hotspot"] & (colour == "curvature"), 2.2, 0.6)
         if colour in ("site", "subtype"):
-            inks = _inks(axes, patients[colour])
+            inks = _inks(axes, (patients if len(patients) else charts)[colour])
             for table, style in ((patients, dots), (charts, discs)):
                 axes.scatter(table["pc1"], table["pc2"], c=[inks.get(v, GREY) for v in table[colour]], **style)
         else:
@@ -59,7 +66,7 @@ def map_figure(
         numbers = pd.concat(
             [points[["mark", "chart", "pc1", "pc2", colour]], pd.concat(ends, axis=1).assign(mark="edge")]
         )
-        return drawn(figure, numbers, "atlas", encoder, colour, by_patient=True)
+        return drawn(figure, numbers, kind, encoder, colour)
 
 
 def _inks(axes: Axes, classes: pd.Series) -> dict[str, str]:

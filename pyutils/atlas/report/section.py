@@ -29,7 +29,7 @@ def atlas_section(folder: Path, prototypes: Path | None, concepts: Path | None, 
     def read(name: str) -> pd.DataFrame:
         return ATLAS_TABLES.read(folder, name)
 
-    section: Row = {name: ATLAS_TABLES.rows(folder, name) for name in (*LISTED, "exclusions")}
+    section: Row = {name: ATLAS_TABLES.rows(folder, name) for name in (*LISTED, "edges", "exclusions")}
     patients, about = read("patients"), ATLAS_TABLES.provenance(folder)
     colours = ["ordering", "curvature", *(name for name in ("subtype", "site") if patients[name].nunique() > 1)]
     layout = patients, read("charts"), read("edges"), read("paths")
@@ -43,8 +43,8 @@ def atlas_section(folder: Path, prototypes: Path | None, concepts: Path | None, 
         "settings": about["settings"],
         "projected": about.get("projected", False),
         "patients": len(patients),
+        "built_on": int(patients["in_atlas"].sum()),
         "unusual": int(patients["unusual"][~patients["in_atlas"]].sum()),
-        "edges": len(layout[2]),
         "given": " and ".join(words for words, used in allowed.items() if used),
         "site_share": _site_share(tested),
         "hospitals": remembered(memo, hospital_figure, tested, encoder=name) if tested["site"].nunique() > 1 else None,

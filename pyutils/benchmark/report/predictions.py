@@ -41,7 +41,7 @@ def _scatter(pairs: np.ndarray, name: Sequence[str], simulated: bool) -> Drawn:
         axes.axline((rows["predicted"].mean(),) * 2, slope=1, color=GREY, lw=1, zorder=0)
         axes.set(xlabel="Simulated" if simulated else "Measured", ylabel="Predicted")
         figure.suptitle(wrapped(name[0], TITLE_WIDTH), weight="bold")
-        return drawn(figure, rows, "predicted", *name, by_patient=True)
+        return drawn(figure, rows, "predicted", *name)
 
 
 def _roc(scores: pd.DataFrame, truth: pd.DataFrame, name: Sequence[str]) -> Drawn:
@@ -54,7 +54,9 @@ def _roc(scores: pd.DataFrame, truth: pd.DataFrame, name: Sequence[str]) -> Draw
             false, true, _ = roc_curve(truth[label], scores[label])
             line = ("-", "--", ":")[at // len(PALETTE)]
             axes.plot(false, true, color=ink, ls=line, label=f"{wrapped(label, 18)}: {auc(false, true):.2f}")
-            curves.append(pd.DataFrame({"class": label, "false_positive_rate": false, "true_positive_rate": true}))
+            curve = pd.DataFrame({"class": label, "false_positive_rate": false, "true_positive_rate": true})
+            curve["false_positives"] = np.rint(false * (~truth[label]).sum()).astype(int)
+            curves.append(curve.assign(true_positives=np.rint(true * truth[label].sum()).astype(int)))
         axes.plot([0, 1], [0, 1], color=GREY, lw=1, zorder=0)
         axes.set(xlabel="False positive rate", ylabel="True positive rate", xlim=(0, 1), ylim=(0, 1.01))
         axes.legend(loc="upper left", bbox_to_anchor=(1, 1), title="AUC")

@@ -12,6 +12,7 @@ from pyutils.display.drawing import Drawn, drawing, drawn, wrapped
 from pyutils.display.formats import rho
 from pyutils.display.references import Methods
 from pyutils.display.section import Handed, Section
+from pyutils.pooling.patients import usable_slides
 from pyutils.spatial.tables import CELL, SPATIAL
 from pyutils.tables.parquet import Row
 
@@ -61,10 +62,12 @@ def _read(handed: Handed) -> Row:
             folder / "spatial_maps.parquet", filters=[(key, "=", row[key]) for key in CELL]
         ).to_pylist()
         figures.append(maps_figure(row | values, simulated=handed.simulated))
+    patient_of = usable_slides(handed.cohort / "status.parquet")
     beside = [row for row in scored if row["rho_density"] is not None]
     return {
         "spatial": {
             "scored": scored,
+            "patients": len({patient_of[row["slide_id"]] for row in scored}),
             "unscored": [row for row in rows if row["rho"] is None],
             "median": np.median([row["rho"] for row in scored]) if scored else None,
             "found": sum(row["q"] <= 0.05 for row in scored),

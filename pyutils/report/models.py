@@ -1,11 +1,9 @@
-"""What --apply needs of this run, for `share/`: the same models, with nothing about any one patient."""
+"""`models/`: what --apply needs of this run. It is data about patients, but holds nothing that is made from an id."""
 
-import hashlib
 import shutil
 from collections import defaultdict
 from collections.abc import Callable, Iterable, Sequence
 from dataclasses import replace
-from functools import partial
 from pathlib import Path
 
 import pyarrow.parquet as pq
@@ -22,77 +20,81 @@ from pyutils.gecko.checkpoint import load_checkpoint, save_checkpoint
 from pyutils.pooling.distribution import fit_distribution, training_sites, write_distribution
 from pyutils.pooling.patients import read_representation
 from pyutils.report.handover import Named, files_of
-from pyutils.store.anonymous import digests
+from pyutils.store.recognition import numbered
 from pyutils.tables.parquet import Row
-from pyutils.task.files import sha256, write_json
+from pyutils.task.files import write_json
 
 # The parameters that --apply reads, besides which of the others were given.
 FOR_APPLYING = ("tile_mpp", "tissue_mask", "min_tissue", "max_tiles", "apply_icc", "analyses", "simulate_patients")
 FOR_APPLYING_GECKO = ("gecko_methods", "gecko_lead", "gecko_keep_ablation")
 WHETHER_GIVEN = ("input", "expression", "targets", "mutations", "concepts", "genes", "apply")
 
-Digests = Callable[[Iterable[str]], list[str]]
+Renamed = Callable[[Iterable[str]], list[str]]
 
 
-def write_shared_models(run: Row, named: Sequence[Named], cohort: Path, out: Path) -> None:
+def write_models(run: Row, named: Sequence[Named], cohort: Path, out: Path) -> None:
     means = files_of("cohort", named)["means"]
-    # From the embeddings, so that the same run gives the same digests and no two cohorts share any.
-    anonymous = partial(digests, salt=hashlib.sha256(sha256(*means.values()).encode()).hexdigest()[:16])
-    sites = anonymous(training_sites([cohort / "patients.parquet"]))
+    names, sites = numbered(means.values()), sorted(training_sites([cohort / "patients.parquet"]))
+
+    def renamed(patients: Iterable[str]) -> list[str]:
+        # One who only gave an example image has no slide to be recognised by.
+        return sorted(names[patient] for patient in patients if patient in names)
+
     for encoder, path in means.items():
         values, about = read_representation(path)
-        described = {"features": encoder, "recipe": about["recipe"], "sites": sites}
+        prints = {names[patient]: text for patient, text in about.get("fingerprints", {}).items()}
+        described = {"features": encoder, "recipe": about["recipe"], "sites": sites, "fingerprints": prints}
         folder = out / "representations" / encoder
         write_distribution(folder / "distribution.parquet", fit_distribution(values.to_numpy()), described)
     benchmark = files_of("benchmark", named)
     for folder in benchmark["tables"].values():
-        _benchmark(folder, anonymous, out / "benchmark")
+        _benchmark(folder, renamed, out / "benchmark")
     for encoder, path in benchmark["gene_models"].items():
-        _gene_models(path, anonymous, out / "benchmark" / "gene_models" / f"{encoder}.parquet")
+        _gene_models(path, renamed, out / "benchmark" / "gene_models" / f"{encoder}.parquet")
     for encoder, folder in files_of("tissues", named)["tables"].items():
         (out / "tissues" / encoder).mkdir(parents=True)
         shutil.copyfile(folder / "types.safetensors", out / "tissues" / encoder / "types.safetensors")
     for encoder, folder in files_of("atlas", named)["tables"].items():
         if (folder / "atlas.parquet").exists():
-            _atlas(folder, anonymous, out / "atlas" / encoder)
+            _atlas(folder, renamed, out / "atlas" / encoder)
     for folder in files_of("gecko", named)["checkpoints"].values():
         # Those of single folds have a hyphen in their names.
         for path in (path for path in folder.glob("*.safetensors") if "-" not in path.name):
-            _checkpoint(path, anonymous, out / "gecko" / "checkpoints" / path.name)
+            _checkpoint(path, renamed, out / "gecko" / "checkpoints" / path.name)
     _records(run, out / "pipeline_info")
 
 
-def _benchmark(folder: Path, anonymous: Digests, out: Path) -> None:
-    """`fitted` has no rows. Its metadata has the digests of the patients, once for all models that share them."""
+def _benchmark(folder: Path, renamed: Renamed, out: Path) -> None:
+    """`fitted` has no rows. Its metadata has the patients, once for all models that share them."""
     models, sharing = read_saved(folder), defaultdict(set)
     for row in models:
         sharing[frozenset(row["patients"])].add((row["target"], row["features"]))
-    groups = [{"patients": anonymous(patients), "models": sorted(own)} for patients, own in sharing.items()]
+    groups = [{"patients": renamed(patients), "models": sorted(own)} for patients, own in sharing.items()]
     TABLES["models"].write(out / "models.parquet", models)
     TABLES["fitted"].write(out / "fitted.parquet", [], {"trained_on": groups})
 
 
-def _gene_models(path: Path, anonymous: Digests, out: Path) -> None:
+def _gene_models(path: Path, renamed: Renamed, out: Path) -> None:
     about = GENE_MODELS.provenance(path)
     with pq.ParquetFile(path) as file:
-        GENE_MODELS.write_parts(out, file.iter_batches(2048), about | {"patients": anonymous(about["patients"])})
+        GENE_MODELS.write_parts(out, file.iter_batches(2048), about | {"patients": renamed(about["patients"])})
 
 
-def _atlas(folder: Path, anonymous: Digests, out: Path) -> None:
+def _atlas(folder: Path, renamed: Renamed, out: Path) -> None:
     atlas, about = load_atlas(folder / "atlas.parquet")
     flat = ATLAS_TABLES.read(folder, "charts")["gaussian_95"].to_numpy()
     save_atlas(
-        without_patients(atlas, digests=anonymous(atlas.patients), flat_curvature=flat), out / "atlas.parquet", about
+        without_patients(atlas, patients=renamed(atlas.patients), flat_curvature=flat), out / "atlas.parquet", about
     )
     ATLAS_TABLES.kinds["gene_summary"].write(out / "gene_summary.parquet", ATLAS_TABLES.read(folder, "gene_summary"))
 
 
-def _checkpoint(path: Path, anonymous: Digests, out: Path) -> None:
+def _checkpoint(path: Path, renamed: Renamed, out: Path) -> None:
     """Without the concepts' single examples, which only the baseline `nearest_example` reads."""
     saved = load_checkpoint(path)
     concepts = replace(saved.prior.concepts, examples=saved.prior.concepts.examples[:0])
     prior = replace(saved.prior, concepts=concepts)
-    save_checkpoint(replace(saved, prior=prior, patients=anonymous(saved.patients)), out)
+    save_checkpoint(replace(saved, prior=prior, patients=renamed(saved.patients)), out)
 
 
 def _records(run: Row, out: Path) -> None:
