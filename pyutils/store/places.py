@@ -5,16 +5,19 @@ import os
 import posixpath
 import shutil
 import uuid
-from collections.abc import Iterator
+from collections.abc import Callable, Iterable, Mapping
+from concurrent.futures import ThreadPoolExecutor
 from contextlib import suppress
 from dataclasses import dataclass, field, replace
 from functools import cache
-from pathlib import Path
+from pathlib import Path, PurePosixPath
 
 import pyarrow as pa
 from pyarrow import fs
 
 CHUNK_BYTES = 8 << 20
+# A bucket takes far longer to answer a request than to serve it.
+REQUESTS_AT_ONCE = 8
 
 
 @dataclass(frozen=True)
@@ -22,6 +25,7 @@ class Place:
     path: str
     scheme: str = ""  # `s3` or `gs` for a bucket, where `path` starts with the bucket's name
     system: fs.FileSystem = field(default_factory=fs.LocalFileSystem, compare=False, repr=False)
+    listing: Mapping[str, fs.FileInfo] | None = field(default=None, compare=False, repr=False)  # see `as_it_is_now`
 
     @classmethod
     def at(cls, address: str | Path) -> "Place":
@@ -47,20 +51,20 @@ class Place:
 
     @property
     def size(self) -> int:
-        return int(self.system.get_file_info(self.path).size or 0)
+        return int(self._info().size or 0)
 
     def is_link(self) -> bool:
         return not self.scheme and Path(self.path).is_symlink()
 
     def is_file(self) -> bool:
-        return bool(self.system.get_file_info(self.path).type == fs.FileType.File)
+        return bool(self._info().type == fs.FileType.File)
 
     def is_folder(self) -> bool:
-        return bool(self.system.get_file_info(self.path).type == fs.FileType.Directory)
+        return bool(self._info().type == fs.FileType.Directory)
 
     def exists(self) -> bool:
         """A link that leads nowhere exists, since its name is taken."""
-        return self.is_link() or self.system.get_file_info(self.path).type != fs.FileType.NotFound
+        return self.is_link() or self._info().type != fs.FileType.NotFound
 
     def resolved(self) -> "Place":
         """With links followed."""
@@ -71,21 +75,35 @@ class Place:
 
     def children(self) -> list["Place"]:
         """In order of name. None unless this is a folder."""
-        if not self.is_folder():
-            return []
         if self.scheme:
-            names = [entry.base_name for entry in self.system.get_file_info(fs.FileSelector(self.path))]
+            # A listing of one level of Google's storage leaves out the folders that no object stands for.
+            names = {name.partition("/")[0] for name in self.files()}
         else:
-            names = [entry.name for entry in Path(self.path).iterdir()]
+            names = {entry.name for entry in Path(self.path).iterdir()} if self.is_folder() else set()
         return [self / name for name in sorted(names)]
 
-    def files(self) -> Iterator[str]:
+    def files(self) -> list[str]:
         """The path from this folder of everything below it that is no folder. Links are listed and not followed."""
+        if self.scheme:
+            return sorted(own.path.removeprefix(f"{self.path}/") for own in self._objects())
+        names = []
         for child in self.children():
-            if child.is_folder() and not child.is_link():
-                yield from (f"{child.name}/{name}" for name in child.files())
-            else:
-                yield child.name
+            is_walked = child.is_folder() and not child.is_link()
+            names += [f"{child.name}/{name}" for name in child.files()] if is_walked else [child.name]
+        return names
+
+    def as_it_is_now(self) -> "Place":
+        """A folder in a bucket that answers for all below it from one listing, and so sees no later change."""
+        if not self.scheme:
+            return self
+        files = {own.path: own for own in replace(self, listing=None)._objects()}
+        folders = {str(parent) for path in files for parent in PurePosixPath(path).parents}
+        return replace(self, listing={path: fs.FileInfo(path, fs.FileType.Directory) for path in folders} | files)
+
+    def for_each(self, work: Callable[[str], object], names: Iterable[str]) -> None:
+        """Of files that are bound for this place. Those of a bucket go several at a time."""
+        with ThreadPoolExecutor(REQUESTS_AT_ONCE) as pool:
+            list((pool.map if self.scheme else map)(work, names))
 
     def open(self) -> pa.NativeFile:
         return self.system.open_input_file(self.path)
@@ -134,8 +152,11 @@ class Place:
         """A folder goes with all that it holds."""
         if self.is_link():
             Path(self.path).unlink()
-        elif self.exists():
-            (self.system.delete_dir if self.is_folder() else self.system.delete_file)(self.path)
+        elif (kind := self._info().type) == fs.FileType.File:
+            self.system.delete_file(self.path)
+        elif kind == fs.FileType.Directory:
+            # A bucket has only the objects in it.
+            (self.system.delete_dir_contents if self.scheme else self.system.delete_dir)(self.path)
 
     def on_disk(self, scratch: Path) -> Path:
         """Its own path, or for a file in a bucket that of a copy below `scratch`."""
@@ -143,6 +164,18 @@ class Place:
             return Path(self.path)
         self.copy_to(Place.at(copy := scratch / self.path))
         return copy
+
+    def _info(self) -> fs.FileInfo:
+        if self.listing is None:
+            return self.system.get_file_info(self.path)
+        return self.listing.get(self.path) or fs.FileInfo(self.path, fs.FileType.NotFound)
+
+    def _objects(self) -> list[fs.FileInfo]:
+        if self.listing is None:
+            found = self.system.get_file_info(fs.FileSelector(self.path, allow_not_found=True, recursive=True))
+        else:
+            found = [own for path, own in self.listing.items() if path.startswith(f"{self.path}/")]
+        return [own for own in found if own.is_file]
 
     def _digest(self) -> bytes:
         digest = hashlib.sha256()
@@ -178,8 +211,7 @@ class Place:
         elif self.scheme == target.scheme:
             target.system.copy_file(self.path, target.path)
         else:
-            with self.open() as source, target.system.open_output_stream(target.path, compression=None) as copy:
-                shutil.copyfileobj(source, copy, CHUNK_BYTES)
+            fs.copy_files(self.path, target.path, self.system, target.system, chunk_size=CHUNK_BYTES)
 
 
 @cache

@@ -9,9 +9,8 @@ import json
 import posixpath
 import signal
 import time
-from collections import defaultdict
 from collections.abc import Callable, Collection, Iterable, Iterator, Mapping
-from itertools import count
+from itertools import count, groupby
 
 from pyutils.store.folders import LOCK, Folders
 from pyutils.store.places import Place
@@ -46,7 +45,8 @@ class ResultsFolder:
             return []
         try:
             self._finish_moves()
-            self._refuse_clashes(() if self._folders.checking else ALWAYS_WRITTEN, self._written())
+            shown = self._root.as_it_is_now()
+            _refuse_clashes(shown, () if self._folders.checking else ALWAYS_WRITTEN, self._written(shown))
         except InputError as error:
             return error.problems
         return []
@@ -56,21 +56,22 @@ class ResultsFolder:
 
         An earlier result that the user has edited, or that is among this run's `inputs`, stays unless it is in the way.
         """
-        new = {name: folder / name for folder in results for name in folder.files()}
-        new = {name: place for name, place in new.items() if name.startswith("check/") == self._folders.checking}
-        old = self._written()
-        self._refuse_clashes(new, old)
+        new = {
+            name: own for name, own in _files(results).items() if name.startswith("check/") == self._folders.checking
+        }
+        old = self._written(shown := self._root.as_it_is_now())
+        _refuse_clashes(shown, new, old)
         (self._folders.records / "stopped").delete()
-        if all(source.has_bytes_of(self._root / name) for name, source in new.items()):
-            bookkeeping = (f"{self._records}/written/", *(f"{self._records}/{name}" for name in NEXTFLOW_RECORDS))
-            if all(name in new or name.startswith(bookkeeping) for name in old):
-                return []
+        sizes: dict[str, int | None] = {name: source.size for name, source in new.items()}
+        bookkeeping = (f"{self._records}/written/", *(f"{self._records}/{name}" for name in NEXTFLOW_RECORDS))
+        alike = all(name in new or name.startswith(bookkeeping) for name in old) and not _lacking(shown, sizes)
+        if alike and all(source.has_bytes_of(shown / name) for name, source in new.items()):
+            return []
 
         read = {address if "://" in address else str(Place.at(address).resolved()) for address in inputs}
-        edited = [name for name, size in old.items() if size is not None and (self._root / name).size != size]
+        edited = [name for name, size in old.items() if size is not None and (shown / name).size != size]
         staying = {name for name in old.keys() - new if name in edited or str((self._root / name).resolved()) in read}
-        sizes = {name: source.size for name, source in new.items()} | {name: old[name] for name in staying}
-        arriving = self._gather(new, sizes)
+        arriving = self._gather(new, sizes | {name: old[name] for name in staying})
         # The tables of a check, or of a run that stopped at its slides, are not worth keeping.
         keep = not self._folders.checking and (edited or any(not name.startswith(NO_RESULTS) for name in old))
         aside = self._aside() if keep else f"{self._incoming}/.replaced"
@@ -85,50 +86,37 @@ class ResultsFolder:
             [(name, f"{aside}/{name}") for name in out],
             [(f"{self._incoming}/{name}", name) for name in reversed(into)],
         )
+        _require(self._root, sizes)
         told = [f"The earlier results are now in {self._root / aside}."] if keep else []
         kept = sorted(staying.intersection(edited))
         return told + [f"{name} is an earlier run's, and stays in --outdir because it was edited." for name in kept]
 
     def publish_stopped(self, results: Collection[Place], problems: list[str]) -> list[str]:
         """Keep the tables that say why a run stopped, never in a finished run's place. The `problems` name them."""
-        if self._folders.checking or "report.html" not in self._written():
+        if self._folders.checking or "report.html" not in self._written(self._root.as_it_is_now()):
             self.publish(results)
             return problems
-        for folder in results:
-            for name in folder.files():
-                (folder / name).copy_to(self._folders.records / "stopped" / name)
+        for name, source in _files(results).items():
+            source.copy_to(self._folders.records / "stopped" / name)
         return [problem.replace("slides/status.tsv", "pipeline_info/stopped/slides/status.tsv") for problem in problems]
 
-    def _written(self) -> dict[str, int | None]:
+    def _written(self, shown: Place) -> dict[str, int | None]:
         """The earlier run's files that are still there, each with the size that it was written with, if known."""
-        lists = [place for place in (self._folders.records / "written").children() if place.name.endswith(".json")]
+        lists = [place for place in (shown / self._records / "written").children() if place.name.endswith(".json")]
         sizes: dict[str, int | None] = {}
         for place in lists:
             sizes |= json.loads(place.read()) | {f"{self._records}/written/{place.name}": None}
-        sizes |= dict.fromkeys(unlisted_results(self._root, any_listed=bool(lists), checking=self._folders.checking))
-        return {name: size for name, size in sizes.items() if self._is_ours(name)}
+        sizes |= dict.fromkeys(unlisted_results(shown, any_listed=bool(lists), checking=self._folders.checking))
+        return {name: size for name, size in sizes.items() if self._is_ours(shown, name)}
 
-    def _is_ours(self, name: str) -> bool:
+    def _is_ours(self, shown: Place, name: str) -> bool:
         """A link is the user's, unless it leads into the work folder or to a task's results that are gone."""
-        place = self._root / name
+        place = shown / name
         if posixpath.normpath(name) != name or name.startswith(("/", "../")):
             return False
         if place.is_link():
             return place.is_below(self._folders.work) or (not place.is_file() and f"/{name}" in str(place.resolved()))
         return place.is_file()
-
-    def _refuse_clashes(self, names: Iterable[str], old: Collection[str]) -> None:
-        names = set(names)
-        clashes = {name for name in names if name not in old and (self._root / name).exists()}
-        for folder in {folder for name in names for folder in _parents(name)}:
-            if (self._root / folder).exists() and not (self._root / folder).is_folder():
-                clashes.add(folder)
-        if clashes:
-            raise InputError(
-                f"--outdir: {self._root} holds files that histosignal did not write, under names that its results "
-                f"need: {examples(sorted(clashes), 10)}. They were not changed. Give another --outdir, or move them, "
-                "and run again with -resume."
-            )
 
     def _gather(self, new: Mapping[str, Place], sizes: Mapping[str, int | None]) -> list[str]:
         """Put the new results and their list into the incoming folder, and return their names."""
@@ -136,10 +124,10 @@ class ResultsFolder:
         self._check_lock()
         incoming.delete()
         try:
-            for name, source in new.items():
-                source.copy_to(incoming / name, link=self._folders.link)
+            incoming.for_each(lambda name: new[name].copy_to(incoming / name, link=self._folders.link), new)
+            _require(incoming, {name: sizes[name] for name in new})
             (incoming / listing).write(json.dumps(sizes, indent=1, sort_keys=True).encode())
-        except OSError:
+        except (OSError, InputError):
             incoming.delete()
             raise
         return [*new, listing]
@@ -168,8 +156,7 @@ class ResultsFolder:
                     return folder
             return name
 
-        order = defaultdict(lambda: len(MARKS_OF_A_RUN), {name: at for at, name in enumerate(MARKS_OF_A_RUN)})
-        return sorted({unit(name) for name in names}, key=lambda name: (order[name.partition("/")[0]], name))
+        return sorted({unit(name) for name in names}, key=lambda name: (_turn(name), name))
 
     def _holds_only(self, folder: str, names: Collection[str]) -> bool:
         place = self._root / folder
@@ -196,19 +183,68 @@ class ResultsFolder:
         before = signal.pthread_sigmask(signal.SIG_BLOCK, {signal.SIGINT, signal.SIGTERM, signal.SIGHUP})
         try:
             for journal in filter(Place.is_file, (leaving, arriving)):
-                for source, target in json.loads(journal.read()):
-                    self._move_one(self._root / source, self._root / target)
+                # The shorter of a move's two names is the result's own.
+                for _, moves in groupby(json.loads(journal.read()), lambda move: _turn(min(move, key=len))):
+                    self._move_together(dict(moves))
                 journal.delete()
             (self._root / self._incoming).delete()
         finally:
             signal.pthread_sigmask(signal.SIG_SETMASK, before)
 
-    def _move_one(self, source: Place, target: Place) -> None:
-        if not source.exists():
+    def _move_together(self, moves: Mapping[str, str]) -> None:
+        """Those that a killed run has not made. What cannot be renamed is deleted only once its copy is seen."""
+        now = self._root.as_it_is_now()
+        moves = {source: target for source, target in moves.items() if (now / source).exists()}
+        for source, target in moves.items():
+            if (now / target).exists() and not (now / target).has_bytes_of(now / source):
+                raise InputError(f"--outdir: {now / target} is in the way of a run's results. Move it, and run again.")
+        if not now.scheme:
+            for source, target in moves.items():
+                (now / source).move_to(now / target)
             return
-        if target.exists() and not target.has_bytes_of(source):
-            raise InputError(f"--outdir: {target} is in the way of a run's results. Move it, and run again.")
-        source.move_to(target)
+        now.for_each(lambda source: (now / source).copy_to(now / moves[source]), moves)
+        _require(self._root, {target: (now / source).size for source, target in moves.items()})
+        # The incoming folder is emptied at once.
+        now.for_each(lambda name: (now / name).delete(), (own for own in moves if not own.startswith(self._incoming)))
+
+
+def _files(results: Iterable[Place]) -> dict[str, Place]:
+    """Those below the tasks' folders of results, by their names in --outdir."""
+    folders = [folder.as_it_is_now() for folder in results]
+    if gone := [folder for folder in folders if not folder.is_folder()]:
+        raise InputError(f"Results are missing from the work folder: {examples(gone)}. Run again with -resume.")
+    return {name: folder / name for folder in folders for name in folder.files()}
+
+
+def _refuse_clashes(shown: Place, names: Iterable[str], old: Collection[str]) -> None:
+    names = set(names)
+    clashes = {name for name in names if name not in old and (shown / name).exists()}
+    for folder in {folder for name in names for folder in _parents(name)}:
+        if (shown / folder).exists() and not (shown / folder).is_folder():
+            clashes.add(folder)
+    if clashes:
+        raise InputError(
+            f"--outdir: {shown} holds files that histosignal did not write, under names that its results "
+            f"need: {examples(sorted(clashes), 10)}. They were not changed. Give another --outdir, or move them, "
+            "and run again with -resume."
+        )
+
+
+def _lacking(folder: Place, sizes: Mapping[str, int | None]) -> list[str]:
+    return [name for name, size in sizes.items() if not (folder / name).is_file() or (folder / name).size != size]
+
+
+def _require(folder: Place, sizes: Mapping[str, int | None]) -> None:
+    if lacking := _lacking(folder.as_it_is_now(), sizes):
+        raise InputError(
+            f"--outdir: these files did not arrive whole in {folder}: {examples(sorted(lacking))}. "
+            "Check that storage, and run again with -resume."
+        )
+
+
+def _turn(name: str) -> int:
+    top = name.partition("/")[0]
+    return MARKS_OF_A_RUN.index(top) if top in MARKS_OF_A_RUN else len(MARKS_OF_A_RUN)
 
 
 def _parents(name: str) -> Iterator[str]:

@@ -8,7 +8,6 @@ import numpy as np
 import pandas as pd
 import pytest
 from PIL import Image
-from pyarrow import fs
 
 from pyutils.encoders import batch, encoding, import_batch
 from pyutils.encoders.engines import CpuEngine
@@ -187,15 +186,15 @@ def test_reuse_none_encodes_again_once_for_each_session(cohort):
         assert (cohort.tiles, cohort.stored()) == (tiles, before)
 
 
-def test_it_works_in_a_bucket(cohort):
-    system = fs.SubTreeFileSystem(str(cohort.folder), fs.LocalFileSystem())
-    places = folders_in(
-        cohort.folder, **{own: Place(name, "mock", system) for own, name in (("work", "work"), ("outdir", "results"))}
-    )
-    cohort.run(max_tiles=2, places=places)
-    cohort.drop_work()
-    assert cohort.run(places=places)["a"].startswith("mock://work/")
-    assert (cohort.tiles, len(cohort.stored())) == (14, 4)
+def test_a_bucket_keeps_each_recipe_for_a_new_work_folder_and_for_reuse(cohort, bucket):
+    def tiles(work, outdir="results", reuse=None, **tiling):
+        places = folders_in(cohort.folder, work=bucket.at(work), outdir=bucket.at(outdir), reuse=reuse)
+        assert cohort.run(places=places, **tiling)["a"].startswith(f"{bucket.scheme}://study/{work}/")
+        return cohort.tiles
+
+    assert [tiles("first", max_tiles=2), tiles("second"), len(bucket.contents("results/features"))] == [4, 14, 4]
+    assert [tiles("second", "elsewhere", max_tiles=3), tiles("third", tile_mpp=1.0) > 0] == [0, True]
+    assert [tiles("fourth", tile_mpp=1.0), tiles("fifth", "other", bucket.at("results"), tile_mpp=1.0)] == [0, 0]
 
 
 def imported(cohort, path):

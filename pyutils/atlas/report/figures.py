@@ -27,7 +27,7 @@ def map_figure(
 ) -> Drawn:
     """The charts, and any patients, on the first two components, by `ordering`, `curvature`, `subtype` or `site`."""
     kind, patients = ("charts", charts[:0]) if patients is None else ("atlas", patients.sort_values(["pc1", "pc2"]))
-    at, sizes = charts.set_index("chart")[["pc1", "pc2"]], charts["n"].fillna(0)
+    at, sizes = charts.set_index("chart")[["pc1", "pc2"]], charts["n"].astype(float).fillna(0)
     with drawing(8, 5.6) as figure:
         axes = figure.subplots()
         lines = [at.loc[list(pair)].to_numpy() for pair in edges[["first", "second"]].to_numpy()]
