@@ -58,7 +58,9 @@ def choose(asked: str, leads: Sequence[Row], tests: Sequence[Row], scored: Colle
         return Choice(asked, "ensemble", asked, passed.get(asked))
     if not leads:
         method = next((method for method in ("gecko", "gecko_genes", ANCHORED) if method in scored), None)
-        return Choice(method, "ensemble", method, None) if method else Choice(*PLAIN, UNTRAINED, None)
+        # Where the answer is known, both of these find the tumour, and GECKO's own attention often avoids it.
+        mapped = ANCHORED if ANCHORED in scored else UNTRAINED
+        return Choice(method, "ensemble", mapped, None) if method else Choice(*PLAIN, mapped, None)
     lead, embedding = commonest(leads)
     best = min(
         (row for row in tests if row["passed"]), key=lambda row: (row["method"] != lead, row["error"]), default=None

@@ -77,5 +77,7 @@ def explanation(
         found["slide_concepts"].append(slide | row)
     (scores,) = concepts.zero_scores(output["concept"][None])
     call = {"call": concepts.classes[scores.argmax()], "score": scores.max(), "runner_up": np.sort(scores)[-2]}
-    found["calls"].append(slide | call | {"tiles": len(labels), "agreeing": int((labels == scores.argmax()).sum())})
+    # Of all tiles, since the top ones make the call or are chosen for it.
+    agreeing = int((concepts.class_means(beta * prior).argmax(axis=1) == scores.argmax()).sum())
+    found["calls"].append(slide | call | {"tiles": len(prior), "agreeing": agreeing})
     return found

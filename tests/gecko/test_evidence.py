@@ -160,13 +160,19 @@ def test_where_no_attention_passes_the_maps_are_the_concepts_own_and_their_tiles
     tables, choice = concluded(fitted_by(job, "anchored", "untrained"), job.bags, tmp_path)
     assert (choice.mapped, choice.passed, set(tables["attention"]["method"])) == ("untrained", None, {"untrained"})
     top = tables["top_tiles"].merge(tables["calls"], on="slide_id")
-    assert (top["class"] == top["call"]).groupby(top["slide_id"]).sum().tolist() == tables["calls"]["agreeing"].tolist()
+    # The count is of all tiles, since these agree even where there is nothing to find.
+    for call in tables["calls"].itertuples():
+        by_class = job.prior.concepts.class_means(job.prior(job.bags[call.slide_id].concept))
+        classes = np.array(job.prior.concepts.classes)[by_class.argmax(axis=1)]
+        assert (call.tiles, call.agreeing) == (40, (classes == call.call).sum())
+    assert tables["calls"]["agreeing"].mean() < 0.95 * 40
     assert (top["class"] == top["call"]).mean() > 0.95
     assert (top["concept"].str[0] == top["class"]).all()
 
 
-def test_with_no_labels_the_papers_method_leads_untested_and_a_named_lead_is_kept():
-    assert choose("auto", [], [], {"anchored", "gecko"}) == Choice("gecko", "ensemble", "gecko", None)
+def test_with_no_labels_the_maps_are_never_geckos_own_and_a_named_lead_is_kept():
+    assert choose("auto", [], [], {"anchored", "gecko"}) == Choice("gecko", "ensemble", "anchored", None)
+    assert choose("auto", [], [], {"gecko"}).mapped == "untrained"
     assert choose("auto", [], [], {"mean_prior"}).mapped == "untrained"
     assert choose("anchored", [], [{"method": "anchored", "passed": False}], set()).passed is False
 

@@ -65,7 +65,7 @@ def test_with_no_labels_one_model_is_trained_and_every_slide_explained(run):
         assert {path.stem for path in (run.results / "gecko" / folder).iterdir()} == slides
     page = (run.results / "report.html").read_text()
     assert "pretraining is label-free" in page
-    assert "the attention of GECKO, which is untested" in page
+    assert "the attention of anchored attention, which is untested" in page
     assert "&lt;b&gt;pink" in page
     assert "<b>" not in page
     assert "The atlas was skipped: it needs 60 patients" in page

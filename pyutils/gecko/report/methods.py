@@ -46,7 +46,7 @@ def describe(page: Row, given: Row, methods: Methods) -> Iterator[str]:
         f"batches of up to {given['gecko_batch']} slides and {given['gecko_bag']:,} tiles, peak learning rate "
         f"{given['gecko_rate']:g}, {given['gecko_keep']:.0%} of negatives kept)"
     )
-    used = {gecko["choice"]["mapped"], *(method for method, _ in gecko["table"])}
+    used = {gecko["choice"]["lead"], gecko["choice"]["mapped"], *(method for method, _ in gecko["table"])}
     ran = any(method.startswith("gecko") for method in used)
     how = (
         "was not trained, and its baselines were run"
