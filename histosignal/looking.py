@@ -19,6 +19,10 @@ from pyutils.plan.places import Answered, Listing, Seen, SeenResults
 from pyutils.task.errors import InputError
 from pyutils.task.files import write_json
 
+# What a results folder has besides the files in its lists.
+UNLISTED = r"(earlier/\d{4}-|fetched/[^/]+/[0-9a-f]{16}\.|check/(status|steps)\.|pipeline_info/).*"
+UNLISTED += r"|features/[^/]+/[^/]+\.parquet"
+
 
 def located(text: object, base: Path) -> Path:
     return base / Path(str(text)).expanduser()
@@ -72,8 +76,17 @@ def checked(chosen: Chosen, launch: Path, folder: Path) -> tuple[Findings, list[
 
 
 def _listed(listing: Listing, launch: Path) -> Sequence[Path]:
-    """Hidden files are left out. As in the pipeline, `**` reaches into subfolders wherever it stands."""
+    """Hidden files and results are left out. As in the pipeline, `**` reaches into subfolders wherever it stands."""
     folder, pattern = located(listing.folder, launch), re.sub(r"\*\*(?!/)", "**/*", listing.glob)
     # Unlike Path.glob, this follows links to folders and passes over hidden files.
-    paths = (folder / name for name in sorted(glob.glob(pattern, root_dir=folder, recursive=True)))  # noqa: PTH207
-    return [path for path in paths if path.is_file() and re.fullmatch(listing.names, path.name)]
+    paths = [folder / name for name in sorted(glob.glob(pattern, root_dir=folder, recursive=True))]  # noqa: PTH207
+    for root in [path.parents[1] for path in paths if path.match("pipeline_info/versions.json")]:
+        paths = [path for path in paths if not path.is_relative_to(root)] + _not_results(root, paths)
+    return sorted((path for path in paths if path.is_file() and re.fullmatch(listing.names, path.name)), key=str)
+
+
+def _not_results(root: Path, paths: Sequence[Path]) -> list[Path]:
+    """Those in a results folder that are the user's. A run that left no list began in an empty one."""
+    written = {name for file in root.glob("pipeline_info/written/*.json") for name in json.loads(file.read_bytes())}
+    names = (path.relative_to(root).as_posix() for path in paths if written and path.is_relative_to(root))
+    return [root / name for name in names if name not in written and not re.fullmatch(UNLISTED, name)]

@@ -51,7 +51,8 @@ class Folders {
                 Problems.stopOn(["--outdir: another run is writing into '${outdir.toUriString()}'. Wait for it to end, or give another --outdir."])
         }
         catch (IOException problem) {
-            Problems.stopOn(["--outdir: '${outdir.toUriString()}' cannot be written to (${problem.class.simpleName - 'Exception'}: ${problem.message}). Change its permissions, or give another --outdir."])
+            def remedy = problem.message =~ /(?i)no space|quota/ ? 'Free some space on its disk' : 'Change its permissions'
+            Problems.stopOn(["--outdir: '${outdir.toUriString()}' cannot be written to (${problem.class.simpleName - 'Exception'}: ${problem.message}). ${remedy}, or give another --outdir."])
         }
         def config = nextflow.Global.session.config
         Runtime.runtime.addShutdownHook(new Thread({ release(file, ['trace.txt': config.trace?.file, 'timeline.html': config.timeline?.file]) }))

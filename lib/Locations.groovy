@@ -1,4 +1,8 @@
+import java.nio.file.FileSystemLoopException
 import java.nio.file.FileSystems
+import java.nio.file.FileVisitOption
+import java.nio.file.FileVisitResult
+import java.nio.file.FileVisitor
 import java.nio.file.Files
 import java.nio.file.InvalidPathException
 import java.nio.file.Path
@@ -6,6 +10,9 @@ import nextflow.file.FileHelper
 
 /** Paths as users write them, and what is there. A task sees only what is staged for it, so it cannot look for itself. */
 class Locations {
+
+    /** What a results folder has besides the files in its lists. */
+    private static final UNLISTED = '(earlier/[0-9]{4}-|fetched/[^/]+/[0-9a-f]{16}[.]|check/(status|steps)[.]|pipeline_info/).*|features/[^/]+/[^/]+[.]parquet'
 
     /** A URI or an absolute path stands as it is; any other is relative to the folder. */
     static Path resolve(String text, Path folder) {
@@ -39,15 +46,20 @@ class Locations {
     static String problemWith(Path path) {
         if (!Files.exists(path))
             return "does not exist. Correct the path, which was read as ${path.toUriString()}"
-        isLocal(path) && !Files.isReadable(path) ? 'cannot be read. Change its permissions.' : unsafe(path)
+        !isReadable(path) ? 'cannot be read. Change its permissions.' : unsafe(path)
     }
 
     /** See `Seen` in pyutils/plan/places.py. */
     static Map describe(Path path, boolean withFiles = true) {
         def (exists, folder) = [Files.exists(path), Files.isDirectory(path)]
-        def files = folder && withFiles && Files.isReadable(path) ? path.listFiles().findAll { Files.isRegularFile(it) }.sort() : []
+        def files = folder && withFiles && isReadable(path) ? path.listFiles().findAll { Files.isRegularFile(it) }.sort() : []
         [uri: path.toUriString(), name: path.name, exists: exists, folder: folder, problem: problemWith(path), files: files.collect { describe(it) }] +
             (exists && !folder ? [size: Files.size(path), changed: changed(path)] : [size: null, changed: null])
+    }
+
+    /** Only a disk is asked: Nextflow's S3 client would look for the access list of a folder, and throw. */
+    private static boolean isReadable(Path path) {
+        !isLocal(path) || Files.isReadable(path)
     }
 
     /** On disk this is the time of the last write, which no program can set back. */
@@ -55,12 +67,40 @@ class Locations {
         isLocal(path) ? Files.getAttribute(path, 'unix:ctime') : Files.getLastModifiedTime(path)
     }
 
-    /** The files below a folder that match a glob, by their paths from it. Hidden ones are left out. */
-    static Map<String, Path> list(Path folder, String glob) {
-        def found = new TreeMap<String, Path>()
+    /** The files below a folder that match a glob, by their paths from it. Hidden ones and the `work` folder are left out. */
+    static Map<String, Path> list(Path folder, String glob, Path work) {
+        def (top, found, matcher) = [folder.normalize(), new TreeMap<String, Path>(), FileSystems.default.getPathMatcher("glob:${glob}")]
+        def isPassedOver = { Path path -> path != top && path.name.startsWith('.') }
+        def visitor = [
+            preVisitDirectory: { Path own, _ -> isPassedOver(own) || (own != top && identity(own) - ~/\/$/ == identity(work)) ? FileVisitResult.SKIP_SUBTREE : FileVisitResult.CONTINUE },
+            postVisitDirectory: { _, IOException problem -> if (problem) throw problem; FileVisitResult.CONTINUE },
+            visitFileFailed: { _, IOException problem -> if (problem !instanceof FileSystemLoopException) throw problem; FileVisitResult.CONTINUE },
+            visitFile: { Path file, attributes ->
+                def name = top.relativize(file).toString()
+                if (attributes.isRegularFile() && !isPassedOver(file) && matcher.matches(Path.of(name)))
+                    found[name] = file
+                FileVisitResult.CONTINUE
+            },
+        ]
         if (Files.isDirectory(folder))
-            FileHelper.visitFiles([type: 'file', followLinks: true], folder.normalize(), glob) { found[folder.normalize().relativize(it).toString()] = it }
-        found.findAll { name, _ -> !(name =~ /(^|\/)\./) }
+            Files.walkFileTree(top, [FileVisitOption.FOLLOW_LINKS] as Set, glob.contains('**') ? Integer.MAX_VALUE : glob.count('/') + 1, visitor as FileVisitor)
+        found
+    }
+
+    /** The listed files but for what histosignal wrote, into `outdir` or into any results folder among them. */
+    static List<Path> withoutResults(Path folder, Map<String, Path> files, Path outdir) {
+        def top = folder.normalize()
+        def roots = files.keySet().findAll { it ==~ /(.*\/)?pipeline_info\/versions\.json/ }.collect { it - ~/pipeline_info\/versions\.json$/ }
+        def (inside, outside) = [outdir, top].collect { (identity(it.normalize()) - ~/\/$/) + '/' }
+        def kept = new TreeMap<String, Path>(files)
+        (inside.startsWith(outside) ? roots + inside.drop(outside.size()) : roots).toSet().each { String root ->
+            def lists = top.resolve("${root}pipeline_info/written")
+            def written = Files.isDirectory(lists) ? lists.listFiles().findAll { it.name.endsWith('.json') }.collectMany { Staging.read(it).keySet() }.toSet() : null
+            // A finished run that left no list began in an empty folder.
+            def isWhole = written == null && root in roots
+            kept.keySet().removeIf { it.startsWith(root) && (isWhole || it.drop(root.size()) in written || it.drop(root.size()) ==~ UNLISTED) }
+        }
+        kept.values().toList()
     }
 
     /** Nextflow writes paths into shell scripts and does not escape these, and a container cannot mount some more. */

@@ -33,12 +33,12 @@ workflow INPUTS {
     FETCH_GENE_SETS(chosen.flatMap { inputs -> [inputs.gene_set_collection].findAll() }, Bundle.of(workflow, 'fetch_gene_sets.py'))
     def fetched = FETCH_GENE_SETS.out.sets.filter { sets -> sets.size() > 0 }.map { sets -> [gene_sets: sets] }.ifEmpty([:])
     def sheets = chosen.filter { inputs -> inputs.gdc_sheet }.map { inputs ->
-        def job = [options: inputs.options.fetching, on_disk: listing(inputs.listings.expression)*.name, encoding: inputs.options.tables.encoding]
+        def job = [options: inputs.options.fetching, on_disk: listing(inputs.listings.expression, options.outdir)*.name, encoding: inputs.options.tables.encoding]
         [located(inputs.check.paths.expression), staged('job.json', job)]
     }
     FETCH_COUNTS(sheets, folders.staged, Bundle.of(workflow, 'fetch_counts.py'))
     def counts = FETCH_COUNTS.out.found.map { json -> Staging.read(json) }.ifEmpty([files: []])
-    def given = chosen.combine(fetched).combine(counts).map { inputs, sets, own -> toCheck(inputs, sets, own) }.first()
+    def given = chosen.combine(fetched).combine(counts).map { inputs, sets, own -> toCheck(inputs, sets, own, options.outdir) }.first()
     CHECK_INPUTS(
         given.map { own ->
             // The paths are named, because Nextflow would not notice two files changing places in a list.
@@ -89,23 +89,22 @@ def seen(options) {
     if (!options.apply) {
         return [places: places]
     }
-    def files = Locations.list(located(options.apply), '**.{parquet,safetensors,json}')
+    def files = Locations.list(located(options.apply), '**.{parquet,safetensors,json}', workflow.workDir)
     def records = ['parameters', 'inputs'].collectEntries { name -> [name, files["pipeline_info/${name}.json".toString()]] }.findAll { _name, json -> json }
     def is_outdir = Locations.identity(located(options.apply)) == Locations.identity(located(options.outdir))
     [places: places, finished: [files: files.keySet(), records: records.collectEntries { name, json -> [name, Staging.read(json)] }, is_outdir: is_outdir]]
 }
 
-// The work folder may lie below the listed one, and holds copies of its files.
-def listing(wanted) {
+// The work folder and the results may lie below the listed one.
+def listing(wanted, outdir) {
     def folder = located(wanted.folder)
-    def files = Locations.list(folder, wanted.glob).values().findAll { path -> path.name ==~ wanted.names }
-    Locations.isBelow(folder, workflow.workDir) ? files : files.findAll { path -> !Locations.isBelow(path, workflow.workDir) }
+    Locations.withoutResults(folder, Locations.list(folder, wanted.glob, workflow.workDir), located(outdir)).findAll { path -> path.name ==~ wanted.names }
 }
 
 // The `tables` to stage, in which a list of paths stands for a folder or a glob, and the `listed` files that are read.
-def toCheck(inputs, fetched, counts) {
+def toCheck(inputs, fetched, counts, outdir) {
     Problems.stopOn(counts.problems)
-    def listed = inputs.listings.collectEntries { name, own -> [name, (listing(own) + (name == 'expression' ? counts.files.collect { uri -> located(uri) } : [])).toSorted { path -> path.toUriString() }] }
+    def listed = inputs.listings.collectEntries { name, own -> [name, (listing(own, outdir) + (name == 'expression' ? counts.files.collect { uri -> located(uri) } : [])).toSorted { path -> path.toUriString() }] }
     def read = ['expression', 'mutations', 'tissue_types', 'concepts']
     listed.subMap(read).each { name, paths ->
         Problems.stopOn(paths.findAll { path -> Locations.problemWith(path) }.take(20).collect { path -> "--${name}: '${path.name}' ${Locations.problemWith(path)}" })

@@ -6,10 +6,11 @@ import os
 import re
 from collections.abc import Callable
 from dataclasses import replace
+from email.utils import mktime_tz, parsedate_tz
 from http import HTTPStatus
 from http.client import HTTPException, HTTPResponse, IncompleteRead
 from pathlib import Path
-from time import sleep
+from time import sleep, time
 from typing import TypeVar
 from urllib.error import HTTPError, URLError
 from urllib.parse import quote, urlsplit
@@ -116,7 +117,7 @@ class Client:
         raise SlideError(f"It could not be fetched from {_host(remote)} ({cause}). Run again with -resume.")
 
 
-def _passing_cause(error: Exception, remote: Remote) -> tuple[str, int]:
+def _passing_cause(error: Exception, remote: Remote) -> tuple[str, float]:
     """A few words, and the seconds that the server asks for. What cannot pass by waiting is raised.
 
     An error's own text may hold the address, and that may hold a secret.
@@ -128,7 +129,8 @@ def _passing_cause(error: Exception, remote: Remote) -> tuple[str, int]:
     error.close()
     if error.code in PASSING:
         asked = error.headers.get("Retry-After", "")
-        return f"HTTP {error.code}", int(asked) if asked.isdecimal() else 0
+        until = mktime_tz(date) - time() if (date := parsedate_tz(asked)) else 0
+        return f"HTTP {error.code}", int(asked) if asked.isdecimal() else until
     remedy = "Get a new manifest." if remote.gdc else "Check its address."
     if remote.gdc and error.code in (HTTPStatus.UNAUTHORIZED, HTTPStatus.FORBIDDEN):
         remedy = f"If access to it is controlled, set {TOKEN} to a current token that has that access."

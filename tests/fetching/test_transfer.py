@@ -3,6 +3,8 @@
 import gzip
 import hashlib
 from dataclasses import replace
+from email.utils import formatdate
+from time import time
 
 import numpy as np
 import pytest
@@ -55,6 +57,12 @@ def test_waits_grow_and_are_never_shorter_than_the_server_asks(server, remote, f
     monkeypatch.setattr("pyutils.fetching.transfer.WAITS", (0.1, 2, 4))
     server.faults["a"] = [429, 429, 502]
     assert (fetch(remote), waits) == (CONTENT, [1, 2, 4])
+
+
+def test_the_server_may_ask_for_a_date(server, remote, fetch, waits):
+    dates = [*(formatdate(time() + seconds, usegmt=True) for seconds in (120, -120)), "soon"]
+    server.faults["a"] = [f"Retry-After: {date}" for date in dates]
+    assert (fetch(remote), waits) == (CONTENT, [pytest.approx(120, abs=10), 2, 4])
 
 
 @pytest.mark.parametrize(
