@@ -6,7 +6,7 @@ export PATH := $(CURDIR)/$(VENV)/bin:$(PATH)
 
 setup: $(VENV)/.python $(VENV)/.nextflow
 
-$(VENV)/.python: requirements.lock pyproject.toml
+$(VENV)/.python: requirements.lock pyproject.toml nextflow.config
 	@$(PYTHON) -c 'import sys; sys.exit(sys.version_info < (3, 11) and "histosignal needs Python 3.11 or newer: make PYTHON=python3.12")'
 	test -x $(VENV)/bin/python || $(PYTHON) -m venv $(VENV)
 	$(VENV)/bin/python -m pip install --quiet uv

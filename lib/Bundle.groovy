@@ -10,11 +10,14 @@ import java.util.zip.ZipOutputStream
  */
 class Bundle {
 
+    /** A task in a container compares its image with these: see `pyutils/task/image.py`. */
+    private static final LOCKS = ['cpu', 'cuda', 'cuda12'].collect { "containers/${it}.yml".toString() }
+
     /** The stand-ins of -stub-run need their own code besides. */
     static Path of(workflow, String script) {
         def buffer = new ByteArrayOutputStream()
         new ZipOutputStream(buffer).withCloseable { zip ->
-            sources(workflow.projectDir, [script] + (workflow.stubRun ? ['write_stub.py'] : [])).each { name ->
+            (sources(workflow.projectDir, [script] + (workflow.stubRun ? ['write_stub.py'] : [])) + (workflow.containerEngine ? LOCKS : [])).each { name ->
                 zip.putNextEntry(new ZipEntry(name).tap { timeLocal = LocalDateTime.of(2000, 1, 1, 0, 0) })
                 zip.write(workflow.projectDir.resolve(name).bytes)
             }

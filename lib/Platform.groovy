@@ -23,7 +23,7 @@ class Platform {
         def configured = nextflow.Global.session.config
         // A config file may give the same setting in Nextflow's own words.
         def elsewhere = [
-            container: configured.process?.container && !configured.process.container.toString().startsWith('histosignal-cpu:'),
+            container: configured.process?.container,
             queue: configured.process?.queue,
             region: configured.aws?.region ?: configured.google?.location,
             google_project: configured.google?.project,

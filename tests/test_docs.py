@@ -34,3 +34,10 @@ def test_every_page_of_the_manual_opens_with_a_command():
     assert [
         name for name, text in pages.items() if not re.search(r"```|`make |`histosignal ", text.partition("\n## ")[0])
     ] == []
+
+
+def test_the_version_is_written_in_one_place():
+    version = re.search(r"version += '(.*)'", (PROJECT / "nextflow.config").read_text())[1]
+    files = [PROJECT / "pyproject.toml", *PROJECT.glob("conf/*"), *PROJECT.glob("containers/*.sh"), *PAGES]
+    stated = re.compile(r'(?m)^version = "|histosignal-\w+:\d')
+    assert ([file.name for file in files if stated.search(file.read_text())], version > "0.1.0") == ([], True)

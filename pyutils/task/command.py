@@ -13,6 +13,7 @@ from typing import Any
 import click
 
 from pyutils.task.errors import InputError, is_out_of_memory, is_out_of_space
+from pyutils.task.image import check_image
 
 EXISTING = click.Path(exists=True, path_type=Path)
 NEW = click.Path(path_type=Path)
@@ -28,6 +29,7 @@ class Worker(click.Command):
         if cards := os.environ.get("CUDA_VISIBLE_DEVICES"):
             logging.getLogger(__name__).info("CUDA_VISIBLE_DEVICES=%s", cards)
         try:
+            check_image()
             with exhaustion_reported():
                 return super().invoke(ctx)
         except InputError as error:

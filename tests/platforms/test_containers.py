@@ -2,7 +2,9 @@ import re
 import shutil
 import subprocess
 import tempfile
+from importlib.metadata import version
 from pathlib import Path
+from zipfile import ZipFile
 
 import numpy as np
 import pytest
@@ -39,6 +41,8 @@ def test_podman_scores_the_same_with_no_root_no_network_and_only_copies_of_the_i
             assert [mount for mount in mounts - {str(PROJECT)} if not mount.startswith(allowed)] == []
         else:
             assert mounts == {"task"}
+    assert {re.search(r"histosignal-cpu:(\S+)", wrapper)[1] for wrapper in wrappers(run)} == {version("histosignal")}
+    assert "containers/cpu.yml" in ZipFile(next(folder.glob("work/staged/*/pyutils.zip"))).namelist()
     assert {(task / "found.json").stat().st_uid for task in task_folders(run, "encode_slides")} == {4321}
     assert_same_results(run, plain)
 
@@ -63,5 +67,13 @@ def test_conda_gives_the_same_embeddings(tmp_path, plain):
 def test_the_cuda_image_imports_a_cuda_build_of_torch_with_no_root_and_no_network(build):
     build("cuda")
     code = "import anndata, cv2, gseapy, open_clip, openslide, timm, torch, transformers; print(torch.version.cuda)"
-    command = ["podman", "run", "--rm", *UNPRIVILEGED.split(), "-e", "USER=histosignal", "histosignal-cuda:0.1.0"]
+    command = [
+        "podman",
+        "run",
+        "--rm",
+        *UNPRIVILEGED.split(),
+        "-e",
+        "USER=histosignal",
+        f"histosignal-cuda:{version('histosignal')}",
+    ]
     assert float(subprocess.check_output([*command, "python", "-c", code])) >= 12

@@ -1,13 +1,16 @@
 import errno
+from zipfile import ZipFile
 
+import click
 import numpy as np
 import pytest
 import torch
+from click.testing import CliRunner
 
 from pyutils.encoders.catalogue import CATALOGUE
 from pyutils.encoders.networks import load_errors_reported
 from pyutils.slides.opening import damage_reported
-from pyutils.task.command import DISK_FULL, OUT_OF_MEMORY, exhaustion_reported
+from pyutils.task.command import BAD_INPUT, DISK_FULL, OUT_OF_MEMORY, Worker, exhaustion_reported
 
 
 def fail(error):
@@ -39,3 +42,17 @@ def test_running_out_while_a_model_loads_or_a_slide_opens_is_not_blamed_on_the_f
 def test_other_errors_keep_their_traceback():
     with pytest.raises(KeyError), exhaustion_reported():
         fail(KeyError("memory"))
+
+
+@pytest.mark.parametrize(("built", "status"), [("numpy=2", 0), ("numpy=1", BAD_INPUT)])
+def test_a_task_refuses_an_image_of_another_lock(tmp_path, monkeypatch, built, status):
+    (tmp_path / "locks").mkdir()
+    (tmp_path / "locks/cuda.yml").write_text(built)
+    with ZipFile(tmp_path / "pyutils.zip", "w") as bundle:
+        bundle.writestr("containers/cpu.yml", "numpy=3")
+        bundle.writestr("containers/cuda.yml", "numpy=2")
+    monkeypatch.setattr("sys.prefix", str(tmp_path / "histosignal"))
+    monkeypatch.setattr("pyutils.task.command.start_task", lambda: None)
+    monkeypatch.setenv("PYTHONPATH", str(tmp_path / "pyutils.zip"))
+    result = CliRunner().invoke(click.command(cls=Worker)(lambda: None))
+    assert (result.exit_code, "containers/build.sh cuda" in result.output) == (status, bool(status))
