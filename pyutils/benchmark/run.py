@@ -200,13 +200,14 @@ def run_saved_models(
         about["features"]: (values, about["recipe"]) for values, about in map(read_representation, representations)
     }
     found, files = (
-        apply_models(read_saved(saved), by_name, study),
+        apply_models(read_saved(saved, representations), by_name, study),
         [p for p in sorted(gene_models) if p.stem in by_name],
     )
     expression = read_matrix(tables / "expression.parquet") if files else None
     for path in files:
         predicted = predict_genes(path, *by_name[path.stem])
         write_predicted(out / "predicted_expression" / path.name, predicted, {"features": path.stem})
-        found["applied_genes"] += evaluate_genes(path, predicted, pd.DataFrame() if expression is None else expression)
+        measured = pd.DataFrame() if expression is None else expression
+        found["applied_genes"] += evaluate_genes(path, predicted, measured, representations)
     add_fdr(found["applied_genes"])
     write_findings(found, out, study.provenance, tsv=True)

@@ -12,6 +12,7 @@ from pyutils.pooling.mixed_encoders import mixed_encoder_messages
 from pyutils.pooling.patients import check_same_recipe, common_recipe, pool_patients, usable_table
 from pyutils.pooling.reduced import Reduced, read_reduced
 from pyutils.pooling.settings import PoolingJob
+from pyutils.store.recognition import identities
 from pyutils.tables.parquet import Row, stamp_of
 from pyutils.tables.results import REPRESENTATION, STATUS
 from pyutils.task.errors import InputError, Messages
@@ -44,6 +45,7 @@ def pool_cohort(slides: Reduced, usable: pd.DataFrame, about: Row, checks: Check
     patient_of, name = usable["patient_id"].to_dict(), about["features"]
     patients, pooled = pool_patients(vectors, patient_of)
     if checks:
+        about |= identities(vectors, patient_of, checks.training)
         pairs = find_duplicates(vectors, patient_of)
         messages += duplicate_messages(pairs, patient_of, encoder=name)
         about["twins"] = [[patient_of[pair.first], patient_of[pair.second]] for pair in pairs]

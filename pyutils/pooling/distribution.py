@@ -17,8 +17,7 @@ from scipy.linalg import eigh
 
 from pyutils.pooling.patients import read_representation
 from pyutils.stats.correlation import pearson
-from pyutils.store.anonymous import recognised
-from pyutils.store.upgrades import patient_site
+from pyutils.store.upgrades import named_among, patient_site
 from pyutils.tables.parquet import Kind, stamp_of
 from pyutils.tables.results import PATIENTS, REAL, TEXT
 from pyutils.task.errors import Messages, examples
@@ -125,7 +124,7 @@ def write_distribution(path: Path, distribution: Distribution | None, about: Map
 
 
 def read_distribution(path: Path) -> Distribution | None:
-    """From the file that `share/` has, or from the mean embeddings of a results folder."""
+    """From the file that `models/` has, or from the mean embeddings of a results folder."""
     if stamp_of(path).get("kind") != DISTRIBUTION.name:
         return fit_distribution(read_representation(path)[0].to_numpy())
     arrays = {row["name"]: np.array(row["values"]) for row in DISTRIBUTION.read(path).to_pylist()}
@@ -136,7 +135,7 @@ def read_distribution(path: Path) -> Distribution | None:
 
 
 def training_sites(paths: Iterable[Path]) -> list[str]:
-    """The training patients' hospitals, from their table or as the digests that a distribution has."""
+    """The training patients' hospitals, from their table or as a distribution lists them."""
     sites = []
     for path in paths:
         if (about := stamp_of(path))["kind"] == PATIENTS.name:
@@ -157,7 +156,7 @@ def shift_messages(
 ) -> Messages:
     """The problems that stop the run unless they are `allowed`, and the warnings. Both frames are by patient."""
     sites, warnings = sites.reindex(embeddings.index).dropna(), []
-    if (known := list(known_sites)) and (new := sorted(set(sites) - recognised(known, set(sites)))):
+    if (known := list(known_sites)) and (new := sorted(set(sites) - named_among(known, set(sites)))):
         warnings.append(
             f"{sites.isin(new).sum():,} of {len(embeddings):,} patients are from hospitals that the saved models have "
             f"not seen: {examples(new, 10)}. {CHECK}"

@@ -19,7 +19,7 @@ from pyutils.store.memo import Memo
 from pyutils.tables.parquet import Row
 
 # Figures go by the first word of their names. These show only scores of the whole cohort, or means of large charts,
-AGGREGATE = "ranking controls chance carriers tissues genes gene-pathways gecko trend charts grouped"
+AGGREGATE = "gates ranking controls chance carriers tissues genes gene-pathways gecko trend charts grouped"
 # and these are drawn again from groups of patients.
 GROUPED: dict[str, Callable[[pd.DataFrame, Sequence[str]], Drawn]] = {
     "predicted": grouped_scatter,
@@ -36,10 +36,12 @@ ENCODER = "name source weights_sha256 tile_px tile_mpp licence pretrained_on_tcg
 IMPERSONAL = ("gene", "programme", "target", "pathway")
 UNLIKE = "Some patients' hospitals or features are unlike those that the saved models were fitted on."
 
-BENCHMARK = "most_ranked ranking audited genes encoders attention accuracy further_permutations"
+BENCHMARK = (
+    "most_ranked most_gated tally gates ranking score audited genes encoders attention accuracy further_permutations"
+)
 BENCHMARK_TABLES = """scores comparisons adjusted strata site_prediction decoders tile_budgets skipped applied_scores
     applied_genes"""
-TARGET = """name rank verdict words headline summary predicted leads measured carriers score rival transfer cells
+TARGET = """name title rank verdict words summary predicted leads measured carriers score rival transfer cells
     classes survival best_encoders known strata"""
 ATLAS = """encoder settings projected patients built_on edges paths given site_share discovery drivers driver_ranks
     associations associations_found associations_tested associations_unadjusted adjusted_for confounding replication
@@ -62,7 +64,7 @@ def for_sharing(page: Row, memo: Memo) -> Row:
     files = sorted((table["file"] for table in run["inputs"].values()), key=len, reverse=True)
     from_file = re.compile(rf"(^|from |and )({'|'.join(map(re.escape, files))})(?=$| alone| and )")
     scored = {row["target"] for row in page["programmes"] if row["included"]}
-    return _only(page, "simulated sections methods timed") | {
+    return _only(page, "simulated sections methods timed known prognostic") | {
         "shared": True,
         "run": _run(run),
         "unfiled": lambda text: from_file.sub(r"\1a table of covariates", text),

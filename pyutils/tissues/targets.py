@@ -27,7 +27,7 @@ def run_carriers(
     if saved:
         predicted = (row for row in found["applied_scores"] if (row["p_holm"] or 1) <= ALPHA and row["ci_low"] > 0)
         targets = _best_first(list(predicted), encoder)
-        own = [row for row in read_saved(saved) if row["features"] == encoder]
+        own = [row for row in read_saved(saved, [mean]) if row["features"] == encoder]
         held_out = saved_models(own, by_type.patients, targets)
     else:
         targets = _best_first(shown_signals(found), encoder)

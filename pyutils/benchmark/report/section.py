@@ -2,7 +2,6 @@
 
 from collections import defaultdict
 from collections.abc import Iterable, Mapping, Sequence
-from pathlib import Path
 from typing import Any
 
 import pandas as pd
@@ -46,10 +45,9 @@ def benchmark_section(
     *,
     simulated: bool,
     classes: Mapping[str, Sequence[str]] | None = None,
-    figures: Path | None = None,
     memo: Memo,
 ) -> dict[str, Any]:
-    """Targets are ranked. The charts of those past `MOST_DRAWN` are only written to the folder `figures`."""
+    """Targets are ranked. The charts of those past `MOST_DRAWN` are `unshown`, and only written as files."""
     columns = defaultdict(set)
     for row in controls:
         columns[row["family"], row["source"]].add(row["name"])
@@ -58,6 +56,7 @@ def benchmark_section(
     applied = _ranked(_applied(name, own) for name, own in of.items() if own["applied_scores"])
     audited = any(row["model"] == "given" for row in found["scores"])
     leading = [target for target in targets if target["verdict"] and target["predicted"]][:MOST_LEADING]
+    unshown: list[Drawn] = []
     for rank, target in enumerate([*targets, *applied]):
         own, target["figures"], target["summary"], target["carriers"] = of[target["name"]], [], "", None
         if target["verdict"] and target["predicted"]:
@@ -70,9 +69,8 @@ def benchmark_section(
         if rank < MOST_DRAWN:
             target["figures"] += _predicted(target, own, (classes or {}).get(target["name"], ()), simulated, memo)
             target["figures"] += _charts(own, simulated, memo)
-        elif figures:
-            for chart in _charts(own, simulated, memo):
-                chart.write(figures)
+        else:
+            unshown += _charts(own, simulated, memo)
     encoders = sorted({row["features"] for row in found["scores"] if row["role"] == "primary"})
     with_score = [target for target in targets or applied if target["score"]]
     judged = [target for target in with_score if target["verdict"]]
@@ -92,6 +90,7 @@ def benchmark_section(
         "applied": applied,
         "scored": with_score,
         "leading": leading,
+        "unshown": unshown,
         "most_ranked": MOST_RANKED,
         "most_gated": MOST_GATED,
         "tally": tally(found["verdicts"]),
@@ -230,7 +229,6 @@ def _read(handed: Handed) -> Row:
         controls.group_by(["family", "source", "name"]).aggregate([]).to_pylist(),
         simulated=handed.simulated,
         classes=PROGRAMMES.provenance(handed.cohort / "programmes.parquet")["classes"],
-        figures=handed.out / "figures",
         memo=handed.memo,
     )
     return {"benchmark": section | {"further_permutations": about.get("further_permutations"), "score": scored}}
