@@ -36,6 +36,7 @@ test-platforms: setup
 
 # Uses $(PYTHON) as it is, so that it runs on a GPU machine with no network: see docs/performance.md.
 test-gpu: export TORCH_DISABLE_NATIVE_JIT = 1
+test-gpu: export OMP_NUM_THREADS = 1
 test-gpu:
 	test ! -d .cache/wheels || $(PYTHON) -m pip install --quiet --no-index --no-deps --upgrade --target .cache/gpu .cache/wheels/*.whl
 	PYTHONPATH=.cache/gpu $(PYTHON) -m pytest -m cuda tests/cuda
@@ -45,7 +46,7 @@ test-gpu:
 GPU_PYTHON_VERSION ?= 3.12
 gpu-wheels: setup
 	$(VENV)/bin/python -m pip download --quiet --no-deps --only-binary :all: --python-version $(GPU_PYTHON_VERSION) \
-		--dest .cache/wheels $$(grep -E '^(beautifulsoup4|soupsieve|imagecodecs|openslide-.*|simplejpeg)==' requirements.lock)
+		--dest .cache/wheels $$(grep -E '^(annotated-types|beautifulsoup4|imagecodecs|openslide-.*|pydantic.*|python-calamine|simplejpeg|soupsieve|typing-inspection)==' requirements.lock)
 
 lint: setup
 	$(VENV)/bin/ruff check .
