@@ -38,7 +38,9 @@ def cohort():
 
 def test_a_planted_target_is_beyond_unrelated_controls_and_not_beyond_itself(cohort, tmp_path):
     data, clinical = cohort
-    controls = pd.DataFrame({"composition_tumour": data.X[:, 1], "composition_fat": data.X[:, 5]}, clinical.index)
+    controls = pd.DataFrame(
+        data.X[:, [1, 4, 5]], clinical.index, ["composition_tumour", "cells_count", "composition_fat"]
+    )
     options = {"clinical": clinical, "targets": ["planted", "kind"], "controls": controls, "permutations": 199}
     results = hs.benchmark(data, **options, outdir=tmp_path / "out")
     assert (results.verdicts["verdict"] == "beyond_controls").to_dict() == {"planted": True, "kind": False}

@@ -55,9 +55,13 @@ class Adjusted:
     measurements: int = 0  # how many distinct ones they are, if they are of tissues and cells
 
     @property
+    def before(self) -> float:
+        return self.left.value + self.fall.value
+
+    @property
     def lead(self) -> float:
         """Of the slides over these controls."""
-        return self.left.value + self.fall.value - self.controls.value
+        return self.before - self.controls.value
 
 
 @dataclass(frozen=True)

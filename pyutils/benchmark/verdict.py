@@ -12,6 +12,8 @@ ALPHA = 0.05
 SMALL, CLEAR = 0.03, 0.05
 # Likewise, a corrected p up to this is too near to a pass.
 NEARLY = 2 * ALPHA
+# Of the signal before a gate: a pass leaves more than the first, and the second is next to nothing.
+LITTLE, NEXT_TO_NONE = 1 / 4, 1 / 5
 FEWEST_MEASUREMENTS = 3
 
 
@@ -77,15 +79,17 @@ def remains(adjusted: Adjusted) -> bool:
 
 
 def passes(gate: Gate, adjusted: Adjusted) -> bool:
-    """A rough count leaves some of what it stands for, so what tissues and cells leave may be only that."""
+    """A rough control leaves some of what it stands for, so a little that remains may be only that."""
     overshadowed = gate is Gate.COMPOSITION and adjusted.fall.low > SMALL and adjusted.lead < CLEAR
-    return remains(adjusted) and not overshadowed
+    return remains(adjusted) and adjusted.left.value > LITTLE * adjusted.before and not overshadowed
 
 
 def clearly_fails(gate: Gate, adjusted: Adjusted) -> bool:
-    """What is left would not be significant even if this were the only target, or it is plainly overshadowed."""
-    nothing_left = adjusted.test.p > ALPHA and adjusted.test.holm > NEARLY
-    return nothing_left or (gate is Gate.COMPOSITION and adjusted.fall.low > CLEAR and adjusted.lead < SMALL)
+    """So that no small change in the evidence would make it a pass."""
+    if gate is Gate.COMPOSITION and adjusted.fall.low > CLEAR and adjusted.lead < SMALL:
+        return True
+    near_miss = adjusted.test.p <= ALPHA or adjusted.test.holm <= NEARLY
+    return not remains(adjusted) and (not near_miss or adjusted.left.value < NEXT_TO_NONE * adjusted.before)
 
 
 def explains(adjusted: Adjusted) -> bool:

@@ -141,7 +141,7 @@ class Account:
         controls, test = listed(self._controls(gate)), self._tested(adjusted, signal)
         negative = self.verdict.outcome is not Outcome.INCONCLUSIVE
         if remains(adjusted):
-            matched = "predict it about as well" if negative else "may predict it as well"
+            matched = "predict it about as well" if negative else "might take the rest if they were measured better"
             return f"They add something to {controls} ({test}), but those share the signal, and {matched}."
         if not explains(adjusted):
             return f"It was not shown that they add to {controls} ({test}), nor that the signal lies there."

@@ -39,6 +39,8 @@ FAILURES = {
     "a fall from fitting useless controls": ({"left": 0.04, "p": 0.3, "fall": 0.12, "controls": 0}, False),
     "weak controls and no fall": ({"left": 0.15, "p": 0.2, "fall": 0.05, "controls": 0.11}, False),
     "only the other targets keep it from passing": ({"left": 0.15, "p": 0.03, "holm": 0.3, "fall": 0.3}, False),
+    "it nearly passes, with next to none left": ({"left": 0.09, "p": 0.06, "fall": 0.7, "controls": 0.6}, True),
+    "it is significant, with little left": ({"left": 0.15, "p": 0.01, "fall": 0.6, "controls": 0.6}, False),
     "it nearly passes": ({"left": 0.12, "p": 0.07, "fall": 0.3}, False),
 }
 
@@ -96,7 +98,7 @@ def test_a_small_change_in_the_evidence_never_turns_a_pass_into_a_negative_verdi
     rng, outcomes = np.random.default_rng(0), set()
     for which, _ in product(Gate, range(2000)):
         found = dict(zip(("left", "fall", "controls"), rng.uniform(0, 0.3, 3), strict=True), p=rng.uniform(0.01, 0.2))
-        moved = found | {name: found[name] + rng.uniform(-0.009, 0.009) for name in ("left", "fall")}
+        moved = found | {name: found[name] * rng.uniform(0.97, 1.03) for name in ("left", "fall")}
         moved["p"] *= rng.uniform(0.51, 1.99)
         pair = {judge(evidence(**{which.name.lower(): gate(which, **own)})).outcome for own in (found, moved)}
         assert pair != {"beyond_controls", NEGATIVE[which]}
