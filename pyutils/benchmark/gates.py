@@ -22,6 +22,8 @@ from pyutils.tables.parquet import Row
 
 # A measurement is distinct if the others leave this share of its variance unexplained.
 DISTINCT = 0.05
+# The score of tissues and cells is the noisiest part of the ceiling, and the cheapest to draw again.
+MORE_DRAWS = 3
 
 
 def by_gates(model: Ensemble, study: Study) -> Iterator[list[str]]:
@@ -54,7 +56,8 @@ def at_gate(model: Ensemble, gate: Gate, earlier: Given, given: Given, targets: 
     columns = np.hstack([rows_of(study.controls[name], patients) for name in given.families if name in GATES[gate]])
     controls = Competitor("controls", pd.DataFrame(columns, patients), "control")
 
-    rival = earlier.question([controls], draws=model.draws(study, patients))
+    draws = model.draws(study, patients) * (MORE_DRAWS if gate is Gate.COMPOSITION else 1)
+    rival = earlier.question([controls], draws=draws)
     alone = {target: _best_scores(rival, endpoint, counts) for target, endpoint in endpoints.items()}
     before = {target: _scores(model.question(earlier), endpoint, counts) for target, endpoint in endpoints.items()}
     if gate is Gate.COMPOSITION:

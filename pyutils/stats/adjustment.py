@@ -14,6 +14,9 @@ from pyutils.stats.ridge import Features, Ridge, decompose, fit_scaling, of_fold
 # No training patient's controls are farther than 1 from 0, in the basis of their fit. A test patient's are drawn in to
 # this. Shares that add up to 1 vary only by rounding, and one patient whose shares do not would swamp all the others.
 FARTHEST = 2
+# For a weak target, folds choose very different penalties, and the few that shrink least would decide the average.
+# So a fit is scaled up until it has this share of the target's standard deviation.
+LEAST_SPREAD = 0.3
 
 
 @dataclass(frozen=True)
@@ -63,6 +66,18 @@ class _Fold:
     # For each set of features: its ridge, and the test patients' `(test, rank)` scores on that ridge's directions.
     ridges: list[tuple[Ridge, np.ndarray]]
 
+    def predict(self, train: np.ndarray, duals: Sequence[np.ndarray], together: int) -> np.ndarray:
+        """The test patients' mean prediction, from each ridge's solution for the `train` residuals."""
+
+        def length(squares: np.ndarray) -> np.ndarray:
+            return np.asarray(np.sqrt(squares.reshape(-1, together).sum(axis=1)).repeat(together))
+
+        pairs = list(zip(self.ridges, duals, strict=True))
+        predicted = np.mean([scores.astype(dual.dtype, copy=False) @ dual for (_, scores), dual in pairs], axis=0)
+        fitted = np.mean([length(ridge.fitted_squares(dual)) for (ridge, _), dual in pairs], axis=0)
+        wanted = LEAST_SPREAD * length(np.einsum("ij,ij->j", train, train))
+        return np.asarray(predicted * (wanted / np.where(fitted > 0, fitted, np.inf)).clip(1))
+
 
 class AdjustedRidge:
     """Cross-validated ridge with the controls as unpenalised terms. Targets are `(patients, targets)`.
@@ -81,7 +96,7 @@ class AdjustedRidge:
         components: int | None = None,
     ) -> None:
         self._has_controls = bool(numeric.shape[1]) or groups is not None
-        self._draws, self._fits = len(draws), len(draws) * len(features)
+        self._draws = len(draws)
         self._folds = []
         for test, fold in ((folds == fold, fold) for folds in draws for fold in np.unique(folds)):
             adjustment = fit_adjustment(numeric, groups, test)
@@ -105,9 +120,9 @@ class AdjustedRidge:
         for fold in self._folds:
             train = fold.adjustment.unexplained(targets_of(~fold.test))
             parts.append(np.zeros((len(fold.test), train.shape[1])))
-            for ridge, test_scores in fold.ridges:
-                parts[-1][fold.test] += test_scores @ ridge.solve(train, together)[1]
-        return np.asarray(np.sum(parts, axis=0) / self._fits)
+            duals = [ridge.solve(train, together)[1] for ridge, _ in fold.ridges]
+            parts[-1][fold.test] = fold.predict(train, duals, together)
+        return np.asarray(np.sum(parts, axis=0) / self._draws)
 
     def permuted(self, targets: np.ndarray, together: int = 1) -> tuple[np.ndarray, np.ndarray]:
         """`predict` and `residuals` together, in float32 and with each penalty chosen by its estimated error.
@@ -122,10 +137,9 @@ class AdjustedRidge:
             coefficients = basis.T @ (train := centred[~fold.test])
             train -= basis @ coefficients
             left[fold.test] += centred[fold.test] - test_rows @ coefficients
-            for ridge, test_scores in fold.ridges:
-                dual = ridge.solve_permuted(train, together, exact=False)
-                predictions[fold.test] += test_scores.astype(dual.dtype, copy=False) @ dual
-        return predictions * (scale / self._fits), left * (scale / self._draws) if self._has_controls else targets
+            duals = [ridge.solve_permuted(train, together, exact=False) for ridge, _ in fold.ridges]
+            predictions[fold.test] += fold.predict(train, duals, together)
+        return predictions * (scale / self._draws), left * (scale / self._draws) if self._has_controls else targets
 
 
 def _fit(

@@ -103,6 +103,10 @@ class Ridge:
         penalties = PENALTIES[chosen].repeat(together)
         return penalties, projected / (self._eigenvalues[:, None] + penalties)
 
+    def fitted_squares(self, dual: np.ndarray) -> np.ndarray:
+        """For each target of such a D, the sum of its squared fitted values."""
+        return np.asarray(np.square(self._eigenvalues).astype(dual.dtype) @ np.square(dual))
+
     def left_out(self, targets: np.ndarray, penalty: float) -> np.ndarray:
         """Each patient's `(patients, targets)` predictions by the fit, with one of `PENALTIES`, to all the others."""
         at, centred = int(np.flatnonzero(penalty == PENALTIES)[0]), targets - targets.mean(axis=0)
