@@ -98,7 +98,11 @@ def explains(adjusted: Adjusted) -> bool:
     Fitting useless controls lowers a score too, so they must predict something.
     """
     takes_signal = adjusted.fall.low > 0 and adjusted.controls.value > 0
-    return takes_signal or (adjusted.controls.low > 0 and adjusted.lead < SMALL)
+    return takes_signal or (adjusted.controls.low > 0 and does_as_well(adjusted))
+
+
+def does_as_well(adjusted: Adjusted) -> bool:
+    return adjusted.lead < max(SMALL, NEXT_TO_NONE * adjusted.before)
 
 
 def could_explain(tissues: Adjusted) -> bool:

@@ -6,7 +6,7 @@ from dataclasses import dataclass
 
 from pyutils.benchmark.evidence import Adjusted, Estimate, Evidence, Reliability, Signal, Significance, Untested
 from pyutils.benchmark.tables import Findings, measure_of
-from pyutils.benchmark.verdict import FEWEST_MEASUREMENTS, SMALL, Outcome, Verdict, explains, remains
+from pyutils.benchmark.verdict import FEWEST_MEASUREMENTS, Outcome, Verdict, does_as_well, explains, remains
 from pyutils.display.formats import count, p, rho, share
 from pyutils.display.references import listed
 from pyutils.tables.clinical_names import NAMES, columns_for
@@ -145,7 +145,7 @@ class Account:
             return f"They add something to {controls} ({test}), but those share the signal, and {matched}."
         if not explains(adjusted):
             return f"It was not shown that they add to {controls} ({test}), nor that the signal lies there."
-        how = "can be predicted about as well from" if adjusted.lead < SMALL else "loses signal on allowing for"
+        how = "can be predicted about as well from" if does_as_well(adjusted) else "loses signal on allowing for"
         left = (
             "nothing was shown to remain" if negative else "it is not clear whether any of the slides' signal remains"
         )

@@ -34,6 +34,7 @@ def evidence(*, signal=SIGNAL, ceiling=HOLDS, without=(), **changed):
 FAILURES = {
     "the controls take the signal": ({"left": 0.02, "p": 0.4, "fall": 0.45, "controls": 0.3}, True),
     "the controls predict as well": ({"left": 0.05, "p": 0.3, "fall": 0.09, "controls": 0.15}, True),
+    "they trail by a tenth, in few patients": ({"left": 0.6, "p": 0.2, "fall": 0.09, "controls": 0.62}, True),
     "patients were lost": ({"left": 0.08, "p": 0.2, "fall": 0.01, "controls": -0.02, "patients": 275}, False),
     "the controls predict nothing": ({"left": 0.04, "p": 0.3, "fall": 0, "controls": 0.03}, False),
     "a fall from fitting useless controls": ({"left": 0.04, "p": 0.3, "fall": 0.12, "controls": 0}, False),
