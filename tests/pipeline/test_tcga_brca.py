@@ -76,7 +76,14 @@ def test_every_patient_is_accounted_for(run):
 
 
 def test_the_hospitals_share_of_the_signal_is_the_references(run):
-    assert scores_of(run, "site", "patient")["rho"].to_dict() == pytest.approx(SITE_ALONE, abs=0.05)
+    # One draw of folds moves the site's own score by as much as the bound, so it gets the reference's eight.
+    study = read_study(run.results / "cohort", Scoring(permutations=1))
+    site = Competitor("site", study.controls["site"], "control")
+    draws = (pd.Series(patient_folds(study.folds.index, folds=5, seed=seed)) for seed in range(8))
+    alone = pd.DataFrame(row for folds in draws for row in score(site, replace(study, folds=folds))["scores"])
+    assert alone.groupby("target")["rho"].mean().to_dict() == pytest.approx(SITE_ALONE, abs=0.05)
+    ours = {row["target"]: row["rho"] for row in score(site, study)["scores"]}
+    assert scores_of(run, "site", "patient")["rho"].to_dict() == pytest.approx(ours)
     assert scores_of(run, "hipt", "site")["rho"].to_dict() == pytest.approx(SITES_HELD_OUT, abs=0.05)
     assert run.table("benchmark/site_prediction")["accuracy"].item() == pytest.approx(0.91, abs=0.03)
     page = (run.results / "report.html").read_text()
