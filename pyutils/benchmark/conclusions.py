@@ -84,8 +84,7 @@ def _verdict(score: Row, gates: dict[Gate, Row], rows: Findings, study: Study) -
         lead_is_lost=bool(row.get("lead_is_lost")),
     )
     row |= {"verdict": verdict.outcome.value, "predicted": verdict.predicted, "explanation": account.text}
-    stopped_at = verdict.stopped_at and GATE_NAMES[verdict.stopped_at]
-    return {"lead_is_lost": None} | row | {"adds_to": account.adds_to, "stopped_at": stopped_at}
+    return {"lead_is_lost": None} | row | {"adds_to": account.adds_to, "stopped_by": account.stopped_by}
 
 
 def _signal(score: Row, study: Study) -> Signal | Untested:

@@ -71,7 +71,7 @@ COLUMNS = {
     | dict.fromkeys(("q_plain", "q_technical", "q_composition", "q_corrected"), REAL)
     | dict.fromkeys(("p_known", "q_known", "ceiling", "reliability_assumed"), REAL)
     | {"predicted": FLAG, "lead_is_lost": FLAG, "n": COUNT, "rho": REAL, "auc": REAL, "c_index": REAL}
-    | {"encoders": pa.list_(TEXT), "adds_to": pa.list_(TEXT), "stopped_at": TEXT},
+    | {"encoders": pa.list_(TEXT), "adds_to": pa.list_(TEXT), "stopped_by": pa.list_(TEXT)},
     "ceilings": {**PAIR, "n": COUNT}
     | dict.fromkeys(("rho", "rho_controls", "agreement", "reliability", "ceiling", "p"), REAL)
     | {"rho_unseen_sites": REAL, "rho_controls_unseen_sites": REAL},

@@ -95,9 +95,9 @@ def clearly_fails(gate: Gate, adjusted: Adjusted) -> bool:
 def explains(adjusted: Adjusted) -> bool:
     """The controls take signal from the slides, or they do about as well as those.
 
-    Fitting useless controls lowers a score too, so they must predict something.
+    Fitting useless controls lowers a score too, so they must predict more than a little.
     """
-    takes_signal = adjusted.fall.low > 0 and adjusted.controls.value > 0
+    takes_signal = adjusted.fall.low > 0 and adjusted.controls.value > LITTLE * adjusted.before
     return takes_signal or (adjusted.controls.low > 0 and does_as_well(adjusted))
 
 

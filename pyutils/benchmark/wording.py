@@ -93,6 +93,11 @@ class Account:
         """The controls of the gates that were passed."""
         return [name for gate in self.verdict.passed for name in self._controls(gate)]
 
+    @property
+    def stopped_by(self) -> list[str]:
+        """The controls of the gate that was not."""
+        return self._controls(self.verdict.stopped_at) if self.verdict.stopped_at else []
+
     def _controls(self, gate: Gate) -> list[str]:
         adjusted = self.evidence.gates[gate]
         return control_names(adjusted.families, self.known) if isinstance(adjusted, Adjusted) else []

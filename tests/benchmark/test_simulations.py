@@ -47,11 +47,11 @@ def test_each_planted_programme_gets_its_verdict(runs):
 
 
 def test_a_target_that_the_controls_have_no_part_in_seldom_gets_a_negative_verdict(runs):
-    """Its signal is weak, so that many a gate fails. A random stage is missing for 45%, which loses more power."""
+    """Its signal is weak, so that many a gate fails. In half of the cohorts a random stage is missing for 45%."""
     found = Counter()
     for cohort in (Cohort(seed, patients=300) for seed in range(runs)):
         rng, causes = cohort.rng, np.outer(cohort.morphology, [0.2, 0.3, 0.4]) + cohort.rng.normal(size=(300, 3))
-        stage = pd.DataFrame({"stage": rng.choice(["I", "II", "III"], 300)}, cohort.ids, dtype=object)
+        stage = pd.DataFrame({"stage": rng.choice(list("ABCDEFGHIJKL"), 300)}, cohort.ids, dtype=object)
         study = cohort.study(np.column_stack([causes[:, :2], causes[:, 2] > 0.8]), "site", "composition", "cells")
         known = stage[rng.random(300) > 0.45 * (cohort.seed % 2)]
         found.update(judged(replace(study, known=known), cohort.embedding).items())

@@ -117,14 +117,18 @@ def test_no_clear_answer_says_how_far_the_target_got():
 
 
 def test_the_opening_counts_every_predicted_target_and_names_only_controls_that_all_of_a_group_had():
-    def rows(outcome, *adds_to, predicted=True):
-        return [{"verdict": outcome, "adds_to": controls, "predicted": predicted} for controls in adds_to]
+    def rows(outcome, *adds_to, stopped_by=(), predicted=True):
+        return [
+            {"verdict": outcome, "adds_to": controls, "stopped_by": stopped_by, "predicted": predicted}
+            for controls in adds_to
+        ]
 
     verdicts = rows("beyond_controls", ["stage", "grade", "cell counts"], ["stage", "cell counts"])
     verdicts += rows("imprecise_controls", ["stage", "cell counts"]) + rows("inconclusive", [], [])
+    verdicts += rows("not_beyond_known", ["the hospital"], stopped_by=["grade"])
     assert tally(verdicts + rows("inconclusive", [], predicted=False)) == (
         "Of these, 2 go beyond stage and cell counts; 1 adds to all of those, though better counts might close the "
-        "gap; 2 have no clear answer."
+        "gap; 1 is not beyond grade; 2 have no clear answer."
     )
 
 

@@ -15,14 +15,14 @@ from pyutils.benchmark.report.overview import MOST_GATED, MOST_RANKED, gates_fig
 from pyutils.benchmark.report.predictions import prediction_figures
 from pyutils.benchmark.tables import CELL, Findings, by_target, findings, read_findings
 from pyutils.benchmark.verdict import ALPHA
-from pyutils.benchmark.wording import WORDS, scored, standing, target_name
+from pyutils.benchmark.wording import WORDS, control_names, scored, standing, target_name
 from pyutils.cohort.controls import BUILT_IN
 from pyutils.display.curves import thirds_figure
 from pyutils.display.drawing import Drawn, remembered
 from pyutils.display.section import Handed, Section
 from pyutils.slides.accuracy import ACCURACY
 from pyutils.store.memo import Memo
-from pyutils.tables.families import FAMILIES, GATES, Gate
+from pyutils.tables.families import FAMILIES, GATES, KNOWN, Gate
 from pyutils.tables.parquet import Row, stamp_of
 from pyutils.tables.results import CONTROLS, PROGRAMMES
 
@@ -129,7 +129,8 @@ def _target(name: str, own: Findings) -> Row:
     control = _best(row for row in plain if row["role"] == "control" and row["features"] != "intercept")
     verdict = next(iter(own["verdicts"]), None)
     target: Row = {"name": name, "verdict": verdict, "cells": cells, "best_control": control}
-    target |= {table: own[table] for table in ("classes", "survival", "best_encoders", "known", "strata")}
+    target |= {table: own[table] for table in ("classes", "survival", "best_encoders", "strata")}
+    target["known"] = [row | {"known": control_names([KNOWN], row["known"])} for row in own["known"]]
     if not verdict:
         words = FAMILIES[control["features"]].words if control else "Not scored"
         return target | {
