@@ -57,7 +57,7 @@ def _verdict(score: Row, gates: dict[Gate, Row], rows: Findings, study: Study) -
     target, ceiling = score["target"], next(iter(rows["ceilings"]), {})
     evidence = Evidence(
         _signal(score, study),
-        {gate: _adjusted(gate, row) for gate, row in gates.items()},
+        {gate: _adjusted(gate, row, score["n"]) for gate, row in gates.items()},
         _reliability(ceiling) if ceiling else None,
     )
     verdict = judge(evidence)
@@ -98,7 +98,7 @@ def _signal(score: Row, study: Study) -> Signal | Untested:
     )
 
 
-def _adjusted(gate: Gate, row: Row) -> Adjusted | Untested:
+def _adjusted(gate: Gate, row: Row, patients: int) -> Adjusted | Untested:
     if row.get("p") is None:
         return Untested(row["reason"])
     return Adjusted(
@@ -109,6 +109,7 @@ def _adjusted(gate: Gate, row: Row) -> Adjusted | Untested:
         fall=_estimate(row, "fall", "fall"),
         controls=_estimate(row, "controls", "controls"),
         measurements=row.get("measurements") or 0,
+        lost=1 - row["n"] / patients,
     )
 
 

@@ -53,6 +53,7 @@ class Adjusted:
     fall: Estimate  # how much less that is than before
     controls: Estimate  # what these controls predict with no slides
     measurements: int = 0  # how many distinct ones they are, if they are of tissues and cells
+    lost: float = 0  # the share of the target's patients who lack a control, and are not among these
 
     @property
     def before(self) -> float:

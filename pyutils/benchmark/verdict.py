@@ -14,6 +14,7 @@ SMALL, CLEAR = 0.03, 0.05
 NEARLY = 2 * ALPHA
 # Of the signal before a gate: a pass leaves more than the first, and the second is next to nothing.
 LITTLE, NEXT_TO_NONE = 1 / 4, 1 / 5
+MOST_LOST = 1 / 4
 FEWEST_MEASUREMENTS = 3
 
 
@@ -102,7 +103,9 @@ def explains(adjusted: Adjusted) -> bool:
 
 
 def does_as_well(adjusted: Adjusted) -> bool:
-    return adjusted.lead < max(SMALL, NEXT_TO_NONE * adjusted.before)
+    """Slides need more patients than controls do, and two equal scores may come from different signals."""
+    is_fair = adjusted.lost <= MOST_LOST and adjusted.left.value < adjusted.before / 2
+    return is_fair and adjusted.lead < max(SMALL, NEXT_TO_NONE * adjusted.before)
 
 
 def could_explain(tissues: Adjusted) -> bool:

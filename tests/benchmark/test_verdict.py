@@ -18,8 +18,11 @@ HOLDS, OPEN = (Reliability(0.3, 0.6, Significance(p, p)) for p in (0.01, 0.2))
 
 
 def gate(which, *, left=0.4, p=0.001, holm=None, fall=0.05, controls=0.2, **fields):
-    """Intervals reach 0.1 to each side."""
-    left, fall, controls = (Estimate(value, value - 0.1, value + 0.1) for value in (left, fall, controls))
+    """Intervals reach 0.1 to each side, unless they are given."""
+    left, fall, controls = (
+        value if isinstance(value, Estimate) else Estimate(value, value - 0.1, value + 0.1)
+        for value in (left, fall, controls)
+    )
     plain = Adjusted(500, FAMILIES[which], left, Significance(p, holm or p), fall, controls, measurements=5)
     return replace(plain, **fields)
 
@@ -34,7 +37,15 @@ def evidence(*, signal=SIGNAL, ceiling=HOLDS, without=(), **changed):
 FAILURES = {
     "the controls take the signal": ({"left": 0.02, "p": 0.4, "fall": 0.45, "controls": 0.3}, True),
     "the controls predict as well": ({"left": 0.05, "p": 0.3, "fall": 0.09, "controls": 0.15}, True),
-    "they trail by a tenth, in few patients": ({"left": 0.6, "p": 0.2, "fall": 0.09, "controls": 0.62}, True),
+    "they trail by a tenth, in few patients": (
+        {"left": 0.28, "p": 0.2, "fall": Estimate(0.42, -0.1, 0.9), "controls": 0.62},
+        True,
+    ),
+    "they do as well by another signal": ({"left": 0.12, "p": 0.2, "fall": 0.02, "controls": 0.15}, False),
+    "they do as well once patients are lost": (
+        {"left": 0.05, "p": 0.3, "fall": 0.09, "controls": 0.15, "lost": 0.45},
+        False,
+    ),
     "patients were lost": ({"left": 0.08, "p": 0.2, "fall": 0.01, "controls": -0.02, "patients": 275}, False),
     "the controls predict nothing": ({"left": 0.04, "p": 0.3, "fall": 0, "controls": 0.03}, False),
     "a fall from fitting useless controls": ({"left": 0.04, "p": 0.3, "fall": 0.12, "controls": 0}, False),
