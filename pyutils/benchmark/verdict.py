@@ -86,11 +86,10 @@ def passes(gate: Gate, adjusted: Adjusted) -> bool:
 
 
 def clearly_fails(gate: Gate, adjusted: Adjusted) -> bool:
-    """So that no small change in the evidence would make it a pass."""
-    if gate is Gate.COMPOSITION and adjusted.fall.low > CLEAR and adjusted.lead < SMALL:
-        return True
-    near_miss = adjusted.test.p <= ALPHA or adjusted.test.holm <= NEARLY
-    return not remains(adjusted) and (not near_miss or adjusted.left.value < NEXT_TO_NONE * adjusted.before)
+    """So that neither a small change in the evidence nor the patients who were lost would make it a pass."""
+    overshadowed = gate is Gate.COMPOSITION and adjusted.fall.low > CLEAR and adjusted.lead < SMALL
+    far_from_significant = adjusted.test.p > ALPHA and adjusted.test.holm > NEARLY and adjusted.lost <= MOST_LOST
+    return overshadowed or far_from_significant or adjusted.left.value < NEXT_TO_NONE * adjusted.before
 
 
 def explains(adjusted: Adjusted) -> bool:

@@ -6,7 +6,7 @@ from dataclasses import dataclass
 
 from pyutils.benchmark.evidence import Adjusted, Estimate, Evidence, Reliability, Signal, Significance, Untested
 from pyutils.benchmark.tables import Findings, measure_of
-from pyutils.benchmark.verdict import FEWEST_MEASUREMENTS, Outcome, Verdict, does_as_well, explains, remains
+from pyutils.benchmark.verdict import FEWEST_MEASUREMENTS, SMALL, Outcome, Verdict, does_as_well, explains, remains
 from pyutils.display.formats import count, p, rho, share
 from pyutils.display.references import listed
 from pyutils.tables.clinical_names import NAMES, columns_for
@@ -146,7 +146,8 @@ class Account:
         controls, test = listed(self._controls(gate)), self._tested(adjusted, signal)
         negative = self.verdict.outcome is not Outcome.INCONCLUSIVE
         if remains(adjusted):
-            matched = "predict it about as well" if negative else "might take the rest if they were measured better"
+            sure = "predict it about as well" if adjusted.lead < SMALL else "leave next to none of it"
+            matched = sure if negative else "might take the rest if they were measured better"
             return f"They add something to {controls} ({test}), but those share the signal, and {matched}."
         if not explains(adjusted):
             return f"It was not shown that they add to {controls} ({test}), nor that the signal lies there."

@@ -52,7 +52,12 @@ FAILURES = {
     "weak controls and no fall": ({"left": 0.15, "p": 0.2, "fall": 0.05, "controls": 0.11}, False),
     "only the other targets keep it from passing": ({"left": 0.15, "p": 0.03, "holm": 0.3, "fall": 0.3}, False),
     "it nearly passes, with next to none left": ({"left": 0.09, "p": 0.06, "fall": 0.7, "controls": 0.6}, True),
-    "it is significant, with little left": ({"left": 0.15, "p": 0.01, "fall": 0.6, "controls": 0.6}, False),
+    "it is significant, with little left": ({"left": 0.17, "p": 0.01, "fall": 0.6, "controls": 0.6}, False),
+    "it is significant, with next to none left": ({"left": 0.07, "p": 0.03, "fall": 0.33, "controls": 0.47}, True),
+    "a fall, with some left in few patients": (
+        {"left": 0.08, "p": 0.2, "fall": 0.12, "controls": 0.1, "lost": 0.5},
+        False,
+    ),
     "it nearly passes": ({"left": 0.12, "p": 0.07, "fall": 0.3}, False),
 }
 
