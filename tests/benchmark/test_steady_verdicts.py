@@ -1,4 +1,4 @@
-"""Another seed gives the same conclusion, for 23 real targets. The targets and the seeds were fixed before any run."""
+"""Another seed gives the same conclusion, for 23 real targets. Those were fixed first, and the rule set on them."""
 
 import pandas as pd
 import pytest
