@@ -15,7 +15,7 @@ from pyutils.tables.parquet import Row
 
 WORDS: dict[str, str] = {
     Outcome.BEYOND_CONTROLS: "Beyond the controls",
-    Outcome.IMPRECISE_CONTROLS: "Adds to the controls; better counts might match it",
+    Outcome.IMPRECISE_CONTROLS: "Adds to the measured controls",
     Outcome.CONTROLS_MISSING: "Predicted; tissues not checked",
     Outcome.NOT_BEYOND_COMPOSITION: "Not beyond tissues and cells",
     Outcome.NOT_BEYOND_KNOWN: "Not beyond what is known",

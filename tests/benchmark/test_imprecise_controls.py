@@ -24,6 +24,7 @@ from pyutils.benchmark.tables import findings
 from pyutils.stats.bootstrap import resample_counts
 from pyutils.stats.folds import patient_folds
 from pyutils.tables.covariates import one_hot
+from tests.fixtures.rates import assert_rate_at_most
 from tests.fixtures.studies import gated, verdicts
 
 SEEDS = range(1000, 1050)

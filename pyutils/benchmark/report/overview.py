@@ -10,19 +10,20 @@ from pyutils.benchmark.tables import LIMITS, measure_of
 from pyutils.benchmark.verdict import ALPHA, NEGATIVE, Outcome
 from pyutils.benchmark.wording import scored
 from pyutils.display.drawing import BLUE, DARK_GREY, GREY, ORANGE, PALETTE, Drawn, drawing, drawn, wrapped
-from pyutils.tables.families import Gate
+from pyutils.tables.families import DEPTH, GATES, KNOWN, Gate
 from pyutils.tables.parquet import Row
 
 MOST_RANKED, MOST_GATED = 12, 60
 INKS = {Outcome.BEYOND_CONTROLS: BLUE, Outcome.IMPRECISE_CONTROLS: BLUE} | dict.fromkeys(NEGATIVE.values(), ORANGE)
 AXES = {"rho": "ρ, predicted against {}", "auc": "AUC", "c_index": "C-index"}
-STAGES = {Gate.TECHNIQUE: "hospital and technique", Gate.KNOWN: "what is known", Gate.COMPOSITION: "tissues and cells"}
+# The controls, in the few words that fit above a column.
+HEADINGS = {"site": "hospital", "technical": "technique", DEPTH: "technique", KNOWN: "what is known"}
 
 
 def gates_figure(targets: Sequence[Row]) -> Drawn:
     """What is left of each signal at each gate. The targets that got farthest come first."""
     shown = sorted(targets, key=lambda target: list(Outcome).index(target["verdict"]["verdict"]))[:MOST_GATED]
-    stages = [None, *(gate for gate in STAGES if any(gate in target["left"] for target in shown))]
+    stages = [None, *(gate for gate in Gate if any(gate in target["left"] for target in shown))]
     names, numbers = [wrapped(target["title"], 26) for target in shown], []
     verdicts = [wrapped(target["words"], 30) for target in shown]
     places, height = _rows(names, verdicts)
@@ -43,7 +44,7 @@ def gates_figure(targets: Sequence[Row]) -> Drawn:
                     | {name: left[name] for name in ("n", "rho", "ci_low", "ci_high")}
                 )
             after = "Left after" if stages.index(gate) == 1 else "…and after"
-            axes.set_title(f"{after}\n{STAGES[gate]}" if gate else "All of\nthe signal", size=9)
+            axes.set_title(f"{after}\n{_heading(gate, shown)}" if gate else "All of\nthe signal", size=9)
             axes.set_xticks([0, 0.5, 1], ["0", "0.5", "1"], size=8)
             axes.set_xlim(0, 1)
             axes.tick_params(left=False)
@@ -63,6 +64,12 @@ def gates_figure(targets: Sequence[Row]) -> Drawn:
         )
         figure.legend(handles=keys, loc="outside lower left", ncols=2, title=title, title_fontsize=9, alignment="left")
         return drawn(figure, pd.DataFrame(numbers), "gates")
+
+
+def _heading(gate: Gate, targets: Sequence[Row]) -> str:
+    """Only of controls that some target had."""
+    given = {name for target in targets if gate in target["left"] for name in target["left"][gate]["given"].split(", ")}
+    return ", ".join(dict.fromkeys(HEADINGS.get(name, "tissues and cells") for name in GATES[gate] if name in given))
 
 
 def _rows(*columns: Sequence[str]) -> tuple[np.ndarray, float]:
