@@ -41,7 +41,7 @@ def test_podman_scores_the_same_with_no_root_no_network_and_only_copies_of_the_i
             assert [mount for mount in mounts - {str(PROJECT)} if not mount.startswith(allowed)] == []
         else:
             assert mounts == {"task"}
-    assert {re.search(r"histosignal-cpu:(\S+)", wrapper)[1] for wrapper in wrappers(run)} == {version("histosignal")}
+    assert {re.search(r"histosignal-cpu:([\d.]+)", wrapper)[1] for wrapper in wrappers(run)} == {version("histosignal")}
     assert "containers/cpu.yml" in ZipFile(next(folder.glob("work/staged/*/pyutils.zip"))).namelist()
     assert {(task / "found.json").stat().st_uid for task in task_folders(run, "encode_slides")} == {4321}
     assert_same_results(run, plain)
