@@ -5,8 +5,8 @@ from pathlib import Path
 
 import click
 
+from pyutils.cohort.build import run_cohort
 from pyutils.cohort.options import CohortJob
-from pyutils.cohort.settling import run_cohort
 from pyutils.task.command import EXISTING, NEW, Worker
 from pyutils.task.records import Json
 

@@ -6,7 +6,7 @@ from pathlib import Path
 import click
 
 from pyutils.encoders.recipe import Encoder
-from pyutils.tables.concepts import ConceptRow
+from pyutils.readers.concepts import ConceptRow
 from pyutils.task.batch import staged_file, staged_files
 from pyutils.task.command import EXISTING, NEW, Worker
 from pyutils.task.records import Json

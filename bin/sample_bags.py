@@ -5,8 +5,8 @@ from pathlib import Path
 
 import click
 
-from pyutils.gecko.bounded import run_sampling
 from pyutils.gecko.settings import BagJob
+from pyutils.gecko.training_bags import run_sampling
 from pyutils.task.command import EXISTING, NEW, Worker
 from pyutils.task.records import Json
 

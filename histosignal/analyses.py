@@ -12,7 +12,7 @@ import pandas as pd
 from tqdm.auto import tqdm
 
 from histosignal.frames import File, GeneSets, Matrix, as_parameter, sites_by_patient
-from histosignal.looking import checked, request_for
+from histosignal.paths import checked, request_for
 from histosignal.results import Results
 from histosignal.study import LocalRun
 from pyutils.plan.inputs import plan_inputs

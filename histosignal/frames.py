@@ -12,12 +12,12 @@ import pyarrow as pa
 import pyarrow.parquet as pq
 from pydantic import JsonValue
 
-from pyutils.tables.delimited import column_key
-from pyutils.tables.embeddings import COLUMNS, DESCRIBING
-from pyutils.tables.gene_names import ID_COLUMNS, SYMBOL_COLUMNS
-from pyutils.tables.mutations import MAF_SAMPLE
-from pyutils.tables.records import PATIENT_COLUMNS, PERSON_COLUMNS
-from pyutils.tables.spelling import classes_of
+from pyutils.readers.delimited import column_key
+from pyutils.readers.embeddings import COLUMNS, DESCRIBING
+from pyutils.readers.gene_names import ID_COLUMNS, SYMBOL_COLUMNS
+from pyutils.readers.mutations import MAF_SAMPLE
+from pyutils.readers.records import PATIENT_COLUMNS, PERSON_COLUMNS
+from pyutils.readers.spelling import classes_of
 
 Matrix: TypeAlias = pd.DataFrame | anndata.AnnData
 File = str | os.PathLike[str]

@@ -14,7 +14,7 @@ from pyutils.atlas.run import run_atlas
 from pyutils.benchmark.run import run_budgets, run_conclusions, run_contest, run_genes, run_saved_models
 from pyutils.benchmark.settings import Part
 from pyutils.benchmark.study import Study, read_study
-from pyutils.cohort.settling import run_cohort
+from pyutils.cohort.build import run_cohort
 from pyutils.cohort.status import read_steps, run_status
 from pyutils.encoders.importing import import_slides
 from pyutils.plan.atlas import AtlasJobs

@@ -18,7 +18,7 @@ from pyutils.benchmark.harness import Competitor
 from pyutils.benchmark.judged import score_model
 from pyutils.benchmark.study import Study
 from pyutils.benchmark.tables import findings
-from pyutils.tables.covariates import one_hot
+from pyutils.readers.covariates import one_hot
 
 PATIENTS, FEATURES, SITES, CAUSES = 700, 1024, 20, 30
 TARGETS, GENES = 50, 20_000

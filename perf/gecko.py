@@ -23,7 +23,7 @@ from pyutils.gecko.pretraining import pretrain
 from pyutils.gecko.sampling import Sampler
 from pyutils.gecko.settings import Settings
 from pyutils.mil.bags import Bags
-from pyutils.tables.concepts import ConceptRow
+from pyutils.readers.concepts import ConceptRow
 from pyutils.tables.features import feature_writer
 
 TARGET_RATIO, TARGET_MB, TARGET_GROWTH = 1.5, 3000, 1.1

@@ -15,7 +15,7 @@ from pyutils.benchmark.ensemble import Ensemble
 from pyutils.benchmark.harness import Competitor, score
 from pyutils.benchmark.judged import score_model
 from pyutils.benchmark.study import Study
-from pyutils.tables.covariates import one_hot
+from pyutils.readers.covariates import one_hot
 
 TARGET_RATIO, TARGET_MB = 500, 4000
 WIDTHS = (32, 32, 384, 512, 768, 768, 768, 1024, 1024, 1280, 1536)

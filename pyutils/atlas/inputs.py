@@ -17,11 +17,11 @@ from pyutils.cohort.samples import Exclusion, patient_expression, tumour_samples
 from pyutils.cohort.stored import read_matrix, write_matrix
 from pyutils.cohort.targets import gene_columns
 from pyutils.cohort.traits import find_column, trait_columns
-from pyutils.tables.delimited import column_key
-from pyutils.tables.expression import read_external_expression
+from pyutils.readers.delimited import column_key
+from pyutils.readers.expression import read_external_expression
+from pyutils.readers.records import Records
+from pyutils.readers.spelling import classes_of
 from pyutils.tables.families import DEPTH, FAMILIES, KNOWN
-from pyutils.tables.records import Records
-from pyutils.tables.spelling import classes_of
 from pyutils.task.errors import InputError, examples
 
 # What is used, where the clinical table has it, when the user names no column.

@@ -9,7 +9,7 @@ from pyutils.atlas.inputs import AtlasInputs, stored_atlas_inputs
 from pyutils.cohort.controls import control_table
 from pyutils.cohort.rna_quality import leading_depth
 from pyutils.cohort.stored import read_matrix
-from pyutils.tables.covariates import one_hot
+from pyutils.readers.covariates import one_hot
 from pyutils.tables.families import DEPTH
 from pyutils.tables.results import CONTROLS, PATIENTS
 

@@ -8,10 +8,10 @@ from scipy.stats import chi2, norm
 from statsmodels.duration.survfunc import survdiff
 
 from pyutils.atlas.settings import ALPHA, Settings
+from pyutils.readers.covariates import one_hot
 from pyutils.stats.bootstrap import percentile_interval, resample_counts
 from pyutils.stats.censored import FollowUp, concordance
 from pyutils.stats.cox import Cox, fit_cox
-from pyutils.tables.covariates import one_hot
 from pyutils.tables.parquet import Row
 
 EVENTS_PER_TERM, FEWEST_EVENTS = 10, 2

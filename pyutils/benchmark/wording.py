@@ -9,7 +9,7 @@ from pyutils.benchmark.tables import Findings, measure_of
 from pyutils.benchmark.verdict import FEWEST_MEASUREMENTS, SMALL, Outcome, Verdict, does_as_well, explains, remains
 from pyutils.display.formats import count, p, rho, share
 from pyutils.display.references import listed
-from pyutils.tables.clinical_names import NAMES, columns_for
+from pyutils.readers.clinical_names import NAMES, columns_for
 from pyutils.tables.families import FAMILIES, KNOWN, Gate
 from pyutils.tables.parquet import Row
 

@@ -10,13 +10,13 @@ import pandas as pd
 from pyutils.cohort.controls import COLUMNS
 from pyutils.cohort.samples import Exclusion
 from pyutils.cohort.targets import GENE_SHARE, Targets, cohort_targets
-from pyutils.tables.embeddings import Embeddings
-from pyutils.tables.fold_file import SlideSplits
-from pyutils.tables.gene_names import GeneNames
-from pyutils.tables.gmt import read_gmt
-from pyutils.tables.records import Records
-from pyutils.tables.samplesheet import SlideRow
-from pyutils.tables.text import UTF8
+from pyutils.readers.embeddings import Embeddings
+from pyutils.readers.fold_file import SlideSplits
+from pyutils.readers.gene_names import GeneNames
+from pyutils.readers.gmt import read_gmt
+from pyutils.readers.records import Records
+from pyutils.readers.samplesheet import SlideRow
+from pyutils.readers.text import UTF8
 from pyutils.task.errors import InputError
 
 

@@ -5,8 +5,8 @@ from collections.abc import Mapping
 import numpy as np
 import pandas as pd
 
-from pyutils.tables.barcodes import FIRST_NON_TUMOUR, patient_of, sample_type_of
-from pyutils.tables.covariates import Covariates
+from pyutils.readers.barcodes import FIRST_NON_TUMOUR, patient_of, sample_type_of
+from pyutils.readers.covariates import Covariates
 from pyutils.tables.families import DEPTH
 from pyutils.tables.names import DETECTED, SEGMENTED
 

@@ -6,9 +6,9 @@ from collections.abc import Collection, Iterable
 import pandas as pd
 
 from pyutils.cohort.traits import find_column
-from pyutils.tables.clinical_names import AGE, ENDPOINTS, ER, bare_name, columns_for
-from pyutils.tables.delimited import column_key
-from pyutils.tables.records import Records
+from pyutils.readers.clinical_names import AGE, ENDPOINTS, ER, bare_name, columns_for
+from pyutils.readers.delimited import column_key
+from pyutils.readers.records import Records
 from pyutils.task.errors import InputError
 
 # Of the columns that may hold one fact, the likeliest is taken that has this share of the fullest one's values.

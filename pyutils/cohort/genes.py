@@ -6,7 +6,7 @@ import numpy as np
 import pandas as pd
 
 from pyutils.cohort.samples import Exclusion
-from pyutils.tables.expression import ENTREZ_SUFFIX
+from pyutils.readers.expression import ENTREZ_SUFFIX
 
 # A gene may lack this share of its values, which are then its median. A patient may lack half of theirs.
 MOST_MISSING = 0.2

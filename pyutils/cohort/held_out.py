@@ -4,9 +4,9 @@ from collections.abc import Sequence
 
 import pandas as pd
 
-from pyutils.tables.delimited import column_key
-from pyutils.tables.prediction_layouts import FOLD_COLUMNS
-from pyutils.tables.spelling import spelling_key
+from pyutils.readers.delimited import column_key
+from pyutils.readers.prediction_layouts import FOLD_COLUMNS
+from pyutils.readers.spelling import spelling_key
 
 TRAIN, VALIDATION, TEST = (rf"({word})([ _-]?set)?" for word in ("train(ing)?", "val(id(ation)?)?", "test(ing)?"))
 TRAINING_FLAGS = ("in_training", "is_train", "is_training", "train", "training")

@@ -19,18 +19,18 @@ from pyutils.cohort.slide_choice import LISTING, left_out, read_slides
 from pyutils.cohort.subgroup import keep_subgroup
 from pyutils.cohort.target_inputs import add_columns, add_genes, add_known, add_mutations, check_targets
 from pyutils.cohort.targets import MIN_PATIENTS
-from pyutils.tables.barcodes import patient_of, site_of
-from pyutils.tables.covariates import read_covariates
-from pyutils.tables.expression import read_expression
-from pyutils.tables.fold_file import read_folds
-from pyutils.tables.gene_names import GeneNames, read_gene_map
-from pyutils.tables.limits import check_size
-from pyutils.tables.quantified import read_quantified
-from pyutils.tables.records import Records
+from pyutils.readers.barcodes import patient_of, site_of
+from pyutils.readers.covariates import read_covariates
+from pyutils.readers.expression import read_expression
+from pyutils.readers.fold_file import read_folds
+from pyutils.readers.gene_names import GeneNames, read_gene_map
+from pyutils.readers.limits import check_size
+from pyutils.readers.quantified import read_quantified
+from pyutils.readers.records import Records
+from pyutils.readers.star_counts import read_star_counts
+from pyutils.readers.tcga_sites import real_site
+from pyutils.readers.text import UTF8
 from pyutils.tables.results import SAVED_TARGETS
-from pyutils.tables.star_counts import read_star_counts
-from pyutils.tables.tcga_sites import real_site
-from pyutils.tables.text import UTF8
 from pyutils.task.errors import InputError, examples
 from pyutils.task.files import sha256
 

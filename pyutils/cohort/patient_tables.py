@@ -5,11 +5,11 @@ from dataclasses import replace
 from pathlib import Path
 
 from pyutils.cohort.samples import Exclusion, tumour_samples
-from pyutils.tables.barcodes import patient_of
-from pyutils.tables.delimited import column_key
-from pyutils.tables.records import PART_COLUMNS, TISSUE_COLUMNS, Records, is_normal, read_records
-from pyutils.tables.sample_names import as_r_names
-from pyutils.tables.text import UTF8
+from pyutils.readers.barcodes import patient_of
+from pyutils.readers.delimited import column_key
+from pyutils.readers.records import PART_COLUMNS, TISSUE_COLUMNS, Records, is_normal, read_records
+from pyutils.readers.sample_names import as_r_names
+from pyutils.readers.text import UTF8
 from pyutils.task.errors import InputError, examples
 
 # The GDC's columns that say which diagnosis is the primary one, in order of trust.

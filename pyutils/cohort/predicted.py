@@ -9,7 +9,7 @@ from pyutils.cohort.checked import Inputs
 from pyutils.cohort.columns import AS_CLASSES
 from pyutils.cohort.predictions import Predictions
 from pyutils.cohort.traits import MOST_CLASSES
-from pyutils.tables.delimited import column_key
+from pyutils.readers.delimited import column_key
 from pyutils.tables.names import MUTATION_CLASSES
 from pyutils.task.errors import InputError, examples
 

@@ -13,13 +13,13 @@ from pyutils.cohort.columns import AS_CLASSES
 from pyutils.cohort.held_out import not_held_out
 from pyutils.cohort.samples import Exclusion
 from pyutils.cohort.traits import MOST_CLASSES
-from pyutils.tables.barcodes import FIRST_NON_TUMOUR, patient_of, sample_type_of, site_of
-from pyutils.tables.delimited import column_key
+from pyutils.readers.barcodes import FIRST_NON_TUMOUR, patient_of, sample_type_of, site_of
+from pyutils.readers.delimited import column_key
+from pyutils.readers.prediction_layouts import FOLD_FILE, SLIDE_COLUMNS, read_prediction_table
+from pyutils.readers.records import Records
+from pyutils.readers.slide_files import named_row
+from pyutils.readers.spelling import classes_of, spelling_key
 from pyutils.tables.names import Naming
-from pyutils.tables.prediction_layouts import FOLD_FILE, SLIDE_COLUMNS, read_prediction_table
-from pyutils.tables.records import Records
-from pyutils.tables.slide_files import named_row
-from pyutils.tables.spelling import classes_of, spelling_key
 from pyutils.task.errors import InputError, examples
 
 # The names of a column that predicts a target.

@@ -5,7 +5,7 @@ from collections.abc import Mapping
 import numpy as np
 import pandas as pd
 
-from pyutils.tables.barcodes import patient_of
+from pyutils.readers.barcodes import patient_of
 from pyutils.tables.names import DEPTH_COLUMNS
 from pyutils.tables.results import RNA_QUALITY
 from pyutils.task.errors import examples

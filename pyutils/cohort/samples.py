@@ -6,8 +6,8 @@ from dataclasses import dataclass
 import numpy as np
 import pandas as pd
 
-from pyutils.tables.barcodes import FIRST_NON_TUMOUR, patient_of, sample_type_of
-from pyutils.tables.numbers import LARGEST_LOG
+from pyutils.readers.barcodes import FIRST_NON_TUMOUR, patient_of, sample_type_of
+from pyutils.readers.numbers import LARGEST_LOG
 from pyutils.task.errors import InputError, examples
 
 SCALE_NOTES = {

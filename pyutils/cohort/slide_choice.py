@@ -7,10 +7,10 @@ from itertools import chain, islice
 from pathlib import Path, PurePosixPath
 
 from pyutils.cohort.options import SlideOptions
-from pyutils.tables.barcodes import FIRST_NON_TUMOUR, patient_of, preparation_of, sample_type_of, site_of
-from pyutils.tables.binary import PARQUET
-from pyutils.tables.delimited import Sheet, column_key, open_sheet
-from pyutils.tables.embeddings import (
+from pyutils.readers.barcodes import FIRST_NON_TUMOUR, patient_of, preparation_of, sample_type_of, site_of
+from pyutils.readers.binary import PARQUET
+from pyutils.readers.delimited import Sheet, column_key, open_sheet
+from pyutils.readers.embeddings import (
     DESCRIBING,
     Embeddings,
     numbered_columns,
@@ -18,10 +18,10 @@ from pyutils.tables.embeddings import (
     read_h5ad,
     read_vector_column,
 )
-from pyutils.tables.numbers import NUMBER
-from pyutils.tables.samplesheet import COLUMNS, SlideRow, read_samplesheet, row_problems
-from pyutils.tables.slide_files import listed_rows, manifest_rows, unlisted_warnings
-from pyutils.tables.text import UTF8
+from pyutils.readers.numbers import NUMBER
+from pyutils.readers.samplesheet import COLUMNS, SlideRow, read_samplesheet, row_problems
+from pyutils.readers.slide_files import listed_rows, manifest_rows, unlisted_warnings
+from pyutils.readers.text import UTF8
 from pyutils.task.errors import InputError, examples
 
 # The workflow writes the paths in a folder or glob into a file of this name.

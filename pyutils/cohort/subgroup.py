@@ -4,9 +4,9 @@ from collections.abc import Sequence
 
 from pyutils.cohort.checked import Inputs
 from pyutils.cohort.traits import find_column
+from pyutils.readers.records import Records
+from pyutils.readers.spelling import spelling_key
 from pyutils.tables.names import NOT_IN_SUBGROUP
-from pyutils.tables.records import Records
-from pyutils.tables.spelling import spelling_key
 from pyutils.task.errors import InputError, examples
 
 

@@ -16,12 +16,12 @@ from pyutils.cohort.options import TargetOptions
 from pyutils.cohort.samples import Exclusion
 from pyutils.cohort.targets import MIN_PATIENTS, Programme, gene_columns
 from pyutils.cohort.traits import trait_columns
-from pyutils.tables.delimited import column_key
-from pyutils.tables.mutations import read_maf_files, read_mutations
+from pyutils.readers.delimited import column_key
+from pyutils.readers.mutations import read_maf_files, read_mutations
+from pyutils.readers.panels import read_panels
+from pyutils.readers.records import SAMPLE_COLUMNS, Records
 from pyutils.tables.names import MUTATION, MUTATION_CLASSES, NO_TARGET
-from pyutils.tables.panels import read_panels
 from pyutils.tables.parquet import Row
-from pyutils.tables.records import SAMPLE_COLUMNS, Records
 from pyutils.task.errors import InputError, examples
 
 # Up to this many genes that are asked for by name are also targets, each with a verdict.

@@ -11,7 +11,7 @@ import pandas as pd
 from pyutils.cohort.degenerate import FEWEST_DIFFERENT, WILD_REASON, dominated, too_alike, wild_values
 from pyutils.cohort.options import TargetOptions
 from pyutils.cohort.samples import Exclusion
-from pyutils.tables.expression import ENTREZ_SUFFIX
+from pyutils.readers.expression import ENTREZ_SUFFIX
 from pyutils.task.errors import examples
 
 MIN_PATIENTS, MIN_EVENTS = 10, 10

@@ -6,12 +6,12 @@ from collections.abc import Collection
 import pandas as pd
 
 from pyutils.cohort.samples import Exclusion
-from pyutils.tables.clinical_names import AGE, columns_for
-from pyutils.tables.covariates import one_hot
-from pyutils.tables.delimited import column_key
-from pyutils.tables.numbers import NUMBER
-from pyutils.tables.records import TWICE, Records
-from pyutils.tables.spelling import classes_of
+from pyutils.readers.clinical_names import AGE, columns_for
+from pyutils.readers.covariates import one_hot
+from pyutils.readers.delimited import column_key
+from pyutils.readers.numbers import NUMBER
+from pyutils.readers.records import TWICE, Records
+from pyutils.readers.spelling import classes_of
 from pyutils.task.errors import InputError, examples
 
 MOST_CLASSES = 20

@@ -10,8 +10,8 @@ from PIL import Image
 from pyutils.encoders.embedder import Embedder
 from pyutils.encoders.networks import load_network
 from pyutils.encoders.recipe import Encoder
+from pyutils.readers.concepts import ConceptRow
 from pyutils.slides.resample import resize_into
-from pyutils.tables.concepts import ConceptRow
 from pyutils.task.errors import InputError
 
 MOST_PIXELS = 4096**2

@@ -13,9 +13,9 @@ import h5py
 import numpy as np
 import pyarrow.parquet as pq
 
+from pyutils.readers.limits import MAX_FEATURE_VALUES, MAX_TILES
 from pyutils.slides.grid import spacing
 from pyutils.tables.features import FEATURES, failed_step, feature_writer
-from pyutils.tables.limits import MAX_FEATURE_VALUES, MAX_TILES
 from pyutils.tables.parquet import as_matrix
 from pyutils.task.batch import StagedSlide
 from pyutils.task.errors import InputError, SlideError, is_out_of_memory

@@ -8,10 +8,10 @@ from pathlib import Path
 
 from pyutils.fetching.settings import FetchOptions
 from pyutils.fetching.transfer import Client, gdc_file
+from pyutils.readers.star_counts import sheet_files
+from pyutils.readers.text import UTF8
 from pyutils.store.places import Place
 from pyutils.tables.names import SAFE_NAME
-from pyutils.tables.star_counts import sheet_files
-from pyutils.tables.text import UTF8
 from pyutils.task.errors import InputError, SlideError, abridged
 
 AT_ONCE = 4

@@ -7,7 +7,7 @@ from dataclasses import replace
 from functools import partial
 
 from pyutils.encoders.pace import USUAL_MM2, Pace, plural
-from pyutils.fetching.arrivals import clear_leftovers, size_of
+from pyutils.fetching.prefetch import clear_leftovers, size_of
 from pyutils.fetching.slides import FetchingTask, Part, Parts, failed, fetch_and_encode, recalled
 from pyutils.fetching.transfer import Client
 from pyutils.store.lookup import BatchFeatures

@@ -10,8 +10,8 @@ from pyutils.encoders.batch import EncodingTask, encode_with
 from pyutils.encoders.instanseg import instanseg_segmenter
 from pyutils.encoders.progress import Progress
 from pyutils.encoders.recipe import Encoder
-from pyutils.fetching.arrivals import arrivals, landing_folder
 from pyutils.fetching.kept import Kept, Tiled
+from pyutils.fetching.prefetch import arrivals, landing_folder
 from pyutils.fetching.settings import FetchJob
 from pyutils.fetching.transfer import Client
 from pyutils.slides.album import write_album

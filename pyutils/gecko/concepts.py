@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 
 from pyutils.gecko.inputs import class_synonyms
-from pyutils.tables.concepts import ConceptRow, class_key
+from pyutils.readers.concepts import ConceptRow, class_key
 
 CONCEPTS = "gecko_concepts"
 # Captions for MI-Zero, written for this project.

@@ -9,8 +9,8 @@ from pyutils.encoders.examples import embed_examples
 from pyutils.encoders.recipe import Encoder
 from pyutils.encoders.text import embed_texts
 from pyutils.gecko.concepts import CONCEPTS, named_concepts, with_examples, with_texts
+from pyutils.readers.concepts import ConceptRow
 from pyutils.tables.arrays import write_arrays
-from pyutils.tables.concepts import ConceptRow
 
 
 def encode_concepts(

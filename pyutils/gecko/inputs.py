@@ -12,11 +12,11 @@ from pyutils.cohort.slide_choice import LISTING
 from pyutils.cohort.traits import find_column
 from pyutils.gecko.settings import Choices
 from pyutils.gecko.tables import CHECKPOINT
-from pyutils.tables.annotations import read_annotations
+from pyutils.readers.annotations import read_annotations
+from pyutils.readers.barcodes import patient_of, site_of
+from pyutils.readers.concepts import ConceptRow, Region, annotated_concepts, class_key, read_concepts
+from pyutils.readers.fold_file import SlideSplits
 from pyutils.tables.arrays import read_arrays
-from pyutils.tables.barcodes import patient_of, site_of
-from pyutils.tables.concepts import ConceptRow, Region, annotated_concepts, class_key, read_concepts
-from pyutils.tables.fold_file import SlideSplits
 from pyutils.task.errors import InputError, abridged, examples
 from pyutils.task.files import write_json
 

@@ -11,8 +11,8 @@ from pyutils.cohort.samples import Exclusion
 from pyutils.gecko.concepts import Concepts, named_concepts, with_examples
 from pyutils.gecko.evaluation import Split
 from pyutils.gecko.inputs import GeckoInputs
+from pyutils.readers.concepts import ConceptRow, class_key
 from pyutils.stats.folds import group_folds, patient_folds
-from pyutils.tables.concepts import ConceptRow, class_key
 from pyutils.tables.parquet import Row
 from pyutils.task.errors import InputError, examples
 

@@ -11,7 +11,6 @@ from pyutils.cohort.genes import with_expression
 from pyutils.cohort.samples import Exclusion
 from pyutils.cohort.stored import read_matrix
 from pyutils.gecko.assessment import assess, checkpoint_name, fold_rows
-from pyutils.gecko.bounded import Summary, read_summaries, sampling_note
 from pyutils.gecko.checkpoint import Checkpoint, load_checkpoint, save_checkpoint
 from pyutils.gecko.concepts import CONCEPTS, Concepts, concept_rows, named_concepts, stored_concepts
 from pyutils.gecko.conclusion import conclude
@@ -21,6 +20,7 @@ from pyutils.gecko.packing import Size, forecast, pack
 from pyutils.gecko.planning import Plan, example_patients, labels_used, make_plan, with_example_tiles
 from pyutils.gecko.settings import WITH_GENES, Fit, SplitJob, TrainingJob
 from pyutils.gecko.tables import GECKO_TABLES, Tables
+from pyutils.gecko.training_bags import Summary, read_summaries, sampling_note
 from pyutils.store.recognition import recognised
 from pyutils.tables.arrays import read_arrays, write_arrays
 from pyutils.tables.parquet import Row

@@ -3,7 +3,7 @@
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 
-from pyutils.tables.concepts import ConceptRow, Region
+from pyutils.readers.concepts import ConceptRow, Region
 from pyutils.task.parameter import parameter
 
 UNTRAINED, PANTHER = BASELINES = ("untrained", "panther")

@@ -20,7 +20,7 @@ from pyutils.plan.gecko import GeckoFindings
 from pyutils.plan.inputs import ANNOTATED
 from pyutils.plan.tissues import TissueFindings
 from pyutils.pooling.embedded import write_embedded
-from pyutils.tables.star_counts import is_one_sample
+from pyutils.readers.star_counts import is_one_sample
 from pyutils.task.errors import InputError
 from pyutils.task.files import sha256
 from pyutils.task.records import write_record

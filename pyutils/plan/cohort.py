@@ -10,8 +10,7 @@ from pyutils.plan.batches import SLIDE_BYTES, Batch, divide, weight
 from pyutils.plan.files import CONCEPTS, LAUNCH, TYPES, Survey, models_of
 from pyutils.plan.findings import Findings
 from pyutils.plan.gecko import NO_TILES
-from pyutils.plan.inputs import Chosen
-from pyutils.plan.objections import (
+from pyutils.plan.input_errors import (
     beyond_the_disk,
     name_problems,
     shared_files,
@@ -21,6 +20,7 @@ from pyutils.plan.objections import (
     undetected,
     without_tiles,
 )
+from pyutils.plan.inputs import Chosen
 from pyutils.plan.parameters import Parameters
 from pyutils.plan.places import Answered
 from pyutils.plan.saved import Saved

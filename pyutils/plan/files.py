@@ -10,8 +10,8 @@ from pyutils.fetching.transfer import gdc_file
 from pyutils.plan.findings import Findings
 from pyutils.plan.places import Answered, Asked, Seen
 from pyutils.plan.slide_encoders import slide_models
-from pyutils.tables.concepts import ConceptRow
-from pyutils.tables.samplesheet import SlideRow
+from pyutils.readers.concepts import ConceptRow
+from pyutils.readers.samplesheet import SlideRow
 from pyutils.task.batch import Entry, Remote
 
 # Where a relative path starts: beside the samplesheet or in --slide_dir, beside a table of examples, or at launch.

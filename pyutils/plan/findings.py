@@ -9,7 +9,7 @@ from pyutils.gecko.settings import Choices
 from pyutils.plan.gecko import GeckoFindings
 from pyutils.plan.places import Asked
 from pyutils.plan.tissues import TissueFindings
-from pyutils.tables.samplesheet import SlideRow
+from pyutils.readers.samplesheet import SlideRow
 
 
 @dataclass(frozen=True)

@@ -20,8 +20,8 @@ from pyutils.plan.batches import Batch
 from pyutils.plan.names import refused
 from pyutils.plan.parameters import Parameters
 from pyutils.plan.saved import FinishedRun, Saved
+from pyutils.readers.concepts import ConceptRow, Region
 from pyutils.store.upgrades import saved_methods
-from pyutils.tables.concepts import ConceptRow, Region
 
 METHODS = ("gecko", ANCHORED, "gecko_genes", "intra", "tangle", "panther", "dual_abmil", *SUPERVISED)
 # With no labels, only these say anything.

@@ -8,7 +8,7 @@ from pyutils.plan.analysis import Analysis, Run
 from pyutils.plan.names import refused
 from pyutils.plan.parameters import Parameters
 from pyutils.plan.saved import FinishedRun, Saved
-from pyutils.tables.concepts import ConceptRow, class_key
+from pyutils.readers.concepts import ConceptRow, class_key
 from pyutils.task.errors import examples
 from pyutils.tissues.settings import Fitting, pooled_names
 

@@ -5,7 +5,7 @@ from collections.abc import Iterable
 from pathlib import Path
 
 from pyutils.pooling.reduced import REDUCED
-from pyutils.tables.embeddings import Embeddings
+from pyutils.readers.embeddings import Embeddings
 from pyutils.tables.features import STEPS
 
 

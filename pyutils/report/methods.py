@@ -6,8 +6,8 @@ from dataclasses import asdict
 
 from pyutils.display.references import AUTHORS, NEXTFLOW, Methods, titled
 from pyutils.encoders.catalogue import CATALOGUE
+from pyutils.readers.barcodes import site_of
 from pyutils.report.sections import SECTIONS
-from pyutils.tables.barcodes import site_of
 from pyutils.tables.parquet import Row
 
 

@@ -5,8 +5,8 @@ from collections.abc import Sequence
 import cv2
 import numpy as np
 
+from pyutils.readers.concepts import Region
 from pyutils.slides.grid import tile_side
-from pyutils.tables.concepts import Region
 from pyutils.tables.features import SlideFeatures
 from pyutils.task.errors import InputError
 

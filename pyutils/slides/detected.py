@@ -4,11 +4,11 @@ from pathlib import Path
 
 import numpy as np
 
+from pyutils.readers.detections import read_detections
+from pyutils.readers.spelling import spelling_key
+from pyutils.readers.text import UTF8
 from pyutils.slides.nuclei import SPINDLE
-from pyutils.tables.detections import read_detections
 from pyutils.tables.names import DETECTED
-from pyutils.tables.spelling import spelling_key
-from pyutils.tables.text import UTF8
 from pyutils.task.errors import InputError
 
 # The area searched is that of the squares of this side that hold a cell. The user may have searched only a part.

@@ -8,10 +8,10 @@ import cv2
 import numpy as np
 from PIL import Image
 
+from pyutils.readers.geojson import MALFORMED, is_drawn, polygons_in, qupath_role, read_features
 from pyutils.slides.flat_image import MAX_PIXELS
 from pyutils.slides.overview import Overview
 from pyutils.slides.slide import Box, Level
-from pyutils.tables.geojson import MALFORMED, is_drawn, polygons_in, qupath_role, read_features
 from pyutils.task.errors import SlideError
 
 SUBPIXEL_BITS = 8

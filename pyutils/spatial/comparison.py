@@ -9,14 +9,14 @@ import pandas as pd
 from scipy.spatial import KDTree
 
 from pyutils.cohort.targets import gene_columns, programme_scores
+from pyutils.readers.spots import read_spots
+from pyutils.readers.text import UTF8
 from pyutils.slides.grid import spacing
 from pyutils.spatial.density import nuclei_in_tiles
 from pyutils.spatial.models import Models
 from pyutils.stats.autocorrelated import map_correlation
 from pyutils.tables.features import FEATURES, embedding_blocks, read_corners
 from pyutils.tables.parquet import Row
-from pyutils.tables.spots import read_spots
-from pyutils.tables.text import UTF8
 from pyutils.task.errors import InputError, examples
 
 FEWEST_TILES = 20

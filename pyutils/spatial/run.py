@@ -9,11 +9,11 @@ from pyutils.benchmark.models import read_saved
 from pyutils.benchmark.settings import Scoring
 from pyutils.benchmark.study import read_study
 from pyutils.pooling.patients import read_representation
+from pyutils.readers.gene_names import read_gene_map
 from pyutils.spatial.comparison import compare_slide
 from pyutils.spatial.models import refitted_models, saved_models
 from pyutils.spatial.settings import Settings
 from pyutils.spatial.tables import CELL, MAPS, SPATIAL
-from pyutils.tables.gene_names import read_gene_map
 from pyutils.tables.results import STATUS, write_with_tsv
 from pyutils.task.errors import InputError, SlideError
 

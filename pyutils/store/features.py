@@ -11,9 +11,9 @@ from itertools import islice
 from pathlib import Path
 
 from pyutils.store.feature_files import FeatureFile
+from pyutils.store.feature_folder import Shelf
 from pyutils.store.folders import Folders
 from pyutils.store.places import Place
-from pyutils.store.shelf import Shelf
 from pyutils.tables.parquet import Row
 
 # How many files of a folder are read for its recipe.

@@ -8,9 +8,9 @@ from typing import Any
 
 import pyarrow.parquet as pq
 
+from pyutils.readers.tcga_sites import real_site
 from pyutils.store.places import Place
 from pyutils.tables.parquet import METADATA_KEY
-from pyutils.tables.tcga_sites import real_site
 
 # 10324bf left no list of its results, so they are known by their names.
 TABLES = {

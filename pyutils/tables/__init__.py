@@ -1,1 +1,1 @@
-"""The Parquet files that steps exchange, and readers for the tables that users bring."""
+"""The Parquet files that steps exchange."""

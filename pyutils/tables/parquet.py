@@ -4,20 +4,27 @@ import json
 from collections.abc import Iterable, Mapping
 from dataclasses import dataclass
 from pathlib import Path
-from typing import Any
+from typing import TYPE_CHECKING, Any, Generic, TypeVar
 
 import numpy as np
 import pyarrow as pa
 import pyarrow.parquet as pq
+from pydantic import TypeAdapter
 
+from pyutils.tables.columns import fields_of
 from pyutils.task.errors import InputError
 from pyutils.task.files import written_whole
+
+if TYPE_CHECKING:
+    import pandas as pd
 
 FORMAT_VERSION = 1
 METADATA_KEY = b"histosignal"
 
 Provenance = Mapping[str, Any]
 Row = dict[str, Any]
+Record = TypeVar("Record")
+Stamp = TypeVar("Stamp")
 
 
 @dataclass(frozen=True)
@@ -60,6 +67,34 @@ class Kind:
         self.provenance(path)
         with pq.ParquetFile(path) as file:
             return file.read()
+
+
+class Table(Kind, Generic[Record]):
+    """One of the tables that histosignal writes. Its columns are the fields of `record`: see `columns.py`."""
+
+    def __init__(self, name: str, record: type[Record]) -> None:
+        self.record, self.fields = record, fields_of(record)
+        super().__init__(name, pa.schema([column for field in self.fields for column in field.columns]))
+
+    def table(self, columns: Any) -> pa.Table:
+        if isinstance(columns, list | tuple):
+            values = (column for field in self.fields for column in field.written(columns))
+            columns = dict(zip(self.schema.names, values, strict=True))
+        return super().table(columns)
+
+    def records(self, table: pa.Table) -> list[Record]:
+        columns = {field.name: field.read(table) for field in self.fields}
+        return [self.record(**dict(zip(columns, row, strict=True))) for row in zip(*columns.values(), strict=True)]
+
+    def rows(self, path: Path) -> list[Record]:
+        return self.records(self.read(path))
+
+    def frame(self, path: Path) -> "pd.DataFrame":
+        return self.read(path).to_pandas()
+
+    def stamp(self, path: Path, kind: type[Stamp]) -> Stamp:
+        """What the file says of itself, as far as `kind` has fields for it."""
+        return TypeAdapter(kind).validate_python(self.provenance(path))
 
 
 def stamp_of(path: Path) -> dict[str, Any]:

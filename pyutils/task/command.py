@@ -2,23 +2,59 @@
 
 import atexit
 import gc
+import inspect
 import logging
 import os
 import sys
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
 from pathlib import Path
-from typing import Any
+from types import NoneType, UnionType
+from typing import Annotated, Any, Union, get_args, get_origin
 
 import click
 
+from pyutils.task.batch import staged_files
 from pyutils.task.errors import InputError, is_out_of_memory, is_out_of_space
 from pyutils.task.image import check_image
+from pyutils.task.records import Json
 
 EXISTING = click.Path(exists=True, path_type=Path)
 NEW = click.Path(path_type=Path)
 # conf/base.config retries the last of these, with more memory, and not the others.
 BAD_INPUT, DISK_FULL, OUT_OF_MEMORY = 65, 74, 104
+# Nextflow passes these as one folder, which holds the nth file in `<n>/`.
+Staged = Annotated[Sequence[Path], staged_files]
+
+
+def command(step: Callable[..., object]) -> click.Command:
+    """An option for each of `step`'s arguments, and any text that it returns is printed.
+
+    A record is given as a JSON file. `Annotated[kind, read]` is given as a path, which `read` turns into that kind.
+    A `Path | None` is None if nothing is there, which is how Nextflow stages no file.
+    """
+
+    def run(**arguments: object) -> None:
+        if isinstance(text := step(**arguments), str):
+            click.echo(text)
+
+    options = [_option(argument) for argument in inspect.signature(step).parameters.values()]
+    return Worker(step.__name__, params=options, callback=run, help=step.__doc__)
+
+
+def _option(argument: inspect.Parameter) -> click.Parameter:
+    hint, names = argument.annotation, [f"--{argument.name}"]
+    is_optional = get_origin(hint) in (Union, UnionType) and NoneType in get_args(hint)
+    hint = get_args(hint)[0] if is_optional else hint
+    if get_origin(hint) is Annotated:
+        kind = click.types.convert_type(lambda text: get_args(hint)[1](Path(text)))
+    elif hint is Path and is_optional:
+        kind = click.types.convert_type(lambda text: Path(text) if Path(text).exists() else None)
+    else:
+        kind = NEW if hint is Path else hint if hint in (str, int, float, bool) else Json(hint)
+    if argument.default is argument.empty:
+        return click.Option(names, type=kind, required=not is_optional)
+    return click.Option(names, type=kind, callback=lambda _, __, value: argument.default if value is None else value)
 
 
 class Worker(click.Command):

@@ -5,7 +5,7 @@ from pathlib import Path
 
 from pyutils.encoders.examples import embed_examples
 from pyutils.encoders.recipe import Encoder
-from pyutils.tables.concepts import ConceptRow
+from pyutils.readers.concepts import ConceptRow
 from pyutils.tissues.tables import EXAMPLES
 
 

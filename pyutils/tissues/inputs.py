@@ -5,10 +5,10 @@ from dataclasses import dataclass, field, replace
 from pathlib import Path
 
 from pyutils.cohort.checked import Inputs
-from pyutils.tables.annotations import read_annotations
-from pyutils.tables.concepts import MOST_ROWS, ConceptRow, Region, first_spellings, row_problem, table_rows
-from pyutils.tables.delimited import open_sheet
-from pyutils.tables.limits import check_limit
+from pyutils.readers.annotations import read_annotations
+from pyutils.readers.concepts import MOST_ROWS, ConceptRow, Region, first_spellings, row_problem, table_rows
+from pyutils.readers.delimited import open_sheet
+from pyutils.readers.limits import check_limit
 from pyutils.task.errors import InputError, abridged, examples
 from pyutils.tissues.settings import MOST_TYPES
 

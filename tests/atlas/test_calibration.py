@@ -12,8 +12,8 @@ from pyutils.atlas.discovery import discover, genes_discovered, genes_found
 from pyutils.atlas.model import build_atlas
 from pyutils.atlas.settings import Settings
 from pyutils.cohort.genes import variable_genes
+from pyutils.readers.tcga_sites import real_site
 from pyutils.stats.rank_tests import centred_ranks
-from pyutils.tables.tcga_sites import real_site
 from tests.fixtures.atlases import tcga_brca
 
 LONG = pytest.mark.simulation

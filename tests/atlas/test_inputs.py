@@ -6,7 +6,7 @@ from pyutils.atlas.inputs import read_atlas_inputs, store_atlas_inputs, stored_a
 from pyutils.atlas.settings import Columns
 from pyutils.cohort.collections import download_collection
 from pyutils.cohort.inputs import read_inputs
-from pyutils.tables.gmt import read_gmt
+from pyutils.readers.gmt import read_gmt
 from pyutils.task.errors import InputError
 
 CLINICAL = """patient_id,Age,ER status,Subtype,OS_MONTHS,OS_STATUS,PFS_MONTHS,days,dead,vital

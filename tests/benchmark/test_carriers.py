@@ -12,10 +12,10 @@ from pyutils.benchmark.ensemble import Ensemble
 from pyutils.benchmark.harness import Competitor
 from pyutils.benchmark.judged import held_out
 from pyutils.benchmark.study import Study
+from pyutils.readers.covariates import one_hot
 from pyutils.stats.bootstrap import resample_counts
 from pyutils.stats.folds import patient_folds
 from pyutils.stats.shares import Measurements
-from pyutils.tables.covariates import one_hot
 from tests.fixtures.endpoints import Cohort
 from tests.fixtures.studies import benchmark, planted
 

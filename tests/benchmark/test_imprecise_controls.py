@@ -21,9 +21,9 @@ from pyutils.benchmark.given import Given, gates_of
 from pyutils.benchmark.harness import Competitor
 from pyutils.benchmark.study import Study
 from pyutils.benchmark.tables import findings
+from pyutils.readers.covariates import one_hot
 from pyutils.stats.bootstrap import resample_counts
 from pyutils.stats.folds import patient_folds
-from pyutils.tables.covariates import one_hot
 from tests.fixtures.rates import assert_rate_at_most
 from tests.fixtures.studies import gated, verdicts
 

@@ -19,16 +19,16 @@ from pyutils.cohort.status import left_out_by_steps, over_limit, slide_status
 from pyutils.cohort.stored import stored_inputs
 from pyutils.encoders.importing import read_features
 from pyutils.plan.names import from_names
+from pyutils.readers.gmt import read_gmt
+from pyutils.readers.numbers import is_missing
+from pyutils.readers.spots import read_spots
 from pyutils.slides.annotated import annotated_tiles
 from pyutils.slides.detected import measure_detections
 from pyutils.slides.grid import read_grid
 from pyutils.slides.settings import Tiling
 from pyutils.slides.tiling import tile_slides
 from pyutils.tables.features import STEPS, SlideFeatures
-from pyutils.tables.gmt import read_gmt
 from pyutils.tables.names import DETECTED
-from pyutils.tables.numbers import is_missing
-from pyutils.tables.spots import read_spots
 from pyutils.task.batch import StagedSlide
 from pyutils.task.errors import InputError
 from pyutils.tissues.inputs import TypeExamples

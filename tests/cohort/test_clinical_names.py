@@ -9,8 +9,8 @@ import histosignal as hs
 from pyutils.cohort.columns import read_columns, saved_columns
 from pyutils.cohort.inputs import read_inputs
 from pyutils.cohort.options import TargetOptions
-from pyutils.tables.clinical_names import AGE, GRADE, HISTOLOGY, STAGE, columns_for, meanings
-from pyutils.tables.records import read_records
+from pyutils.readers.clinical_names import AGE, GRADE, HISTOLOGY, STAGE, columns_for, meanings
+from pyutils.readers.records import read_records
 from pyutils.task.errors import InputError
 
 

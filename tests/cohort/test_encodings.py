@@ -5,8 +5,8 @@ import pandas as pd
 import pytest
 
 import histosignal as hs
+from pyutils.readers.spots import read_spots
 from pyutils.slides.detected import measure_detections
-from pyutils.tables.spots import read_spots
 from tests.fixtures.plans import planned
 
 IDS = [f"П{at:02d}" for at in range(24)]

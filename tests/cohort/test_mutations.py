@@ -1,7 +1,7 @@
 import pytest
 
 from pyutils.cohort.mutations import mutation_targets
-from pyutils.tables.mutations import read_mutations
+from pyutils.readers.mutations import read_mutations
 from pyutils.task.errors import InputError
 
 HEADER = "Hugo_Symbol\tTumor_Sample_Barcode\tVariant_Classification\tMutation_Status\n"

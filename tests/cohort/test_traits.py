@@ -3,7 +3,7 @@ import pandas as pd
 import pytest
 
 from pyutils.cohort.traits import trait_columns
-from pyutils.tables.records import read_records
+from pyutils.readers.records import read_records
 
 RNG = np.random.default_rng(0)
 IDENTIFIERS = {

@@ -12,8 +12,8 @@ import pytest
 
 from pyutils.encoders.engines import CpuEngine
 from pyutils.encoders.geometry import Geometry
-from pyutils.fetching.arrivals import clear_leftovers, landing_folder
 from pyutils.fetching.kept import KEPT_VERSION
+from pyutils.fetching.prefetch import clear_leftovers, landing_folder
 from pyutils.fetching.run import run_fetch
 from pyutils.fetching.settings import FetchJob, FetchOptions
 from pyutils.fetching.slides import FetchingTask

@@ -12,7 +12,7 @@ from pyutils.gecko.baselines import untrained
 from pyutils.gecko.concepts import fit_prior, named_concepts, prompt, with_examples, with_texts
 from pyutils.gecko.panther import mixture
 from pyutils.mil.bags import Bag
-from pyutils.tables.concepts import ConceptRow
+from pyutils.readers.concepts import ConceptRow
 from tests.fixtures.bags import text_concepts
 
 RNG = np.random.default_rng(0)

@@ -4,7 +4,7 @@ import pytest
 from pyutils.cohort.inputs import read_inputs
 from pyutils.gecko.inputs import read_gecko_inputs, store_gecko_inputs, stored_gecko_inputs
 from pyutils.gecko.settings import Choices
-from pyutils.tables.concepts import read_concepts
+from pyutils.readers.concepts import read_concepts
 from pyutils.task.errors import InputError
 from tests.conftest import PROJECT
 

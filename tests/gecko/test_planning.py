@@ -4,11 +4,11 @@ import numpy as np
 import pandas as pd
 import pytest
 
-from pyutils.gecko.bounded import example_tile
 from pyutils.gecko.concepts import named_concepts
 from pyutils.gecko.inputs import GeckoInputs
 from pyutils.gecko.planning import labels_used, make_plan, with_example_tiles
-from pyutils.tables.concepts import ConceptRow, Region, annotated_concepts
+from pyutils.gecko.training_bags import example_tile
+from pyutils.readers.concepts import ConceptRow, Region, annotated_concepts
 from pyutils.task.errors import InputError
 from tests.fixtures.bags import write_features
 

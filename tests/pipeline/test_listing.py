@@ -5,7 +5,7 @@ from zipfile import ZipFile
 
 import pytest
 
-from histosignal.looking import _listed
+from histosignal.paths import _listed
 from pyutils.plan.places import Listing
 from tests.conftest import PROJECT
 from tests.fixtures.nextflow import nextflow, stopped

@@ -188,7 +188,7 @@ def test_a_mask_image_of_any_resolution(tmp_path):
 
 
 def test_a_mask_past_the_limit_is_refused_by_its_size(tmp_path, write, monkeypatch):
-    monkeypatch.setattr("pyutils.tables.geojson.MAX_JSON_BYTES", 10)
+    monkeypatch.setattr("pyutils.readers.geojson.MAX_JSON_BYTES", 10)
     path = write_slide(tmp_path / "s.tif", section())
     assert "has over 10 bytes" in tile(path, mask=write("m.geojson", " " * 11))[0]["reason"]
 

@@ -1,4 +1,5 @@
 import errno
+from pathlib import Path
 from zipfile import ZipFile
 
 import click
@@ -10,7 +11,8 @@ from click.testing import CliRunner
 from pyutils.encoders.catalogue import CATALOGUE
 from pyutils.encoders.networks import load_errors_reported
 from pyutils.slides.opening import damage_reported
-from pyutils.task.command import BAD_INPUT, DISK_FULL, OUT_OF_MEMORY, Worker, exhaustion_reported
+from pyutils.task.command import BAD_INPUT, DISK_FULL, OUT_OF_MEMORY, Staged, Worker, command, exhaustion_reported
+from pyutils.task.files import write_text
 
 
 def fail(error):
@@ -56,3 +58,15 @@ def test_a_task_refuses_an_image_of_another_lock(tmp_path, monkeypatch, built, s
     monkeypatch.setenv("PYTHONPATH", str(tmp_path / "pyutils.zip"))
     result = CliRunner().invoke(click.command(cls=Worker)(lambda: None))
     assert (result.exit_code, "containers/build.sh cuda" in result.output) == (status, bool(status))
+
+
+def test_a_steps_arguments_are_its_scripts_options(tmp_path):
+    def step(numbers: list[int], parts: Staged, saved: Path | None, *, out: Path, threads: int = 1) -> str:
+        return repr([numbers, [part.name for part in parts], saved, out.name, threads])
+
+    for number, name in ((1, "b"), (2, "a")):
+        write_text(tmp_path / "parts" / str(number) / name, "")
+    write_text(tmp_path / "numbers.json", "[1, 2]")
+    paths = {"numbers": "numbers.json", "parts": "parts", "saved": "absent", "out": "new"}
+    result = CliRunner().invoke(command(step), [f"--{name}={tmp_path / file}" for name, file in paths.items()])
+    assert result.output == "[[1, 2], ['b', 'a'], None, 'new', 1]\n"

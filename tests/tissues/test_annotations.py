@@ -4,9 +4,9 @@ import numpy as np
 import pytest
 
 from pyutils.cohort.checked import Inputs
+from pyutils.readers.samplesheet import SlideRow
 from pyutils.slides.annotated import annotated_tiles
 from pyutils.tables.features import SlideFeatures
-from pyutils.tables.samplesheet import SlideRow
 from pyutils.task.errors import InputError
 from pyutils.tissues.inputs import read_type_examples
 from pyutils.tissues.settings import pooled_names

@@ -1,0 +1,135 @@
+"""The GDC's STAR-Counts: one file for each sample, and a sample sheet that says whose each is."""
+
+import re
+from collections import Counter
+from collections.abc import Collection, Sequence
+from contextlib import suppress
+from pathlib import Path
+
+import numpy as np
+import pandas as pd
+
+from pyutils.readers.barcodes import patient_of, site_of
+from pyutils.readers.delimited import open_sheet
+from pyutils.readers.gene_names import GeneNames
+from pyutils.readers.matrix import NO_GENE
+from pyutils.readers.numbers import read_column
+from pyutils.readers.packed import DAMAGED, open_unpacked
+from pyutils.readers.records import TISSUE_COLUMNS, is_normal
+from pyutils.readers.text import UTF8
+from pyutils.task.errors import InputError, examples
+
+STAR_COUNTS = "star_gene_counts"
+SHEET_REMEDY = "Put the GDC's sample sheet (gdc_sample_sheet….tsv) in that folder, or name each file by its sample."
+
+
+def read_star_counts(
+    files: Sequence[Path], *, patients: Collection[str], tpm: bool, naming: GeneNames, encoding: str = UTF8
+) -> pd.DataFrame:
+    """`(samples, genes)` unstranded counts or TPM, for `patients`. `attrs["normal"]` lists the normal samples.
+
+    `attrs["depth"]` has each sample's counted reads.
+    With a sample sheet among `files`, those that it does not list are passed over.
+    """
+    sheets = [path for path in files if "sample_sheet" in path.name.casefold()]
+    counts = {path.name: path for path in files if path not in sheets and not _is_paperwork(path)}
+    listed = {name: sample for sheet in sheets for name, sample in _read_sheet(sheet, encoding).items()}
+    samples = listed or {name: (_sample_of(name), False) for name in counts}
+    wanted = {name: sample for name, (sample, _) in sorted(samples.items()) if patient_of(sample) in patients}
+    if any(times > 1 and name in samples for name, times in Counter(path.name for path in files).items()):
+        raise InputError("--expression: several files have the same name. Name each by its sample, or keep one.")
+    if absent := [name for name in wanted if name not in counts and f"{name}.gz" not in counts]:
+        raise InputError(
+            f"{sheets[0].name}: these files are not beside or below it: {examples(absent)}. Download them."
+        )
+    tumour = {name: sample for name, sample in wanted.items() if not samples[name][1]}
+    if not tumour:
+        raise InputError(
+            f"--expression: no file is of a patient's tumour. They are of "
+            f"{examples(sorted(s for s, _ in samples.values()))}, "
+            f"and the patients are {examples(sorted(patients))}. {SHEET_REMEDY}"
+        )
+    genes: list[tuple[str, str]] = []
+    rows, depth = [], {}
+    for name, sample in tumour.items():
+        path = counts.get(name) or counts[f"{name}.gz"]
+        own, values, depth[sample] = _read_file(path, "tpm_unstranded" if tpm else "unstranded", encoding)
+        genes = genes or own
+        if own != genes:
+            raise InputError(
+                f"{name} lists other genes than {next(iter(tumour))}. Download both again, from one release."
+            )
+        rows.append(values)
+    ids, symbols = zip(*genes, strict=True)
+    frame = pd.DataFrame(np.array(rows), list(tumour.values()), naming.name(ids, file="--expression", symbols=symbols))
+    frame.attrs["normal"] = [sample for name, sample in wanted.items() if name not in tumour]
+    frame.attrs["depth"] = depth
+    return frame
+
+
+def is_one_sample(path: Path) -> bool:
+    """Xena's matrices have star_counts in their names too, so the header decides."""
+    if not re.search(r"(?i)star_(gene_)?counts.*\.(tsv|txt|csv)(\.gz)?$", path.name):
+        return False
+    # The reader of tables explains a damaged file.
+    with suppress(*DAMAGED), open_unpacked(path) as file:
+        return b"tpm_unstranded" in file.read(300)
+    return False
+
+
+def sheet_files(path: Path, *, encoding: str = UTF8) -> dict[str, str]:
+    """The names of the STAR-Counts files in a sample sheet, by their ids at the GDC."""
+    sheet = open_sheet(path, keys=("file_name",), encoding=encoding)
+    if (file_id := sheet.column("file_id")) is None or (name := sheet.column("file_name")) is None:
+        raise InputError(f"{path.name}: it needs 'File ID' and 'File Name'. Download it from the GDC again.")
+    return {row.cells[file_id]: row.cells[name] for row in sheet.rows if STAR_COUNTS in row.cells[name]}
+
+
+def _is_paperwork(path: Path) -> bool:
+    return path.name.casefold().startswith(("manifest", "gdc_manifest", "annotations", "readme"))
+
+
+def _sample_of(file: str) -> str:
+    return file.partition(".")[0]
+
+
+def _read_sheet(path: Path, encoding: str) -> dict[str, tuple[str, bool]]:
+    """Each file's sample, and whether that is normal tissue. Only TCGA's sample ids name the patient."""
+    sheet = open_sheet(path, keys=("file_name",), encoding=encoding)
+    file, case, sample = (sheet.column(name) for name in ("file_name", "case_id", "sample_id"))
+    if file is None or case is None or sample is None:
+        raise InputError(
+            f"{path.name}: it needs 'File Name', 'Case ID' and 'Sample ID'. Download it from the GDC again."
+        )
+    tissues = [at for name in TISSUE_COLUMNS if (at := sheet.column(name)) is not None]
+    rows, found = [row for row in sheet.rows if not row.cells[file].lower().endswith(".svs")], {}
+    # A cart may hold any other kind of data too.
+    for row in [row for row in rows if STAR_COUNTS in row.cells[file]] or rows:
+        # A file made from pooled samples lists them all.
+        patient, own = (row.cells[at].partition(",")[0] for at in (case, sample))
+        found[row.cells[file]] = own if site_of(own) else patient, any(is_normal(row.cells[at]) for at in tissues)
+    return found
+
+
+def _read_file(path: Path, column: str, encoding: str) -> tuple[list[tuple[str, str]], np.ndarray, float]:
+    """The genes, that column, and the sum of the counts."""
+    sheet = open_sheet(path, keys=("gene_id",), encoding=encoding)
+    gene, symbol, value = (sheet.column(name) for name in ("gene_id", "gene_name", column))
+    if gene is None or symbol is None or value is None:
+        raise InputError(
+            f"{path.name}: this is no STAR-Counts file, which has 'gene_name' and '{column}'. Move it out of that "
+            "folder. For one matrix, give --expression the file itself."
+        )
+    rows = sorted(
+        (row for row in sheet.rows if not NO_GENE.fullmatch(row.cells[gene])), key=lambda row: row.cells[gene]
+    )
+    lines, counts = [row.line for row in rows], sheet.column("unstranded")
+    numbers = {
+        at: read_column([row.cells[at] for row in rows], lines=lines, column=sheet.header[at], file=path.name)
+        for at in {value, counts}
+        if at is not None
+    }
+    if counts is not None and (fractional := numbers[counts] % 1 > 0).any():
+        raise InputError(f"{path.name}, line {lines[fractional.argmax()]}: this count is not whole. Download it again.")
+    depth = np.nan if counts is None else float(np.nansum(numbers[counts]))
+    return [(row.cells[gene], row.cells[symbol]) for row in rows], numbers[value], depth
