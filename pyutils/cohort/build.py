@@ -28,6 +28,11 @@ from pyutils.tables.results import (
     RNA_QUALITY,
     STATUS,
     TARGETS,
+    CohortStamp,
+    InputsStamp,
+    KnownStamp,
+    TargetsStamp,
+    TargetValue,
     write_with_tsv,
 )
 from pyutils.task.errors import InputError
@@ -95,30 +100,32 @@ def write_cohort(
         for name, values in targets.scores.items()
     }
 
-    # The atlas and GECKO read the patients and the controls, which must not change with a table that they do not use.
-    plain = {"simulated": simulated, "seed": seed}
-    about = plain | {"inputs": inputs.digests}
-    meaning: Row = {
-        "genes": {row.target: row.found for row in targets.programmes if row.found},
-        "classes": inputs.classes,
-    }
     events = {} if inputs.events is None else (inputs.events.reindex(included) > 0).to_dict()
-    meaning["survival"] = list(events)
     values = [
-        {"patient_id": patient, "target": target, "value": value}
-        | ({"event": events[target][patient]} if target in events and pd.notna(value) else {})
+        TargetValue(patient, target, value, events[target][patient] if target in events and pd.notna(value) else None)
         for target, column in targets.scores.items()
         for patient, value in column.items()
     ]
-    programmes = [asdict(row) | {"included": not row.reason} for row in targets.programmes]
-    write_with_tsv(PATIENTS, out / "patients.parquet", patients, plain)
-    write_with_tsv(TARGETS, out / "targets.parquet", values, about | meaning)
-    write_with_tsv(PROGRAMMES, out / "programmes.parquet", programmes, about | meaning)
-    write_with_tsv(CONTROLS, out / "controls.parquet", controls.to_dict("records"), plain)
-    write_with_tsv(RNA_QUALITY, out / "rna_quality.parquet", [] if quality is None else quality, about)
-    write_with_tsv(EXCLUSIONS, out / "exclusions.parquet", [asdict(row) for row in exclusions], about)
-    settled = {"known_for": known_for, "restated": restated, "twins": list(twins), "fixed_folds": bool(inputs.folds)}
-    write_with_tsv(KNOWN, out / "known.parquet", known_rows(known), about | settled)
+    genes = {row.target: row.found for row in targets.programmes if row.found}
+    of_cohort = asdict(CohortStamp(simulated, seed))
+    of_inputs = asdict(InputsStamp(**of_cohort, inputs=inputs.digests))
+    of_targets = asdict(TargetsStamp(**of_inputs, genes=genes, classes=inputs.classes, survival=list(events)))
+    of_known = asdict(
+        KnownStamp(
+            **of_inputs,
+            known_for=known_for,
+            restated=restated,
+            twins=list(map(list, twins)),
+            fixed_folds=bool(inputs.folds),
+        )
+    )
+    write_with_tsv(PATIENTS, out / "patients.parquet", patients, of_cohort)
+    write_with_tsv(TARGETS, out / "targets.parquet", values, of_targets)
+    write_with_tsv(PROGRAMMES, out / "programmes.parquet", targets.programmes, of_targets)
+    write_with_tsv(CONTROLS, out / "controls.parquet", controls.to_dict("list"), of_cohort)
+    write_with_tsv(RNA_QUALITY, out / "rna_quality.parquet", [] if quality is None else quality, of_inputs)
+    write_with_tsv(EXCLUSIONS, out / "exclusions.parquet", exclusions, of_inputs)
+    write_with_tsv(KNOWN, out / "known.parquet", known_rows(known), of_known)
     write_matrix(out / "audited.parquet", inputs.predictions)
     write_matrix(out / "survival_covariates.parquet", inputs.prognostic)
     if inputs.genes:

@@ -8,7 +8,6 @@ from pathlib import Path
 import pandas as pd
 
 from pyutils.cohort.controls import COLUMNS
-from pyutils.cohort.samples import Exclusion
 from pyutils.cohort.targets import GENE_SHARE, Targets, cohort_targets
 from pyutils.readers.embeddings import Embeddings
 from pyutils.readers.fold_file import SlideSplits
@@ -17,6 +16,7 @@ from pyutils.readers.gmt import read_gmt
 from pyutils.readers.records import Records
 from pyutils.readers.samplesheet import SlideRow
 from pyutils.readers.text import UTF8
+from pyutils.tables.results import Exclusion
 from pyutils.task.errors import InputError
 
 

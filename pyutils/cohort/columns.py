@@ -8,11 +8,11 @@ import pandas as pd
 
 from pyutils.cohort.degenerate import FEWEST_DIFFERENT
 from pyutils.cohort.follow_up import EVENT_NAME, TIME_NAME, endpoint_columns, follow_up, pair_of, same_endpoint
-from pyutils.cohort.samples import Exclusion
 from pyutils.cohort.traits import MOST_CLASSES, find_column
 from pyutils.readers.delimited import column_key
 from pyutils.readers.records import Records
 from pyutils.readers.spelling import classes_of, spelling_key
+from pyutils.tables.results import Exclusion
 from pyutils.task.errors import InputError, examples
 
 # After a column's name, this says that its numbers stand for classes.

@@ -6,7 +6,7 @@ from collections.abc import Iterable
 import numpy as np
 import pandas as pd
 
-from pyutils.cohort.samples import Exclusion
+from pyutils.tables.results import Exclusion
 from pyutils.task.errors import examples
 
 # A value is wild if it is this many times as far from the median as every value that is not. For a bell-shaped

@@ -5,8 +5,8 @@ from collections.abc import Iterable
 import numpy as np
 import pandas as pd
 
-from pyutils.cohort.samples import Exclusion
 from pyutils.readers.expression import ENTREZ_SUFFIX
+from pyutils.tables.results import Exclusion
 
 # A gene may lack this share of its values, which are then its median. A patient may lack half of theirs.
 MOST_MISSING = 0.2

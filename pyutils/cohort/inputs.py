@@ -14,7 +14,7 @@ from pyutils.cohort.patient_tables import check_ids, patient_records
 from pyutils.cohort.predicted import match_predictions, named_targets
 from pyutils.cohort.predictions import read_predictions, with_labels
 from pyutils.cohort.rna_quality import empty_samples, quality_warnings, sample_quality
-from pyutils.cohort.samples import SCALE_NOTES, Exclusion, patient_expression, tumour_samples, without_repeats
+from pyutils.cohort.samples import SCALE_NOTES, patient_expression, tumour_samples, without_repeats
 from pyutils.cohort.slide_choice import LISTING, left_out, read_slides
 from pyutils.cohort.subgroup import keep_subgroup
 from pyutils.cohort.target_inputs import add_columns, add_genes, add_known, add_mutations, check_targets
@@ -30,7 +30,7 @@ from pyutils.readers.records import Records
 from pyutils.readers.star_counts import read_star_counts
 from pyutils.readers.tcga_sites import real_site
 from pyutils.readers.text import UTF8
-from pyutils.tables.results import SAVED_TARGETS
+from pyutils.tables.results import SAVED_TARGETS, Exclusion
 from pyutils.task.errors import InputError, examples
 from pyutils.task.files import sha256
 

@@ -6,13 +6,13 @@ import pandas as pd
 
 from pyutils.cohort.checked import Inputs
 from pyutils.cohort.follow_up import first_present, usual_column
-from pyutils.cohort.samples import Exclusion
 from pyutils.readers.clinical_names import CANCER_TYPE, GRADE, HISTOLOGY, STAGE
 from pyutils.readers.delimited import column_key
 from pyutils.readers.records import Records
 from pyutils.readers.spelling import classes_of
 from pyutils.readers.tcga_sites import cancer_of
 from pyutils.tables.names import MUTATION, MUTATION_CLASSES
+from pyutils.tables.results import Exclusion
 from pyutils.task.errors import InputError, examples
 
 USUAL = (CANCER_TYPE, GRADE, STAGE, HISTOLOGY)

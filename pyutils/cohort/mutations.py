@@ -7,11 +7,12 @@ import numpy as np
 import pandas as pd
 
 from pyutils.cohort.patient_tables import check_ids
-from pyutils.cohort.samples import Exclusion, tumour_samples
+from pyutils.cohort.samples import tumour_samples
 from pyutils.readers.barcodes import patient_of
 from pyutils.readers.mutations import Calls
 from pyutils.readers.panels import Panels
 from pyutils.tables.names import MUTATION
+from pyutils.tables.results import Exclusion
 from pyutils.task.errors import InputError, examples
 
 # Unless genes are named: at most this many of those that are mutated most often, each in enough patients.

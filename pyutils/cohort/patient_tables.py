@@ -4,12 +4,13 @@ from collections.abc import Collection, Iterable
 from dataclasses import replace
 from pathlib import Path
 
-from pyutils.cohort.samples import Exclusion, tumour_samples
+from pyutils.cohort.samples import tumour_samples
 from pyutils.readers.barcodes import patient_of
 from pyutils.readers.delimited import column_key
 from pyutils.readers.records import PART_COLUMNS, TISSUE_COLUMNS, Records, is_normal, read_records
 from pyutils.readers.sample_names import as_r_names
 from pyutils.readers.text import UTF8
+from pyutils.tables.results import Exclusion
 from pyutils.task.errors import InputError, examples
 
 # The GDC's columns that say which diagnosis is the primary one, in order of trust.

@@ -5,9 +5,9 @@ from collections.abc import Collection, Sequence
 import pandas as pd
 
 from pyutils.cohort.checked import Inputs
-from pyutils.cohort.samples import Exclusion
 from pyutils.stats.folds import patient_folds
 from pyutils.tables.names import NO_TARGET, NOT_IN_SUBGROUP
+from pyutils.tables.results import Exclusion
 
 
 def match_patients(

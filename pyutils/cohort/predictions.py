@@ -11,7 +11,6 @@ import pandas as pd
 from pyutils.cohort.checked import Inputs
 from pyutils.cohort.columns import AS_CLASSES
 from pyutils.cohort.held_out import not_held_out
-from pyutils.cohort.samples import Exclusion
 from pyutils.cohort.traits import MOST_CLASSES
 from pyutils.readers.barcodes import FIRST_NON_TUMOUR, patient_of, sample_type_of, site_of
 from pyutils.readers.delimited import column_key
@@ -20,6 +19,7 @@ from pyutils.readers.records import Records
 from pyutils.readers.slide_files import named_row
 from pyutils.readers.spelling import classes_of, spelling_key
 from pyutils.tables.names import Naming
+from pyutils.tables.results import Exclusion
 from pyutils.task.errors import InputError, examples
 
 # The names of a column that predicts a target.

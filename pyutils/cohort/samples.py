@@ -1,13 +1,13 @@
 """From a table's samples to one row for each patient, on a log scale where it is expression."""
 
 from collections.abc import Iterable, Sequence
-from dataclasses import dataclass
 
 import numpy as np
 import pandas as pd
 
 from pyutils.readers.barcodes import FIRST_NON_TUMOUR, patient_of, sample_type_of
 from pyutils.readers.numbers import LARGEST_LOG
+from pyutils.tables.results import Exclusion
 from pyutils.task.errors import InputError, examples
 
 SCALE_NOTES = {
@@ -22,16 +22,6 @@ ENOUGH_VALUES = 30
 UNEVEN = 1.5
 # in a table of at least so many genes. They are counts if their mean is at least this: TPM's and FPKM's is lower.
 ENOUGH_GENES, MEAN_COUNT = 100, 100
-
-
-@dataclass(frozen=True)
-class Exclusion:
-    """Something left out: what kind of thing, which one, from what, and why."""
-
-    kind: str
-    id: str
-    scope: str
-    reason: str
 
 
 def tumour_samples(

@@ -9,10 +9,9 @@ from typing import Any
 import pandas as pd
 
 from pyutils.cohort.options import StatusJob
-from pyutils.cohort.samples import Exclusion
 from pyutils.tables.features import LEFT_OUT, STEPS
 from pyutils.tables.parquet import Row
-from pyutils.tables.results import SLIDES, STATUS, write_with_tsv
+from pyutils.tables.results import SLIDES, STATUS, Exclusion, SlideStatus, write_with_tsv
 from pyutils.task.errors import abridged
 
 
@@ -29,7 +28,7 @@ def run_status(job: StatusJob, slides: Path, steps: Sequence[Row], optional: Seq
     problems = over_limit(status, max_failed=job.max_failed) + copies(status, steps)
     rows = [*steps, *optional]
     rows.sort(key=lambda row: (row["slide_id"], row["step"] != "tile", row["encoder"] or "", row["tile_um"] or 0))
-    write_with_tsv(STATUS, results / job.folder / "status.parquet", status, about)
+    write_with_tsv(STATUS, results / job.folder / "status.parquet", [SlideStatus(**row) for row in status], about)
     write_with_tsv(STEPS, results / job.folder / "steps.parquet", rows, about)
     return [text.replace("slides/status.tsv", f"{job.folder}/status.tsv") for text in problems]
 

@@ -1,6 +1,5 @@
 """The checked inputs on disk, between the step that reads them and the step that settles the cohort."""
 
-from dataclasses import asdict
 from pathlib import Path
 
 import numpy as np
@@ -8,9 +7,18 @@ import pandas as pd
 import pyarrow.parquet as pq
 
 from pyutils.cohort.checked import Inputs
-from pyutils.cohort.samples import Exclusion
-from pyutils.tables.parquet import Row, as_lists, as_matrix
-from pyutils.tables.results import CLINICAL, COVARIATES, EXCLUSIONS, KNOWN, MATRIX, RNA_QUALITY, SLIDES
+from pyutils.tables.parquet import as_lists, as_matrix
+from pyutils.tables.results import (
+    CLINICAL,
+    COVARIATES,
+    EXCLUSIONS,
+    KNOWN,
+    MATRIX,
+    RNA_QUALITY,
+    SLIDES,
+    KnownValue,
+    ListedSlide,
+)
 
 SETTINGS = ("sites", "folds", "gene_sets", "classes", "digests", "known_is_named", "outside")
 MATRICES = ("expression", "columns", "events", "prognostic", "predictions")
@@ -18,18 +26,12 @@ OF_GENES = ("gene_share", "genes", "pathways")
 
 
 def store_inputs(inputs: Inputs, folder: Path) -> None:
-    slides = [
-        {"slide_id": slide, "patient_id": patient, "site": inputs.sites[patient]}
-        for slide, patient in inputs.slides.items()
-    ]
-    slides += [
-        {"slide_id": row.slide_id, "patient_id": row.patient_id, "site": row.site, "left_out": why}
-        for row, why in inputs.left_out
-    ]
+    slides = [ListedSlide(slide, patient, inputs.sites[patient]) for slide, patient in inputs.slides.items()]
+    slides += [ListedSlide(row.slide_id, row.patient_id, row.site, why) for row, why in inputs.left_out]
     SLIDES.write(folder / "slides.parquet", slides, {"simulated": any(row.simulated for row in inputs.rows)})
     settings = {name: getattr(inputs, name) for name in (*SETTINGS, *OF_GENES)}
-    EXCLUSIONS.write(folder / "exclusions.parquet", [asdict(exclusion) for exclusion in inputs.exclusions], settings)
-    COVARIATES.write(folder / "covariates.parquet", inputs.covariates.to_dict("records"))
+    EXCLUSIONS.write(folder / "exclusions.parquet", inputs.exclusions, settings)
+    COVARIATES.write(folder / "covariates.parquet", inputs.covariates.to_dict("list"))
     KNOWN.write(folder / "known.parquet", known_rows(inputs.known))
     for name in MATRICES:
         write_matrix(folder / f"{name}.parquet", getattr(inputs, name))
@@ -45,7 +47,7 @@ def stored_inputs(folder: Path) -> Inputs:
     settings = EXCLUSIONS.provenance(folder / "exclusions.parquet")
     inputs = Inputs(
         **{name: settings[name] for name in (*SETTINGS, *OF_GENES)},
-        exclusions=[Exclusion(**row) for row in EXCLUSIONS.read(folder / "exclusions.parquet").to_pylist()],
+        exclusions=EXCLUSIONS.rows(folder / "exclusions.parquet"),
         covariates=COVARIATES.read(folder / "covariates.parquet").to_pandas(),
         known=read_known_table(folder / "known.parquet"),
     )
@@ -59,9 +61,9 @@ def stored_inputs(folder: Path) -> Inputs:
     return inputs
 
 
-def known_rows(known: pd.DataFrame) -> list[Row]:
+def known_rows(known: pd.DataFrame) -> list[KnownValue]:
     return [
-        {"patient_id": patient, "name": name, "level" if isinstance(value, str) else "value": value}
+        KnownValue(patient, name, level=value) if isinstance(value, str) else KnownValue(patient, name, value=value)
         for name, values in known.items()
         for patient, value in values.dropna().items()
     ]

@@ -13,8 +13,7 @@ from pyutils.cohort.follow_up import first_present, survival_covariates
 from pyutils.cohort.known import gene_named, known_note, read_known
 from pyutils.cohort.mutations import Mutations, mutation_targets
 from pyutils.cohort.options import TargetOptions
-from pyutils.cohort.samples import Exclusion
-from pyutils.cohort.targets import MIN_PATIENTS, Programme, gene_columns
+from pyutils.cohort.targets import MIN_PATIENTS, gene_columns
 from pyutils.cohort.traits import trait_columns
 from pyutils.readers.delimited import column_key
 from pyutils.readers.mutations import read_maf_files, read_mutations
@@ -22,6 +21,7 @@ from pyutils.readers.panels import read_panels
 from pyutils.readers.records import SAMPLE_COLUMNS, Records
 from pyutils.tables.names import MUTATION, MUTATION_CLASSES, NO_TARGET
 from pyutils.tables.parquet import Row
+from pyutils.tables.results import Exclusion, Programme
 from pyutils.task.errors import InputError, examples
 
 # Up to this many genes that are asked for by name are also targets, each with a verdict.

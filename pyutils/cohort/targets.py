@@ -10,23 +10,13 @@ import pandas as pd
 
 from pyutils.cohort.degenerate import FEWEST_DIFFERENT, WILD_REASON, dominated, too_alike, wild_values
 from pyutils.cohort.options import TargetOptions
-from pyutils.cohort.samples import Exclusion
 from pyutils.readers.expression import ENTREZ_SUFFIX
+from pyutils.tables.results import Exclusion, Programme
 from pyutils.task.errors import examples
 
 MIN_PATIENTS, MIN_EVENTS = 10, 10
 # The share of a programme's genes that must be measured, unless the user sets another.
 GENE_SHARE = TargetOptions.min_gene_share
-
-
-@dataclass(frozen=True)
-class Programme:
-    """What became of one gene set or clinical column. `reason` says why it is no target, and is None if it is one."""
-
-    target: str
-    found: list[str]
-    missing: list[str]
-    reason: str | None
 
 
 @dataclass(frozen=True)
@@ -69,7 +59,7 @@ def cohort_targets(
         refusal = _refusal(values if name in several else values.mask(wild_values(values, codes_only=name in events)))
         if not refusal and name in events and (count := int(events[name].sum())) < MIN_EVENTS:
             refusal = f"only {count} patients had the event; {MIN_EVENTS} are needed"
-        found.programmes.append(Programme(name, [], [], refusal))
+        found.programmes.append(Programme(target=name, included=not refusal, reason=refusal))
         if refusal:
             found.exclusions.append(Exclusion("target", name, "benchmark", refusal))
         else:
@@ -124,7 +114,10 @@ def programme_scores(
                 f"only {len(standardised)} of its {len(genes)} genes are in the expression table and vary; "
                 f"--min_gene_share asks for {needed}"
             )
-        programmes.append(Programme(target, list(standardised), sorted(set(genes) - set(standardised)), refusal))
+        missing = sorted(set(genes) - set(standardised))
+        programmes.append(
+            Programme(target=target, included=not refusal, reason=refusal, found=list(standardised), missing=missing)
+        )
         if refusal:
             exclusions.append(Exclusion("programme", target, "benchmark", refusal))
             continue

@@ -5,13 +5,13 @@ from collections.abc import Collection
 
 import pandas as pd
 
-from pyutils.cohort.samples import Exclusion
 from pyutils.readers.clinical_names import AGE, columns_for
 from pyutils.readers.covariates import one_hot
 from pyutils.readers.delimited import column_key
 from pyutils.readers.numbers import NUMBER
 from pyutils.readers.records import TWICE, Records
 from pyutils.readers.spelling import classes_of
+from pyutils.tables.results import Exclusion
 from pyutils.task.errors import InputError, examples
 
 MOST_CLASSES = 20

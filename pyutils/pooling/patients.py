@@ -3,7 +3,7 @@
 from collections import defaultdict
 from collections.abc import Mapping
 from pathlib import Path
-from typing import Any
+from typing import Any, cast
 
 import numpy as np
 import pandas as pd
@@ -11,13 +11,13 @@ import pandas as pd
 from pyutils.store.feature_files import NOT_COMPARED, ORIGIN
 from pyutils.store.upgrades import feature_recipe
 from pyutils.tables.parquet import as_matrix
-from pyutils.tables.results import REPRESENTATION, STATUS
+from pyutils.tables.results import REPRESENTATION, STATUS, RepresentationStamp
 from pyutils.task.errors import InputError
 
 
 def usable_slides(status: Path) -> dict[str, str]:
     """The patient of each slide that did not fail."""
-    return {row["slide_id"]: row["patient_id"] for row in STATUS.read(status).to_pylist() if row["status"] == "ok"}
+    return {row.slide_id: row.patient_id for row in STATUS.rows(status) if row.status == "ok"}
 
 
 def usable_table(status: Path) -> pd.DataFrame:
@@ -61,14 +61,16 @@ def check_same_recipe(name: str, fitted: Mapping[str, Any], given: Mapping[str, 
             )
 
 
-def read_representation(path: Path) -> tuple[pd.DataFrame, dict[str, Any]]:
+def read_representation(path: Path) -> tuple[pd.DataFrame, RepresentationStamp]:
     """`(patients, dimensions)`, with no rows if the pooling was skipped, and what the file says of itself."""
     table = REPRESENTATION.read(path)
     values = as_matrix(table["embedding"]) if len(table) else None
-    return pd.DataFrame(values, table["patient_id"].to_pylist()), REPRESENTATION.provenance(path)
+    return pd.DataFrame(values, table["patient_id"].to_pylist()), cast(
+        RepresentationStamp, REPRESENTATION.provenance(path)
+    )
 
 
-def read_by_fold(path: Path) -> tuple[dict[int, pd.DataFrame], dict[str, Any]]:
+def read_by_fold(path: Path) -> tuple[dict[int, pd.DataFrame], RepresentationStamp]:
     """The same for a representation that was learned once for each fold."""
     values, about = read_representation(path)
     return dict(list(values.groupby(REPRESENTATION.read(path)["fold"].to_numpy()))), about

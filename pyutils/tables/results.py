@@ -1,93 +1,267 @@
 """The tables that describe the cohort. `docs/outputs.md` explains each column."""
 
 import re
+from dataclasses import dataclass, field
 from pathlib import Path
+from typing import Annotated, Any, Literal, TypedDict
 
+import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from pyutils.tables.parquet import Kind, Provenance
+from pyutils.tables.parquet import Kind, Provenance, Table
 from pyutils.task.files import written_whole
 
 TEXT, COUNT, REAL, FLAG = pa.string(), pa.int64(), pa.float64(), pa.bool_()
 
-SLIDES = Kind("slides", pa.schema({"slide_id": TEXT, "patient_id": TEXT, "site": TEXT, "left_out": TEXT}))
-MATRIX = Kind("matrix", pa.schema({"patient_id": TEXT, "values": pa.list_(REAL)}))
-CLINICAL = Kind("clinical", pa.schema({"patient_id": TEXT, "values": pa.list_(TEXT)}))
-STATUS = Kind(
-    "slide_status",
-    pa.schema(
-        {
-            "slide_id": TEXT,
-            "status": TEXT,
-            "reason": TEXT,
-            "mpp": REAL,
-            "n_tiles": COUNT,
-            "patient_id": TEXT,
-            "site": TEXT,
-            "mpp_source": TEXT,
-            "n_dropped": COUNT,
-            "warning": TEXT,
-            "left_out": FLAG,
-        }
-    ),
-)
-# A variable of classes has a `level`, and any other a `value`.
-KNOWN = Kind("known", pa.schema({"patient_id": TEXT, "name": TEXT, "level": TEXT, "value": REAL}))
-PATIENTS = Kind(
-    "patients",
-    pa.schema(
-        {
-            "patient_id": TEXT,
-            "included": FLAG,
-            "reason": TEXT,
-            "site": TEXT,
-            "n_slides": COUNT,
-            "has_expression": FLAG,
-            "has_clinical": FLAG,
-            "fold": COUNT,
-        }
-    ),
-)
-TARGETS = Kind("targets", pa.schema({"patient_id": TEXT, "target": TEXT, "value": REAL, "event": FLAG}))
-PROGRAMMES = Kind(
-    "programmes",
-    pa.schema(
-        {"target": TEXT, "included": FLAG, "reason": TEXT, "found": pa.list_(TEXT), "missing": pa.list_(TEXT)},
-    ),
-)
-# The columns of a finished benchmark's models that say what each one predicts.
-SAVED_TARGETS = Kind("models", pa.schema({"target": TEXT, "genes": pa.list_(TEXT), "classes": pa.list_(TEXT)}))
-PATHWAYS = Kind("pathways", pa.schema({"pathway": TEXT, "genes": pa.list_(TEXT)}))
-EXCLUSIONS = Kind("exclusions", pa.schema({"kind": TEXT, "id": TEXT, "scope": TEXT, "reason": TEXT}))
-REPRESENTATION = Kind("representation", pa.schema({"patient_id": TEXT, "fold": COUNT, "embedding": pa.list_(REAL)}))
-# GECKO writes it, and the atlas shows it.
-CHART_CONCEPTS = Kind(
-    "chart_concepts", pa.schema({"chart": TEXT, "rank": COUNT, "concept": TEXT, "class": TEXT, "z": REAL, "n": COUNT})
-)
 
-CONTROL = {"patient_id": TEXT, "family": TEXT, "name": TEXT, "value": REAL, "source": TEXT}
-COVARIATES = Kind("covariates", pa.schema({**CONTROL, "slide_id": TEXT}))
-CONTROLS = Kind("controls", pa.schema(CONTROL))
-MEASUREMENTS = Kind("measurements", pa.schema({"slide_id": TEXT, "name": TEXT, "value": REAL}))
-RNA_QUALITY = Kind(
-    "rna_quality",
-    pa.schema(
-        {"sample_id": TEXT, "patient_id": TEXT, "depth": REAL, "genes_detected": COUNT, "correlation": REAL}
-        | {"outlying": TEXT}
-    ),
-)
-QUALITY = Kind(
-    "slide_quality",
-    pa.schema(
-        {"slide_id": TEXT, "scanner": TEXT}
-        | dict.fromkeys(("tissue_mm2", "focus", "pen", "folds", "haematoxylin", "eosin"), REAL)
-    ),
-)
+@dataclass(frozen=True)
+class ListedSlide:
+    slide_id: str
+    patient_id: str
+    site: str | None = None
+    left_out: str | None = None  # why
 
 
-# The cohort's mean tile of each tissue type, which can be an example of one of GECKO's concepts.
-TYPE_MEANS = Kind("type_means", pa.schema({"type": TEXT, "embedding": pa.list_(pa.float32())}))
+@dataclass(frozen=True, kw_only=True)
+class SlideStatus:
+    slide_id: str
+    status: Literal["ok", "failed"]
+    reason: str | None = None
+    mpp: float | None = None
+    n_tiles: int = 0
+    patient_id: str
+    site: str | None = None
+    mpp_source: str | None = None
+    n_dropped: int = 0
+    warning: str | None = None
+    left_out: bool = False
+
+
+@dataclass(frozen=True)
+class Measurement:
+    slide_id: str
+    name: str
+    value: float
+
+
+@dataclass(frozen=True)
+class SlideQuality:
+    slide_id: str
+    scanner: str | None = None
+    tissue_mm2: float | None = None
+    focus: float | None = None
+    pen: float | None = None
+    folds: float | None = None
+    haematoxylin: float | None = None
+    eosin: float | None = None
+
+
+@dataclass(frozen=True, kw_only=True)
+class Patient:
+    patient_id: str
+    included: bool
+    reason: str | None = None
+    site: str | None = None
+    n_slides: int = 0
+    has_expression: bool = False
+    has_clinical: bool = False
+    fold: int | None = None
+
+
+@dataclass(frozen=True)
+class TargetValue:
+    patient_id: str
+    target: str
+    value: float | None
+    event: bool | None = None  # where the value is a time
+
+
+@dataclass(frozen=True, kw_only=True)
+class Programme:
+    """What became of one gene set or clinical column. `reason` says why it is no target."""
+
+    target: str
+    included: bool
+    reason: str | None
+    found: list[str] = field(default_factory=list)
+    missing: list[str] = field(default_factory=list)
+
+
+@dataclass(frozen=True)
+class SavedTarget:
+    """The columns of a finished benchmark's models that say what each one predicts."""
+
+    target: str
+    genes: list[str] | None
+    classes: list[str] | None
+
+
+@dataclass(frozen=True)
+class Pathway:
+    pathway: str
+    genes: list[str]
+
+
+@dataclass(frozen=True)
+class KnownValue:
+    """A variable of classes has a `level`, and any other a `value`."""
+
+    patient_id: str
+    name: str
+    level: str | None = None
+    value: float | None = None
+
+
+@dataclass(frozen=True)
+class Control:
+    patient_id: str
+    family: str
+    name: str
+    value: float
+    source: str
+
+
+@dataclass(frozen=True)
+class Covariate(Control):
+    slide_id: str | None
+
+
+@dataclass(frozen=True)
+class RnaQuality:
+    sample_id: str
+    patient_id: str
+    depth: float | None
+    genes_detected: int
+    correlation: float | None
+    outlying: str | None
+
+
+@dataclass(frozen=True)
+class Exclusion:
+    """Something left out: what kind of thing, which one, from what, and why."""
+
+    kind: str
+    id: str
+    scope: str
+    reason: str
+
+
+@dataclass(frozen=True)
+class PatientNumbers:
+    patient_id: str
+    values: np.ndarray
+
+
+@dataclass(frozen=True)
+class PatientCells:
+    patient_id: str
+    values: list[str | None]
+
+
+@dataclass(frozen=True)
+class PatientEmbedding:
+    patient_id: str
+    fold: int | None  # for which it was learned
+    embedding: np.ndarray
+
+
+@dataclass(frozen=True)
+class ChartConcept:
+    """GECKO writes it, and the atlas shows it."""
+
+    chart: str
+    rank: int
+    concept: str
+    class_: str
+    z: float
+    n: int
+
+
+@dataclass(frozen=True)
+class TypeMean:
+    """The cohort's mean tile of a tissue type, which can be an example of one of GECKO's concepts."""
+
+    type: str
+    embedding: Annotated[np.ndarray, pa.list_(pa.float32())]
+
+
+SLIDES = Table("slides", ListedSlide)
+STATUS = Table("slide_status", SlideStatus)
+MEASUREMENTS = Table("measurements", Measurement)
+QUALITY = Table("slide_quality", SlideQuality)
+PATIENTS = Table("patients", Patient)
+TARGETS = Table("targets", TargetValue)
+PROGRAMMES = Table("programmes", Programme)
+SAVED_TARGETS = Table("models", SavedTarget)
+PATHWAYS = Table("pathways", Pathway)
+KNOWN = Table("known", KnownValue)
+CONTROLS = Table("controls", Control)
+COVARIATES = Table("covariates", Covariate)
+RNA_QUALITY = Table("rna_quality", RnaQuality)
+EXCLUSIONS = Table("exclusions", Exclusion)
+MATRIX = Table("matrix", PatientNumbers)
+CLINICAL = Table("clinical", PatientCells)
+REPRESENTATION = Table("representation", PatientEmbedding)
+CHART_CONCEPTS = Table("chart_concepts", ChartConcept)
+TYPE_MEANS = Table("type_means", TypeMean)
+
+
+@dataclass(frozen=True)
+class StatusStamp:
+    """Of `SLIDES` and `STATUS`."""
+
+    simulated: bool
+
+
+@dataclass(frozen=True)
+class CohortStamp(StatusStamp):
+    """Of `PATIENTS` and `CONTROLS`, which must not change with a table that the atlas and GECKO do not use."""
+
+    seed: int
+
+
+@dataclass(frozen=True)
+class InputsStamp(CohortStamp):
+    """Of `EXCLUSIONS` and `RNA_QUALITY`."""
+
+    inputs: dict[str, dict[str, str]]  # by parameter: the `file` and its `sha256`
+
+
+@dataclass(frozen=True)
+class TargetsStamp(InputsStamp):
+    """Of `TARGETS` and `PROGRAMMES`."""
+
+    genes: dict[str, list[str]]  # of each programme
+    classes: dict[str, list[str]]
+    survival: list[str] = field(default_factory=list)
+
+
+@dataclass(frozen=True)
+class KnownStamp(InputsStamp):
+    """Of `KNOWN`."""
+
+    known_for: dict[str, list[str]]  # by target, and under "" for single genes
+    restated: dict[str, list[str]]  # those of them that only say the target again
+    twins: list[list[str]]  # pairs of patients whose slides are nearly identical
+    fixed_folds: bool
+
+
+class RepresentationStamp(TypedDict, total=False):
+    """Of `REPRESENTATION`. Each has the first three."""
+
+    features: str
+    pooling: str
+    recipe: Any  # as the feature files have it
+    seed: int
+    simulated: bool
+    skipped: str  # why it has no rows
+    fingerprints: dict[str, str]
+    matches: dict[str, list[str]]
+    twins: list[list[str]]
+    sample_reliability: float
+    with_genes: bool
+    tissue_type: str
 
 
 def write_with_tsv(kind: Kind, path: Path, rows: object, provenance: Provenance | None = None) -> None:
