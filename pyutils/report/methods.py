@@ -5,18 +5,29 @@ from collections.abc import Iterator
 from dataclasses import asdict
 
 from pyutils.display.references import AUTHORS, NEXTFLOW, Methods, titled
+from pyutils.display.section import Facts
 from pyutils.encoders.catalogue import CATALOGUE
 from pyutils.readers.barcodes import site_of
 from pyutils.report.sections import SECTIONS
+from pyutils.tables.names import MUTATION_CLASSES
 from pyutils.tables.parquet import Row
 
 
 def write_methods(page: Row) -> Methods:
     """`page` is what the template is given."""
-    methods = Methods()
-    for part in (_features, *(section.describe for section in SECTIONS)):
-        if sentences := " ".join(part(page, page["run"]["parameters"], methods)):
-            methods.paragraphs.append(sentences)
+    methods, run = Methods(), page["run"]
+    targets = [row for row in page["programmes"] if row["included"]]
+    mutations = [row["target"] for row in targets if page["classes"].get(row["target"]) == MUTATION_CLASSES]
+    facts = Facts(
+        parameters=run["parameters"],
+        shipped_concepts=run["shipped_concepts"],
+        folds=len({patient["fold"] for patient in page["included"]}),
+        programmes=[row["target"] for row in targets if row["found"]],
+        mutations=mutations,
+        columns=[row["target"] for row in targets if not row["found"] and row["target"] not in mutations],
+    )
+    parts = [section.describe(page[section.name], facts, methods) for section in SECTIONS]
+    methods.paragraphs += filter(None, map(" ".join, [_features(page, run["parameters"], methods), *parts]))
     return methods
 
 

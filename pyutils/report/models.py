@@ -1,25 +1,16 @@
 """`models/`: what --apply needs of this run. It is data about patients, but holds nothing that is made from an id."""
 
-import shutil
-from collections import defaultdict
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Iterable
 from dataclasses import replace
 from pathlib import Path
 
-import pyarrow.parquet as pq
-
-from pyutils.atlas.model import load_atlas, save_atlas, without_patients
-from pyutils.atlas.tables import ATLAS_TABLES
-from pyutils.benchmark.gene_models import GENE_MODELS
-from pyutils.benchmark.models import read_saved
-from pyutils.benchmark.tables import TABLES
+from pyutils.display.section import Handed
 from pyutils.encoders.catalogue import parse_encoders
 from pyutils.encoders.recipe import Encoder
 from pyutils.encoders.slide_catalogue import parse_slide_encoders
-from pyutils.gecko.checkpoint import load_checkpoint, save_checkpoint
 from pyutils.pooling.distribution import fit_distribution, training_sites, write_distribution
 from pyutils.pooling.patients import read_representation
-from pyutils.report.handover import Named, files_of
+from pyutils.report.sections import SECTIONS
 from pyutils.store.recognition import numbered
 from pyutils.tables.parquet import Row
 from pyutils.task.files import write_json
@@ -29,11 +20,9 @@ FOR_APPLYING = ("tile_mpp", "tissue_mask", "min_tissue", "max_tiles", "apply_icc
 FOR_APPLYING_GECKO = ("gecko_methods", "gecko_lead", "gecko_keep_ablation")
 WHETHER_GIVEN = ("input", "expression", "targets", "mutations", "concepts", "genes", "apply")
 
-Renamed = Callable[[Iterable[str]], list[str]]
 
-
-def write_models(run: Row, named: Sequence[Named], cohort: Path, out: Path) -> None:
-    means = files_of("cohort", named)["means"]
+def write_models(run: Row, handed: Handed, out: Path) -> None:
+    means, cohort = handed.files["means"], handed.cohort
     names, sites = numbered(means.values()), sorted(training_sites([cohort / "patients.parquet"]))
 
     def renamed(patients: Iterable[str]) -> list[str]:
@@ -46,55 +35,9 @@ def write_models(run: Row, named: Sequence[Named], cohort: Path, out: Path) -> N
         described = {"features": encoder, "recipe": about["recipe"], "sites": sites, "fingerprints": prints}
         folder = out / "representations" / encoder
         write_distribution(folder / "distribution.parquet", fit_distribution(values.to_numpy()), described)
-    benchmark = files_of("benchmark", named)
-    for folder in benchmark["tables"].values():
-        _benchmark(folder, renamed, out / "benchmark")
-    for encoder, path in benchmark["gene_models"].items():
-        _gene_models(path, renamed, out / "benchmark" / "gene_models" / f"{encoder}.parquet")
-    for encoder, folder in files_of("tissues", named)["tables"].items():
-        (out / "tissues" / encoder).mkdir(parents=True)
-        shutil.copyfile(folder / "types.safetensors", out / "tissues" / encoder / "types.safetensors")
-    for encoder, folder in files_of("atlas", named)["tables"].items():
-        if (folder / "atlas.parquet").exists():
-            _atlas(folder, renamed, out / "atlas" / encoder)
-    for folder in files_of("gecko", named)["checkpoints"].values():
-        # Those of single folds have a hyphen in their names.
-        for path in (path for path in folder.glob("*.safetensors") if "-" not in path.name):
-            _checkpoint(path, renamed, out / "gecko" / "checkpoints" / path.name)
+    for section in SECTIONS:
+        section.save(replace(handed, analysis=section.name), renamed, out)
     _records(run, out / "pipeline_info")
-
-
-def _benchmark(folder: Path, renamed: Renamed, out: Path) -> None:
-    """`fitted` has no rows. Its metadata has the patients, once for all models that share them."""
-    models, sharing = read_saved(folder), defaultdict(set)
-    for row in models:
-        sharing[frozenset(row["patients"])].add((row["target"], row["features"]))
-    groups = [{"patients": renamed(patients), "models": sorted(own)} for patients, own in sharing.items()]
-    TABLES["models"].write(out / "models.parquet", models)
-    TABLES["fitted"].write(out / "fitted.parquet", [], {"trained_on": groups})
-
-
-def _gene_models(path: Path, renamed: Renamed, out: Path) -> None:
-    about = GENE_MODELS.provenance(path)
-    with pq.ParquetFile(path) as file:
-        GENE_MODELS.write_parts(out, file.iter_batches(2048), about | {"patients": renamed(about["patients"])})
-
-
-def _atlas(folder: Path, renamed: Renamed, out: Path) -> None:
-    atlas, about = load_atlas(folder / "atlas.parquet")
-    flat = ATLAS_TABLES.read(folder, "charts")["gaussian_95"].to_numpy()
-    save_atlas(
-        without_patients(atlas, patients=renamed(atlas.patients), flat_curvature=flat), out / "atlas.parquet", about
-    )
-    ATLAS_TABLES.kinds["gene_summary"].write(out / "gene_summary.parquet", ATLAS_TABLES.read(folder, "gene_summary"))
-
-
-def _checkpoint(path: Path, renamed: Renamed, out: Path) -> None:
-    """Without the concepts' single examples, which only the baseline `nearest_example` reads."""
-    saved = load_checkpoint(path)
-    concepts = replace(saved.prior.concepts, examples=saved.prior.concepts.examples[:0])
-    prior = replace(saved.prior, concepts=concepts)
-    save_checkpoint(replace(saved, prior=prior, patients=renamed(saved.patients)), out)
 
 
 def _records(run: Row, out: Path) -> None:

@@ -3,6 +3,7 @@
 import re
 from collections import Counter, defaultdict
 from collections.abc import Sequence
+from dataclasses import replace
 from importlib import resources
 from pathlib import Path
 
@@ -11,13 +12,11 @@ import jinja2
 from pyutils.display.drawing import Drawn, write_figures
 from pyutils.display.formats import FILTERS
 from pyutils.display.section import Handed
-from pyutils.report.handover import Named, files_of
 from pyutils.report.methods import pretraining_notes, write_methods
 from pyutils.report.rna import rna_section
 from pyutils.report.sections import SECTIONS
 from pyutils.report.sharing import for_sharing, is_shared
-from pyutils.report.slides import slide_pictures, write_overlays, write_quality
-from pyutils.store.memo import Memo
+from pyutils.report.slides import write_overlays, write_quality
 from pyutils.tables.features import GRID, STEPS
 from pyutils.tables.parquet import Kind, Row, stamp_of
 from pyutils.tables.results import EXCLUSIONS, KNOWN, PATIENTS, PROGRAMMES, STATUS
@@ -30,36 +29,24 @@ DETAIL = (1, 0.6, 0.4, 0.2, 0.1, 0)
 FOLDERS = re.compile(r"(?<![\w./~-])(\w+://|~?/)[^,]*/(?=[^,])")
 
 
-def write_report(
-    *,
-    run: Row,
-    tables: Path,
-    tilings: Sequence[Path],
-    memo: Memo,
-    out: Path,
-    named: Sequence[Named],
-    measurements: Sequence[Path],
-) -> None:
-    """The page, and in `share/` its aggregates. `tables` holds the slides' and the cohort's tables."""
+def write_report(run: Row, handed: Handed, measurements: Sequence[Path] = ()) -> None:
+    """The page, and in `share/` its aggregates."""
+    tables, pictures, simulated, out, views = handed.cohort, handed.pictures, handed.simulated, handed.out, handed.views
 
     def rows(kind: Kind, name: str) -> list[Row]:
         path = tables / f"{name}.parquet"
         return kind.read(path).to_pylist() if path.exists() else []
 
     status, patients = rows(STATUS, "status"), rows(PATIENTS, "patients")
-    simulated = STATUS.provenance(tables / "status.parquet")["simulated"]
     included = [patient for patient in patients if patient["included"]]
     left_out = [
         {"kind": "patient", "id": patient["patient_id"], "scope": "cohort", "reason": patient["reason"]}
         for patient in patients
         if not patient["included"]
     ]
-    pictures = slide_pictures(list(tilings))
-    shown: Row = {}
     for section in SECTIONS:
-        shown |= section.read(Handed(files_of(section.name, named), tables, pictures, simulated, out, memo))
-        left_out += shown.pop("left_out", [])
-    _lead_with_types(shown["benchmark"]["leading"], shown["tissues"])
+        views[section] = section.read(replace(handed, analysis=section.name))
+    left_out += [row._asdict() for section in SECTIONS for row in section.left_out(views[section])]
     page = {
         "run": run | {"parameters": _without_folders(run["parameters"])},
         "shared": False,
@@ -76,7 +63,8 @@ def write_report(
         "prognostic": _survival_covariates(tables / "survival_covariates.parquet"),
         "rna": rna_section(tables),
         "sections": SECTIONS,
-        **shown,
+        **{section.name: views[section] for section in SECTIONS},
+        "unshown": [figure for section in SECTIONS for figure in section.unshown(views[section])],
         "steps": rows(STEPS, "steps"),
         "pictures": write_overlays(status, pictures, out / "slides" / "overlays"),
         "overlays": [slide["slide_id"] for slide in status if slide["slide_id"] in pictures],
@@ -88,7 +76,7 @@ def write_report(
     page["of_targets"] = [warning for warning in run["warnings"] if warning.startswith("Target ")]
     page["of_all"] = [warning for warning in run["warnings"] if warning not in page["of_targets"]] + page["pretraining"]
     page["methods"] = write_methods(page)
-    for folder, version in ((out, page), (out / "share", for_sharing(page, memo))):
+    for folder, version in ((out, page), (out / "share", for_sharing(page, handed.memo))):
         write_text(folder / "methods.txt", version["methods"].text)
         write_text(folder / "report.html", _render(version, folder / "figures"))
 
@@ -103,21 +91,12 @@ def _without_folders(parameters: Row) -> Row:
     return {name: FOLDERS.sub("…/", own) if isinstance(own, str) else own for name, own in parameters.items()}
 
 
-def _lead_with_types(leading: list[Row], tissues: Row) -> None:
-    """A target whose tissues and cells were not measured leads with the picture of its tissue types instead."""
-    for target in (target for target in leading if not target["measured"]):
-        typed = tissues.get(target["verdict"]["features"], {"targets": {}})["targets"].get(target["name"])
-        if typed and typed["figure"]:
-            target["figures"] = list(filter(None, [target["carriers"], *target["figures"]]))
-            target["carriers"], typed["figure"] = typed["figure"], None
-
-
 def _render(page: Row, figures: Path) -> str:
     """Every figure that the page shows is also written as files."""
-    shown: list[Drawn] = [*page["benchmark"].get("unshown", ())]
+    shown: list[Drawn] = [*page.get("unshown", ())]
 
     def show(figure: Drawn) -> str:
-        assert is_shared(figure) or not page["shared"], f"{figure.name} is not on the list in sharing.py"
+        assert is_shared(figure) or not page["shared"], f"{figure.name} is not one of its section's aggregates"
         shown.append(figure)
         return figure.uri
 
@@ -143,7 +122,8 @@ def _render(page: Row, figures: Path) -> str:
 def _template(name: str) -> str:
     """`atlas/genes.html` is the atlas's own, and a name with no folder is the page's."""
     analysis, _, file = name.rpartition("/")
-    return (resources.files(f"pyutils.{analysis}.report" if analysis else "pyutils.report") / file).read_text("utf-8")
+    packages = {"": __package__} | {section.name: section.package for section in SECTIONS}
+    return (resources.files(packages[analysis]) / file).read_text("utf-8")
 
 
 def _grouped(exclusions: list[Row]) -> list[Row]:

@@ -1,10 +1,11 @@
 """What the report shows of the slides: a picture and a few measures of quality for each."""
 
 from collections import defaultdict
+from collections.abc import Mapping
 from pathlib import Path
 
 from pyutils.display.drawing import data_uri
-from pyutils.display.overlays import as_jpeg, overlay
+from pyutils.display.overlays import Picture, as_jpeg, overlay
 from pyutils.tables.features import GRID
 from pyutils.tables.parquet import Row
 from pyutils.tables.results import MEASUREMENTS, QUALITY, write_with_tsv
@@ -14,7 +15,7 @@ from pyutils.task.files import written_whole
 MAX_PICTURES, PICTURE_PX = 120, 480
 
 # Each slide's thumbnail and grids.
-Pictures = dict[str, tuple[Path, list[Path]]]
+Pictures = Mapping[str, Picture]
 
 
 def slide_pictures(tilings: list[Path]) -> Pictures:

@@ -8,11 +8,10 @@ import pandas as pd
 import pytest
 
 from pyutils.benchmark.tables import write_findings
-from pyutils.report.handover import Named
+from pyutils.display.section import Handed, Named
 from pyutils.report.page import write_report
 from pyutils.report.record import RunRecord
 from pyutils.stats.bootstrap import resample_counts
-from pyutils.store.memo import Memo
 from pyutils.task.records import read_record
 from tests.fixtures.browser import check_figures, check_first_screen, check_layouts, column, opened
 from tests.fixtures.endpoints import Cohort
@@ -171,8 +170,7 @@ def test_the_first_screen_names_the_best_and_those_beyond_the_controls(first, tm
     write_findings(found, tmp_path / "found", {"further_permutations": study.permutations})
     task = min(task_folders(first, "write_report"), key=lambda folder: folder.stat().st_mtime)
     named, run = [Named("benchmark", "tables", "", tmp_path / "found")], read_record(RunRecord, task / "run.json")
-    none = {"tilings": [], "measurements": [], "memo": Memo()}
-    write_report(run=asdict(run), tables=task / "tables", named=named, out=tmp_path, **none)
+    write_report(asdict(run), Handed("cohort", named, task / "tables", pictures={}, simulated=False, out=tmp_path))
     with opened(tmp_path / "report.html") as page:
         check_first_screen(page, best="tissue", beyond="shape")
         assert page.locator("#ranking tbody tr").count() == min(count, 200)

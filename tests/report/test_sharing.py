@@ -7,7 +7,8 @@ from lifelines import KaplanMeierFitter
 from sklearn.metrics import roc_auc_score, roc_curve
 
 from pyutils.benchmark.report.predictions import prediction_figures
-from pyutils.report.grouped import grouped_roc, grouped_scatter, grouped_survival
+from pyutils.benchmark.report.sharing import grouped_roc, grouped_scatter
+from pyutils.display.curves import grouped_survival
 from pyutils.stats.censored import FollowUp
 from pyutils.store.memo import Memo
 

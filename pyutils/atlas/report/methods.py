@@ -2,7 +2,9 @@
 
 from collections.abc import Iterator
 
+from pyutils.atlas.settings import Settings
 from pyutils.display.references import ATLAS, GSEAPY, Methods, listed, titled
+from pyutils.display.section import Facts
 from pyutils.tables.parquet import Row
 
 ORDERED_BY = {
@@ -22,8 +24,8 @@ def confounders(given: str) -> str:
     return listed([CONFOUNDERS.get(name, name) for name in given.split(", ")])
 
 
-def describe(page: Row, given: Row, methods: Methods) -> Iterator[str]:
-    atlases = [atlas for atlas in page["atlases"] if atlas["charts"]]
+def describe(views: list[Row], facts: Facts, methods: Methods) -> Iterator[str]:
+    atlases, settings = [atlas for atlas in views if atlas["charts"]], facts.settings(Settings)
     if not atlases:
         return
     sizes = listed([f"{len(atlas['charts'])} charts for {titled(atlas['encoder'])}" for atlas in atlases])
@@ -32,8 +34,8 @@ def describe(page: Row, given: Row, methods: Methods) -> Iterator[str]:
         return
     yield (
         f"A morphology atlas {methods.cite(ATLAS)} was built from the embeddings alone: spherical k-means gave "
-        f"{sizes}, each of at least {given['atlas_min_chart']} patients. They were joined to their nearest "
-        f"neighbours and ordered by {ORDERED_BY[given['atlas_ordering']]}."
+        f"{sizes}, each of at least {settings.min_chart} patients. They were joined to their nearest "
+        f"neighbours and ordered by {ORDERED_BY[settings.ordering]}."
     )
     if atlases[0]["settings"]["site_adjusted"]:
         yield "Each site's mean, shrunk as a random effect, was first subtracted from its patients' embeddings."
@@ -44,7 +46,7 @@ def describe(page: Row, given: Row, methods: Methods) -> Iterator[str]:
             f"The {max(tested):,} most variable genes were tested between charts (Mann-Whitney) and along paths and "
             f"axes (Spearman), with the patient as the unit.{within} Each gene's tests were combined by Simes's "
             "method and corrected by Benjamini and Hochberg's at 5%. Unadjusted effects "
-            f"have BCa intervals from {given['bootstraps']:,} resamples."
+            f"have BCa intervals from {settings.bootstraps:,} resamples."
         )
     if sets := max(atlas["pathways_tested"] for atlas in atlases):
         yield f"{sets} gene sets were tested on each patient's mean, and with GSEApy {methods.cite(GSEAPY)}."

@@ -1,6 +1,7 @@
 """What the report shows of one encoder's atlas."""
 
 import math
+from collections.abc import Iterator
 from pathlib import Path
 
 import numpy as np
@@ -8,14 +9,17 @@ import pandas as pd
 from PIL import Image
 
 from pyutils.atlas.discovery import as_adjusted
+from pyutils.atlas.model import load_atlas, save_atlas, without_patients
+from pyutils.atlas.prototypes import join_prototypes
 from pyutils.atlas.report.figures import hospital_figure, map_figure, survival_figure, trend_figure
 from pyutils.atlas.report.methods import confounders, describe
+from pyutils.atlas.report.sharing import AGGREGATES, share
 from pyutils.atlas.settings import ALPHA
 from pyutils.atlas.tables import ATLAS_TABLES, PROTOTYPES
 from pyutils.display.drawing import data_uri, remembered
 from pyutils.display.formats import p, rho
 from pyutils.display.overlays import as_jpeg, heat_overlay
-from pyutils.display.section import Handed, Section
+from pyutils.display.section import Handed, LeftOut, Named, Renamed, Section
 from pyutils.store.memo import Memo
 from pyutils.tables.parquet import Row
 from pyutils.tables.results import CHART_CONCEPTS
@@ -128,14 +132,51 @@ def _tiles(folder: Path) -> dict[str, list[Row]]:
     return charts
 
 
-def _read(handed: Handed) -> Row:
+def _read(handed: Handed) -> list[Row]:
     prototypes, concepts = handed.files["prototypes"], handed.files["concepts"]
-    atlases = [
+    return [
         atlas_section(folder, prototypes.get(encoder), concepts.get(encoder), handed.memo)
         for encoder, folder in sorted(handed.files["tables"].items())
     ]
-    left_out = [row | {"scope": f"{row['scope']} ({a['encoder']})"} for a in atlases for row in a["exclusions"]]
-    return {"atlases": atlases, "left_out": left_out}
 
 
-SECTION = Section("atlas", "Atlas", _read, describe)
+def _left_out(atlases: list[Row]) -> Iterator[LeftOut]:
+    for atlas in atlases:
+        for row in atlas["exclusions"]:
+            yield LeftOut(row["kind"], row["id"], f"{row['scope']} ({atlas['encoder']})", row["reason"])
+
+
+def _join(handed: Handed) -> Iterator[Named]:
+    for encoder in handed.files["tables"]:
+        if parts := [file.path for file in handed.named if (file.name, file.owner) == ("prototype_parts", encoder)]:
+            join_prototypes(parts, folder := handed.out / "atlas" / encoder / "prototypes")
+            yield Named("atlas", "prototypes", encoder, folder)
+
+
+def _save(handed: Handed, renamed: Renamed, models: Path) -> None:
+    for encoder, folder in handed.files["tables"].items():
+        if (folder / "atlas.parquet").exists():
+            _save_atlas(folder, renamed, models / "atlas" / encoder)
+
+
+def _save_atlas(folder: Path, renamed: Renamed, out: Path) -> None:
+    atlas, about = load_atlas(folder / "atlas.parquet")
+    flat = ATLAS_TABLES.read(folder, "charts")["gaussian_95"].to_numpy()
+    save_atlas(
+        without_patients(atlas, patients=renamed(atlas.patients), flat_curvature=flat), out / "atlas.parquet", about
+    )
+    ATLAS_TABLES.kinds["gene_summary"].write(out / "gene_summary.parquet", ATLAS_TABLES.read(folder, "gene_summary"))
+
+
+SECTION = Section(
+    name="atlas",
+    title="Atlas",
+    package=__package__,
+    read=_read,
+    describe=describe,
+    share=share,
+    aggregates=AGGREGATES,
+    left_out=_left_out,
+    join=_join,
+    save=_save,
+)

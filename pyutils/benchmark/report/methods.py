@@ -4,43 +4,43 @@ from collections.abc import Iterator
 
 from pyutils.benchmark.carriers import RESAMPLES
 from pyutils.benchmark.ensemble import DRAWS
-from pyutils.benchmark.settings import MANY_TARGETS, fewest_permutations
+from pyutils.benchmark.settings import MANY_TARGETS, BenchmarkOptions, fewest_permutations
 from pyutils.benchmark.tables import Findings
 from pyutils.display.references import ATLAS, Methods, listed
+from pyutils.display.section import Facts
 from pyutils.stats.permutation import ENOUGH_HITS, MOST_ROUNDS, OUT_OF_REACH
 from pyutils.tables.families import FAMILIES
-from pyutils.tables.names import MUTATION_CLASSES
 from pyutils.tables.parquet import Row
 
 MOST_NAMED = 10
 
 
-def describe(page: Row, given: Row, methods: Methods) -> Iterator[str]:
-    found = page["benchmark"]
+def describe(found: Row, facts: Facts, methods: Methods) -> Iterator[str]:
+    options = facts.settings(BenchmarkOptions)
     if found["tables"]["applied_scores"] or found["tables"]["applied_genes"]:
         yield (
             "Ridge models saved from another cohort were applied with no refitting, and scored by Spearman's ρ with a "
-            f"bootstrap interval and {given['permutations']:,} permutations."
+            f"bootstrap interval and {options.permutations:,} permutations."
         )
     if not found["targets"] and not found["tables"]["genes"]:
         return
     yield f"The benchmark follows {methods.cite(ATLAS)}."
-    yield from _targets(page, given)
+    yield from _targets(facts)
     if found["audited"]:
         yield (
             "Another model's predictions were taken to be held out, and were scored as they were, against "
-            f"{given['permutations']:,} permutations of the target. What follows was used for the controls."
+            f"{options.permutations:,} permutations of the target. What follows was used for the controls."
         )
-    folds = len({patient["fold"] for patient in page["included"]})
-    reduced = f", reduction to {given['pca_components']} principal components" if given["pca_components"] else ""
+    folds, are_given = facts.folds, facts.parameters["fold_file"]
+    reduced = f", reduction to {options.pca_components} principal components" if options.pca_components else ""
     yield (
-        f"Targets were predicted by ridge regression in {folds} {'given' if given['fold_file'] else 'random'} folds by "
+        f"Targets were predicted by ridge regression in {folds} {'given' if are_given else 'random'} folds by "
         f"patient, with imputation, standardisation{reduced} and the leave-one-out choice of penalty inside each "
         "training fold. The score was Spearman's ρ over all out-of-fold predictions, with a 95% bootstrap interval "
-        f"over patients. It was tested against {given['permutations']:,} permutations of the target, each refitted in "
+        f"over patients. It was tested against {options.permutations:,} permutations of the target, each refitted in "
         "full, with Holm's correction and with false discovery rates by Benjamini and Hochberg's method."
     )
-    if found["further_permutations"] < given["permutations"]:
+    if found["further_permutations"] < options.permutations:
         further = found["further_permutations"]
         yield f"Controls, comparisons and held-out sites had {further:,} permutations."
     if len(found["targets"]) > MANY_TARGETS:
@@ -48,7 +48,7 @@ def describe(page: Row, given: Row, methods: Methods) -> Iterator[str]:
             "Continuous targets were tested on their normal scores, against one shared null, and a test was "
             f"stopped once {ENOUGH_HITS} permutations had reached its score (Besag and Clifford's rule)."
         )
-    yield from _model(found["tables"], given, audited=found["audited"])
+    yield from _model(found["tables"], facts, audited=found["audited"])
     yield from _other_endpoints(found["tables"])
     scores = [row for row in found["tables"]["scores"] if row["rho"] is not None]
     if controls := sorted({row["features"] for row in scores if row["role"] == "control"} - {"intercept"}):
@@ -84,13 +84,13 @@ def describe(page: Row, given: Row, methods: Methods) -> Iterator[str]:
         yield "Scores were repeated with whole sites held out."
 
 
-def _model(tables: Findings, given: Row, *, audited: bool) -> Iterator[str]:
+def _model(tables: Findings, facts: Facts, *, audited: bool) -> Iterator[str]:
     if not tables["verdicts"]:
         return
-    encoders = tables["verdicts"][0]["encoders"]
-    permutations, fewest = given["permutations"], fewest_permutations(len(tables["verdicts"]))
+    encoders, options = tables["verdicts"][0]["encoders"], facts.settings(BenchmarkOptions)
+    permutations, fewest = options.permutations, fewest_permutations(len(tables["verdicts"]))
     over = [f"the encoders ({listed(encoders)})"] * (len(encoders) > 1)
-    over += [f"up to {max(DRAWS, given['repeats'])} draws of folds"] * (not given["fold_file"])
+    over += [f"up to {max(DRAWS, options.repeats)} draws of folds"] * (not facts.parameters["fold_file"])
     if not audited:
         averaged = f", averaged over {listed(over)}" if over else ""
         yield f"The verdict was about one model for each target: those predictions without their intercepts{averaged}."
@@ -101,18 +101,16 @@ def _model(tables: Findings, given: Row, *, audited: bool) -> Iterator[str]:
     )
 
 
-def _targets(page: Row, given: Row) -> Iterator[str]:
-    targets = [row for row in page["programmes"] if row["included"]]
-    mutations = [row["target"] for row in targets if page["classes"].get(row["target"]) == MUTATION_CLASSES]
-    if programmes := [row["target"] for row in targets if row["found"]]:
+def _targets(facts: Facts) -> Iterator[str]:
+    if programmes := list(facts.programmes):
         which = listed(programmes) if len(programmes) <= MOST_NAMED else f"{len(programmes)} in all"
-        share = given["min_gene_share"]
+        share = facts.parameters["min_gene_share"]
         yield f"Each gene programme ({which}) was scored as the mean z-score of its genes."
         yield f"At least {share:.0%} of them had to be measured."
-    if columns := [row["target"] for row in targets if not row["found"] and row["target"] not in mutations]:
+    if columns := list(facts.columns):
         which = listed(columns) if len(columns) <= MOST_NAMED else f"{len(columns)} columns"
         yield f"The clinical targets were {which}."
-    if mutations:
+    if mutations := facts.mutations:
         yield (
             f"For mutations in {len(mutations)} gene{'s' * (len(mutations) > 1)}, patients with a variant that changes "
             "the protein were compared with the other sequenced patients."

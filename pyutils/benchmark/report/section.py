@@ -13,6 +13,8 @@ from pyutils.benchmark.report.methods import describe
 from pyutils.benchmark.report.opening import tally
 from pyutils.benchmark.report.overview import MOST_GATED, MOST_RANKED, gates_figure, ranking_figure
 from pyutils.benchmark.report.predictions import prediction_figures
+from pyutils.benchmark.report.saving import save
+from pyutils.benchmark.report.sharing import AGGREGATES, share
 from pyutils.benchmark.tables import CELL, Findings, by_target, findings, read_findings
 from pyutils.benchmark.verdict import ALPHA
 from pyutils.benchmark.wording import WORDS, control_names, scored, standing, target_name
@@ -232,7 +234,17 @@ def _read(handed: Handed) -> Row:
         classes=PROGRAMMES.provenance(handed.cohort / "programmes.parquet")["classes"],
         memo=handed.memo,
     )
-    return {"benchmark": section | {"further_permutations": about.get("further_permutations"), "score": scored}}
+    return section | {"further_permutations": about.get("further_permutations"), "score": scored}
 
 
-SECTION = Section("benchmark", "Benchmark", _read, describe)
+SECTION = Section(
+    name="benchmark",
+    title="Benchmark",
+    package=__package__,
+    read=_read,
+    describe=describe,
+    share=share,
+    aggregates=AGGREGATES,
+    unshown=lambda benchmark: benchmark["unshown"],
+    save=save,
+)

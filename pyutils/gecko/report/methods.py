@@ -3,7 +3,8 @@
 from collections.abc import Iterator
 
 from pyutils.display.references import GECKO, Methods, listed, titled
-from pyutils.gecko.settings import LEAD, UNTRAINED
+from pyutils.display.section import Facts
+from pyutils.gecko.settings import LEAD, UNTRAINED, Settings
 from pyutils.tables.parquet import Row
 
 IN_WORDS = {
@@ -33,18 +34,18 @@ def in_words(method: str) -> str:
     return IN_WORDS.get(name, name) + f" ({titled(setting)})" * bool(setting)
 
 
-def describe(page: Row, given: Row, methods: Methods) -> Iterator[str]:
-    if not (gecko := page["gecko"]):
+def describe(gecko: Row | None, facts: Facts, methods: Methods) -> Iterator[str]:
+    if not gecko:
         return
-    about = gecko["about"]
+    about, settings = gecko["about"], facts.settings(Settings)
     kind = f"given by example, which used {about['examples']} labels" if about["examples"] else "given as texts"
     if not about["examples"] and not all(row["text"] for row in gecko["concepts"]):
         kind = "of which some or all were tissue types"
-    kind += ", model-written and not reviewed by a pathologist" * page["run"]["shipped_concepts"]
+    kind += ", model-written and not reviewed by a pathologist" * facts.shipped_concepts
     trained = (
-        f"pretrained for {given['gecko_epochs']} epochs (width {given['gecko_width']}, K = {given['gecko_top_k']}, "
-        f"batches of up to {given['gecko_batch']} slides and {given['gecko_bag']:,} tiles, peak learning rate "
-        f"{given['gecko_rate']:g}, {given['gecko_keep']:.0%} of negatives kept)"
+        f"pretrained for {settings.epochs} epochs (width {settings.width}, K = {settings.top_k}, "
+        f"batches of up to {settings.batch} slides and {settings.bag:,} tiles, peak learning rate "
+        f"{settings.rate:g}, {settings.keep:.0%} of negatives kept)"
     )
     used = {gecko["choice"]["lead"], gecko["choice"]["mapped"], *(method for method, _ in gecko["table"])}
     ran = any(method.startswith("gecko") for method in used)
@@ -63,7 +64,7 @@ def describe(page: Row, given: Row, methods: Methods) -> Iterator[str]:
         probes = "standardised ridge probes, tuned by leave-one-out" if about["probe"] == "ridge" else "logistic probes"
         methods_run = sorted({in_words(method) for method, _ in gecko["table"] if method != LEAD})
         yield (
-            f"These were evaluated on “{given['label']}” in {gecko['patients']:,} patients{split}: "
+            f"These were evaluated on “{facts.parameters['label']}” in {gecko['patients']:,} patients{split}: "
             f"{listed(methods_run)}. They had no probe or {probes}, and were scored by AUC with "
             "bootstrap intervals."
         )

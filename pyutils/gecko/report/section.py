@@ -2,6 +2,7 @@
 
 from collections import Counter, defaultdict
 from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import replace
 from pathlib import Path
 
 import numpy as np
@@ -11,17 +12,24 @@ from PIL import Image
 
 from pyutils.display.drawing import PALETTE, Drawn, data_uri
 from pyutils.display.overlays import as_jpeg, attention_map
-from pyutils.display.section import Handed, Section
+from pyutils.display.section import Handed, LeftOut, Named, Renamed, Section
+from pyutils.display.sharing import Safe, group_size, only
+from pyutils.gecko.charts import chart_concepts
+from pyutils.gecko.checkpoint import load_checkpoint, save_checkpoint
 from pyutils.gecko.lead import PLAIN
 from pyutils.gecko.report.figures import shots_figure
 from pyutils.gecko.report.methods import describe, in_words
 from pyutils.gecko.settings import ANCHORED, LEAD
 from pyutils.gecko.tables import GECKO_TABLES
+from pyutils.store.memo import Memo
 from pyutils.tables.parquet import Row
+from pyutils.tables.results import CHART_CONCEPTS, write_with_tsv
 from pyutils.task.files import written_whole
 
 # The page has this many slides; every slide's map and top tiles are files.
 MOST_SLIDES, MAP_PX, TILE_PX, MOST_BARS = 120, 420, 96, 12
+SHARED = "about choice words concepts zero full plain chosen contrasts table patients figures accuracy attention_tests"
+SHARED_NOTES = ("training", "attention", "evaluation", "the bags")
 ORDER = (LEAD, "mean", "gecko", "gecko_genes", ANCHORED, "dual_abmil", "gecko_keep", "top_k_prior", "mean_prior")
 # The one embedding by which each method is drawn beside the others.
 COMPARED = dict.fromkeys(("gecko", "gecko_genes", ANCHORED), "ensemble")
@@ -134,12 +142,60 @@ def _strip(path: Path) -> str:
     return data_uri(as_jpeg(first, longest_px=TILE_PX * first.width // first.height), "image/jpeg")
 
 
-def _read(handed: Handed) -> Row:
+def _read(handed: Handed) -> Row | None:
     if not (tables := handed.only("tables")):
-        return {"gecko": None}
+        return None
     strips = {file.stem: file for folder in handed.files["top_tiles"].values() for file in folder.glob("*.jpg")}
-    gecko = gecko_section(tables, strips, handed.pictures, handed.out / "gecko" / "attention")
-    return {"gecko": gecko, "left_out": [row | {"scope": f"{row['scope']} (GECKO)"} for row in gecko["exclusions"]]}
+    return gecko_section(tables, strips, handed.pictures, handed.out / "gecko" / "attention")
 
 
-SECTION = Section("gecko", "GECKO", _read, describe)
+def _share(gecko: Row | None, memo: Memo) -> Safe | None:
+    if not gecko:
+        return None
+    notes = [note for note in gecko["notes"] if note["what"] in SHARED_NOTES]
+    return only(gecko, SHARED, notes=notes, capped=group_size(gecko["capped"]) or 0)
+
+
+def _left_out(gecko: Row | None) -> Iterator[LeftOut]:
+    for row in gecko["exclusions"] if gecko else ():
+        yield LeftOut(row["kind"], row["id"], f"{row['scope']} (GECKO)", row["reason"])
+
+
+def _join(handed: Handed) -> Iterator[Named]:
+    """The concepts of each chart of each atlas."""
+    if not (tables := handed.only("tables")):
+        return
+    for encoder, atlas in handed.files_of("atlas")["tables"].items():
+        rows = chart_concepts(pd.read_parquet(atlas / "patients.parquet"), GECKO_TABLES.read(tables, "slide_concepts"))
+        path = handed.out / "atlas" / encoder / "concepts.parquet"
+        write_with_tsv(CHART_CONCEPTS, path, rows, {"features": encoder})
+        yield Named("atlas", "concepts", encoder, path)
+
+
+def _save(handed: Handed, renamed: Renamed, models: Path) -> None:
+    for folder in handed.files["checkpoints"].values():
+        # Those of single folds have a hyphen in their names.
+        for path in (path for path in folder.glob("*.safetensors") if "-" not in path.name):
+            _checkpoint(path, renamed, models / "gecko" / "checkpoints" / path.name)
+
+
+def _checkpoint(path: Path, renamed: Renamed, out: Path) -> None:
+    """Without the concepts' single examples, which only the baseline `nearest_example` reads."""
+    saved = load_checkpoint(path)
+    concepts = replace(saved.prior.concepts, examples=saved.prior.concepts.examples[:0])
+    prior = replace(saved.prior, concepts=concepts)
+    save_checkpoint(replace(saved, prior=prior, patients=renamed(saved.patients)), out)
+
+
+SECTION = Section(
+    name="gecko",
+    title="GECKO",
+    package=__package__,
+    read=_read,
+    describe=describe,
+    share=_share,
+    aggregates=("gecko",),
+    left_out=_left_out,
+    join=_join,
+    save=_save,
+)

@@ -11,9 +11,12 @@ from scipy.stats import rankdata
 from pyutils.display.drawing import Drawn, drawing, drawn, wrapped
 from pyutils.display.formats import rho
 from pyutils.display.references import Methods
-from pyutils.display.section import Handed, Section
+from pyutils.display.section import Facts, Handed, Named, Section
+from pyutils.display.sharing import Safe, each, group_size, only
 from pyutils.pooling.patients import usable_slides
+from pyutils.spatial.run import run_conclusions
 from pyutils.spatial.tables import CELL, SPATIAL
+from pyutils.store.memo import Memo
 from pyutils.tables.parquet import Row
 
 MOST_MAPS = 12
@@ -49,9 +52,9 @@ def maps_figure(row: Row, *, simulated: bool) -> Drawn:
         )
 
 
-def _read(handed: Handed) -> Row:
+def _read(handed: Handed) -> Row | None:
     if not (folder := handed.only("tables")):
-        return {"spatial": None}
+        return None
     rows = SPATIAL.read(folder / "spatial.parquet").to_pylist()
     scored = sorted((row for row in rows if row["rho"] is not None), key=lambda row: -row["rho"])
     # From the best to the worst, so that the pictures are no better than the table.
@@ -65,24 +68,21 @@ def _read(handed: Handed) -> Row:
     patient_of = usable_slides(handed.cohort / "status.parquet")
     beside = [row for row in scored if row["rho_density"] is not None]
     return {
-        "spatial": {
-            "scored": scored,
-            "patients": len({patient_of[row["slide_id"]] for row in scored}),
-            "unscored": [row for row in rows if row["rho"] is None],
-            "median": np.median([row["rho"] for row in scored]) if scored else None,
-            "found": sum(row["q"] <= 0.05 for row in scored),
-            "beside": len(beside),
-            "ahead": sum(row["rho"] > abs(row["rho_density"]) for row in beside),
-            "figures": figures,
-        }
+        "scored": scored,
+        "patients": len({patient_of[row["slide_id"]] for row in scored}),
+        "unscored": [row for row in rows if row["rho"] is None],
+        "median": np.median([row["rho"] for row in scored]) if scored else None,
+        "found": sum(row["q"] <= 0.05 for row in scored),
+        "beside": len(beside),
+        "ahead": sum(row["rho"] > abs(row["rho_density"]) for row in beside),
+        "figures": figures,
     }
 
 
-def _describe(page: Row, given: Row, methods: Methods) -> Iterator[str]:
-    if page["spatial"] and (scored := page["spatial"]["scored"]):
-        models = (
-            "The saved models" if given["apply"] else f"Models that had not seen a slide's {given['spots_hold_out']}"
-        )
+def _describe(spatial: Row | None, facts: Facts, methods: Methods) -> Iterator[str]:
+    if spatial and (scored := spatial["scored"]):
+        held_out = facts.parameters["spots_hold_out"]
+        models = "The saved models" if facts.applied else f"Models that had not seen a slide's {held_out}"
         yield (
             f"{models} were applied to each tile of {len({row['slide_id'] for row in scored})} slides with spatial "
             "RNA, and compared by Spearman's ρ with the mean z-score of each programme's genes in the tile's spots. "
@@ -90,4 +90,21 @@ def _describe(page: Row, given: Row, methods: Methods) -> Iterator[str]:
         )
 
 
-SECTION = Section("spatial", "Spatial RNA", _read, _describe)
+def _share(spatial: Row | None, memo: Memo) -> Safe | None:
+    """Each comparison is of one slide, so even their median needs a group of patients."""
+    if not spatial:
+        return None
+    if not group_size(spatial["patients"]):
+        return Safe(scored=[])
+    return only(spatial, "median found beside ahead", scored=each(spatial["scored"], "features"))
+
+
+def _join(handed: Handed) -> Iterator[Named]:
+    if parts := list(handed.files["parts"].values()):
+        run_conclusions(parts, handed.out / "benchmark")
+        yield Named("spatial", "tables", "", handed.out / "benchmark")
+
+
+SECTION = Section(
+    name="spatial", title="Spatial RNA", package=__package__, read=_read, describe=_describe, share=_share, join=_join
+)

@@ -1,5 +1,6 @@
 """What the report shows of each encoder's tissue types."""
 
+import shutil
 from collections import defaultdict
 from collections.abc import Iterator, Mapping
 from pathlib import Path
@@ -8,10 +9,13 @@ import numpy as np
 import pyarrow.parquet as pq
 from PIL import Image
 
+from pyutils.benchmark.report.section import SECTION as BENCHMARK
 from pyutils.display.drawing import data_uri, remembered
 from pyutils.display.overlays import as_jpeg, class_map
 from pyutils.display.references import Methods, listed, titled
-from pyutils.display.section import Handed, Section
+from pyutils.display.section import Facts, Handed, Renamed, Section
+from pyutils.display.sharing import Safe, group_size, only
+from pyutils.store.memo import Memo
 from pyutils.tables.parquet import Row
 from pyutils.tissues.carriers import RESAMPLES
 from pyutils.tissues.finding import AXES
@@ -21,12 +25,22 @@ from pyutils.tissues.tables import CARRIERS, GALLERY, TARGET_TILES, TYPES
 # Of so many targets and slides, the page has the figures and the maps.
 MOST_TARGETS, MOST_MAPS = 24, 4
 MAP_PX = 520
+SHARED_OF_TYPE = "type colour share site_variance follows_site pooled_as examples examples_recognised"
 
 
-def _read(handed: Handed) -> Row:
-    return {
-        "tissues": {name: _encoder(name, folder, handed) for name, folder in sorted(handed.files["tables"].items())}
-    }
+def _read(handed: Handed) -> dict[str, Row]:
+    tissues = {name: _encoder(name, folder, handed) for name, folder in sorted(handed.files["tables"].items())}
+    _lead_with_types(handed.views[BENCHMARK]["leading"], tissues)
+    return tissues
+
+
+def _lead_with_types(leading: list[Row], tissues: Row) -> None:
+    """A target whose tissues and cells were not measured leads with the picture of its tissue types instead."""
+    for target in (target for target in leading if not target["measured"]):
+        typed = tissues.get(target["verdict"]["features"], {"targets": {}})["targets"].get(target["name"])
+        if typed and typed["figure"]:
+            target["figures"] = list(filter(None, [target["carriers"], *target["figures"]]))
+            target["carriers"], typed["figure"] = typed["figure"], None
 
 
 def _encoder(name: str, folder: Path, handed: Handed) -> Row:
@@ -90,8 +104,8 @@ def _maps(path: Path, colours: list[str], handed: Handed) -> Iterator[Row]:
         }
 
 
-def _describe(page: Row, given: Row, methods: Methods) -> Iterator[str]:
-    for encoder, own in page["tissues"].items():
+def _describe(tissues: dict[str, Row], facts: Facts, methods: Methods) -> Iterator[str]:
+    for encoder, own in tissues.items():
         names = listed([row["type"] for row in own["types"]])
         how = (
             f"one of {names} by logistic regression on examples"
@@ -99,9 +113,9 @@ def _describe(page: Row, given: Row, methods: Methods) -> Iterator[str]:
             else f"one of {len(own['types'])} tissue types by k-means on the first {AXES} principal components of "
             "tiles within slides, allowing each slide an offset"
         )
-        fitted = "That was fitted in an earlier cohort." if given["apply"] else "No target was used for that."
+        fitted = "That was fitted in an earlier cohort." if facts.applied else "No target was used for that."
         yield f"Each tile from {titled(encoder)} was given to {how}. {fitted}"
-    if any(own["targets"] for own in page["tissues"].values()):
+    if any(own["targets"] for own in tissues.values()):
         yield (
             "Each held-out prediction was split exactly into a term for the amount and one for the appearance of each "
             "type, which were added together for unnamed types. A term's share is its covariance with the target "
@@ -109,4 +123,27 @@ def _describe(page: Row, given: Row, methods: Methods) -> Iterator[str]:
         )
 
 
-SECTION = Section("tissues", "Tissues", _read, _describe)
+def _share(tissues: dict[str, Row], memo: Memo) -> dict[str, Safe]:
+    shared = {}
+    for encoder, view in tissues.items():
+        types = [only(row, SHARED_OF_TYPE, patients=group_size(row["patients"])) for row in view["types"]]
+        shared[encoder] = only(view, "named targets shown", types=types, gallery={}, tiles={}, maps=[])
+    return shared
+
+
+def _save(handed: Handed, renamed: Renamed, models: Path) -> None:
+    for encoder, folder in handed.files["tables"].items():
+        (models / "tissues" / encoder).mkdir(parents=True)
+        shutil.copyfile(folder / "types.safetensors", models / "tissues" / encoder / "types.safetensors")
+
+
+SECTION = Section(
+    name="tissues",
+    title="Tissues",
+    package=__package__,
+    read=_read,
+    describe=_describe,
+    share=_share,
+    aggregates=("tissues",),
+    save=_save,
+)
