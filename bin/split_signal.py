@@ -5,8 +5,8 @@ from pathlib import Path
 
 import click
 
-from pyutils.benchmark.settings import Scoring
-from pyutils.benchmark.study import read_study
+from pyutils.predict.settings import Scoring
+from pyutils.predict.study import read_study
 from pyutils.task.command import EXISTING, NEW, Worker
 from pyutils.task.records import Json
 from pyutils.tissues.targets import run_carriers

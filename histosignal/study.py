@@ -12,8 +12,6 @@ from pathlib import Path
 from histosignal.tiles import LocalTiles
 from pyutils.atlas.run import run_atlas
 from pyutils.benchmark.run import run_budgets, run_conclusions, run_contest, run_genes, run_saved_models
-from pyutils.benchmark.settings import Part
-from pyutils.benchmark.study import Study, read_study
 from pyutils.cohort.build import run_cohort
 from pyutils.cohort.status import read_steps, run_status
 from pyutils.encoders.importing import import_slides
@@ -24,6 +22,8 @@ from pyutils.plan.jobs import Jobs
 from pyutils.plan.tissues import TissueJobs
 from pyutils.pooling.cohort import run_pooling
 from pyutils.pooling.reduced import reduce_batch
+from pyutils.predict.settings import Part
+from pyutils.predict.study import Study, read_study
 from pyutils.report.handover import Named
 from pyutils.report.run import run_report
 from pyutils.store.memo import Memo

@@ -4,14 +4,14 @@ from collections.abc import Callable, Container, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
 
-from pyutils.benchmark.settings import Part
-from pyutils.benchmark.study import Study
 from pyutils.encoders.importing import read_features
 from pyutils.export.settings import MapOptions
 from pyutils.export.tiles import TileTables, run_maps
 from pyutils.plan.batches import Batch
 from pyutils.plan.tissues import TissueJobs
 from pyutils.pooling.patients import usable_slides
+from pyutils.predict.settings import Part
+from pyutils.predict.study import Study
 from pyutils.report.handover import Named
 from pyutils.tables.features import SlideFeatures
 from pyutils.tables.names import MIX

@@ -1,8 +1,8 @@
 process APPLY_MODELS {
-    label 'process_low'
+    label 'process_medium'
 
     input:
-    tuple path('saved/*'), path('gene_models/*')
+    tuple path('saved/*'), path('gene_models/?/*')
     path 'representations/?/*'
     path 'tables'
     path 'cohort/*'
@@ -10,17 +10,19 @@ process APPLY_MODELS {
     path 'pyutils.zip'
 
     output:
-    path 'results/benchmark/applied_scores.parquet', emit: scores
+    path 'results/benchmark/scores.parquet', emit: scores
+    path 'verdicts.txt', emit: verdicts
     path 'results', emit: results
 
     script:
     """
-    apply_models.py --saved saved --gene-models gene_models --representations representations \\
-        --tables tables --cohort cohort --scoring scoring.json --out results/benchmark
+    apply_models.py --saved saved --gene_models gene_models --representations representations \\
+        --tables tables --cohort cohort --scoring scoring.json --threads ${task.cpus} --out results/benchmark >verdicts.txt
     """
 
     stub:
     """
-    install -D /dev/null results/benchmark/applied_scores.parquet
+    mkdir -p results/benchmark
+    touch verdicts.txt results/benchmark/{scores,verdicts}.parquet
     """
 }

@@ -15,7 +15,7 @@ process CONCLUDE {
 
     script:
     """
-    conclude_benchmark.py --parts parts --cohort cohort --scoring scoring.json ${with_tables ? '--out results/benchmark' : ''} >verdicts.txt
+    conclude_benchmark.py --parts parts --cohort cohort --scoring scoring.json --with_tables ${with_tables} --out results/benchmark >verdicts.txt
     """
 
     stub:

@@ -10,11 +10,11 @@ import torch
 
 from perf.labelled import Field, accuracy, beside_labels, nucleus_fields, tissue_fields
 from perf.mosaic import dinov2
-from pyutils.benchmark.endpoints import Endpoint
-from pyutils.benchmark.questions import Question
-from pyutils.benchmark.study import Study
 from pyutils.encoders.embedder import Embedder
 from pyutils.encoders.networks import load_network
+from pyutils.predict.endpoints import Endpoint
+from pyutils.predict.permutation_test import Question
+from pyutils.predict.study import Study
 from pyutils.stats.adjustment import AdjustedRidge
 from pyutils.stats.correlation import rho
 from pyutils.stats.permutation import p_value

@@ -11,14 +11,14 @@ from threadpoolctl import threadpool_limits
 
 from perf.resident import peak_mb
 from pyutils.benchmark.competitors import score_controls, score_encoder
-from pyutils.benchmark.conclusions import conclude
-from pyutils.benchmark.ensemble import Ensemble
 from pyutils.benchmark.genes import conclude_genes, score_genes
 from pyutils.benchmark.harness import Competitor
-from pyutils.benchmark.judged import score_model
-from pyutils.benchmark.study import Study
 from pyutils.benchmark.tables import findings
+from pyutils.predict.ensemble import Ensemble
+from pyutils.predict.study import Study
 from pyutils.readers.covariates import one_hot
+from pyutils.verdict.assessment import score_model
+from pyutils.verdict.conclusions import conclude
 
 PATIENTS, FEATURES, SITES, CAUSES = 700, 1024, 20, 30
 TARGETS, GENES = 50, 20_000

@@ -11,11 +11,11 @@ from threadpoolctl import threadpool_limits
 from perf.loop import simulated_features, timed_loop
 from perf.resident import peak_mb
 from pyutils.benchmark.competitors import score_encoder
-from pyutils.benchmark.ensemble import Ensemble
 from pyutils.benchmark.harness import Competitor, score
-from pyutils.benchmark.judged import score_model
-from pyutils.benchmark.study import Study
+from pyutils.predict.ensemble import Ensemble
+from pyutils.predict.study import Study
 from pyutils.readers.covariates import one_hot
+from pyutils.verdict.assessment import score_model
 
 TARGET_RATIO, TARGET_MB = 500, 4000
 WIDTHS = (32, 32, 384, 512, 768, 768, 768, 1024, 1024, 1280, 1536)

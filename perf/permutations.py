@@ -9,9 +9,9 @@ from threadpoolctl import threadpool_limits
 
 from perf.loop import simulated_features, timed_loop
 from perf.resident import peak_mb
-from pyutils.benchmark.endpoints import Endpoint
-from pyutils.benchmark.questions import Question
-from pyutils.benchmark.study import Study
+from pyutils.predict.endpoints import Endpoint
+from pyutils.predict.permutation_test import Question
+from pyutils.predict.study import Study
 from pyutils.stats.permutation import permutation_blocks
 from pyutils.stats.ridge import CrossValidatedRidge
 

@@ -71,12 +71,12 @@ workflow BENCHMARK {
     )
     def findings = SCORE.out.findings.map { _meta, folder, _summary -> folder }.mix(SCORE_ABMIL.out.findings, SCORE_GENES.out.findings, TILE_BUDGET.out.findings)
     CONCLUDE(true, findings.collect(), study.cohort, scoring, Bundle.of(workflow, 'conclude_benchmark.py'))
-    EARLY_VERDICTS.out.verdicts.mix(CONCLUDE.out.verdicts).first().map { file -> file.text.trim() }.filter { text -> text }.subscribe { text -> log.info(text) }
+    EARLY_VERDICTS.out.verdicts.mix(CONCLUDE.out.verdicts, APPLY_MODELS.out.verdicts).first().map { file -> file.text.trim() }.filter { text -> text }.subscribe { text -> log.info(text) }
 
     models = CONCLUDE.out.models.mix(saved.map { tables, _genes -> tables.first() })
     scores = CONCLUDE.out.models
+        .mix(APPLY_MODELS.out.scores)
         .map { table -> ['scores', 'verdicts'].collect { name -> table.resolveSibling("${name}.parquet") } }
-        .mix(APPLY_MODELS.out.scores.map { table -> [table] })
     report = CONCLUDE.out.models
         .mix(APPLY_MODELS.out.scores)
         .map { table -> [[analysis: 'benchmark', name: 'tables'], table.parent] }

@@ -1,1 +1,1 @@
-"""Does a representation predict a target?"""
+"""The analysis: its steps, its tables and its report, and the comparisons of the paper."""

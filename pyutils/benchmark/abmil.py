@@ -6,18 +6,23 @@ from pathlib import Path
 import torch
 
 from pyutils.benchmark.attention import score_attention
-from pyutils.benchmark.harness import Competitor
-from pyutils.benchmark.study import Study
-from pyutils.benchmark.tables import write_findings
+from pyutils.benchmark.tables import write_tables
 from pyutils.mil.bags import Bags
 from pyutils.mil.supervised import regress
 from pyutils.pooling.patients import read_representation, usable_features
+from pyutils.predict.competitor import Competitor
+from pyutils.predict.settings import Scoring
+from pyutils.predict.study import read_study
 
 
-def run_abmil(bags: Path, representation: Path, status: Path, study: Study, out: Path) -> None:
-    torch.set_num_threads(study.threads)
-    (files, patient_of), (values, about) = usable_features(bags, status), read_representation(representation)
+def run_abmil(
+    bags: Path, representation: Path, *, status: Path, cohort: Path, scoring: Scoring, threads: int = 1, out: Path
+) -> None:
+    """`bags` is a folder of `<slide>.parquet`, and `representation` the same encoder's mean."""
+    torch.set_num_threads(threads)
+    study = read_study(cohort, scoring, threads=threads)
+    (files, patient_of), (values, stamp) = usable_features(bags, status), read_representation(representation)
     owners = {slide: patient_of[slide] for slide in files if patient_of[slide] in study.folds}
-    mean = Competitor(about["features"], values, "primary", components=study.components)
+    mean = Competitor(stamp["features"], values, "primary", components=study.components)
     learn = partial(regress, Bags(files, files), owners, seed=study.seed)
-    write_findings(score_attention(mean, learn, study), out, study.provenance)
+    write_tables(score_attention(mean, learn, study).arrow(), out, study.provenance)

@@ -4,11 +4,14 @@ from collections.abc import Callable
 
 import pandas as pd
 
-from pyutils.benchmark.comparisons import contrast
-from pyutils.benchmark.endpoints import Endpoint
-from pyutils.benchmark.harness import Competitor, by_patients, evaluated, prediction_rows, refusal
-from pyutils.benchmark.study import Study
-from pyutils.benchmark.tables import Findings, findings
+from pyutils.benchmark.comparisons import contrast, in_folds
+from pyutils.benchmark.harness import cell_predictions
+from pyutils.benchmark.tables import BenchmarkTables, Cell, Score
+from pyutils.predict.competitor import Competitor, by_patients, refusal
+from pyutils.predict.endpoints import Endpoint
+from pyutils.predict.predictions import Predictions
+from pyutils.predict.study import Study
+from pyutils.verdict.scores import measured
 
 UNTESTED = "each permutation would have to train the network again"
 
@@ -16,39 +19,49 @@ UNTESTED = "each permutation would have to train the network again"
 Learn = Callable[[pd.DataFrame], pd.DataFrame]
 
 
-def score_attention(mean: Competitor, learn: Learn, study: Study) -> Findings:
+def score_attention(mean: Competitor, learn: Learn, study: Study) -> BenchmarkTables:
     """One network for each of the study's folds predicts all targets. `mean` is the same encoder's mean pooling."""
-    groups = [own for own in by_patients(study, mean.values) if not refusal(study.folds[own[0]].to_numpy())]
-    patients_of = {name: own for own, names in groups for name in names if study.endpoint(name, own).varies}
-    found, parts = findings(), []
-    if not patients_of:
-        return found
-    for fold in sorted({fold for own in patients_of.values() for fold in study.folds[own]}):
-        training = {name: [p for p in own if study.folds[p] != fold] for name, own in patients_of.items()}
-        predicted = learn(pd.concat({name: _response(study, name, own) for name, own in training.items()}, axis=1))
-        parts.append(predicted[study.folds.reindex(predicted.index) == fold])
-    everyone = pd.concat(parts)
+    patients_of = {
+        target: patients
+        for patients, targets in by_patients(study, mean.values)
+        for target in targets
+        if not refusal(study.folds[patients].to_numpy()) and study.endpoint(target, patients).varies
+    }
+    by_fold = []
+    for fold in sorted({fold for patients in patients_of.values() for fold in study.folds[patients]}):
+        responses = {target: _response(study, target, patients, fold) for target, patients in patients_of.items()}
+        predicted = learn(pd.concat(responses, axis=1))
+        by_fold.append(predicted[study.folds.reindex(predicted.index) == fold])
 
-    features = f"{mean.features}@abmil"
-    cell = {"features": features, "pooling": "abmil", "model": "abmil", "split": "patient"}
-    for patients, names in groups:
-        folds = study.folds[patients].to_numpy()
-        ridge = mean.fit(patients, folds)
-        for name in filter(patients_of.__contains__, names):
-            endpoint, own = study.endpoint(name, patients), cell | {"target": name}
-            # A class that a training fold lacks has no column there.
-            ours = everyone[name].loc[patients, _columns(endpoint)].fillna(0).to_numpy()
-            scored = evaluated(endpoint, ours, None, seed=study.seed)
-            found["scores"].append(own | scored | {"role": "variant", "reason": UNTESTED, "kind": endpoint.kind})
-            paired = contrast(ours, endpoint.predict(ridge, folds), endpoint.response, study, ranked=endpoint.ranked)
-            found["comparisons"].append(paired | {"target": name, "features": features, "against": mean.features})
-            found["predictions"] += [own | row for row in prediction_rows(endpoint, ours, patients, folds)]
-    return found
+    everyone, parts = pd.concat(by_fold or [pd.DataFrame()]), []
+    for target, patients in patients_of.items():
+        endpoint, cell = (
+            study.endpoint(target, patients),
+            Cell(target, f"{mean.features}@abmil", "abmil", "abmil", "patient"),
+        )
+        # A class that a training fold lacks has no column there.
+        values = everyone[target].loc[patients, _columns(endpoint)].fillna(0).to_numpy()
+        ours, measures = (
+            Predictions.of(target, cell.features, patients, endpoint, values),
+            measured(endpoint, values, seed=study.seed),
+        )
+        tables = BenchmarkTables(
+            scores=[
+                Score(
+                    cell=cell, n=len(patients), measures=measures, role="variant", reason=UNTESTED, kind=endpoint.kind
+                )
+            ],
+            comparisons=[contrast(ours, next(in_folds(mean, [target], patients, study)), study, with_gain=True)],
+            predictions=cell_predictions(cell, ours, study, study.folds[patients].to_numpy()),
+        )
+        parts.append(tables)
+    return BenchmarkTables.joined(parts)
 
 
-def _response(study: Study, name: str, patients: list[str]) -> pd.DataFrame:
-    endpoint = study.endpoint(name, patients)
-    return pd.DataFrame(endpoint.response, patients, _columns(endpoint))
+def _response(study: Study, target: str, patients: list[str], tested: int) -> pd.DataFrame:
+    training = [patient for patient in patients if study.folds[patient] != tested]
+    endpoint = study.endpoint(target, training)
+    return pd.DataFrame(endpoint.response, training, _columns(endpoint))
 
 
 def _columns(endpoint: Endpoint) -> list[str]:

@@ -1,45 +1,64 @@
 """One model against another, on the patients who have both."""
 
-from dataclasses import asdict
+from collections.abc import Iterator, Sequence
 
-import numpy as np
-
-from pyutils.benchmark.harness import Competitor, by_patients, refusal
-from pyutils.benchmark.study import Study, rows_of, varies
-from pyutils.benchmark.tables import Findings, findings
+from pyutils.benchmark.tables import BenchmarkTables, Comparison
+from pyutils.predict.competitor import Competitor, by_patients, refusal
+from pyutils.predict.predictions import Predictions
+from pyutils.predict.study import Study, rows_of, varies
 from pyutils.stats.correlation import rho
 from pyutils.stats.paired import rho_difference, swap_test
-from pyutils.tables.parquet import Row
+from pyutils.verdict.scores import Significance, gain
+from pyutils.verdict.tables import Skipped
 
 
-def contrast(first: np.ndarray, second: np.ndarray, target: np.ndarray, study: Study, *, ranked: bool = True) -> Row:
-    """Two models' predictions of one target, for the same patients."""
-    drawing = {"permutations": study.further.permutations, "seed": study.seed}
-    return {
-        "n": len(target),
-        "rho": rho(first, target, ranked=ranked),
-        "rho_against": rho(second, target, ranked=ranked),
-        **asdict(rho_difference(first, second, target, seed=study.seed, ranked=ranked)),
-        "p": swap_test(first, second, target, ranked=ranked, stop_early=study.has_many_targets, **drawing),
-    }
+def contrast(ours: Predictions, theirs: Predictions, study: Study, *, with_gain: bool = False) -> Comparison:
+    """Two models' predictions of one target, for the patients who have both."""
+    patients = list(ours.values.index.intersection(theirs.values.index))
+    (endpoint, first), (_, second) = ours.among(patients, study), theirs.among(patients, study)
+    truth, ranked, permutations = endpoint.response, endpoint.ranked, study.further.permutations
+    p = swap_test(
+        first,
+        second,
+        truth,
+        ranked=ranked,
+        stop_early=study.has_many_targets,
+        permutations=permutations,
+        seed=study.seed,
+    )
+    return Comparison(
+        ours.target,
+        ours.features,
+        against=theirs.features,
+        n=len(patients),
+        rho=rho(first, truth, ranked=ranked),
+        rho_against=rho(second, truth, ranked=ranked),
+        difference=rho_difference(first, second, truth, seed=study.seed, ranked=ranked),
+        test=Significance(p, p_at_floor=p == 1 / (1 + permutations)),
+        gain=gain(endpoint, first, second, seed=study.seed) if with_gain else None,
+    )
 
 
-def compare(embedding: Competitor, control: Competitor, study: Study) -> Findings:
+def in_folds(
+    competitor: Competitor, targets: Sequence[str], patients: list[str], study: Study
+) -> Iterator[Predictions]:
+    """As the harness predicts them."""
+    model = competitor.fit(patients, folds := study.folds[patients].to_numpy())
+    for target in targets:
+        endpoint = study.endpoint(target, patients)
+        yield Predictions.of(target, competitor.features, patients, endpoint, endpoint.predict(model, folds))
+
+
+def compare(embedding: Competitor, control: Competitor, study: Study) -> BenchmarkTables:
     """Both are fitted again on the patients who have both."""
-    found = findings()
-    for patients, names in by_patients(study, embedding.values, control.values):
-        folds = study.folds[patients].to_numpy()
-        reason = refusal(folds) and f"only {len(patients)} patients have both"
+    comparisons, skipped = list[Comparison](), list[Skipped]()
+    for patients, targets in by_patients(study, embedding.values, control.values):
+        reason = refusal(study.folds[patients].to_numpy()) and f"only {len(patients)} patients have both"
         if not reason and control.features != "intercept" and not varies(rows_of(control.values, patients)):
             reason = "the control is the same in every patient"
         if reason:
-            what = f"{embedding.features} against {control.features}"
-            found["skipped"] += [{"target": name, "what": what, "reason": reason} for name in names]
+            skipped += [Skipped(f"{embedding.features} against {control.features}", reason, name) for name in targets]
             continue
-        models = [competitor.fit(patients, folds) for competitor in (embedding, control)]
-        for name in names:
-            endpoint = study.endpoint(name, patients)
-            ours, theirs = (endpoint.predict(model, folds) for model in models)
-            pair = {"target": name, "features": embedding.features, "against": control.features}
-            found["comparisons"].append(pair | contrast(ours, theirs, endpoint.response, study, ranked=endpoint.ranked))
-    return found
+        pairs = zip(*(in_folds(each, targets, patients, study) for each in (embedding, control)), strict=True)
+        comparisons += [contrast(ours, theirs, study) for ours, theirs in pairs]
+    return BenchmarkTables(comparisons=comparisons, skipped=skipped)

@@ -5,75 +5,81 @@ from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
 from functools import partial
 from pathlib import Path
+from typing import Annotated
 
 import pandas as pd
-import pyarrow.compute as pc
 
-from pyutils.benchmark.audit import score_audited
+from pyutils.benchmark.applying import apply_models
 from pyutils.benchmark.comparisons import compare
-from pyutils.benchmark.competitors import missing_controls, score_controls, score_encoder, score_pretrained, variant
-from pyutils.benchmark.conclusions import conclude
-from pyutils.benchmark.ensemble import averaged
-from pyutils.benchmark.gene_models import evaluate_genes, predict_genes, write_gene_models, write_predicted
-from pyutils.benchmark.genes import add_fdr, conclude_genes, score_genes, usable_genes
-from pyutils.benchmark.harness import Competitor, score
-from pyutils.benchmark.judged import score_model
-from pyutils.benchmark.models import apply_models, fit_models, read_saved
-from pyutils.benchmark.settings import Contest, fewest_permutations
-from pyutils.benchmark.sites import predict_site
-from pyutils.benchmark.study import Study
-from pyutils.benchmark.tables import (
-    TABLES,
-    Findings,
-    as_findings,
-    as_tables,
-    by_target,
-    findings,
-    joined,
-    packed,
-    read_tables,
-    unpacked,
-    write_findings,
-    write_tables,
+from pyutils.benchmark.competitors import (
+    missing_controls,
+    score_controls,
+    score_encoder,
+    score_fixed,
+    score_model,
+    score_pretrained,
+    variant,
 )
+from pyutils.benchmark.conclusions import conclude
+from pyutils.benchmark.genes import conclude_genes, evaluate_genes, score_genes, usable_genes
+from pyutils.benchmark.harness import score
+from pyutils.benchmark.sites import predict_site
+from pyutils.benchmark.tables import OF_APPLYING, OF_TRAINING, BenchmarkTables, packed, unpacked, write_tables
 from pyutils.benchmark.tile_budget import score_budgets
-from pyutils.benchmark.wording import verdict_lines
 from pyutils.cohort.stored import read_matrix, stored_inputs
 from pyutils.pooling.patients import read_by_fold, read_representation, usable_slides
 from pyutils.pooling.reduced import read_reduced
+from pyutils.predict.competitor import Competitor
+from pyutils.predict.ensemble import averaged
+from pyutils.predict.fixed import audited
+from pyutils.predict.gene_models import GENE_MODELS, GeneModelsStamp, predict_genes, write_gene_models, write_predicted
+from pyutils.predict.saved import fit_models, read_models
+from pyutils.predict.settings import Contest, Scoring, fewest_permutations
+from pyutils.predict.study import Study, read_study
+from pyutils.stats.multiplicity import benjamini_hochberg
 from pyutils.store.memo import Memo
+from pyutils.store.recognition import recognised
 from pyutils.tables.families import GATES, Gate
 from pyutils.tables.names import MIX, TYPE_MIX
-from pyutils.tables.parquet import Row
-from pyutils.tables.results import PATHWAYS
+from pyutils.tables.results import PATHWAYS, RepresentationStamp
+from pyutils.task.command import Staged
 from pyutils.task.files import sha256
+from pyutils.verdict.tables import Skipped
+from pyutils.verdict.wording import verdict_lines
 
-# The tables with a row for each patient, which the conclusions pass on unchanged.
-BY_PATIENT = ("predictions", "model_predictions", "fitted")
 # The fields of a study that `_meaning` reads for one target and its patients, and `threads`, which changes no result.
-BY_TARGET = {"targets", "all_targets", "clinical_targets", "classes", "events", "audited", "provenance", "threads"}
-BY_TARGET |= {"folds", "sites", "controls", "known", "known_for", "restated", "prognostic"}
+BY_TARGET = {"targets", "all_targets", "clinical_targets", "genes", "classes", "events", "audited", "teacher"}
+BY_TARGET |= {"folds", "sites", "controls", "known", "known_for", "restated", "prognostic", "provenance", "threads"}
 
 
 @dataclass(frozen=True)
 class _Scorer:
-    of_targets: Callable[[Study], Findings]
-    of_cohort: Callable[[Study], Findings] = lambda study: findings()
+    of_targets: Callable[[Study], BenchmarkTables] = lambda study: BenchmarkTables()
+    of_cohort: Callable[[Study], BenchmarkTables] = lambda study: BenchmarkTables()
 
 
-def run_contest(contest: Contest, representations: Sequence[Path], study: Study, memo: Memo, out: Path) -> str:
+def run_contest(
+    contest: Contest,
+    representations: Staged,
+    *,
+    cohort: Path,
+    scoring: Scoring,
+    memo: Annotated[Memo, Memo.read],
+    threads: int = 1,
+    out: Path,
+) -> str:
     """Score the controls, an encoder or a variant on each target that the `memo` lacks. Returns a line for the log."""
+    study = read_study(cohort, scoring, threads=threads)
     scorer = _scorer(contest, representations, study)
     shared = memo.key(contest.kind, contest.name, sha256(*representations), _shared(study))
     keys = {name: memo.key(shared, name, memo.folder and _meaning(study, name)) for name in study.targets}
     kept = {name: memo.get(key) for name, key in keys.items()}
     lacking = [name for name, content in kept.items() if content is None]
-    found = findings(*map(scorer.of_targets, study.only(lacking).by_known()))
-    scored = by_target(found, *list(found))
-    parts = [content or memo.put(keys[name], packed(as_tables(scored[name]))) for name, content in kept.items()]
-    cohort = study.sites.to_dict(), list(study.controls), study.known.size > 0
-    parts.append(memo.kept(lambda: packed(as_tables(scorer.of_cohort(study))), shared, cohort))
-    write_tables(joined(map(unpacked, parts)), out, study.provenance)
+    scored = BenchmarkTables.joined(list(map(scorer.of_targets, study.only(lacking).by_known()))).by("target")
+    parts = [content or memo.put(keys[name], packed(scored[name])) for name, content in kept.items()]
+    whole = study.sites.to_dict(), list(study.controls), study.known.size > 0
+    parts.append(memo.kept(lambda: packed(scorer.of_cohort(study)), shared, whole))
+    write_tables(unpacked(parts), out, study.provenance)
     return f"{len(lacking)} targets scored, {len(keys) - len(lacking)} as before"
 
 
@@ -84,130 +90,142 @@ def _shared(study: Study) -> str:
 
 
 def _meaning(study: Study, target: str) -> tuple[object, ...]:
-    """All else that a target's findings depend on. Patients who are there for other targets' sake are no part of it."""
-    patients, controls = study.patients(target), study.controls_of(target)
-    audited = study.audited.loc[:, [name == target or name.startswith(f"{target}=") for name in study.audited]]
-    tables = [study.targets[target], study.events.get(target, pd.Series()), study.folds, study.sites, audited]
+    """All else that a target's rows depend on. Patients who are there for other targets' sake are no part of it."""
+    patients, controls, is_clinical = (
+        study.patients(target),
+        study.controls_of(target),
+        target in study.clinical_targets,
+    )
+    predicted = study.audited.loc[:, [name == target or name.startswith(f"{target}=") for name in study.audited]]
+    tables = [study.targets[target], study.events.get(target, pd.Series()), study.folds, study.sites, predicted]
     tables += [study.known_table(target), study.known[study.known_of(target)]]
     tables += [values for family, values in study.controls.items() if family != "site"]
+    tables += [study.teacher.sketch] if study.teacher and is_clinical else []
     theirs = [pd.DataFrame(table).reindex(patients).dropna(axis=1, how="all") for table in tables]
     digests = [(list(table), pd.util.hash_pandas_object(table).to_numpy()) for table in theirs]
-    described = [study.provenance.get(key, {}).get(target) for key in ("genes", "classes")]
-    return digests, described, controls, list(study.controls), target in study.clinical_targets
+    return digests, study.genes.get(target), study.classes.get(target), controls, list(study.controls), is_clinical
 
 
 def _scorer(contest: Contest, representations: Sequence[Path], study: Study) -> _Scorer:
     if contest.kind == "controls":
         return _Scorer(score_controls, missing_controls)
     if contest.kind == "predictions":
-        return _Scorer(score_audited)
+        return _Scorer(_score_audited)
     if contest.kind == "pretrained":
-        by_fold, about = read_by_fold(representations[0])
-        return _Scorer(partial(score_pretrained, contest.name, by_fold, with_genes=about["with_genes"]))
+        by_fold, stamp = read_by_fold(representations[0])
+        return _Scorer(partial(score_pretrained, contest.name, by_fold, with_genes=stamp["with_genes"]))
     parts = [read_representation(path) for path in representations]
     if contest.kind == "model":
         return _model_scorer(parts, study)
     if contest.kind in ("mix", "type"):
-        (values, about), (means, whole) = parts
-        encoder = Competitor(whole["features"], means, "primary", components=study.components)
+        (values, stamp), whole = parts[0], _encoder(*parts[1], study)
         if contest.kind == "mix":
-            return _Scorer(partial(compare, encoder, Competitor(TYPE_MIX, values, "control")))
-        alone = replace(encoder, features=contest.name, values=values, role="variant")
+            return _Scorer(partial(compare, whole, Competitor(TYPE_MIX, values, "control")))
+        alone = replace(whole, features=contest.name, values=values, role="variant")
+        saved = partial(fit_models, [alone], recipes={contest.name: stamp["recipe"]})
         return _Scorer(
-            lambda part: findings(
-                score(alone, part), compare(alone, encoder, part), fit_models(alone, part, recipe=about["recipe"])
-            )
+            lambda part: BenchmarkTables.joined([score(alone, part), compare(alone, whole, part), saved(part)])
         )
-    values, about = pd.concat([part[0] for part in parts], axis=1, join="inner", ignore_index=True), parts[0][1]
-    embedding = Competitor(contest.name, values, "primary", about["pooling"], components=study.components)
-    if "skipped" in about:
-        skipped = findings()
-        skipped["skipped"].append({"what": f"{about['pooling']} pooling of {contest.name}", "reason": about["skipped"]})
-        return _Scorer(lambda _: findings(), lambda _: skipped)
+    values, stamp = pd.concat([part[0] for part in parts], axis=1, join="inner", ignore_index=True), parts[0][1]
+    embedding = Competitor(contest.name, values, "primary", stamp["pooling"], components=study.components)
+    if "skipped" in stamp:
+        skipped = Skipped(f"{stamp['pooling']} pooling of {contest.name}", stamp["skipped"])
+        return _Scorer(of_cohort=lambda _: BenchmarkTables(skipped=[skipped]))
     if contest.kind != "encoder":
         return _Scorer(partial(score, variant(embedding, contest.kind, seed=study.seed)))
-    return _Scorer(
-        lambda part: findings(score_encoder(embedding, part), fit_models(embedding, part, recipe=about["recipe"])),
-        lambda whole: predict_site(embedding, whole) if "site" in whole.controls else findings(),
-    )
+    return _Scorer(partial(score_encoder, embedding), partial(predict_site, embedding))
 
 
-def _model_scorer(parts: list[tuple[pd.DataFrame, Row]], study: Study) -> _Scorer:
+def _encoder(values: pd.DataFrame, stamp: RepresentationStamp, study: Study) -> Competitor:
+    return Competitor(stamp["features"], values, "primary", components=study.components)
+
+
+def _score_audited(study: Study) -> BenchmarkTables:
+    return BenchmarkTables.joined([score_fixed(audited(name, study), study, model="given") for name in study.targets])
+
+
+def _model_scorer(parts: list[tuple[pd.DataFrame, RepresentationStamp]], study: Study) -> _Scorer:
     """The shares of named tissue types are a control where nothing else measures the tissue."""
-    encoders = [
-        Competitor(about["features"], values, "primary", components=study.components)
-        for values, about in parts
-        if about["pooling"] != MIX
-    ]
-    (model, left_out), shares = averaged(encoders), [values for values, about in parts if about["pooling"] == MIX]
+    encoders = [_encoder(values, stamp, study) for values, stamp in parts if stamp["pooling"] != MIX]
+    recipes = {stamp["features"]: stamp["recipe"] for _, stamp in parts if stamp["pooling"] != MIX}
+    shares = [values for values, stamp in parts if stamp["pooling"] == MIX]
     unmeasured = shares and not study.controls.keys() & GATES[Gate.COMPOSITION]
     types = {TYPE_MIX: pd.concat(shares, axis=1, join="inner", ignore_index=True)} if unmeasured else {}
-    # Each part of the study knows something else, so none may start from another's last fit.
+    sparse = sorted(recipes.keys() - {encoder.features for encoder in averaged(encoders)})
+    left_out = [
+        Skipped(f"{name} in the average of the encoders", "too few patients have it and the others") for name in sparse
+    ]
     return _Scorer(
-        lambda part: score_model(replace(model), replace(part, controls={**part.controls, **types})), lambda _: left_out
+        lambda part: score_model(encoders, replace(part, controls={**part.controls, **types}), recipes),
+        lambda _: BenchmarkTables(skipped=left_out),
     )
 
 
-def run_genes(representation: Path, tables: Path, study: Study, *, models: Path, out: Path) -> None:
+def run_genes(
+    representation: Path, *, tables: Path, cohort: Path, scoring: Scoring, threads: int = 1, models: Path, out: Path
+) -> None:
     """Score every gene that was asked for, and save a model of each."""
-    features, about = read_representation(representation)
-    embedding = Competitor(about["features"], features, "primary", components=study.components)
-    inputs = stored_inputs(tables)
+    study, (features, stamp) = read_study(cohort, scoring, threads=threads), read_representation(representation)
+    embedding, inputs = _encoder(features, stamp, study), stored_inputs(tables)
     values, left_out = usable_genes(inputs.expression, inputs.genes, study.folds.index.intersection(features.index))
     del inputs
-    write_findings(score_genes(embedding, study, values, left_out), out, study.provenance)
-    write_gene_models(models, embedding, values, recipe=about["recipe"])
+    write_tables(score_genes(embedding, study, values, left_out).arrow(), out, study.provenance)
+    write_gene_models(models, embedding, values, recipe=stamp["recipe"])
 
 
-def run_budgets(name: str, budgets: list[int], reduced: Sequence[Path], status: Path, study: Study, out: Path) -> None:
+def run_budgets(
+    name: str, budgets: list[int], reduced: Staged, *, status: Path, cohort: Path, scoring: Scoring, out: Path
+) -> None:
     """Score one encoder on samples of its tiles."""
-    found, patient_of = findings(), usable_slides(status)
-    means = read_reduced(reduced, patient_of).vectors
-    found["tile_budgets"] = score_budgets(name, means, patient_of, study, budgets=budgets)
-    write_findings(found, out, study.provenance)
+    study, patient_of = read_study(cohort, scoring), usable_slides(status)
+    rows = score_budgets(name, read_reduced(reduced, patient_of).vectors, patient_of, study, budgets=budgets)
+    write_tables(BenchmarkTables(tile_budgets=rows).arrow(), out, study.provenance)
 
 
-def run_conclusions(parts: Sequence[Path], study: Study, *, cohort: Path, out: Path | None) -> list[str]:
-    """Join the tasks' findings and correct for their number. Returns the verdicts, and writes any `out`."""
-    tables = joined(read_tables(part) for part in sorted(parts))
-    passed_on = {name: tables.pop(name) for name in BY_PATIENT if name in tables}
-    found = as_findings(tables)
-    # Only several encoders, and the graph decoder, are compared by their predictions here.
-    compared = [row for row in found["scores"] if row["role"] == "primary" or row["model"] == "graph"]
-    if len({(row["features"], row["model"]) for row in compared}) > 1 and "predictions" in passed_on:
-        wanted = pc.field("features").isin(list({row["features"] for row in compared})) & (
-            pc.field("split") == "patient"
-        )
-        found["predictions"] = passed_on["predictions"].filter(wanted).to_pylist()
-    conclude(found, study)
-    if not out:
-        return verdict_lines(found)
-    if found["genes"]:
-        pathways = PATHWAYS.read(cohort / "pathways.parquet").to_pylist()
-        conclude_genes(found, {row["pathway"]: row["genes"] for row in pathways})
-    recipes = {model["features"]: json.loads(model["recipe"]) for model in found["models"]}
-    # Empty tables are written too, so that a program can count on each.
-    whole = {name: TABLES[name].table(found[name]) for name in TABLES if not name.startswith("applied_")}
-    write_tables(whole | passed_on, out, {**study.provenance, "recipes": recipes}, tsv=True)
-    return verdict_lines(found)
+def run_conclusions(parts: Staged, *, cohort: Path, scoring: Scoring, out: Path, with_tables: bool = True) -> str:
+    """Join the tasks' tables and correct for their number. Returns the verdicts."""
+    study = read_study(cohort, scoring)
+    tables = conclude(BenchmarkTables.joined([BenchmarkTables.read(part) for part in sorted(parts)]), study)
+    if with_tables:
+        if len(tables.genes):
+            tables = conclude_genes(
+                tables, {row.pathway: row.genes for row in PATHWAYS.rows(cohort / "pathways.parquet")}
+            )
+        recipes = {row.features: json.loads(row.recipe) for row in tables.models}
+        # Empty tables are written too, so that a program can count on each.
+        whole = tables.arrow(empty=tables.kinds().keys() - OF_APPLYING)
+        write_tables(whole, out, {**study.provenance, "recipes": recipes}, tsv=True)
+    return "\n".join(verdict_lines(tables.verdicts))
 
 
 def run_saved_models(
-    saved: Path, gene_models: Sequence[Path], representations: Sequence[Path], tables: Path, study: Study, out: Path
-) -> None:
-    """Predict for this cohort with the models in the folder `saved`, and evaluate them where it has the targets."""
-    by_name = {
-        about["features"]: (values, about["recipe"]) for values, about in map(read_representation, representations)
+    saved: Path,
+    gene_models: Staged,
+    representations: Staged,
+    *,
+    tables: Path,
+    cohort: Path,
+    scoring: Scoring,
+    threads: int = 1,
+    out: Path,
+) -> str:
+    """Predict for this cohort with the models in the folder `saved`, and judge them. Returns the verdicts."""
+    study = read_study(cohort, replace(scoring, rna_teacher=False), threads=threads)
+    features = {
+        stamp["features"]: (values, stamp["recipe"]) for values, stamp in map(read_representation, representations)
     }
-    found, files = (
-        apply_models(read_saved(saved, representations), by_name, study),
-        [p for p in sorted(gene_models) if p.stem in by_name],
-    )
+    training = BenchmarkTables.read(saved, "verdicts", "calibrations")
+    applied = apply_models(read_models(saved, representations), training, features, study)
+    files, genes = [path for path in sorted(gene_models) if path.stem in features], []
     expression = read_matrix(tables / "expression.parquet") if files else None
     for path in files:
-        predicted = predict_genes(path, *by_name[path.stem])
-        write_predicted(out / "predicted_expression" / path.name, predicted, {"features": path.stem})
-        measured = pd.DataFrame() if expression is None else expression
-        found["applied_genes"] += evaluate_genes(path, predicted, measured, representations)
-    add_fdr(found["applied_genes"])
-    write_findings(found, out, study.provenance, tsv=True)
+        predicted = predict_genes(path, *features[path.stem])
+        write_predicted(out / "predicted_expression" / path.name, predicted, features=path.stem)
+        new = predicted.drop(
+            recognised(GENE_MODELS.stamp(path, GeneModelsStamp).patients, representations), errors="ignore"
+        )
+        genes.append(evaluate_genes(new, pd.DataFrame() if expression is None else expression, encoder=path.stem))
+    if genes:
+        applied.applied_genes = pd.concat(genes).assign(q=lambda rows: benjamini_hochberg(rows["p"].to_numpy(float)))
+    write_tables(applied.arrow(empty=applied.kinds().keys() - OF_TRAINING), out, study.provenance, tsv=True)
+    return "\n".join(verdict_lines(applied.verdicts))

@@ -1,198 +1,285 @@
-"""The benchmark's tables. `docs/outputs.md` explains each column."""
+"""The benchmark's tables: the paper's, beside those of the verdict and of the saved models.
+
+`docs/outputs.md` explains each column.
+"""
 
 import io
 import zipfile
 from collections import defaultdict
-from collections.abc import Collection, Iterable
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass, field
 from pathlib import Path
+from typing import Annotated
 
+import numpy as np
+import pandas as pd
 import pyarrow as pa
 import pyarrow.compute as pc
 from pyarrow import feather
 
-from pyutils.tables.parquet import Kind, Provenance, Row
-from pyutils.tables.results import COUNT, FLAG, REAL, TEXT, write_with_tsv
+from pyutils.predict.competitor import Role
+from pyutils.predict.predictions import PatientPrediction
+from pyutils.predict.saved import SavedTables
+from pyutils.stats.estimate import Estimate
+from pyutils.tables.parquet import Provenance
+from pyutils.tables.results import write_with_tsv
+from pyutils.verdict.scores import Measures, NullSummary, Significance, TwoClasses
+from pyutils.verdict.tables import OfModel, Split, VerdictRow, VerdictTables
 
-# The rows of some of the tables below, by the table's name.
-Findings = defaultdict[str, list[Row]]
-# The same as Arrow has them, which is far quicker for the rows by patient.
-Tables = dict[str, pa.Table]
-
-CELL = {"target": TEXT, "features": TEXT, "pooling": TEXT, "model": TEXT, "split": TEXT}
-INTERVAL = {"ci_low": REAL, "ci_high": REAL}
-SCORE = {"n": COUNT, "rho": REAL, **INTERVAL, "p": REAL, "p_holm": REAL, "p_at_floor": FLAG}
-PAIR = {"target": TEXT, "features": TEXT}
-AREA = {"auc": REAL, "auc_low": REAL, "auc_high": REAL}
-MEASURES = {"kind": TEXT, **AREA, "c_index": REAL, "c_low": REAL, "c_high": REAL}
-ANY_MEASURE = {"rho": REAL, **INTERVAL, **AREA, "c_index": REAL, "c_low": REAL, "c_high": REAL}
-TESTED = {"q": REAL, "statistic": REAL}
-GENE = {"gene": TEXT, "features": TEXT}
+# Tables by their names, as Arrow has them, which is far quicker for passing rows on.
+Arrow = dict[str, pa.Table]
 # The genes' tests, which have the controls of the gates in their order, and the endings of their columns.
 GENE_TESTS = {"plain": "", "technical": "_technical", "known": "_known", "adjusted": "_adjusted"}
-GENE_TEST = {"rho": REAL, "p": REAL, "q": REAL}
-OUTCOME = {"class": TEXT, "event": FLAG}
-TWO_CLASSES = {
-    "positive": TEXT,
-    **dict.fromkeys(("prevalence", "average_precision", "sensitivity", "specificity"), REAL),
-}
-# The measures, from the one that readers expect first, and how the columns of their intervals start.
-LIMITS = {"c_index": "c", "auc": "auc", "rho": "ci"}
-
-COLUMNS = {
-    "scores": {
-        **CELL,
-        **SCORE,
-        "permutations": COUNT,
-        "null_mean": REAL,
-        "null_q95": REAL,
-        "reason": TEXT,
-        "role": TEXT,
-        "auc": REAL,
-        "rho_min": REAL,
-        "rho_max": REAL,
-        **TESTED,
-        **MEASURES,
-        **TWO_CLASSES,
-    },
-    "model_scores": {**PAIR, "split": TEXT, "encoders": pa.list_(TEXT), **SCORE, "permutations": COUNT, **TESTED}
-    | {**MEASURES, **TWO_CLASSES, "follows_site": FLAG, "reason": TEXT},
-    "model_predictions": {**PAIR, "patient_id": TEXT, "observed": REAL, "predicted": REAL, **OUTCOME},
-    "nulls": {**CELL, "rho": pa.list_(REAL)},
-    "predictions": {**CELL, "patient_id": TEXT, "fold": COUNT, "observed": REAL, "predicted": REAL, **OUTCOME},
-    "comparisons": {**PAIR, "against": TEXT, "n": COUNT, "rho": REAL, "rho_against": REAL, "difference": REAL}
-    | {**INTERVAL, "p": REAL, "p_holm": REAL, "q": REAL},
-    "adjusted": {**PAIR, "gate": COUNT, "given": TEXT, **SCORE, "fall": REAL, "fall_low": REAL, "fall_high": REAL}
-    | {"components": COUNT, "reason": TEXT, **TESTED, "measurements": COUNT}
-    | dict.fromkeys(("rho_before", "controls", "controls_low", "controls_high"), REAL),
-    "adjusted_nulls": {**PAIR, "gate": COUNT, "rho": pa.list_(REAL)},
-    "verdicts": {"target": TEXT, "verdict": TEXT, "explanation": TEXT, "features": TEXT}
-    | {"p_plain": REAL, "p_technical": REAL, "p_composition": REAL, "reliability": REAL}
-    | {"p_corrected": REAL, "strongest_control": TEXT, "rho_control": REAL}
-    | dict.fromkeys(("q_plain", "q_technical", "q_composition", "q_corrected"), REAL)
-    | dict.fromkeys(("p_known", "q_known", "ceiling", "reliability_assumed"), REAL)
-    | {"predicted": FLAG, "lead_is_lost": FLAG, "n": COUNT, "rho": REAL, "auc": REAL, "c_index": REAL}
-    | {"encoders": pa.list_(TEXT), "adds_to": pa.list_(TEXT), "stopped_by": pa.list_(TEXT)},
-    "ceilings": {**PAIR, "n": COUNT}
-    | dict.fromkeys(("rho", "rho_controls", "agreement", "reliability", "ceiling", "p"), REAL)
-    | {"rho_unseen_sites": REAL, "rho_controls_unseen_sites": REAL},
-    "known": {**PAIR, "model": TEXT, "known": pa.list_(TEXT), "n": COUNT, **ANY_MEASURE},
-    "strata": {**PAIR, "by": TEXT, "level": TEXT, "n": COUNT, **ANY_MEASURE},
-    "carriers": {**PAIR, "carrier": TEXT, "family": TEXT, "share": REAL, **INTERVAL, "direction": COUNT}
-    | {"class": TEXT, "n": COUNT},
-    "classes": {**PAIR, "class": TEXT, "n": COUNT, **AREA, "p": REAL},
-    "survival": {**PAIR, "covariates": pa.list_(TEXT), "within_sites": FLAG, "events": COUNT}
-    | {f"{name}{end}": REAL for name in ("c_slides", "c_clinical", "c_both", "gain") for end in ("", "_low", "_high")}
-    | {**SCORE, "q": REAL, "reason": TEXT},
-    "risk_groups": {**PAIR, "tertile": COUNT, "time": REAL, "survival": REAL, "at_risk": COUNT},
-    "best_encoders": {**PAIR, "rho": REAL, "p": REAL, "p_holm": REAL, "tied_with": pa.list_(TEXT), "reason": TEXT},
-    "site_prediction": {"features": TEXT, "n": COUNT, "sites": COUNT, "accuracy": REAL}
-    | {"balanced_accuracy": REAL, "largest_site": REAL},
-    "decoders": {"cells": COUNT, "n": COUNT, "ridge": REAL, "graph": REAL, "difference": REAL, **INTERVAL}
-    | {"ridge_wins": COUNT},
-    "tile_budgets": {**PAIR, "tiles": COUNT, "n": COUNT, "rho": REAL, "rho_min": REAL, "rho_max": REAL}
-    | {"pc1_agreement": REAL},
-    "models": {**PAIR, "penalty": REAL, "intercept": REAL, "weights": pa.list_(REAL), "median": pa.list_(REAL)}
-    | {"recipe": TEXT, "genes": pa.list_(TEXT), "classes": pa.list_(TEXT), "class": TEXT, "kind": TEXT},
-    "fitted": {**PAIR, "patient_id": TEXT, "predicted": REAL, "class": TEXT},
-    "skipped": {"what": TEXT, "reason": TEXT},
-    "applied_predictions": {**PAIR, "patient_id": TEXT, "predicted": REAL, "observed": REAL, "in_training": FLAG}
-    | OUTCOME,
-    "applied_scores": {**PAIR, **SCORE, "auc": REAL, "reason": TEXT, **TESTED, **MEASURES},
-    "genes": GENE
-    | {f"{name}{end}": kind for end in GENE_TESTS.values() for name, kind in GENE_TEST.items()}
-    | {"rho_unseen_sites": REAL, "symbol": TEXT, "reason": TEXT},
-    "gene_tests": {"features": TEXT, "test": TEXT, "given": TEXT, "n": COUNT, "permutations": COUNT, "reason": TEXT},
-    "gene_pathways": {"pathway": TEXT, "features": TEXT, "test": TEXT, "genes": COUNT, "predictable": COUNT}
-    | {"expected": REAL, "median_rho": REAL, "p": REAL, "q": REAL},
-    "applied_genes": {**GENE, "n": COUNT, **GENE_TEST, "symbol": TEXT, "reason": TEXT},
-}
-TABLES = {name: Kind(name, pa.schema(columns)) for name, columns in COLUMNS.items()}
-NULLS = ("nulls", "adjusted_nulls")
-NOT_FOR_READING = (*NULLS, "models")
 
 
-def measure_of(score: Row) -> str:
-    """The column with the one number that its readers expect."""
-    return next(name for name in LIMITS if score.get(name) is not None)
+@dataclass(frozen=True)
+class Cell:
+    target: str
+    features: str
+    pooling: str
+    model: str
+    split: Split
 
 
-def findings(*parts: Findings) -> Findings:
-    """The rows of all `parts` together."""
-    merged: Findings = defaultdict(list)
-    for part in parts:
-        for name, rows in part.items():
-            merged[name] += rows
-    return merged
+@dataclass(frozen=True, kw_only=True)
+class Score:
+    cell: Cell
+    n: int
+    measures: Measures | None = None
+    test: Significance | None = None
+    null: NullSummary | None = None
+    reason: str | None = None
+    role: Role
+    rho_min: float | None = None
+    rho_max: float | None = None
+    kind: str | None = None
+    two_classes: TwoClasses | None = None
+
+    @property
+    def target(self) -> str:
+        return self.cell.target
+
+    @property
+    def features(self) -> str:
+        return self.cell.features
 
 
-def by_target(found: Findings, *tables: str) -> defaultdict[str, Findings]:
-    """The rows of those tables, for each target."""
-    split: defaultdict[str, Findings] = defaultdict(findings)
-    for table in tables:
-        for row in found[table]:
-            split[row["target"]][table].append(row)
-    return split
+@dataclass(frozen=True)
+class Null:
+    cell: Cell
+    rho: np.ndarray
+
+    @property
+    def target(self) -> str:
+        return self.cell.target
 
 
-def as_tables(found: Findings) -> Tables:
-    return {name: TABLES[name].table(rows) for name, rows in found.items() if rows}
+@dataclass(frozen=True, kw_only=True)
+class CellPrediction:
+    cell: Cell
+    patient_id: str
+    fold: int
+    observed: float
+    predicted: float
+    class_: str | None
+    event: bool | None
+    probability: float | None
+    call: str | None
 
 
-def as_findings(tables: Tables) -> Findings:
-    found = findings()
-    for name, table in tables.items():
-        found[name] = _null_rows(table) if name in NULLS else table.to_pylist()
-    return found
+@dataclass(frozen=True, kw_only=True)
+class Comparison(OfModel):
+    against: str
+    n: int
+    rho: float
+    rho_against: float
+    difference: Annotated[Estimate, "ci"]
+    test: Significance
+    gain: Estimate | None = None  # the difference in the measure that readers expect
 
 
-def _null_rows(table: pa.Table) -> list[Row]:
-    nulls = (null.values.to_numpy() for null in table["rho"])
-    return [row | {"rho": null} for row, null in zip(table.drop_columns("rho").to_pylist(), nulls, strict=True)]
+@dataclass(frozen=True, kw_only=True)
+class ClassScore(OfModel):
+    class_: str | None
+    n: int
+    auc: Estimate
+    p: float
 
 
-def joined(parts: Iterable[Tables]) -> Tables:
-    pieces = defaultdict(list)
-    for part in parts:
-        for name, table in part.items():
-            pieces[name].append(table.replace_schema_metadata())
-    return {name: pa.concat_tables(own) for name, own in pieces.items()}
+@dataclass(frozen=True)
+class BestEncoder:
+    target: str
+    features: str | None = None
+    rho: float | None = None
+    test: Significance | None = None
+    tied_with: Sequence[str] | None = None
+    reason: str | None = None
 
 
-def packed(tables: Tables) -> bytes:
+@dataclass(frozen=True)
+class SitePrediction:
+    features: str
+    n: int
+    sites: int
+    accuracy: float
+    balanced_accuracy: float
+    largest_site: float
+
+
+@dataclass(frozen=True)
+class Decoders:
+    cells: int
+    n: int
+    ridge: float
+    graph: float
+    difference: Annotated[Estimate, "ci"]
+    ridge_wins: int
+
+
+@dataclass(frozen=True)
+class TileBudget(OfModel):
+    tiles: int
+    n: int
+    rho: float
+    rho_min: float
+    rho_max: float
+    pc1_agreement: float
+
+
+@dataclass(frozen=True, kw_only=True)
+class AppliedPrediction(PatientPrediction):
+    in_training: bool
+
+
+@dataclass(frozen=True, kw_only=True)
+class AppliedScore(OfModel):
+    n: int
+    measures: Measures | None = None
+    test: Significance | None = None
+    reason: str | None = None
+    statistic: float | None = None
+    kind: str | None = None
+
+
+@dataclass(frozen=True)
+class GeneScore:
+    gene: str
+    features: str
+    rho: float | None
+    p: float | None
+    q: float | None
+    rho_technical: float | None
+    p_technical: float | None
+    q_technical: float | None
+    rho_known: float | None
+    p_known: float | None
+    q_known: float | None
+    rho_adjusted: float | None
+    p_adjusted: float | None
+    q_adjusted: float | None
+    rho_unseen_sites: float | None
+    symbol: str
+    reason: str | None
+
+
+@dataclass(frozen=True)
+class GeneTest:
+    features: str
+    test: str
+    given: str | None
+    n: int
+    permutations: int | None = None
+    reason: str | None = None
+
+
+@dataclass(frozen=True)
+class GenePathway:
+    pathway: str
+    features: str
+    test: str
+    genes: int
+    predictable: int
+    expected: float
+    median_rho: float
+    p: float
+    q: float = 1
+
+
+@dataclass(frozen=True)
+class AppliedGene:
+    gene: str
+    features: str
+    n: int | None
+    rho: float | None
+    p: float | None
+    q: float | None
+    symbol: str
+    reason: str | None
+
+
+@dataclass
+class BenchmarkTables(SavedTables, VerdictTables):
+    scores: Sequence[Score] = ()
+    nulls: Sequence[Null] = ()
+    predictions: Annotated[pd.DataFrame, CellPrediction] = field(default_factory=pd.DataFrame)
+    comparisons: Sequence[Comparison] = ()
+    classes: Sequence[ClassScore] = ()
+    best_encoders: Sequence[BestEncoder] = ()
+    site_prediction: Sequence[SitePrediction] = ()
+    decoders: Sequence[Decoders] = ()
+    tile_budgets: Sequence[TileBudget] = ()
+    genes: Annotated[pd.DataFrame, GeneScore] = field(default_factory=pd.DataFrame)
+    gene_tests: Sequence[GeneTest] = ()
+    gene_pathways: Sequence[GenePathway] = ()
+    applied_predictions: Annotated[pd.DataFrame, AppliedPrediction] = field(default_factory=pd.DataFrame)
+    applied_scores: Sequence[AppliedScore] = ()
+    applied_genes: Annotated[pd.DataFrame, AppliedGene] = field(default_factory=pd.DataFrame)
+    training_verdicts: Sequence[VerdictRow] = ()
+
+    parquet_only = ("nulls", "adjusted_nulls", "models", "calibrations")
+
+    def arrow(self, *, empty: Iterable[str] = ()) -> Arrow:
+        """The tables that have rows, and those that are named even if they have none."""
+        tables = {name: self.kinds()[name].table([]) for name in empty}
+        return tables | {
+            name: kind.table(rows) for name, kind in self.kinds().items() if len(rows := getattr(self, name))
+        }
+
+
+# Only --apply writes the first, and it never writes the second, so that its results are not taken for models.
+OF_APPLYING = ("applied_predictions", "applied_scores", "applied_genes", "training_verdicts")
+OF_TRAINING = (*SavedTables.kinds(), "genes", "gene_tests", "gene_pathways")
+
+
+def packed(tables: BenchmarkTables) -> bytes:
     """As one zip of Arrow files."""
     buffer = io.BytesIO()
     with zipfile.ZipFile(buffer, "w") as archive:
-        for name, table in tables.items():
+        for name, table in tables.arrow().items():
             with archive.open(name, "w") as file:
                 feather.write_feather(table, file, compression="lz4")
     return buffer.getvalue()
 
 
-def unpacked(content: bytes) -> Tables:
-    with zipfile.ZipFile(io.BytesIO(content)) as archive:
-        return {name: feather.read_table(pa.BufferReader(archive.read(name))) for name in archive.namelist()}
+def unpacked(parts: Iterable[bytes]) -> Arrow:
+    """The rows of all of them together."""
+    pieces = defaultdict(list)
+    for content in parts:
+        with zipfile.ZipFile(io.BytesIO(content)) as archive:
+            for name in archive.namelist():
+                pieces[name].append(feather.read_table(pa.BufferReader(archive.read(name))))
+    return {name: pa.concat_tables(tables) for name, tables in pieces.items()}
 
 
-def write_tables(tables: Tables, folder: Path, provenance: Provenance, *, tsv: bool = False) -> None:
+def write_tables(tables: Arrow, folder: Path, provenance: Provenance, *, tsv: bool = False) -> None:
     """One file for each, sorted by its leading text columns."""
     folder.mkdir(parents=True, exist_ok=True)
     for name, table in tables.items():
-        keys = [(column, "ascending") for column, kind in COLUMNS[name].items() if kind == TEXT][:6]
-        keys += [("gate", "ascending")] * ("gate" in COLUMNS[name])
-        filled = pa.table({key: table[key].fill_null("" if key != "gate" else 0) for key, _ in keys})
-        ordered = table.take(pc.sort_indices(filled, keys)) if keys else table
-        write = write_with_tsv if tsv and name not in NOT_FOR_READING else Kind.write
-        write(TABLES[name], folder / f"{name}.parquet", ordered, provenance)
-
-
-def write_findings(found: Findings, folder: Path, provenance: Provenance, *, tsv: bool = False) -> None:
-    write_tables({name: TABLES[name].table(rows) for name, rows in found.items()}, folder, provenance, tsv=tsv)
-
-
-def read_tables(folder: Path, *, without: Collection[str] = ()) -> Tables:
-    paths = {name: folder / f"{name}.parquet" for name in TABLES if name not in without}
-    return {name: TABLES[name].read(path) for name, path in paths.items() if path.exists()}
-
-
-def read_findings(folder: Path, *, without: Collection[str] = ()) -> Findings:
-    return as_findings(read_tables(folder, without=without))
+        kind, path = BenchmarkTables.kinds()[name], folder / f"{name}.parquet"
+        keys = {column.name: table[column.name].fill_null("") for column in kind.schema if column.type == pa.string()}
+        if order := [(key, "ascending") for key in keys][:6]:
+            table = table.take(pc.sort_indices(pa.table(keys), order))
+        if tsv and name not in BenchmarkTables.parquet_only:
+            write_with_tsv(kind, path, table, provenance)
+        else:
+            kind.write(path, table, provenance)

@@ -11,12 +11,12 @@ from pyutils.benchmark.tables import TABLES
 from pyutils.export.qupath import write_tile_map
 from pyutils.export.settings import MapOptions
 from pyutils.pooling.patients import usable_table
+from pyutils.predict.fold_models import extreme_tiles, read_held_out
 from pyutils.slides.grid import tile_side
 from pyutils.stats.ridge import LinearModel
 from pyutils.tables.features import SlideFeatures
 from pyutils.tables.parquet import Row, stamp_of
 from pyutils.task.errors import InputError, examples
-from pyutils.tissues.held_out import extreme_tiles, read_held_out
 from pyutils.tissues.tables import TARGET_TILES, TYPED
 
 

@@ -3,13 +3,13 @@
 from collections.abc import Iterator
 from dataclasses import dataclass, field
 
-from pyutils.benchmark.settings import BenchmarkOptions, Contest, Part, Scoring, further_permutations
 from pyutils.gecko.settings import BagJob
 from pyutils.plan.analysis import Analysis, Representation, Run
 from pyutils.plan.names import refused
 from pyutils.plan.parameters import Parameters
 from pyutils.plan.saved import FinishedRun, Saved
 from pyutils.plan.tissues import TissueJobs
+from pyutils.predict.settings import BenchmarkOptions, Contest, Part, Scoring, further_permutations
 from pyutils.tables.names import MIX
 
 DEFAULT_PROGRAMMES = "assets/programmes_breast.gmt"
@@ -53,6 +53,8 @@ class Benchmark(Analysis):
 
     def take_saved(self, finished: FinishedRun, saved: Saved) -> None:
         saved.models = finished.find("benchmark/models.parquet", "benchmark/fitted.parquet")
+        for name in ("verdicts", "calibrations") if saved.models else ():
+            saved.models += finished.find(f"benchmark/{name}.parquet")
         for encoder in finished.weights if saved.models and finished.parameters.targets.genes else ():
             saved.gene_models += finished.find(f"benchmark/gene_models/{encoder}.parquet")
 
@@ -81,16 +83,17 @@ class BenchmarkJobs:
 
 
 def benchmark_jobs(run: Run, tissues: TissueJobs | None, *, targets: int) -> BenchmarkJobs:
-    options, own = run.options.benchmark, [own for own in run.representations if not own.variant_of]
-    further = further_permutations(options.permutations, targets=targets, encoders=len(own) or 1)
+    options, encoders = run.options.benchmark, [one for one in run.representations if not one.variant_of]
+    further = further_permutations(options.permutations, targets=targets, encoders=len(encoders) or 1)
     scoring = Scoring(
-        options.permutations,
-        options.seed,
-        options.pca_components,
-        options.repeats,
-        further,
-        options.reliability,
-        options.specificity,
+        permutations=options.permutations,
+        seed=options.seed,
+        components=options.pca_components,
+        repeats=options.repeats,
+        further_permutations=further,
+        stated_reliability=options.reliability,
+        specificity=options.specificity,
+        rna_teacher=options.rna_teacher,
     )
     if run.saved.models:
         return BenchmarkJobs(scoring)
@@ -105,11 +108,11 @@ def benchmark_jobs(run: Run, tissues: TissueJobs | None, *, targets: int) -> Ben
     ]
     # A verdict asks for the mix of named types only where no tissue is measured, and slides always are.
     shares = [Part(name, MIX) for name in types if types[name].fitting.names and not run.encoders]
-    if means := [Part(one.name, "mean") for one in own]:
+    if means := [Part(one.name, "mean") for one in encoders]:
         contests.insert(0, Contest("model", "the verdict's model", means + shares, needs_all=False))
     later = mixes + alone
-    tiled = [one.name for one in own if one.has_own_tiles]
-    genes = [one.name for one in own if run.options.targets.genes]
+    tiled = [one.name for one in encoders if one.has_own_tiles]
+    genes = [one.name for one in encoders if run.options.targets.genes]
     with_budgets, abmil = tiled * bool(options.tile_budgets), tiled * options.abmil
     early = bool(genes or abmil or "gecko" in run.analyses)
     return BenchmarkJobs(
@@ -138,6 +141,6 @@ def _joined(representation: Representation, run: Run) -> Iterator[Contest]:
     """An encoder's magnifications side by side. Its own one goes by its plain name."""
     name, powers = representation.name, run.options.benchmark.magnifications
     if len(powers) > 1 and not (representation.variant_of or representation.imported):
-        variants = {own.name for own in run.representations if own.variant_of == name}
-        parts = [Part(own if (own := f"{name}@{power}x") in variants else name, "mean") for power in powers]
+        variants = {one.name for one in run.representations if one.variant_of == name}
+        parts = [Part(scaled if (scaled := f"{name}@{power}x") in variants else name, "mean") for power in powers]
         yield Contest("plain", f"{name}@{'+'.join(f'{power}x' for power in powers)}", parts)

@@ -4,7 +4,6 @@ from collections import defaultdict
 from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, replace
 
-from pyutils.benchmark.settings import PERMUTATIONS_PER_TEST
 from pyutils.encoders.recipe import Encoder
 from pyutils.plan.batches import SLIDE_BYTES, Batch, divide, weight
 from pyutils.plan.files import CONCEPTS, LAUNCH, TYPES, Survey, models_of
@@ -27,6 +26,7 @@ from pyutils.plan.saved import Saved
 from pyutils.plan.slide_encoders import unserved
 from pyutils.plan.spatial import NO_SPOTS, UNUSED
 from pyutils.plan.tissues import unknown_types
+from pyutils.predict.settings import PERMUTATIONS_PER_TEST
 from pyutils.task.batch import Entry
 from pyutils.task.errors import abridged
 

@@ -6,13 +6,13 @@ from typing import TypeVar
 
 from pyutils.atlas.settings import Columns
 from pyutils.atlas.settings import Settings as AtlasSettings
-from pyutils.benchmark.settings import BenchmarkOptions
 from pyutils.cohort.options import SlideOptions, TableOptions, TargetOptions
 from pyutils.encoders.settings import EncodingOptions
 from pyutils.export.settings import MapOptions
 from pyutils.fetching.settings import FetchOptions
 from pyutils.gecko.settings import Choices, Methods
 from pyutils.gecko.settings import Settings as GeckoSettings
+from pyutils.predict.settings import BenchmarkOptions
 from pyutils.slides.settings import TilingOptions
 from pyutils.task.parameter import FILE, FILES, FOLDER, parameter
 from pyutils.tissues.settings import TissueOptions

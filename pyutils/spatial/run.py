@@ -5,10 +5,10 @@ from functools import cache, partial
 from pathlib import Path
 
 from pyutils.benchmark.genes import add_fdr
-from pyutils.benchmark.models import read_saved
-from pyutils.benchmark.settings import Scoring
-from pyutils.benchmark.study import read_study
 from pyutils.pooling.patients import read_representation
+from pyutils.predict.saved import read_saved
+from pyutils.predict.settings import Scoring
+from pyutils.predict.study import read_study
 from pyutils.readers.gene_names import read_gene_map
 from pyutils.spatial.comparison import compare_slide
 from pyutils.spatial.models import refitted_models, saved_models

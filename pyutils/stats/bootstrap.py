@@ -5,6 +5,7 @@ from functools import lru_cache
 import numpy as np
 
 from pyutils.stats.correlation import as_columns
+from pyutils.stats.estimate import Estimate
 
 BOOTSTRAPS = 2000
 # With this few distinct values, a matrix product counts them quicker than a running sum over the patients.
@@ -19,6 +20,16 @@ def resample_counts(
         return _counts(patients, seed, resamples)
     unit = np.unique(clusters, return_inverse=True)[1]
     return _counts(int(unit.max()) + 1, seed, resamples)[:, unit]
+
+
+def with_original(counts: np.ndarray) -> np.ndarray:
+    """`(1 + resamples, patients)`: the patients as they are, and then each resample."""
+    return np.vstack([np.ones_like(counts[:1]), counts])
+
+
+def estimate(scores: np.ndarray) -> Estimate:
+    """From the scores in those."""
+    return Estimate(float(scores[0]), *percentile_interval(scores[1:]))
 
 
 @lru_cache(maxsize=4)

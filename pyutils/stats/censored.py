@@ -28,25 +28,15 @@ class FollowUp:
             self.time[patients], self.event[patients], None if self.strata is None else self.strata[patients]
         )
 
-    def residuals(self, log_hazard: np.ndarray | None = None) -> np.ndarray:
-        """With no `log_hazard`, against the Nelson-Aalen estimate."""
+    def residuals(self) -> np.ndarray:
+        """Against the Nelson-Aalen estimate."""
         model = CoxModel(self.time, self.event, np.empty((len(self.time), 0)), self.strata)
-        return np.asarray(
-            self.event - model.likelihood(np.zeros(len(self.time)) if log_hazard is None else log_hazard).expected
-        )
+        return np.asarray(self.event - model.likelihood(np.zeros(len(self.time))).expected)
 
     def log_hazard(self, covariates: np.ndarray, train: np.ndarray) -> np.ndarray:
         """For everyone, from a Cox model of `(patients, columns)` that is fitted on the `train` mask."""
         scaled, known = fit_scaling(covariates[train]).apply(covariates), self.of(train)
         return np.asarray(scaled @ CoxModel(known.time, known.event, scaled[train], known.strata).fit(penalty=PENALTY))
-
-    def kaplan_meier(self) -> list[dict[str, float]]:
-        """`time`, `survival` and `at_risk` at the start, at each event and at the end of follow-up."""
-        times, events = np.unique(self.time[self.event], return_counts=True)
-        survival = np.cumprod(1 - events / (len(self.time) - np.searchsorted(np.sort(self.time), times)))
-        points = [(0.0, 1.0), *zip(times, survival, strict=True)]
-        points += [(self.time.max(), points[-1][1])] if self.time.max() > points[-1][0] else []
-        return [{"time": t, "survival": s, "at_risk": int((self.time >= t).sum())} for t, s in points]
 
 
 def concordance(time: np.ndarray, event: np.ndarray, risk: np.ndarray, counts: np.ndarray) -> np.ndarray:

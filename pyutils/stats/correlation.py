@@ -7,7 +7,7 @@ from pyutils.stats.rank_tests import centred_ranks
 
 def spearman(a: np.ndarray, b: np.ndarray) -> np.ndarray:
     """ρ between matching columns of two `(patients, columns)` arrays; 0 where a column is constant."""
-    return pearson(*(centred_ranks(np.ascontiguousarray(own.T)).T for own in (a, b)))
+    return pearson(*(centred_ranks(np.ascontiguousarray(values.T)).T for values in (a, b)))
 
 
 def rho(a: np.ndarray, b: np.ndarray, *, ranked: bool = True) -> float:

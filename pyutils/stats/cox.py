@@ -36,21 +36,19 @@ class CoxModel:
         hazard = np.exp((log_hazard - log_hazard.max()).clip(-WIDEST))
         value, expected, at_risk = 0.0, np.empty(len(hazard)), np.zeros(self.design.shape)
         for stratum in np.unique(strata):
-            own = np.flatnonzero(strata == stratum)
-            own = own[np.lexsort((~self.event[own], self.time[own]))]
-            _, first, step = np.unique(self.time[own], return_index=True, return_inverse=True)
-            event, weighted = (
-                self.event[own],
-                hazard[own, None] * np.column_stack([np.ones(len(own)), self.design[own]]),
-            )
+            rows = np.flatnonzero(strata == stratum)
+            rows = rows[np.lexsort((~self.event[rows], self.time[rows]))]
+            _, first, step = np.unique(self.time[rows], return_index=True, return_inverse=True)
+            event = self.event[rows]
+            weighted = hazard[rows, None] * np.column_stack([np.ones(len(rows)), self.design[rows]])
             # By Efron's rule, the nth of d events at one time is compared with a risk set that has lost n/d of them.
-            gone = self.efron * event * (np.arange(len(own)) - first[step]) / np.bincount(step, event).clip(1)[step]
+            gone = self.efron * event * (np.arange(len(rows)) - first[step]) / np.bincount(step, event).clip(1)[step]
             sums = np.cumsum(weighted[::-1], axis=0)[::-1][first][step]
             sums -= gone[:, None] * np.add.reduceat(weighted * event[:, None], first)[step]
             share = event / sums[:, 0]
             exposure = np.cumsum(np.bincount(step, share))[step] - event * np.bincount(step, gone * share)[step]
-            expected[own], at_risk[own] = hazard[own] * exposure, share[:, None] * sums[:, 1:]
-            value += np.log(hazard[own] / sums[:, 0]) @ event
+            expected[rows], at_risk[rows] = hazard[rows] * exposure, share[:, None] * sums[:, 1:]
+            value += np.log(hazard[rows] / sums[:, 0]) @ event
         return Likelihood(value, expected, at_risk)
 
     def information(self, at: Likelihood) -> np.ndarray:

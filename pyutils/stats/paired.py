@@ -1,12 +1,11 @@
 """Is one model's ρ higher than another's on the same patients?"""
 
-from dataclasses import dataclass
-
 import numpy as np
 from scipy.stats import rankdata
 
 from pyutils.stats.bootstrap import percentile_interval, resample_counts, resampled_rho
 from pyutils.stats.correlation import as_columns, rho
+from pyutils.stats.estimate import Estimate
 from pyutils.stats.permutation import p_value, sign_blocks, until_certain
 
 # Out-of-fold predictions share their training data, which resampling patients does not see. Without this factor
@@ -14,21 +13,14 @@ from pyutils.stats.permutation import p_value, sign_blocks, until_certain
 WIDENING = np.sqrt(2)
 
 
-@dataclass(frozen=True)
-class Difference:
-    difference: float
-    ci_low: float
-    ci_high: float
-
-
-def widened(observed: float, resampled: np.ndarray) -> Difference:
+def widened(observed: float, resampled: np.ndarray) -> Estimate:
     low, high = (observed + WIDENING * (end - observed) for end in percentile_interval(resampled))
-    return Difference(observed, float(low), float(high))
+    return Estimate(float(observed), float(low), float(high))
 
 
 def rho_difference(
     first: np.ndarray, second: np.ndarray, target: np.ndarray, *, seed: int, ranked: bool = True
-) -> Difference:
+) -> Estimate:
     """Two predictions of one target, as `correlation.rho` takes them."""
     counts = resample_counts(len(target), seed=seed)
     return widened(

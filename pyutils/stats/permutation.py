@@ -47,17 +47,19 @@ def p_value(observed: float, null: np.ndarray) -> float:
     return float((1 + np.count_nonzero(null >= observed - EQUAL)) / (1 + len(null)))
 
 
-def until_certain(blocks: Iterable[np.ndarray], observed: float, *, fewest: int | None = None) -> np.ndarray:
+def until_certain(
+    blocks: Iterable[np.ndarray], observed: float, *, fewest: int | None = None, weights: np.ndarray | None = None
+) -> np.ndarray:
     """Besag and Clifford's rule: the draws of a null, up to the one that would make `ENOUGH_HITS`.
 
-    `p_value` of what is left is valid. A block is `(draws,)`, or `(draws, parts)` whose mean is the score.
+    `p_value` of what is left is valid. A block is `(draws,)`, or `(draws, parts)` whose mean, by any `weights`, is the score.
     After the `fewest` draws, a score that is out of their reach ends it too, and `MOST_ROUNDS` of them end any.
     """
     drawn: list[np.ndarray] = []
     scores = np.empty(0)
     for block in blocks:
         drawn.append(block)
-        scores = np.append(scores, block.reshape(len(block), -1).mean(axis=1))
+        scores = np.append(scores, np.average(block.reshape(len(block), -1), axis=1, weights=weights))
         hits = np.flatnonzero(scores >= observed - EQUAL)
         if len(hits) >= ENOUGH_HITS:
             return np.concatenate(drawn)[: hits[ENOUGH_HITS - 1]]
@@ -71,8 +73,8 @@ def normal_grid(strata: np.ndarray) -> np.ndarray:
     """`(patients,)`: for each stratum, the normal quantiles that its patients share out, rising in their order."""
     grid = np.empty(len(strata))
     for stratum in np.unique(strata):
-        size = np.count_nonzero(own := strata == stratum)
-        grid[own] = ndtri((np.arange(size) + 0.5) / size)
+        size = np.count_nonzero(members := strata == stratum)
+        grid[members] = ndtri((np.arange(size) + 0.5) / size)
     return grid
 
 
@@ -80,7 +82,7 @@ def normal_scores(values: np.ndarray, strata: np.ndarray, *, ties: np.ndarray) -
     """Each column of `(patients, columns)` as a permutation of `normal_grid`. Random `ties` order equal values."""
     grid, scores = normal_grid(strata), np.empty(values.shape)
     for stratum in np.unique(strata):
-        own = strata == stratum
-        order = np.lexsort((ties[own].T, values[own].T))
-        scores[own] = grid[own][np.argsort(order, axis=1)].T
+        members = strata == stratum
+        order = np.lexsort((ties[members].T, values[members].T))
+        scores[members] = grid[members][np.argsort(order, axis=1)].T
     return scores

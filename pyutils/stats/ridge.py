@@ -7,7 +7,6 @@ The features are decomposed once per fold; every target, permuted or not, then c
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from functools import cached_property
-from typing import Any
 
 import numpy as np
 
@@ -127,7 +126,7 @@ class Ridge:
         scale = np.abs(centred[:, :together]).max() or 1
         centred /= scale
         projected = self._single_basis.T @ centred
-        estimate, margin = (_summed(own, together) for own in self._screen.estimate(centred, projected))
+        estimate, margin = (_summed(part, together) for part in self._screen.estimate(centred, projected))
         close = estimate - margin <= (estimate + margin).min(axis=0)
         errors, contested = np.where(close, estimate, np.inf), exact & (close.sum(axis=0) > 1)
         for at in np.flatnonzero((close & contested).any(axis=1)):
@@ -188,12 +187,12 @@ class CrossValidatedRidge:
     def __init__(self, features: Features, folds: np.ndarray, *, components: int | None = None) -> None:
         self._folds = []
         for fold in np.unique(folds):
-            test, own = folds == fold, of_fold(features, fold)
-            scaling = fit_scaling(own[~test])
-            train = scaling.apply(own[~test])
+            test, values = folds == fold, of_fold(features, fold)
+            scaling = fit_scaling(values[~test])
+            train = scaling.apply(values[~test])
             ridge = Ridge(train, components=components)
             # Patients with equal features must tie exactly, which a matrix product's rounding does not promise.
-            distinct, which = _distinct_rows(scaling.apply(own[test]))
+            distinct, which = _distinct_rows(scaling.apply(values[test]))
             self._folds.append((test, ridge, distinct @ train.T @ ridge.basis, which))
 
     def predict(self, targets: np.ndarray, together: int = 1) -> np.ndarray:
@@ -226,15 +225,10 @@ def _distinct_rows(values: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
 class LinearModel:
     """A ridge fit in the features' own units."""
 
-    weights: np.ndarray
-    intercept: float
-    median: np.ndarray
     penalty: float
-
-    @classmethod
-    def of(cls, row: Mapping[str, Any]) -> "LinearModel":
-        """From a row of the saved models."""
-        return cls(np.array(row["weights"]), row["intercept"], np.array(row["median"]), row["penalty"])
+    intercept: float
+    weights: np.ndarray
+    median: np.ndarray
 
     def predict(self, features: np.ndarray) -> np.ndarray:
         return np.asarray(np.where(np.isnan(features), self.median, features) @ self.weights + self.intercept)
@@ -261,6 +255,11 @@ class WholeRidge:
         scaling, (penalties, dual) = self._scaling, self._ridge.solve(targets, together)
         weights = dual.T @ self._axes.T / scaling.deviation
         return [
-            LinearModel(row, float(mean - scaling.mean @ row), scaling.median, float(penalty))
+            LinearModel(float(penalty), float(mean - scaling.mean @ row), row, scaling.median)
             for row, mean, penalty in zip(weights, targets.mean(axis=0), penalties, strict=True)
         ]
+
+    def left_out(self, targets: np.ndarray, penalty: float) -> np.ndarray:
+        """How far above their own mean the others' fit would put each patient."""
+        others_mean = (targets.sum(axis=0) - targets) / (len(targets) - 1)
+        return np.asarray(self._ridge.left_out(targets, penalty) - others_mean)

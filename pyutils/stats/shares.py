@@ -6,6 +6,7 @@ import numpy as np
 import pandas as pd
 
 from pyutils.stats.bootstrap import percentile_interval
+from pyutils.stats.estimate import Estimate
 from pyutils.stats.ridge import fit_scaling
 
 MOST_CHOSEN = 10
@@ -28,14 +29,13 @@ def within(values: np.ndarray, sites: np.ndarray) -> np.ndarray:
     return np.asarray(values - pd.DataFrame(values).groupby(sites).transform("mean").to_numpy())
 
 
-def share_of(part: np.ndarray, total: np.ndarray, *, share: float | None = None) -> dict[str, float]:
+def share_of(part: np.ndarray, total: np.ndarray, *, share: float | None = None) -> Estimate:
     """The ratio of two `(resamples,)` sums, by default that of their means, with its interval.
 
     A resample's total may be near zero, so its share is taken to first order and not by dividing.
     """
     share = float(part.mean() / total.mean() if share is None else share)
-    low, high = percentile_interval(share + (part - share * total) / total.mean())
-    return {"share": share, "ci_low": low, "ci_high": high}
+    return Estimate(share, *percentile_interval(share + (part - share * total) / total.mean()))
 
 
 class Measurements:

@@ -1,16 +1,19 @@
 """A table's columns are the fields of the record that fills it.
 
-@dataclass(frozen=True, kw_only=True)
-class ClassScore:
-    class_: str                           # the column `class`
-    auc: Estimate                         # `auc`, `auc_low` and `auc_high`
-    rho: Annotated[Estimate, "ci"]        # `rho`, `ci_low` and `ci_high`
-    embedding: Annotated[np.ndarray, pa.list_(pa.float32())]
-    reason: str | None = None
+For example:
+
+    @dataclass(frozen=True, kw_only=True)
+    class ClassScore:
+        class_: str                     # the column `class`
+        auc: Estimate                   # `auc`, `auc_low` and `auc_high`
+        rho: Annotated[Estimate, "ci"]  # `rho`, `ci_low` and `ci_high`
+        test: Significance | None       # the columns of that record
+        embedding: Annotated[np.ndarray, pa.list_(pa.float32())]
 """
 
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass, fields
+from dataclasses import dataclass, fields, is_dataclass
+from functools import cache
 from math import nan
 from types import NoneType, UnionType
 from typing import Annotated, Any, Literal, Union, get_args, get_origin, get_type_hints
@@ -31,23 +34,34 @@ class Field:
     columns: Sequence[pa.Field]
 
     def written(self, rows: Sequence[object]) -> Iterator[list[object]]:
-        values = [getattr(row, self.name) for row in rows]
+        values = [row and getattr(row, self.name) for row in rows]
         if self.holds is Estimate:
             yield from ([value and value[at] for value in values] for at in range(3))
+        elif is_dataclass(self.holds):
+            yield from (column for field in fields_of(self.holds) for column in field.written(values))
         else:
             yield values
 
     def read(self, table: pa.Table) -> list[object]:
-        first, *limits = (table[column.name] for column in self.columns)
+        first, *others = (table[column.name] for column in self.columns)
         if self.holds is np.ndarray:
             return [cell.values.to_numpy(zero_copy_only=False) if cell.is_valid else None for cell in first]
         if self.holds is Estimate:
-            cells = zip(first.to_pylist(), *(limit.fill_null(nan).to_pylist() for limit in limits), strict=True)
+            cells = zip(first.to_pylist(), *(limit.fill_null(nan).to_pylist() for limit in others), strict=True)
             return [None if cell[0] is None else Estimate(*cell) for cell in cells]
+        if is_dataclass(self.holds):
+            filled = np.any([column.is_valid() for column in (first, *others)], axis=0)
+            return [row if there else None for row, there in zip(records_of(table, self.holds), filled, strict=True)]
         return list(first.to_pylist())
 
 
-def fields_of(record: type[Any]) -> list[Field]:
+def records_of(table: pa.Table, record: Any) -> list[Any]:
+    columns = {field.name: field.read(table) for field in fields_of(record)}
+    return [record(**dict(zip(columns, row, strict=True))) for row in zip(*columns.values(), strict=True)]
+
+
+@cache
+def fields_of(record: Any) -> list[Field]:
     hints = get_type_hints(record, include_extras=True)
     return [_field(field.name, hints[field.name]) for field in fields(record)]
 
@@ -57,6 +71,8 @@ def _field(name: str, hint: Any) -> Field:
     if holds is Estimate:
         names = (column, f"{note or column}_low", f"{note or column}_high")
         return Field(name, holds, [pa.field(each, pa.float64()) for each in names])
+    if is_dataclass(holds):
+        return Field(name, holds, [column for field in fields_of(holds) for column in field.columns])
     return Field(name, holds, [pa.field(column, _arrow_type(hint))])
 
 

@@ -11,7 +11,7 @@ import pyarrow as pa
 import pyarrow.parquet as pq
 from pydantic import TypeAdapter
 
-from pyutils.tables.columns import fields_of
+from pyutils.tables.columns import fields_of, records_of
 from pyutils.task.errors import InputError
 from pyutils.task.files import written_whole
 
@@ -35,8 +35,7 @@ class Kind:
     schema: pa.Schema
 
     def stamped(self, provenance: Provenance) -> pa.Schema:
-        stamp = {**provenance, "kind": self.name, "format_version": FORMAT_VERSION}
-        return self.schema.with_metadata({METADATA_KEY: json.dumps(stamp, sort_keys=True)})
+        return self.schema.with_metadata(stamp(self.name, provenance))
 
     def write(self, path: Path, columns: Any, provenance: Provenance | None = None) -> None:
         """Write a table, a data frame, a mapping of columns or a list of rows. NaN is stored as null."""
@@ -73,7 +72,8 @@ class Table(Kind, Generic[Record]):
     """One of the tables that histosignal writes. Its columns are the fields of `record`: see `columns.py`."""
 
     def __init__(self, name: str, record: type[Record]) -> None:
-        self.record, self.fields = record, fields_of(record)
+        self.record: Any = record
+        self.fields = fields_of(self.record)
         super().__init__(name, pa.schema([column for field in self.fields for column in field.columns]))
 
     def table(self, columns: Any) -> pa.Table:
@@ -82,9 +82,15 @@ class Table(Kind, Generic[Record]):
             columns = dict(zip(self.schema.names, values, strict=True))
         return super().table(columns)
 
+    def read(self, path: Path) -> pa.Table:
+        """A column that the table has gained since the file was written is null."""
+        table = super().read(path)
+        for column in (column for column in self.schema if column.name not in table.column_names):
+            table = table.append_column(column, pa.nulls(len(table), column.type))
+        return table
+
     def records(self, table: pa.Table) -> list[Record]:
-        columns = {field.name: field.read(table) for field in self.fields}
-        return [self.record(**dict(zip(columns, row, strict=True))) for row in zip(*columns.values(), strict=True)]
+        return records_of(table, self.record)
 
     def rows(self, path: Path) -> list[Record]:
         return self.records(self.read(path))
@@ -95,6 +101,10 @@ class Table(Kind, Generic[Record]):
     def stamp(self, path: Path, kind: type[Stamp]) -> Stamp:
         """What the file says of itself, as far as `kind` has fields for it."""
         return TypeAdapter(kind).validate_python(self.provenance(path))
+
+
+def stamp(kind: str, provenance: Provenance) -> dict[bytes, str]:
+    return {METADATA_KEY: json.dumps({**provenance, "kind": kind, "format_version": FORMAT_VERSION}, sort_keys=True)}
 
 
 def stamp_of(path: Path) -> dict[str, Any]:

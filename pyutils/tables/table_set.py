@@ -1,5 +1,6 @@
 """The result tables of one analysis, which share a folder."""
 
+from collections import defaultdict
 from collections.abc import Collection, Mapping
 from dataclasses import dataclass, fields
 from functools import cache
@@ -37,15 +38,29 @@ class Tables:
         return tables
 
     @classmethod
-    def joined(cls, parts: "Collection[Self]") -> Self:
+    def joined(cls, parts: "Collection[Tables]") -> Self:
         """The rows of all `parts` together."""
         tables = cls()
         for name in cls.kinds():
-            if filled := [rows for part in parts if len(rows := getattr(part, name))]:
+            if filled := [rows for part in parts if len(rows := getattr(part, name, ()))]:
                 is_frame = isinstance(filled[0], pd.DataFrame)
                 rows = pd.concat(filled, ignore_index=True) if is_frame else [row for rows in filled for row in rows]
                 setattr(tables, name, rows)
         return tables
+
+    def by(self, column: str) -> defaultdict[str, Self]:
+        """The rows for each value of that column, in the tables that have it."""
+        parts: defaultdict[str, Self] = defaultdict(type(self))
+        for name in (name for name, kind in self.kinds().items() if column in kind.schema.names):
+            if isinstance(rows := getattr(self, name), pd.DataFrame):
+                groups = dict(list(rows.groupby(column))) if len(rows) else {}
+            else:
+                groups = defaultdict(list)
+                for row in rows:
+                    groups[getattr(row, column)].append(row)
+            for value, group in groups.items():
+                setattr(parts[value], name, group)
+        return parts
 
     def write(self, folder: Path, provenance: Provenance, *, tsv: bool = True) -> None:
         """Empty tables are written too, so that no earlier run's is left."""

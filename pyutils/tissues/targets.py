@@ -1,45 +1,49 @@
 """The step that follows the benchmark: which type carries each target that the slides predict."""
 
-from collections.abc import Sequence
 from pathlib import Path
 
-from pyutils.benchmark.carriers import shown_signals
-from pyutils.benchmark.models import read_saved
-from pyutils.benchmark.study import Study
-from pyutils.benchmark.tables import TABLES, read_findings
-from pyutils.benchmark.verdict import ALPHA
+from pyutils.benchmark.conclusions import shown_signals
+from pyutils.benchmark.tables import BenchmarkTables
+from pyutils.explain.tissue_types import TYPE_CARRIERS, type_carriers
 from pyutils.pooling.patients import read_representation
-from pyutils.tables.parquet import Row
+from pyutils.predict.fold_models import fold_models, saved_models, write_held_out
+from pyutils.predict.saved import read_models
+from pyutils.predict.settings import Scoring
+from pyutils.predict.study import read_study
 from pyutils.tables.results import write_with_tsv
-from pyutils.tissues.carriers import type_carriers
 from pyutils.tissues.cohort import read_looks
-from pyutils.tissues.held_out import fold_models, saved_models, write_held_out
-from pyutils.tissues.tables import CARRIERS
 
 
 def run_carriers(
-    looks: Path, mean: Path, benchmark: Path, saved: Path | None, study: Study, *, models: Path, out: Path
+    looks: Path,
+    mean: Path,
+    benchmark: Path,
+    saved: Path | None,
+    *,
+    cohort: Path,
+    scoring: Scoring,
+    models: Path,
+    out: Path,
 ) -> None:
     """`benchmark` is the folder of its tables, and `saved` that of --apply. The held-out `models` are written too."""
-    (by_type, about), means = read_looks(looks), read_representation(mean)[0]
-    found = read_findings(benchmark, without=set(TABLES) - {"scores", "verdicts", "applied_scores"})
-    encoder = about["features"]
-    if saved:
-        predicted = (row for row in found["applied_scores"] if (row["p_holm"] or 1) <= ALPHA and row["ci_low"] > 0)
-        targets = _best_first(list(predicted), encoder)
-        own = [row for row in read_saved(saved, [mean]) if row["features"] == encoder]
-        held_out = saved_models(own, by_type.patients, targets)
-    else:
-        targets = _best_first(shown_signals(found), encoder)
-        held_out = fold_models(study, means, targets)
-    rows = [
-        row | {"features": encoder}
-        for target in targets
-        for row in type_carriers(by_type, about["names"], held_out, study, target, named=about["named"])
+    (by_type, stamp), study = read_looks(looks), read_study(cohort, scoring)
+    encoder = stamp["features"]
+    signals = [
+        row for row in shown_signals(BenchmarkTables.read(benchmark, "scores", "verdicts")) if row.features == encoder
     ]
-    write_with_tsv(CARRIERS, out, rows, about)
+    targets = [row.target for row in sorted(signals, key=lambda row: row.measures.standing if row.measures else 0)]
+    if saved:
+        held_out = saved_models(
+            [model for model in read_models(saved, [mean]) if model.features == encoder], by_type.patients, targets
+        )
+    else:
+        held_out = fold_models(study, read_representation(mean)[0], targets)
+    rows = [
+        row
+        for target in targets
+        for row in type_carriers(
+            by_type, stamp["names"], held_out, study, target, encoder=encoder, named=stamp["named"]
+        )
+    ]
+    write_with_tsv(TYPE_CARRIERS, out, rows, stamp)
     write_held_out(held_out, models)
-
-
-def _best_first(scores: Sequence[Row], encoder: str) -> list[str]:
-    return [row["target"] for row in sorted(scores, key=lambda row: -row["rho"]) if row["features"] == encoder]

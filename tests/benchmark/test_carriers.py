@@ -7,15 +7,15 @@ import numpy as np
 import pandas as pd
 import pytest
 
-from pyutils.benchmark.carriers import carriers
-from pyutils.benchmark.ensemble import Ensemble
 from pyutils.benchmark.harness import Competitor
-from pyutils.benchmark.judged import held_out
-from pyutils.benchmark.study import Study
+from pyutils.explain.measurements import carriers
+from pyutils.predict.ensemble import Ensemble
+from pyutils.predict.study import Study
 from pyutils.readers.covariates import one_hot
 from pyutils.stats.bootstrap import resample_counts
 from pyutils.stats.folds import patient_folds
 from pyutils.stats.shares import Measurements
+from pyutils.verdict.assessment import held_out
 from tests.fixtures.endpoints import Cohort
 from tests.fixtures.studies import benchmark, planted
 

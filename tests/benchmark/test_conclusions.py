@@ -7,10 +7,10 @@ from scipy.stats import spearmanr
 from sklearn.metrics import average_precision_score
 
 from pyutils.benchmark.competitors import score_encoder, variant
-from pyutils.benchmark.conclusions import conclude
 from pyutils.benchmark.harness import score
 from pyutils.benchmark.selection import decoders
 from pyutils.benchmark.tables import findings
+from pyutils.verdict.conclusions import conclude
 from tests.fixtures.studies import benchmark, gated, planted, verdicts
 from tests.stats.test_ridge import scikit_learn
 

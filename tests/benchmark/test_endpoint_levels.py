@@ -7,10 +7,10 @@ import numpy as np
 import pandas as pd
 import pytest
 
-from pyutils.benchmark.ensemble import Ensemble
 from pyutils.benchmark.genes import score_genes
 from pyutils.benchmark.harness import score
-from pyutils.benchmark.judged import held_out
+from pyutils.predict.ensemble import Ensemble
+from pyutils.verdict.assessment import held_out
 from tests.fixtures.endpoints import Cohort
 from tests.fixtures.rates import assert_rate_at_most, assert_valid
 from tests.fixtures.studies import adjusted

@@ -14,11 +14,11 @@ from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import StandardScaler
 from statsmodels.stats.multitest import multipletests
 
-from pyutils.benchmark.gene_models import evaluate_genes, predict_genes, write_gene_models
 from pyutils.benchmark.genes import conclude_genes, score_genes, usable_genes
 from pyutils.benchmark.harness import score
-from pyutils.benchmark.models import apply_models, fit_models, read_saved
 from pyutils.benchmark.tables import write_findings
+from pyutils.predict.gene_models import evaluate_genes, predict_genes, write_gene_models
+from pyutils.predict.saved import apply_models, fit_models, read_saved
 from tests.fixtures.endpoints import Cohort
 from tests.fixtures.studies import benchmark, judged
 

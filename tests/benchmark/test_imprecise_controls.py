@@ -14,16 +14,16 @@ import numpy as np
 import pandas as pd
 import pytest
 
-from pyutils.benchmark.conclusions import conclude
-from pyutils.benchmark.ensemble import Ensemble
-from pyutils.benchmark.gates import at_gate
-from pyutils.benchmark.given import Given, gates_of
 from pyutils.benchmark.harness import Competitor
-from pyutils.benchmark.study import Study
 from pyutils.benchmark.tables import findings
+from pyutils.predict.control_set import Given, gates_of
+from pyutils.predict.ensemble import Ensemble
+from pyutils.predict.study import Study
 from pyutils.readers.covariates import one_hot
 from pyutils.stats.bootstrap import resample_counts
 from pyutils.stats.folds import patient_folds
+from pyutils.verdict.conclusions import conclude
+from pyutils.verdict.gates import at_gate
 from tests.fixtures.rates import assert_rate_at_most
 from tests.fixtures.studies import gated, verdicts
 

@@ -7,8 +7,8 @@ from sklearn.linear_model import RidgeCV
 from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import StandardScaler
 
-from pyutils.benchmark.models import apply_models, fit_models, read_saved
 from pyutils.benchmark.tables import write_findings
+from pyutils.predict.saved import apply_models, fit_models, read_saved
 from pyutils.task.errors import InputError
 from tests.fixtures.studies import planted
 

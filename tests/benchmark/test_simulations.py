@@ -10,8 +10,8 @@ import pytest
 
 from pyutils.benchmark.comparisons import compare
 from pyutils.benchmark.harness import Competitor, score
-from pyutils.benchmark.study import Study
-from pyutils.benchmark.verdict import NEGATIVE
+from pyutils.predict.study import Study
+from pyutils.verdict.rule import NEGATIVE
 from tests.fixtures.endpoints import Cohort
 from tests.fixtures.rates import assert_rate_at_most, assert_valid
 from tests.fixtures.studies import adjusted, judged, planted

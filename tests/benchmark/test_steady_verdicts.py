@@ -4,7 +4,7 @@ import pandas as pd
 import pytest
 
 import histosignal as hs
-from pyutils.benchmark.verdict import NEGATIVE
+from pyutils.verdict.rule import NEGATIVE
 from tests.fixtures.real_studies import STUDIES, only_the_verdicts
 
 pytestmark = [pytest.mark.simulation, pytest.mark.filterwarnings("ignore::UserWarning")]

@@ -6,11 +6,11 @@ from itertools import product
 import numpy as np
 import pytest
 
-from pyutils.benchmark.evidence import Adjusted, Estimate, Evidence, Reliability, Signal, Significance, Untested
 from pyutils.benchmark.report.opening import tally
-from pyutils.benchmark.verdict import NEGATIVE, judge
-from pyutils.benchmark.wording import Account, target_name, variable_name
 from pyutils.tables.families import Gate
+from pyutils.verdict.evidence import Adjusted, Estimate, Evidence, Reliability, Signal, Significance, Untested
+from pyutils.verdict.rule import NEGATIVE, judge
+from pyutils.verdict.wording import Account, target_name, variable_name
 
 FAMILIES = {Gate.TECHNIQUE: ("site",), Gate.KNOWN: ("known",), Gate.COMPOSITION: ("composition", "cells")}
 SIGNAL = Signal(500, "auc", Estimate(0.85, 0.8, 0.9), Significance(0.001, 0.004))

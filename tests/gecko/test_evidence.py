@@ -11,7 +11,6 @@ from sklearn.model_selection import LeaveOneOut, cross_val_predict
 from sklearn.preprocessing import scale
 
 from pyutils.benchmark.harness import Competitor, score, site_folds
-from pyutils.benchmark.study import Study
 from pyutils.gecko.conclusion import choose
 from pyutils.gecko.evaluation import Split, prediction_rows, probe_embeddings
 from pyutils.gecko.explanations import attended
@@ -22,6 +21,7 @@ from pyutils.gecko.planning import make_plan
 from pyutils.gecko.probes import ridge_probe
 from pyutils.gecko.settings import Choice, Settings
 from pyutils.gecko.shuffling import attention_tests
+from pyutils.predict.study import Study
 from pyutils.stats.folds import patient_folds
 from pyutils.stats.ridge import WholeRidge, fit_scaling
 from tests.fixtures.bags import concluded, fitted_by, scenario

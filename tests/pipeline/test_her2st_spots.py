@@ -4,9 +4,9 @@ import numpy as np
 import pandas as pd
 import pytest
 
-from pyutils.benchmark.settings import Scoring
-from pyutils.benchmark.study import read_study
 from pyutils.pooling.patients import read_representation
+from pyutils.predict.settings import Scoring
+from pyutils.predict.study import read_study
 from pyutils.spatial.comparison import compare_slide
 from pyutils.spatial.models import refitted_models
 from tests.fixtures.browser import check_figures

@@ -8,10 +8,10 @@ from sklearn.metrics import roc_auc_score
 
 from pyutils.benchmark.harness import Competitor, score
 from pyutils.benchmark.selection import add_holm
-from pyutils.benchmark.settings import Scoring
-from pyutils.benchmark.study import read_study
 from pyutils.benchmark.tables import TABLES
 from pyutils.pooling.patients import read_representation
+from pyutils.predict.settings import Scoring
+from pyutils.predict.study import read_study
 from pyutils.stats.folds import patient_folds
 from tests.fixtures.browser import check_figures
 from tests.fixtures.nextflow import nextflow, tcga_clinical, tcga_samplesheet

@@ -14,13 +14,13 @@ import pandas as pd
 import pytest
 from PIL import Image
 
-from pyutils.benchmark.wording import WORDS
 from pyutils.gecko.checkpoint import load_checkpoint
 from pyutils.report.handover import read_names
 from pyutils.report.record import RunRecord
 from pyutils.report.run import run_report
 from pyutils.store.memo import Memo
 from pyutils.task.records import read_record
+from pyutils.verdict.wording import WORDS
 from tests.conftest import PROJECT
 from tests.fixtures.browser import check_report
 from tests.fixtures.leaks import found_in

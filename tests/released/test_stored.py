@@ -8,7 +8,6 @@ import pandas as pd
 import pytest
 
 from pyutils.atlas.model import load_atlas
-from pyutils.benchmark.models import read_saved
 from pyutils.encoders.versions import numbers_recipe
 from pyutils.gecko.assessment import assess
 from pyutils.gecko.checkpoint import load_checkpoint
@@ -22,6 +21,7 @@ from pyutils.mil.bags import Bags
 from pyutils.plan.analyses import ANALYSES
 from pyutils.pooling.patients import check_same_recipe, read_representation
 from pyutils.pooling.reduced import reduce_slide
+from pyutils.predict.saved import read_saved
 from pyutils.slides.settings import Tiling
 from pyutils.slides.tiling import tile_slides
 from pyutils.stats.ridge import LinearModel

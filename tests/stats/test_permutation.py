@@ -3,9 +3,9 @@ import pandas as pd
 import pytest
 from scipy import stats
 
-from pyutils.benchmark.endpoints import Endpoint
-from pyutils.benchmark.questions import Question
-from pyutils.benchmark.study import Study
+from pyutils.predict.endpoints import Endpoint
+from pyutils.predict.permutation_test import Question
+from pyutils.predict.study import Study
 from pyutils.stats.permutation import (
     ENOUGH_HITS,
     normal_grid,

@@ -6,13 +6,13 @@ from collections.abc import Sequence
 import pandas as pd
 
 from pyutils.benchmark.tables import measure_of
-from pyutils.benchmark.wording import scored, variable_name
 from pyutils.display.drawing import BLUE, DARK_GREY, GREY, ORANGE, Drawn
 from pyutils.display.formats import rho, share
 from pyutils.display.references import listed
 from pyutils.display.shares import shares_figure
 from pyutils.tables.families import DEPTH, KNOWN, UNEXPLAINED
 from pyutils.tables.parquet import Row
+from pyutils.verdict.wording import scored, variable_name
 
 # A carrier is named from the first share on, and drawn from the second.
 NAMED, DRAWN = 0.15, 0.03

@@ -4,10 +4,10 @@ import pandas as pd
 
 from pyutils.benchmark.report.overview import genes_figure, pathways_figure
 from pyutils.benchmark.tables import GENE_TESTS, Findings
-from pyutils.benchmark.wording import control_names
 from pyutils.display.formats import p, rho, sortable
 from pyutils.display.references import listed
 from pyutils.tables.parquet import Row
+from pyutils.verdict.wording import control_names
 
 FDR, FEWEST_DRAWN = 0.05, 20
 

@@ -2,12 +2,12 @@
 
 from collections.abc import Iterator
 
-from pyutils.benchmark.carriers import RESAMPLES
-from pyutils.benchmark.ensemble import DRAWS
-from pyutils.benchmark.settings import MANY_TARGETS, BenchmarkOptions, fewest_permutations
 from pyutils.benchmark.tables import Findings
 from pyutils.display.references import ATLAS, Methods, listed
 from pyutils.display.section import Facts
+from pyutils.explain.measurements import RESAMPLES
+from pyutils.predict.ensemble import DRAWS
+from pyutils.predict.settings import MANY_TARGETS, BenchmarkOptions, fewest_permutations
 from pyutils.stats.permutation import ENOUGH_HITS, MOST_ROUNDS, OUT_OF_REACH
 from pyutils.tables.families import FAMILIES
 from pyutils.tables.parquet import Row

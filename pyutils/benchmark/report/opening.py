@@ -2,10 +2,10 @@
 
 from collections.abc import Sequence
 
-from pyutils.benchmark.verdict import Outcome
 from pyutils.display.formats import count
 from pyutils.display.references import listed
 from pyutils.tables.parquet import Row
+from pyutils.verdict.rule import Outcome
 
 # For one target and for several. `{}` stands for the controls that they add to, or were stopped by.
 CLAUSES = {

@@ -7,11 +7,11 @@ import pandas as pd
 from matplotlib.patches import Patch
 
 from pyutils.benchmark.tables import LIMITS, measure_of
-from pyutils.benchmark.verdict import ALPHA, NEGATIVE, Outcome
-from pyutils.benchmark.wording import scored
 from pyutils.display.drawing import BLUE, DARK_GREY, GREY, ORANGE, PALETTE, Drawn, drawing, drawn, wrapped
 from pyutils.tables.families import DEPTH, GATES, KNOWN, Gate
 from pyutils.tables.parquet import Row
+from pyutils.verdict.rule import ALPHA, NEGATIVE, Outcome
+from pyutils.verdict.wording import scored
 
 MOST_RANKED, MOST_GATED = 12, 60
 INKS = {Outcome.BEYOND_CONTROLS: BLUE, Outcome.IMPRECISE_CONTROLS: BLUE} | dict.fromkeys(NEGATIVE.values(), ORANGE)

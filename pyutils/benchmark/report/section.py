@@ -16,8 +16,6 @@ from pyutils.benchmark.report.predictions import prediction_figures
 from pyutils.benchmark.report.saving import save
 from pyutils.benchmark.report.sharing import AGGREGATES, share
 from pyutils.benchmark.tables import CELL, Findings, by_target, findings, read_findings
-from pyutils.benchmark.verdict import ALPHA
-from pyutils.benchmark.wording import WORDS, control_names, scored, standing, target_name
 from pyutils.cohort.controls import BUILT_IN
 from pyutils.display.curves import thirds_figure
 from pyutils.display.drawing import Drawn, remembered
@@ -27,6 +25,8 @@ from pyutils.store.memo import Memo
 from pyutils.tables.families import FAMILIES, GATES, KNOWN, Gate
 from pyutils.tables.parquet import Row, stamp_of
 from pyutils.tables.results import CONTROLS, PROGRAMMES
+from pyutils.verdict.rule import ALPHA
+from pyutils.verdict.wording import WORDS, control_names, scored, standing, target_name
 
 # A fall in `standing` on unseen hospitals is called large if it is this much, or half of this and also a fifth.
 LARGE_FALL = 0.1

@@ -8,8 +8,8 @@ from pyutils.display.drawing import GREY, Drawn
 from pyutils.display.formats import share
 from pyutils.display.references import listed
 from pyutils.display.shares import shares_figure
+from pyutils.explain.tissue_types import AMOUNT, APPEARANCE, SITE
 from pyutils.tables.parquet import Row
-from pyutils.tissues.carriers import AMOUNT, APPEARANCE, SITE
 
 MOST_NAMED, MOST_DRAWN = 3, 6
 

@@ -15,9 +15,9 @@ from pyutils.display.overlays import as_jpeg, class_map
 from pyutils.display.references import Methods, listed, titled
 from pyutils.display.section import Facts, Handed, Renamed, Section
 from pyutils.display.sharing import Safe, group_size, only
+from pyutils.explain.tissue_types import RESAMPLES
 from pyutils.store.memo import Memo
 from pyutils.tables.parquet import Row
-from pyutils.tissues.carriers import RESAMPLES
 from pyutils.tissues.finding import AXES
 from pyutils.tissues.report.carriers import named_carriers, sentence, types_figure
 from pyutils.tissues.tables import CARRIERS, GALLERY, TARGET_TILES, TYPES

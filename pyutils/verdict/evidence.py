@@ -3,23 +3,9 @@
 from collections.abc import Mapping
 from dataclasses import dataclass, field
 
+from pyutils.stats.estimate import Estimate
 from pyutils.tables.families import Gate
-
-
-@dataclass(frozen=True)
-class Estimate:
-    """With its 95% interval."""
-
-    value: float
-    low: float
-    high: float
-
-
-@dataclass(frozen=True)
-class Significance:
-    p: float
-    holm: float  # corrected for the other targets
-    at_floor: bool = False  # whether no permutation reached the score
+from pyutils.verdict.scores import Measures, Significance
 
 
 @dataclass(frozen=True)
@@ -29,17 +15,12 @@ class Untested:
 
 @dataclass(frozen=True)
 class Signal:
-    """Do the slides predict it? `measure` is `rho`, `auc` or `c_index`."""
+    """Do the slides predict it?"""
 
     patients: int
-    measure: str
-    score: Estimate
+    score: Measures
     test: Significance
     follows_site: bool = False  # whether it hardly differs within a hospital
-
-    @property
-    def chance(self) -> float:
-        return 0 if self.measure == "rho" else 0.5
 
 
 @dataclass(frozen=True)

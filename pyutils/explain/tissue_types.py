@@ -9,23 +9,43 @@ A term's share of the signal is its covariance with the target within hospitals,
 """
 
 from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+from functools import partial
+from typing import Annotated
 
 import numpy as np
 import pandas as pd
 
-from pyutils.benchmark.endpoints import Endpoint
-from pyutils.benchmark.study import Study
-from pyutils.stats.bootstrap import resample_counts
+from pyutils.predict.endpoints import Endpoint
+from pyutils.predict.fold_models import HeldOut
+from pyutils.predict.study import Study
+from pyutils.stats.bootstrap import resample_counts, with_original
 from pyutils.stats.correlation import column_ranks, pearson
+from pyutils.stats.estimate import Estimate
 from pyutils.stats.shares import share_of, within
-from pyutils.tables.parquet import Row
+from pyutils.tables.parquet import Table
 from pyutils.tissues.cohort import Looks
-from pyutils.tissues.held_out import HeldOut
 
 RESAMPLES = 1000
 # A type carries a target from this share of its signal on.
 CARRIES = 0.1
 AMOUNT, APPEARANCE, EITHER, SITE = "amount", "appearance", "either", "site"
+
+
+@dataclass(frozen=True, kw_only=True)
+class TypeCarrier:
+    target: str
+    features: str
+    type: str | None = None  # None for the hospital
+    part: str
+    share: Annotated[Estimate, "ci"]
+    direction: int | None = None
+    class_: str | None = None
+    carries: bool
+    n: int
+
+
+TYPE_CARRIERS = Table("tissue_carriers", TypeCarrier)
 
 
 def split_predictions(looks: Looks, rows: np.ndarray, weights: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
@@ -34,11 +54,11 @@ def split_predictions(looks: Looks, rows: np.ndarray, weights: np.ndarray) -> tu
     They add up to each prediction, less what its model predicts for the cohort's mean tile.
     """
     shares, common = looks.shares[rows], looks.shares[rows].mean(axis=0)
-    usual, own = weights @ looks.usual(rows).T, np.einsum("ptd,pd->pt", looks.means[rows], weights)
+    usual, theirs = weights @ looks.usual(rows).T, np.einsum("ptd,pd->pt", looks.means[rows], weights)
     # More of one type is less of the others, so an amount counts against some level. The median type's puts a change
     # on the one type that stands apart, even if that is most of the tissue.
     level = np.median(usual[:, common > 0], axis=1, keepdims=True)
-    return (shares - common) * (usual - level), shares * (own - usual)
+    return (shares - common) * (usual - level), shares * (theirs - usual)
 
 
 def with_amount(appearance: np.ndarray, shares: np.ndarray) -> np.ndarray:
@@ -51,10 +71,10 @@ def with_amount(appearance: np.ndarray, shares: np.ndarray) -> np.ndarray:
 
 
 def type_carriers(
-    looks: Looks, names: Sequence[str], held_out: HeldOut, study: Study, target: str, *, named: bool
-) -> Iterator[Row]:
+    looks: Looks, names: Sequence[str], held_out: HeldOut, study: Study, target: str, *, encoder: str, named: bool
+) -> Iterator[TypeCarrier]:
     """Unnamed types may split one tissue by its look, so their two terms are given together."""
-    models = {(row["fold"], row["class"]): row["weights"] for row in held_out.models if row["target"] == target}
+    models = {(model.fold, model.class_): model.weights for model in held_out.models if model.target == target}
     row_of = pd.Series(range(len(looks.patients)), looks.patients)
     patients = [patient for patient in study.patients(target, row_of) if patient in held_out.fold_of]
     rows, endpoint = row_of[patients].to_numpy(), study.endpoint(target, patients)
@@ -72,25 +92,22 @@ def type_carriers(
         total += (terms.sum(axis=1) - terms.sum(axis=1).mean()) * (truth[:, at] - truth[:, at].mean())
     if total.sum() <= 0:
         return
-    counts = np.vstack([np.ones(len(rows)), resample_counts(len(rows), seed=study.seed, resamples=RESAMPLES)])
-    sums, totals, cell = counts @ np.sum(products, axis=0), counts @ total, {"target": target, "n": len(rows)}
+    counts = with_original(resample_counts(len(rows), seed=study.seed, resamples=RESAMPLES)).astype(float)
+    sums, totals = counts @ np.sum(products, axis=0), counts @ total
+    row = partial(TypeCarrier, target=target, features=encoder, n=len(rows))
     if len(set(sites)) > 1:
         share = _share(totals - sums.sum(axis=1), totals)
-        yield cell | share | {"part": SITE, "carries": share["share"] >= CARRIES and share["ci_low"] > 0}
+        yield row(part=SITE, share=share, carries=share.value >= CARRIES and share.low > 0)
     common = looks.shares[rows].mean(axis=0)
     for number, part in enumerate((AMOUNT, APPEARANCE) if named else (EITHER,)):
         columns = number * len(names) + np.arange(len(names))
         for at, (name, column) in enumerate(zip(names, columns, strict=True)):
-            share, most = _share(sums[:, column], totals), int(np.argmax([own[:, column].sum() for own in products]))
+            share, most = _share(sums[:, column], totals), int(np.argmax([each[:, column].sum() for each in products]))
             # A change in every tile alike gives each type its share of the tissue, and is carried by none.
             evenly = 0 if part == AMOUNT else common[at] * sums[:, columns].sum(axis=1).clip(0)
-            carries = share["share"] >= CARRIES and _share(sums[:, column] - evenly, totals)["ci_low"] > 0
+            carries = share.value >= CARRIES and _share(sums[:, column] - evenly, totals).low > 0
             direction = None if part == APPEARANCE else _direction(shares[:, [at]], inside[:, [most]])
-            yield (
-                cell
-                | share
-                | {"type": name, "part": part, "direction": direction, "class": labels[most], "carries": carries}
-            )
+            yield row(type=name, part=part, share=share, direction=direction, class_=labels[most], carries=carries)
 
 
 def _predicted_columns(endpoint: Endpoint, with_models: set[str | None]) -> tuple[list[str | None], np.ndarray]:
@@ -100,7 +117,7 @@ def _predicted_columns(endpoint: Endpoint, with_models: set[str | None]) -> tupl
     return [endpoint.labels[at] for at in columns], truth[:, columns]
 
 
-def _share(part: np.ndarray, total: np.ndarray) -> Row:
+def _share(part: np.ndarray, total: np.ndarray) -> Estimate:
     """The first of each is the cohort's own, and the others are its resamples'."""
     return share_of(part[1:], total[1:], share=part[0] / total[0])
 

@@ -7,9 +7,9 @@ from functools import cached_property
 import numpy as np
 import pandas as pd
 
-from pyutils.benchmark.harness import Competitor, fewest_trained_on, fold_draws, refusal
-from pyutils.benchmark.questions import Question
-from pyutils.benchmark.study import Study, rows_of
+from pyutils.predict.competitor import Competitor, fewest_trained_on, refusal
+from pyutils.predict.permutation_test import PermutationTest
+from pyutils.predict.study import Study, rows_of
 from pyutils.stats.adjustment import AdjustedRidge, Adjustment, fit_adjustment
 from pyutils.tables.families import GATES, Gate
 
@@ -17,18 +17,8 @@ from pyutils.tables.families import GATES, Gate
 MIN_FREEDOM = 5
 
 
-def gates_of(target: str, features: pd.DataFrame, study: Study) -> Iterator[tuple[Gate, list[str], list[str]]]:
-    """Each gate that has controls of its own, with all of its families and the patients who have them."""
-    given: list[str] = []
-    usable = study.controls_of(target)
-    for gate, families in GATES.items():
-        if added := [family for family in families if family in usable]:
-            given = [*given, *added]
-            yield gate, given, study.patients(target, features, *(study.controls[family] for family in given))
-
-
-@dataclass(frozen=True)
-class Given:
+@dataclass(frozen=True, eq=False)
+class ControlSet:
     """With no `families`, nothing is allowed for."""
 
     study: Study
@@ -56,9 +46,19 @@ class Given:
             return f"{len(folds)} patients have all of these controls, too few to adjust for them"
         return None
 
-    def question(self, competitors: Sequence[Competitor], *, draws: int | list[np.ndarray]) -> Question:
-        """Does their average predict what these controls leave? `draws` are folds, or how many of them to draw."""
+    def test(self, competitors: Sequence[Competitor], draws: Sequence[np.ndarray]) -> PermutationTest:
+        """Does their average, over those `draws` of folds, predict what these controls leave?"""
         features = [competitor.arrays(self.patients) for competitor in competitors]
-        draws = fold_draws(self.study, self.patients, draws) if isinstance(draws, int) else draws
         model = AdjustedRidge(features, draws, self.numeric, self.sites, components=competitors[0].components)
-        return Question(model, self.sites, self.whole.unexplained if self.families else None)
+        return PermutationTest(model, self.sites, self.whole.unexplained if self.families else None)
+
+
+def gates_of(target: str, features: pd.DataFrame, study: Study) -> Iterator[tuple[Gate, ControlSet]]:
+    """Each gate that has controls of its own, with those and the earlier gates'."""
+    families: list[str] = []
+    usable = study.controls_of(target)
+    for gate in Gate:
+        if added := [family for family in GATES[gate] if family in usable]:
+            families = [*families, *added]
+            patients = study.patients(target, features, *(study.controls[family] for family in families))
+            yield gate, ControlSet(study, families, patients)

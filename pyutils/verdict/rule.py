@@ -3,8 +3,8 @@
 from dataclasses import dataclass
 from enum import StrEnum
 
-from pyutils.benchmark.evidence import Adjusted, Evidence, Signal, Untested
 from pyutils.tables.families import Gate
+from pyutils.verdict.evidence import Adjusted, Evidence, Signal, Untested
 
 ALPHA = 0.05
 # Differences in ρ. Tissues and cells that surely take the smaller from the slides must trail them by the larger.
@@ -67,16 +67,16 @@ def judge(evidence: Evidence) -> Verdict:
     tissues = evidence.gates.get(Gate.COMPOSITION)
     if not (isinstance(tissues, Adjusted) and could_explain(tissues) and evidence.ceiling):
         return Verdict(Outcome.CONTROLS_MISSING, passed=passed)
-    beyond = evidence.ceiling.test.holm <= ALPHA
+    beyond = evidence.ceiling.test.p_holm <= ALPHA
     return Verdict(Outcome.BEYOND_CONTROLS if beyond else Outcome.IMPRECISE_CONTROLS, passed=passed)
 
 
 def is_predicted(signal: Signal) -> bool:
-    return signal.test.holm <= ALPHA and signal.score.low > signal.chance
+    return signal.test.p_holm <= ALPHA and signal.score.main.low > signal.score.chance
 
 
 def remains(adjusted: Adjusted) -> bool:
-    return adjusted.test.holm <= ALPHA
+    return adjusted.test.p_holm <= ALPHA
 
 
 def passes(gate: Gate, adjusted: Adjusted) -> bool:
@@ -88,7 +88,7 @@ def passes(gate: Gate, adjusted: Adjusted) -> bool:
 def clearly_fails(gate: Gate, adjusted: Adjusted) -> bool:
     """So that neither a small change in the evidence nor the patients who were lost would make it a pass."""
     overshadowed = gate is Gate.COMPOSITION and adjusted.fall.low > CLEAR and adjusted.lead < SMALL
-    far_from_significant = adjusted.test.p > ALPHA and adjusted.test.holm > NEARLY and adjusted.lost <= MOST_LOST
+    far_from_significant = adjusted.test.p > ALPHA and adjusted.test.p_holm > NEARLY and adjusted.lost <= MOST_LOST
     return overshadowed or far_from_significant or adjusted.left.value < NEXT_TO_NONE * adjusted.before
 
 

@@ -5,51 +5,47 @@ from collections.abc import Collection, Iterator, Mapping, Sequence
 from dataclasses import asdict, dataclass, field, replace
 from itertools import compress
 from pathlib import Path
-from typing import Any
 
 import numpy as np
 import pandas as pd
 
-from pyutils.benchmark.endpoints import Classes, Endpoint, Survival
-from pyutils.benchmark.settings import MANY_TARGETS, Scoring
 from pyutils.cohort.controls import BUILT_IN, control_table
 from pyutils.cohort.ordinal import in_order
 from pyutils.cohort.stored import read_known_table, read_matrix
+from pyutils.predict.endpoints import Classes, Endpoint, Survival
+from pyutils.predict.settings import MANY_TARGETS, Scoring
+from pyutils.predict.teacher import Teacher
 from pyutils.slides.accuracy import RELIABILITY
 from pyutils.tables.families import DEPTH, KNOWN
-from pyutils.tables.parquet import stamp_of
-from pyutils.tables.results import CONTROLS, PATIENTS, TARGETS
+from pyutils.tables.parquet import Provenance
+from pyutils.tables.results import CONTROLS, PATIENTS, TARGETS, KnownStamp, TargetsStamp
+from pyutils.tables.results import KNOWN as KNOWN_VALUES
 
 
 @dataclass(frozen=True)
-class Study:
+class Study(Scoring):
     """Every frame and series is indexed by patient. A patient who lacks a site or a control has no row in it."""
 
     targets: pd.DataFrame
     folds: pd.Series
     sites: pd.Series = field(default_factory=lambda: pd.Series(dtype=object))
     controls: Mapping[str, pd.DataFrame] = field(default_factory=dict)
-    permutations: int = Scoring.permutations
-    seed: int = 0
-    components: int | None = None
-    repeats: int = 1
     threads: int = 1
-    provenance: Mapping[str, Any] = field(default_factory=dict)
-    clinical_targets: Collection[str] = ()  # those that do not come from RNA
+    provenance: Provenance = field(default_factory=dict)  # for the stamps of its tables
+    genes: Mapping[str, Sequence[str]] = field(default_factory=dict)  # of the targets that are made from the RNA
+    clinical_targets: Collection[str] = ()  # the others
     reliability: Mapping[str, float] = field(default_factory=dict)  # of the families with built-in columns
     classes: Mapping[str, Sequence[str]] = field(default_factory=dict)  # of targets whose values are positions in these
     events: Mapping[str, pd.Series] = field(default_factory=dict)  # of targets whose values are times
     prognostic: pd.DataFrame = field(default_factory=pd.DataFrame)  # the clinical covariates of survival
-    further_permutations: int | None = None  # of every test but an embedding's own; by default as many
     all_targets: int = 0  # how many the whole study has, if this is a part of it
-    stated_reliability: float = Scoring.stated_reliability  # of the other controls
-    specificity: float = Scoring.specificity
     known: pd.DataFrame = field(default_factory=pd.DataFrame)  # text for classes, and numbers otherwise
     known_for: Mapping[str, Sequence[str]] = field(default_factory=dict)  # by target, if it has only some of those
     restated: Mapping[str, Sequence[str]] = field(default_factory=dict)  # by target, those that only say the same
     twins: Sequence[Sequence[str]] = ()  # pairs of patients who must share a fold
     fixed_folds: bool = False  # whether the user gave them
     audited: pd.DataFrame = field(default_factory=pd.DataFrame)  # another tool's predictions
+    teacher: Teacher | None = None
 
     @property
     def has_many_targets(self) -> bool:
@@ -62,7 +58,7 @@ class Study:
 
     def only(self, targets: Sequence[str]) -> "Study":
         """With some of the targets, each of which gets the results that it has among all."""
-        events = {name: own for name, own in self.events.items() if name in targets}
+        events = {name: flags for name, flags in self.events.items() if name in targets}
         return replace(
             self,
             targets=self.targets[list(targets)],
@@ -107,6 +103,18 @@ class Study:
             return Survival(values, rows_of(self.events[target], patients).astype(bool), sites)
         return Classes(values, self.classes[target]) if len(self.classes.get(target, ())) > 2 else Endpoint(values)
 
+    def endpoints(
+        self, targets: Sequence[str], patients: Sequence[str], sites: np.ndarray | None = None
+    ) -> dict[str, Endpoint]:
+        """For models to learn from. Any teacher helps with the targets that are not made from the RNA."""
+        endpoints = {target: self.endpoint(target, patients, sites) for target in targets}
+        pupils = {target: endpoint for target, endpoint in endpoints.items() if target in self.clinical_targets}
+        return endpoints | (self.teacher.teaching(pupils, patients) if self.teacher else {})
+
+    def class_names(self, target: str) -> Sequence[str]:
+        """Of a target with two values, the low one's and the high one's."""
+        return self.classes.get(target) or [f"{value:g}" for value in np.unique(self.targets[target].dropna())]
+
     def patients(self, target: str, *tables: pd.DataFrame | pd.Series) -> list[str]:
         """In order, those who have a fold, this target, and a row in each of the tables."""
         measured = compress(_ids(self.targets), self.targets[target].notna().to_numpy())
@@ -137,33 +145,38 @@ def varies(values: np.ndarray) -> bool:
 
 
 def read_study(cohort: Path, scoring: Scoring, *, threads: int = 1) -> Study:
-    patients = PATIENTS.read(cohort / "patients.parquet").to_pandas().set_index("patient_id").query("included")
-    targets = TARGETS.read(cohort / "targets.parquet").to_pandas()
+    patients = PATIENTS.frame(cohort / "patients.parquet").set_index("patient_id").query("included")
     controls, reliability = {}, {}
-    for family, rows in CONTROLS.read(cohort / "controls.parquet").to_pandas().groupby("family"):
+    for family, rows in CONTROLS.frame(cohort / "controls.parquet").groupby("family"):
         parts = {source: control_table(part) for source, part in rows.groupby("source")}
         controls[family] = pd.concat(parts, axis=1, join="inner")
         if family in RELIABILITY and BUILT_IN in parts:
             built_in = parts[BUILT_IN].shape[1] / controls[family].shape[1]
             reliability[family] = built_in * RELIABILITY[family] + (1 - built_in) * scoring.stated_reliability
-    about = TARGETS.provenance(cohort / "targets.parquet")
-    timed = targets.dropna(subset="event")
-    prognostic = read_matrix(cohort / "survival_covariates.parquet")
-    settled, audited = stamp_of(cohort / "known.parquet"), read_matrix(cohort / "audited.parquet")
+    targets, meaning = TARGETS.frame(path := cohort / "targets.parquet"), TARGETS.stamp(path, TargetsStamp)
+    timed = targets.dropna(subset="event").set_index("patient_id")
+    settled = KNOWN_VALUES.stamp(cohort / "known.parquet", KnownStamp)
+    prognostic, audited = (read_matrix(cohort / f"{name}.parquet") for name in ("survival_covariates", "audited"))
+    sketch = read_matrix(cohort / "rna_sketch.parquet") if scoring.rna_teacher else None
     return Study(
         targets.pivot(index="patient_id", columns="target", values="value"),
         patients["fold"].astype(int),
         patients["site"].dropna(),
         controls,
-        provenance=about | asdict(scoring),
-        clinical_targets=sorted(set(targets["target"]) - set(about["genes"])),
-        reliability=reliability,
-        classes=about["classes"],
-        events={target: own.set_index("patient_id")["event"] for target, own in timed.groupby("target")},
-        prognostic=pd.DataFrame() if prognostic is None else prognostic.dropna(),
         threads=threads,
+        provenance=asdict(meaning) | asdict(scoring),
+        genes=meaning.genes,
+        clinical_targets=sorted(set(targets["target"]) - set(meaning.genes)),
+        reliability=reliability,
+        classes=meaning.classes,
+        events={target: rows["event"] for target, rows in timed.groupby("target")},
+        prognostic=pd.DataFrame() if prognostic is None else prognostic.dropna(),
         known=read_known_table(cohort / "known.parquet"),
-        **{name: settled[name] for name in ("known_for", "restated", "twins", "fixed_folds")},
+        known_for=settled.known_for,
+        restated=settled.restated,
+        twins=settled.twins,
+        fixed_folds=settled.fixed_folds,
         audited=pd.DataFrame() if audited is None else audited,
+        teacher=None if sketch is None else Teacher(sketch),
         **asdict(scoring),
     )

@@ -4,14 +4,15 @@ import re
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass
 
-from pyutils.benchmark.evidence import Adjusted, Estimate, Evidence, Reliability, Signal, Significance, Untested
-from pyutils.benchmark.tables import Findings, measure_of
-from pyutils.benchmark.verdict import FEWEST_MEASUREMENTS, SMALL, Outcome, Verdict, does_as_well, explains, remains
 from pyutils.display.formats import count, p, rho, share
 from pyutils.display.references import listed
 from pyutils.readers.clinical_names import NAMES, columns_for
+from pyutils.stats.estimate import Estimate
 from pyutils.tables.families import FAMILIES, KNOWN, Gate
-from pyutils.tables.parquet import Row
+from pyutils.verdict.evidence import Adjusted, Evidence, Reliability, Signal, Untested
+from pyutils.verdict.rule import FEWEST_MEASUREMENTS, SMALL, Outcome, Verdict, does_as_well, explains, remains
+from pyutils.verdict.scores import Measures, Significance
+from pyutils.verdict.tables import VerdictRow
 
 WORDS: dict[str, str] = {
     Outcome.BEYOND_CONTROLS: "Beyond the controls",
@@ -60,9 +61,9 @@ def control_names(families: Iterable[str], known: Sequence[str] = ()) -> list[st
     return [name for family in families for name in (family == KNOWN and variables) or [FAMILIES[family].words]]
 
 
-def scored(row: Row) -> str:
+def scored(score: Measures) -> str:
     """The one number that its readers expect, such as `AUC 0.85`."""
-    return f"{MEASURES[measure_of(row)]} {rho(row[measure_of(row)])}"
+    return f"{MEASURES[score.name]} {rho(score.main.value)}"
 
 
 def _interval(estimate: Estimate) -> str:
@@ -70,7 +71,7 @@ def _interval(estimate: Estimate) -> str:
 
 
 def _p(test: Significance) -> str:
-    return f"p {p(test.holm, test.at_floor, '= ')}"
+    return f"p {p(test.p_holm, test.p_at_floor, '= ')}"
 
 
 @dataclass(frozen=True)
@@ -131,7 +132,7 @@ class Account:
     def _signal(self, signal: Signal) -> str:
         subject = "The given predictions" if self.audited else "The slides"
         verb = "follow" if self.audited else "predict"
-        score = f"{MEASURES[signal.measure]} {_interval(signal.score)} in {count(signal.patients)} patients"
+        score = f"{MEASURES[signal.score.name]} {_interval(signal.score.main)} in {count(signal.patients)} patients"
         claim = verb if self.verdict.predicted else f"were not shown to {verb}"
         return f"{subject} {claim} it ({score}, {_p(signal.test)})."
 
@@ -176,20 +177,16 @@ class Account:
         )
 
 
-def standing(score: Row | None) -> float:
-    """Lower for a better score. An AUC or a C-index is stretched to run from 0 to 1, as ρ does."""
-    if not score or score["rho"] is None:
-        return 2
-    return float(-score["rho"] if measure_of(score) == "rho" else 1 - 2 * score[measure_of(score)])
+def standing(score: Measures | None) -> float:
+    """For sorting: the best first, and those with no score last."""
+    return score.standing if score else 2
 
 
-def verdict_lines(found: Findings) -> list[str]:
+def verdict_lines(verdicts: Sequence[VerdictRow]) -> list[str]:
     """For the terminal: the best targets, each with its verdict and its score."""
-    judged = sorted(found["verdicts"], key=standing)
     lines = [
-        f"  {row['target']}: {WORDS[row['verdict']]}"
-        + (f" ({row['features']}: {scored(row)})" if row["rho"] is not None else "")
-        for row in judged[:MOST_PRINTED]
+        f"  {row.target}: {WORDS[row.verdict]}" + (f" ({row.features}: {scored(row.measures)})" if row.measures else "")
+        for row in sorted(verdicts, key=lambda row: standing(row.measures))[:MOST_PRINTED]
     ]
-    rest = [f"  and {len(judged) - MOST_PRINTED} more, in benchmark/verdicts.tsv"] * (len(judged) > MOST_PRINTED)
+    rest = [f"  and {len(verdicts) - MOST_PRINTED} more, in benchmark/verdicts.tsv"] * (len(verdicts) > MOST_PRINTED)
     return ["Verdicts:", *lines, *rest] if lines else []

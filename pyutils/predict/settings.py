@@ -37,6 +37,11 @@ class BenchmarkOptions:
         between=(0.05, 1),
     )
     specificity: float = parameter(0.9, "The specificity at which sensitivity is reported.", between=(0.01, 0.999))
+    rna_teacher: bool = parameter(
+        True,
+        "With --expression, let the training patients' RNA help the slides learn each clinical target and mutation. A "
+        "new patient needs no RNA.",
+    )
     pooling: Sequence[str] = parameter(
         ("mean",),
         "all, or any of mean, gated_attention, graph_attention, top_k and spatial_kernel, separated by commas. The "
@@ -74,15 +79,16 @@ class BenchmarkOptions:
     )
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, kw_only=True)
 class Scoring:
     permutations: int = BenchmarkOptions.permutations
     seed: int = 0
     components: int | None = None
     repeats: int = 1
-    further_permutations: int | None = None  # of the controls, the comparisons and the adjusted tests
-    stated_reliability: float = BenchmarkOptions.reliability
+    further_permutations: int | None = None  # of the controls and the comparisons; by default as many
+    stated_reliability: float = BenchmarkOptions.reliability  # of the controls that are not built in
     specificity: float = BenchmarkOptions.specificity
+    rna_teacher: bool = BenchmarkOptions.rna_teacher
 
 
 @dataclass(frozen=True)

@@ -1,0 +1,1 @@
+"""What carries a signal: which measurement, and which tissue type."""

@@ -1,0 +1,118 @@
+"""Held-out predictions. However they were made, everything that is said of a model is worked out from these."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+
+import numpy as np
+import pandas as pd
+
+from pyutils.predict.calibration import Calibration, fit_calibration
+from pyutils.predict.endpoints import Endpoint, Survival
+from pyutils.predict.study import Study, rows_of
+
+
+@dataclass(frozen=True)
+class Predictions:
+    """One target's, each from models that never saw that patient. A number has no probabilities and no calls."""
+
+    target: str
+    features: str
+    values: pd.DataFrame  # by patient, with a column for each of several classes, or else one that is called ""
+    probabilities: pd.DataFrame | None = None  # likewise
+    calls: pd.Series | None = None  # by patient: a class or a risk group
+    threshold: float | None = None  # the probability above which the second of two classes is called
+    horizon: float | None = None  # the time that the probabilities of an event are for
+
+    @classmethod
+    def of(
+        cls, target: str, features: str, patients: Sequence[str], endpoint: Endpoint, values: np.ndarray
+    ) -> "Predictions":
+        return cls(target, features, pd.DataFrame(values, patients, columns_of(endpoint)))
+
+    @property
+    def patients(self) -> list[str]:
+        return list(self.values.index)
+
+    def among(self, patients: Sequence[str], study: Study) -> tuple[Endpoint, np.ndarray]:
+        """The truth and the `(patients, columns)` predictions of some of them."""
+        endpoint = study.endpoint(self.target, patients)
+        return endpoint, rows_of(self.values[columns_of(endpoint)], patients)
+
+    def calibrated(self, calibration: Calibration) -> "Predictions":
+        scores = self.values.to_numpy()
+        return replace(
+            self,
+            probabilities=pd.DataFrame(calibration.probabilities(scores), self.values.index, self.values.columns),
+            calls=pd.Series(calibration.called(scores), self.values.index),
+            threshold=calibration.thresholds[0] if len(calibration.calls) == 2 else None,
+            horizon=calibration.horizon,
+        )
+
+    def calibration(self, study: Study, train: np.ndarray | None = None) -> Calibration | None:
+        """Fitted to the patients in the `train` mask, or to all."""
+        endpoint, scores = self.among(self.patients, study)
+        if endpoint.measure == "rho":
+            return None
+        calls = list(self.values) if endpoint.kind == "classes" else study.class_names(self.target)
+        return fit_calibration(endpoint, scores, calls, np.ones(len(scores), bool) if train is None else train)
+
+    def calibrated_in_folds(self, study: Study) -> "Predictions":
+        """Each fold's probabilities and calls come from a calibration that was fitted to the other folds."""
+        if not (whole := self.calibration(study)):
+            return self
+        scores, folds = self.values.to_numpy(), study.folds[self.patients].to_numpy()
+        probabilities, calls = np.empty(scores.shape), np.empty(len(scores), object)
+        for test in (folds == fold for fold in np.unique(folds)):
+            calibration = self.calibration(study, ~test) or whole
+            probabilities[test], calls[test] = calibration.probabilities(scores[test]), calibration.called(scores[test])
+        return replace(
+            self.calibrated(whole),
+            probabilities=pd.DataFrame(probabilities, self.values.index, self.values.columns),
+            calls=pd.Series(calls, self.values.index),
+        )
+
+    def rows(self, study: Study) -> pd.DataFrame:
+        """A row for each class and patient, with the columns of `PatientPrediction`."""
+        patients, measured = self.values.index, self.measured(study)
+        truth, events = pd.DataFrame(), pd.Series(dtype=object)
+        if measured:
+            endpoint = study.endpoint(self.target, measured)
+            observed = endpoint.values if isinstance(endpoint, Survival) else endpoint.response
+            truth = (
+                pd.DataFrame(observed, measured, columns_of(endpoint)).reindex(columns=self.values.columns).fillna(0)
+            )
+            events = pd.Series(endpoint.events, measured, object) if isinstance(endpoint, Survival) else events
+        columns = {"target": self.target, "features": self.features, "patient_id": patients, "event": events}
+        parts = [
+            columns
+            | {"observed": truth.get(label, np.nan), "predicted": self.values[label], "class": label or None}
+            | {"probability": np.nan if self.probabilities is None else self.probabilities[label], "call": self.calls}
+            for label in self.values
+        ]
+        return pd.concat([pd.DataFrame(part, patients) for part in parts], ignore_index=True)
+
+    def measured(self, study: Study) -> list[str]:
+        """Those of the patients who have a value to compare with. Of several classes, it must be one that has a score."""
+        if self.target not in study.targets:
+            return []
+        values = study.targets[self.target].reindex(self.values.index).dropna()
+        if "" not in self.values:
+            values = values[[study.classes[self.target][int(code)] in self.values for code in values]]
+        return sorted(values.index)
+
+
+@dataclass(frozen=True, kw_only=True)
+class PatientPrediction:
+    target: str
+    features: str
+    patient_id: str
+    observed: float | None  # for survival, the time
+    predicted: float
+    class_: str | None
+    event: bool | None
+    probability: float | None
+    call: str | None
+
+
+def columns_of(endpoint: Endpoint) -> list[str]:
+    return [label or "" for label in endpoint.labels]

@@ -1,0 +1,1 @@
+"""From predictions to scores, calibration, evidence and a verdict, whichever way they were made."""
