@@ -31,7 +31,7 @@ def selected_p(statistic: float, nulls: Sequence[np.ndarray], permutations: int)
 
 
 def best_encoders(tables: BenchmarkTables, study: Study) -> BenchmarkTables:
-    """For each target with several encoders: every pair's comparison, the best, and those that cannot be told from it."""
+    """With several encoders: each pair's comparison, each target's best, and those that cannot be told from it."""
     primary = [row for row in tables.scores if (row.role, row.cell.split) == ("primary", "patient")]
     if len({row.features for row in primary}) < 2:
         return BenchmarkTables()

@@ -16,10 +16,17 @@ from pyutils.stats.ridge import decompose
 
 
 def score_budgets(
-    name: str, means: Mapping[str, np.ndarray], patient_of: Mapping[str, str], study: Study, *, budgets: Sequence[int]
+    name: str,
+    means: Mapping[str, np.ndarray | None],
+    patient_of: Mapping[str, str],
+    study: Study,
+    *,
+    budgets: Sequence[int],
 ) -> list[TileBudget]:
     """From each slide's `sample_means`, flat or not."""
-    shaped = {slide: np.reshape(values, (len(budgets), SEEDS, -1)) for slide, values in means.items()}
+    shaped = {
+        slide: np.reshape(values, (len(budgets), SEEDS, -1)) for slide, values in means.items() if values is not None
+    }
     everyone, pooled = pool_patients(shaped, patient_of)
     rows = []
     for position, budget in enumerate(budgets):

@@ -92,7 +92,7 @@ class Predictions:
         return pd.concat([pd.DataFrame(part, patients) for part in parts], ignore_index=True)
 
     def measured(self, study: Study) -> list[str]:
-        """Those of the patients who have a value to compare with. Of several classes, it must be one that has a score."""
+        """The patients who have a value to compare with. Of several classes, it must be one that has a score."""
         if self.target not in study.targets:
             return []
         values = study.targets[self.target].reindex(self.values.index).dropna()

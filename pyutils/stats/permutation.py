@@ -52,7 +52,7 @@ def until_certain(
 ) -> np.ndarray:
     """Besag and Clifford's rule: the draws of a null, up to the one that would make `ENOUGH_HITS`.
 
-    `p_value` of what is left is valid. A block is `(draws,)`, or `(draws, parts)` whose mean, by any `weights`, is the score.
+    `p_value` of what is left is valid. A block is `(draws,)`, or `(draws, parts)` whose weighted mean is the score.
     After the `fewest` draws, a score that is out of their reach ends it too, and `MOST_ROUNDS` of them end any.
     """
     drawn: list[np.ndarray] = []

@@ -1,4 +1,4 @@
-"""Would more patients help? The model is trained on one of the folds, then on two, and so on, and tested on the rest."""
+"""Would more patients help? The model is trained on one fold, then on two, and so on, and tested on the rest."""
 
 from collections import defaultdict
 from collections.abc import Sequence
