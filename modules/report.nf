@@ -17,7 +17,7 @@ process REPORT {
     script:
     """
     MPLCONFIGDIR=.matplotlib write_report.py --run run.json --tables tables --tilings tilings \\
-        --measurements measurements --names names.json --analyses analyses --memo memo.json --out results
+        --measurements measurements --named names.json --memo memo.json --out results
     """
 
     stub:

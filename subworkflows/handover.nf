@@ -14,7 +14,7 @@ workflow HANDOVER {
         container_engine: workflow.containerEngine,
         profile: workflow.profile,
     ]
-    record = study.plan.combine(study.warnings.map { own -> [warnings: own] }).map { plan, later ->
+    record = study.plan.combine(study.warnings.map { warnings -> [warnings: warnings] }).map { plan, later ->
         Staging.json(work, 'run.json', plan.report + [warnings: plan.report.warnings + later.warnings, versions: versions])
     }
     tables = study.slides.mix(study.cohort).flatten().collect()

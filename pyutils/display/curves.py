@@ -17,11 +17,11 @@ def thirds_figure(curves: pd.DataFrame, name: Sequence[str], *, time: str, of: s
     """`curves` has the `time`, `survival` and `at_risk` of each `tertile` of some score."""
     with drawing(5.4, 3.4) as figure:
         axes = figure.subplots()
-        for tertile, own in curves.groupby("tertile"):
-            label = f"{THIRDS[tertile - 1]} (n = {own['at_risk'].iloc[0]})"
+        for tertile, curve in curves.groupby("tertile"):
+            label = f"{THIRDS[tertile - 1]} (n = {curve['at_risk'].iloc[0]})"
             axes.step(
-                own["time"],
-                own["survival"],
+                curve["time"],
+                curve["survival"],
                 where="post",
                 label=label,
                 color=PALETTE[tertile - 1],
@@ -38,20 +38,20 @@ def grouped_survival(numbers: pd.DataFrame, name: Sequence[str]) -> Drawn:
     times = np.asarray(MaxNLocator(MOST_GROUPS).tick_values(0, numbers["time"].max()))
     with drawing(5.4, 3.4) as figure:
         axes, rows = figure.subplots(), []
-        for tertile, own in numbers.groupby("tertile"):
-            events = (own["at_risk"] * (1 - own["survival"] / own["survival"].shift())).fillna(0).round().cumsum()
-            size, before = own["at_risk"].iloc[0], 0
+        for tertile, curve in numbers.groupby("tertile"):
+            events = (curve["at_risk"] * (1 - curve["survival"] / curve["survival"].shift())).fillna(0).round().cumsum()
+            size, before = curve["at_risk"].iloc[0], 0
             points = [{"tertile": tertile, "patients": size, "time": 0.0, "survival": 1.0}]
             for moment in times[times > 0]:
-                last = np.searchsorted(own["time"], moment, side="right") - 1
+                last = np.searchsorted(curve["time"], moment, side="right") - 1
                 # Whoever is at risk at the curve's next point is at risk now.
-                followed = own["at_risk"].iloc[last + 1 :].max() >= SMALLEST_GROUP
+                followed = curve["at_risk"].iloc[last + 1 :].max() >= SMALLEST_GROUP
                 if followed and not 0 < events.iloc[last] - before < SMALLEST_GROUP:
-                    points.append(points[0] | {"time": moment, "survival": own["survival"].iloc[last]})
+                    points.append(points[0] | {"time": moment, "survival": curve["survival"].iloc[last]})
                     before = events.iloc[last]
             if len(points) > 1:
-                curve, label = pd.DataFrame(points), f"{THIRDS[tertile - 1]} (n = {size})"
-                dotted_line(axes, curve["time"], curve["survival"], label, ink=tertile - 1, dashes=tertile - 1)
+                kept, label = pd.DataFrame(points), f"{THIRDS[tertile - 1]} (n = {size})"
+                dotted_line(axes, kept["time"], kept["survival"], label, ink=tertile - 1, dashes=tertile - 1)
                 rows += points
         axes.set(xlabel=wrapped(time.partition(":")[0], 50), ylabel="Share without an event", ylim=(0, 1.02))
         axes.set_xlim(left=0)

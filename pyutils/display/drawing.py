@@ -95,13 +95,13 @@ def remembered(memo: Memo, draw: Callable[..., Drawn], *arguments: Any, **option
 
     def pack() -> bytes:
         figure, buffer = draw(*arguments, **options), pa.BufferOutputStream()
-        about = {"parts": json.dumps(figure.parts), "svg": figure.svg}
-        feather.write_feather(figure.numbers.replace_schema_metadata(about), buffer)
+        stamp = {"parts": json.dumps(figure.parts), "svg": figure.svg}
+        feather.write_feather(figure.numbers.replace_schema_metadata(stamp), buffer)
         return bytes(buffer.getvalue())
 
     table = feather.read_table(pa.BufferReader(memo.kept(pack, draw.__name__, arguments, options)))
-    about = table.schema.metadata
-    return Drawn(tuple(json.loads(about[b"parts"])), about[b"svg"], table)
+    stamp = table.schema.metadata
+    return Drawn(tuple(json.loads(stamp[b"parts"])), stamp[b"svg"], table)
 
 
 def wrapped(name: str, width: int = 40) -> str:

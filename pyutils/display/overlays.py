@@ -8,6 +8,7 @@ import numpy as np
 from matplotlib import colormaps
 from PIL import Image, ImageChops, ImageDraw, ImageFilter
 
+from pyutils.display.drawing import data_uri
 from pyutils.slides.grid import read_grid, spacing
 
 # No stain is this colour.
@@ -23,8 +24,8 @@ def overlay(thumbnail: Path, grid: Path | None, *, longest_px: int | None = None
     image.thumbnail((longest_px, longest_px) if longest_px else image.size)
     if grid is None:
         return image
-    tiles, about = read_grid(grid)
-    boxes = _boxes(image, tiles.corners, tiles.side, about["slide"]["bounds"])
+    tiles, stamp = read_grid(grid)
+    boxes = _boxes(image, tiles.corners, tiles.side, stamp["slide"]["bounds"])
     lines, covered = Image.new("L", image.size), Image.new("L", image.size)
     draw, fill = ImageDraw.Draw(lines), ImageDraw.Draw(covered)
     for box in boxes:
@@ -46,6 +47,10 @@ def as_jpeg(image: Image.Image, *, longest_px: int | None = None) -> bytes:
     buffer = io.BytesIO()
     image.save(buffer, "JPEG", quality=80, subsampling=0)
     return buffer.getvalue()
+
+
+def jpeg_uri(image: Image.Image, *, longest_px: int | None = None) -> str:
+    return data_uri(as_jpeg(image, longest_px=longest_px), "image/jpeg")
 
 
 def heat_overlay(tile: Image.Image, heat: np.ndarray) -> Image.Image:
@@ -84,8 +89,10 @@ def _canvas(corners: np.ndarray, picture: Picture | None) -> tuple[Image.Image, 
         # Of several grids, the tiles are from the one that holds them all.
         grids = [read_grid(path) for path in picture[1]]
         wanted = set(map(tuple, corners.tolist()))
-        grid, about = min(grids, key=lambda own: len(wanted.symmetric_difference(map(tuple, own[0].corners.tolist()))))
-        side, bounds = grid.side, about["slide"]["bounds"]
+        grid, stamp = min(
+            grids, key=lambda read: len(wanted.symmetric_difference(map(tuple, read[0].corners.tolist())))
+        )
+        side, bounds = grid.side, stamp["slide"]["bounds"]
     else:
         side = spacing(corners)
         bounds = dict(

@@ -14,6 +14,7 @@ from pyutils.display.overlays import Picture
 from pyutils.display.references import Methods
 from pyutils.display.tripod import Item
 from pyutils.store.memo import Memo
+from pyutils.tables.results import Exclusion
 from pyutils.task.parameter import Described
 
 View = TypeVar("View")
@@ -22,6 +23,7 @@ Settings = TypeVar("Settings")
 Files = defaultdict[str, dict[str, Path]]
 # Turns patients' ids into the names that they have in `models/`.
 Renamed = Callable[[Iterable[str]], list[str]]
+LeftOut = Exclusion
 
 
 class Named(NamedTuple):
@@ -31,15 +33,6 @@ class Named(NamedTuple):
     name: str
     owner: str  # an encoder, a batch, or nothing
     path: Path
-
-
-class LeftOut(NamedTuple):
-    """A row of the page's list of what was left out."""
-
-    kind: str
-    id: str
-    scope: str
-    reason: str
 
 
 class Sheet(NamedTuple):
@@ -136,7 +129,7 @@ class Section(Generic[View]):
     # are, by the first part of their names.
     share: Callable[[View, Memo], object]
     aggregates: Collection[str] = ()
-    left_out: Callable[[View], Iterable[LeftOut]] = _nothing
+    left_out: Callable[[View], Iterable[Exclusion]] = _nothing
     unshown: Callable[[View], Iterable[Drawn]] = _nothing  # figures that are files, but not in the page
     sheets: Callable[[Handed], Iterable[Sheet]] = _nothing
     answers: Callable[[View, Facts], Iterable[tuple[Item, str]]] = _nothing  # to the items of TRIPOD+AI

@@ -1,1 +1,1 @@
-"""The page. This is the only package that draws."""
+"""The page, and the other files that the last step writes. Of the analyses it knows only their sections."""

@@ -4,12 +4,10 @@ import json
 from pathlib import Path
 
 from pyutils.display.section import Named
-from pyutils.task.batch import staged_file
+from pyutils.task.batch import staged_files
 
 
-def read_names(names: Path, staged: Path) -> list[Named]:
-    """`names` is JSON: the `analysis`, `name` and `owner` of the nth staged file."""
-    return [
-        Named(entry["analysis"], entry["name"], entry.get("owner", ""), staged_file(staged, number))
-        for number, entry in enumerate(json.loads(names.read_bytes()), 1)
-    ]
+def read_names(names: Path) -> list[Named]:
+    """`names` is JSON: the `analysis`, `name` and `owner` of each file that is staged in `analyses/` beside it."""
+    entries = zip(json.loads(names.read_bytes()), staged_files(names.with_name("analyses")), strict=True)
+    return [Named(entry["analysis"], entry["name"], entry.get("owner", ""), file) for entry, file in entries]

@@ -1,4 +1,4 @@
-"""`models/`: what --apply needs of this run. It is data about patients, but holds nothing that is made from an id."""
+"""`models/`: what --apply needs of this run. It is data stamp patients, but holds nothing that is made from an id."""
 
 from collections.abc import Iterable
 from dataclasses import replace
@@ -10,18 +10,18 @@ from pyutils.encoders.recipe import Encoder
 from pyutils.encoders.slide_catalogue import parse_slide_encoders
 from pyutils.pooling.distribution import fit_distribution, training_sites, write_distribution
 from pyutils.pooling.patients import read_representation
+from pyutils.report.record import RunRecord
 from pyutils.report.sections import SECTIONS
 from pyutils.store.recognition import numbered
-from pyutils.tables.parquet import Row
 from pyutils.task.files import write_json
 
 # The parameters that --apply reads, besides which of the others were given.
-FOR_APPLYING = ("tile_mpp", "tissue_mask", "min_tissue", "max_tiles", "apply_icc", "analyses", "simulate_patients")
-FOR_APPLYING_GECKO = ("gecko_methods", "gecko_lead", "gecko_keep_ablation")
+FOR_APPLYING = """tile_mpp tissue_mask min_tissue max_tiles apply_icc analyses simulate_patients
+    gecko_methods gecko_lead gecko_keep_ablation"""
 WHETHER_GIVEN = ("input", "expression", "targets", "mutations", "concepts", "genes", "apply")
 
 
-def write_models(run: Row, handed: Handed, out: Path) -> None:
+def write_models(run: RunRecord, handed: Handed, out: Path) -> None:
     means, cohort = handed.files["means"], handed.cohort
     names, sites = numbered(means.values()), sorted(training_sites([cohort / "patients.parquet"]))
 
@@ -30,9 +30,9 @@ def write_models(run: Row, handed: Handed, out: Path) -> None:
         return sorted(names[patient] for patient in patients if patient in names)
 
     for encoder, path in means.items():
-        values, about = read_representation(path)
-        prints = {names[patient]: text for patient, text in about.get("fingerprints", {}).items()}
-        described = {"features": encoder, "recipe": about["recipe"], "sites": sites, "fingerprints": prints}
+        values, stamp = read_representation(path)
+        prints = {names[patient]: text for patient, text in stamp.get("fingerprints", {}).items()}
+        described = {"features": encoder, "recipe": stamp["recipe"], "sites": sites, "fingerprints": prints}
         folder = out / "representations" / encoder
         write_distribution(folder / "distribution.parquet", fit_distribution(values.to_numpy()), described)
     for section in SECTIONS:
@@ -40,23 +40,24 @@ def write_models(run: Row, handed: Handed, out: Path) -> None:
     _records(run, out / "pipeline_info")
 
 
-def _records(run: Row, out: Path) -> None:
-    given = run["parameters"]
-    parameters = {name: given[name] for name in (*FOR_APPLYING, *FOR_APPLYING_GECKO)}
-    parameters |= {name: bool(given[name]) for name in WHETHER_GIVEN}
-    whole = parse_slide_encoders(given["slide_encoders"] or "", allow_remote_code=True)
-    parameters["encoders"] = _without_folders(given["encoders"], parse_encoders(given["encoders"]))
-    parameters["slide_encoders"] = _without_folders(given["slide_encoders"], whole)
+def _records(run: RunRecord, out: Path) -> None:
+    parameters = {name: run.parameters[name] for name in FOR_APPLYING.split()}
+    parameters |= {name: bool(run.parameters[name]) for name in WHETHER_GIVEN}
+    tiles, slides = (str(run.parameters[name] or "") for name in ("encoders", "slide_encoders"))
+    parameters["encoders"] = _without_folders(tiles, parse_encoders(tiles))
+    parameters["slide_encoders"] = (
+        _without_folders(slides, parse_slide_encoders(slides, allow_remote_code=True)) or None
+    )
     write_json(out / "parameters.json", parameters)
     weights = {
-        kind: [{key: record[key] for key in ("name", "weights_sha256")} for record in run[kind]]
-        for kind in ("encoders", "slide_encoders")
+        kind: [{"name": encoder.name, "weights_sha256": encoder.weights_sha256} for encoder in encoders]
+        for kind, encoders in {"encoders": run.encoders, "slide_encoders": run.slide_encoders}.items()
     }
-    write_json(out / "inputs.json", weights | {"imported": run["imported"]})
+    write_json(out / "inputs.json", {**weights, "imported": run.imported})
 
 
-def _without_folders(text: str | None, encoders: Iterable[Encoder]) -> str | None:
+def _without_folders(text: str, encoders: Iterable[Encoder]) -> str:
     """Weights that were in a folder of this machine are looked for in `./<encoder>`."""
-    for encoder in sorted((own for own in encoders if own.local), key=lambda own: -len(str(own.local))):
-        text = text and text.replace(str(encoder.local), f"./{encoder.name}")
+    for encoder in sorted(encoders, key=lambda encoder: -len(encoder.local or "")):
+        text = text.replace(encoder.local, f"./{encoder.name}") if encoder.local else text
     return text

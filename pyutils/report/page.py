@@ -1,25 +1,26 @@
-"""Assemble the page from the run's tables."""
+"""Assemble the page, and the one in `share/`, which is given only what is named here or by a section."""
 
 import re
-from collections import Counter, defaultdict
-from collections.abc import Sequence
-from dataclasses import replace
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass, replace
 from importlib import resources
 from pathlib import Path
+from types import SimpleNamespace
 
 import jinja2
 
 from pyutils.display.drawing import Drawn, write_figures
 from pyutils.display.formats import FILTERS
+from pyutils.display.references import Methods
 from pyutils.display.section import Handed
-from pyutils.report.methods import pretraining_notes, write_methods
-from pyutils.report.rna import rna_section
+from pyutils.display.sharing import GROUPED, Safe, each, only
+from pyutils.pooling.distribution import CAUTIONS
+from pyutils.report.cohort import Cohort, read_cohort, share_cohort
+from pyutils.report.methods import describe_inputs, facts_of, pretraining_notes
+from pyutils.report.record import RunRecord
+from pyutils.report.rna import Rna, read_rna
 from pyutils.report.sections import SECTIONS
-from pyutils.report.sharing import for_sharing, is_shared
-from pyutils.report.slides import write_overlays, write_quality
-from pyutils.tables.features import GRID, STEPS
-from pyutils.tables.parquet import Kind, Row, stamp_of
-from pyutils.tables.results import EXCLUSIONS, KNOWN, PATIENTS, PROGRAMMES, STATUS
+from pyutils.report.slides import Slides, read_slides, share_slides
 from pyutils.task.files import write_text
 
 MAX_BYTES = 24_000_000
@@ -28,77 +29,110 @@ DETAIL = (1, 0.6, 0.4, 0.2, 0.1, 0)
 # The folders of an absolute path or a URI, wherever it starts in a parameter's value.
 FOLDERS = re.compile(r"(?<![\w./~-])(\w+://|~?/)[^,]*/(?=[^,])")
 
+# The parameters that `share/` shows besides numbers. Any other may name a file, a folder, an account or a patient.
+SHARED_PARAMETERS = """analyses sections expression_scale repeated_samples tissue_mask segmenter precision resampling
+    pooling magnifications tile_budgets spots_hold_out known genes censoring survival survival_covariates subtype
+    adjust_for atlas_overlap_rule atlas_ordering label gecko_methods gecko_keep_ablation gecko_lead gecko_folds
+    gecko_probe"""
+SHARED_OF_ENCODER = "name source weights_sha256 tile_px tile_mpp licence pretrained_on_tcga over"
+SHARED_FIGURES = {GROUPED}.union(*(section.aggregates for section in SECTIONS))
+UNLIKE = "Some patients' hospitals or features are unlike those that the saved models were fitted on."
 
-def write_report(run: Row, handed: Handed, measurements: Sequence[Path] = ()) -> None:
-    """The page, and in `share/` its aggregates."""
-    tables, pictures, simulated, out, views = handed.cohort, handed.pictures, handed.simulated, handed.out, handed.views
 
-    def rows(kind: Kind, name: str) -> list[Row]:
-        path = tables / f"{name}.parquet"
-        return kind.read(path).to_pylist() if path.exists() else []
+@dataclass(frozen=True, kw_only=True)
+class Page:
+    """The templates have each of these, and each section's view."""
 
-    status, patients = rows(STATUS, "status"), rows(PATIENTS, "patients")
-    included = [patient for patient in patients if patient["included"]]
-    left_out = [
-        {"kind": "patient", "id": patient["patient_id"], "scope": "cohort", "reason": patient["reason"]}
-        for patient in patients
-        if not patient["included"]
-    ]
+    run: RunRecord
+    simulated: bool
+    cohort: Cohort
+    slides: Slides
+    rna: Rna | None
+    methods: Methods
+    of_all: Sequence[str]  # warnings
+    of_targets: Sequence[str]
+
+
+def write_report(run: RunRecord, handed: Handed, measurements: Sequence[Path] = ()) -> None:
+    views, run = handed.views, _without_folders(run)
     for section in SECTIONS:
         views[section] = section.read(replace(handed, analysis=section.name))
-    left_out += [row._asdict() for section in SECTIONS for row in section.left_out(views[section])]
-    page = {
-        "run": run | {"parameters": _without_folders(run["parameters"])},
-        "shared": False,
-        "simulated": simulated,
-        "status": status,
-        "patients": patients,
-        "included": included,
-        "sites": Counter(patient["site"] for patient in included if patient["site"]).most_common(),
-        "exclusions": _grouped(left_out + rows(EXCLUSIONS, "exclusions")),
-        "programmes": rows(PROGRAMMES, "programmes"),
-        "classes": PROGRAMMES.provenance(tables / "programmes.parquet")["classes"],
-        "timed": PROGRAMMES.provenance(tables / "programmes.parquet").get("survival", []),
-        "known": list(dict.fromkeys(row["name"] for row in rows(KNOWN, "known"))),
-        "prognostic": _survival_covariates(tables / "survival_covariates.parquet"),
-        "rna": rna_section(tables),
-        "sections": SECTIONS,
-        **{section.name: views[section] for section in SECTIONS},
-        "unshown": [figure for section in SECTIONS for figure in section.unshown(views[section])],
-        "steps": rows(STEPS, "steps"),
-        "pictures": write_overlays(status, pictures, out / "slides" / "overlays"),
-        "overlays": [slide["slide_id"] for slide in status if slide["slide_id"] in pictures],
-        "quality": write_quality(list(measurements), out / "slides" / "quality.parquet", simulated=simulated),
-        "masked": sum(bool(GRID.provenance(own[0])["slide"]["mask_sha256"]) for _, own in pictures.values() if own),
-        "pretraining": pretraining_notes(run, included),
-    }
-    # The warnings about one target start with that word.
-    page["of_targets"] = [warning for warning in run["warnings"] if warning.startswith("Target ")]
-    page["of_all"] = [warning for warning in run["warnings"] if warning not in page["of_targets"]] + page["pretraining"]
-    page["methods"] = write_methods(page)
-    for folder, version in ((out, page), (out / "share", for_sharing(page, handed.memo))):
-        write_text(folder / "methods.txt", version["methods"].text)
-        write_text(folder / "report.html", _render(version, folder / "figures"))
+    page = _assembled(run, handed, measurements)
+    unshown = [figure for section in SECTIONS for figure in section.unshown(views[section])]
+    whole = SimpleNamespace(**vars(page), **{section.name: views[section] for section in SECTIONS})
+    _write(whole, run, handed.out, unshown=unshown, shared=False)
+    _write(_for_sharing(page, handed), run, handed.out / "share", shared=True)
 
 
-def _survival_covariates(path: Path) -> list[str]:
-    columns = stamp_of(path)["columns"] if path.exists() else []
-    return list(dict.fromkeys(name.partition("=")[0] for name in columns))
-
-
-def _without_folders(parameters: Row) -> Row:
+def _without_folders(run: RunRecord) -> RunRecord:
     """`pipeline_info/` has the paths."""
-    return {name: FOLDERS.sub("…/", own) if isinstance(own, str) else own for name, own in parameters.items()}
+    texts = {name: FOLDERS.sub("…/", value) for name, value in run.parameters.items() if isinstance(value, str)}
+    return replace(run, parameters={**run.parameters, **texts})
 
 
-def _render(page: Row, figures: Path) -> str:
+def _assembled(run: RunRecord, handed: Handed, measurements: Sequence[Path]) -> Page:
+    views, methods = handed.views, Methods()
+    cohort = read_cohort(handed.cohort, [row for section in SECTIONS for row in section.left_out(views[section])])
+    slides, rna, facts = read_slides(handed, measurements), read_rna(handed.cohort), facts_of(run, cohort)
+    paragraphs = [
+        describe_inputs(run, cohort, slides, rna, methods, simulated=handed.simulated),
+        *(section.describe(views[section], facts, methods) for section in SECTIONS),
+    ]
+    methods.paragraphs += filter(None, map(" ".join, paragraphs))
+    # The warnings about one target start with that word.
+    of_targets = [warning for warning in run.warnings if warning.startswith("Target ")]
+    return Page(
+        run=run,
+        simulated=handed.simulated,
+        cohort=cohort,
+        slides=slides,
+        rna=rna,
+        methods=methods,
+        of_all=[warning for warning in run.warnings if warning not in of_targets] + pretraining_notes(run, cohort),
+        of_targets=of_targets,
+    )
+
+
+def _for_sharing(page: Page, handed: Handed) -> Safe:
+    run = page.run
+    cautions = [caution for caution in CAUTIONS if any(warning.endswith(caution) for warning in run.warnings)]
+    parameters = {
+        name: value if not value or isinstance(value, int | float) or name in SHARED_PARAMETERS.split() else "(given)"
+        for name, value in run.parameters.items()
+    }
+    return only(
+        page,
+        "simulated methods",
+        run=only(
+            run,
+            "given skipped expression_scale imported shipped_concepts versions",
+            parameters=parameters,
+            inputs={},
+            encoders=each(run.encoders, SHARED_OF_ENCODER),
+            slide_encoders=each(run.slide_encoders, SHARED_OF_ENCODER),
+        ),
+        cohort=share_cohort(page.cohort),
+        slides=share_slides(page.slides),
+        rna=page.rna and only(page.rna, "samples counted controlled follows following"),
+        of_all=[f"{UNLIKE} {caution}" for caution in cautions] + pretraining_notes(run, page.cohort),
+        of_targets=[],
+        withheld=len(run.warnings),
+        **{section.name: section.share(handed.views[section], handed.memo) for section in SECTIONS},
+    )
+
+
+def _write(page: SimpleNamespace, run: RunRecord, out: Path, *, shared: bool, unshown: Iterable[Drawn] = ()) -> None:
     """Every figure that the page shows is also written as files."""
-    shown: list[Drawn] = [*page.get("unshown", ())]
+    figures, files = list(unshown), sorted((table["file"] for table in run.inputs.values()), key=len, reverse=True)
+    from_file = re.compile(rf"(^|from |and )({'|'.join(map(re.escape, files))})(?=$| alone| and )")
 
-    def show(figure: Drawn) -> str:
-        assert is_shared(figure) or not page["shared"], f"{figure.name} is not one of its section's aggregates"
-        shown.append(figure)
+    def shown(figure: Drawn) -> str:
+        assert figure.parts[0] in SHARED_FIGURES or not shared, f"{figure.name} is not among its section's aggregates"
+        figures.append(figure)
         return figure.uri
+
+    def unfiled(source: str) -> str:
+        return from_file.sub(r"\1a table of covariates", source) if shared else source
 
     environment = jinja2.Environment(
         loader=jinja2.FunctionLoader(_template),
@@ -107,30 +141,20 @@ def _render(page: Row, figures: Path) -> str:
         trim_blocks=True,
         lstrip_blocks=True,
     )
-    environment.filters["unfiled"] = page.get("unfiled", str)
-    environment.filters |= FILTERS | {"shown": show}
+    environment.filters |= FILTERS | {"shown": shown, "unfiled": unfiled}
     template = environment.get_template("page.html")
     for detail in DETAIL:
-        text = template.render(page, detail=detail)
+        text = template.render(vars(page), run=vars(page.run), sections=SECTIONS, shared=shared, detail=detail)
         if len(text.encode()) <= MAX_BYTES:
             break
-    for name, file in write_figures(shown, figures).items():
+    for name, file in write_figures(figures, out / "figures").items():
         text = text.replace(f"figures/{name}.svg", f"figures/{file}.svg")
-    return text
+    write_text(out / "methods.txt", page.methods.text)
+    write_text(out / "report.html", text)
 
 
 def _template(name: str) -> str:
-    """`atlas/genes.html` is the atlas's own, and a name with no folder is the page's."""
+    """`atlas/genes.html` is that section's, and a name with no folder is the page's."""
     analysis, _, file = name.rpartition("/")
     packages = {"": __package__} | {section.name: section.package for section in SECTIONS}
     return (resources.files(packages[analysis]) / file).read_text("utf-8")
-
-
-def _grouped(exclusions: list[Row]) -> list[Row]:
-    ids = defaultdict(list)
-    for row in exclusions:
-        ids[row["kind"], row["scope"], row["reason"]].append(row["id"])
-    return [
-        {"kind": kind, "scope": scope, "reason": why, "ids": found, "count": len(found)}
-        for (kind, scope, why), found in ids.items()
-    ]

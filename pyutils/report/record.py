@@ -3,6 +3,8 @@
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 
+from pydantic import JsonValue
+
 from pyutils.encoders.recipe import Encoder
 
 
@@ -10,7 +12,7 @@ from pyutils.encoders.recipe import Encoder
 class RunRecord:
     """It holds no time or run name, so an unchanged run leaves the report cached."""
 
-    parameters: Mapping[str, object]  # all of them, by name
+    parameters: Mapping[str, JsonValue]  # all of them, by name
     given: Sequence[str]
     warnings: Sequence[str]
     skipped: Mapping[str, str | None]  # by analysis, why it did not run

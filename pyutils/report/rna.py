@@ -1,6 +1,9 @@
 """What the report shows of the RNA samples' quality, and whether the programmes follow their depth."""
 
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
 from pathlib import Path
+from typing import NamedTuple
 
 import pandas as pd
 
@@ -8,40 +11,56 @@ from pyutils.cohort.rna_quality import leading_depth
 from pyutils.display.drawing import BLUE, ORANGE, Drawn, drawing, drawn, wrapped
 from pyutils.stats.correlation import rho
 from pyutils.tables.families import DEPTH
-from pyutils.tables.parquet import Row
-from pyutils.tables.results import CONTROLS, RNA_QUALITY, TARGETS
+from pyutils.tables.results import CONTROLS, RNA_QUALITY, TARGETS, RnaQuality, TargetsStamp
 
 # A programme that correlates with depth this strongly is named above the answers.
 FOLLOWS = 0.3
 AXES = {"depth": "Counted reads", "genes_detected": "Genes detected", "correlation": "Correlation with the mean sample"}
 
 
-def rna_section(tables: Path) -> Row | None:
+class Following(NamedTuple):
+    target: str
+    rho: float  # with sequencing depth
+
+
+@dataclass(frozen=True, kw_only=True)
+class Rna:
+    samples: int
+    ranges: Mapping[str, Sequence[float]]  # of each measure that is known: its least, its median and its most
+    counted: bool
+    controlled: bool
+    outlying: Sequence[RnaQuality]
+    follows: Sequence[Following]  # every programme, the closest first
+    following: Sequence[Following]  # those that are named above the answers
+    figure: Drawn
+
+
+def read_rna(tables: Path) -> Rna | None:
     """None without expression."""
     path = tables / "rna_quality.parquet"
-    if not path.exists() or (quality := RNA_QUALITY.read(path).to_pandas()).empty:
+    if not path.exists() or (quality := RNA_QUALITY.frame(path)).empty:
         return None
-    controls = CONTROLS.read(tables / "controls.parquet").to_pandas().query("family == @DEPTH")
+    controls = CONTROLS.frame(tables / "controls.parquet").query("family == @DEPTH")
     depth = leading_depth(controls.pivot(index="patient_id", columns="name", values="value"))
-    targets = TARGETS.read(tables / "targets.parquet").to_pandas().set_index("patient_id")
-    programmes = TARGETS.provenance(tables / "targets.parquet")["genes"]
+    targets = TARGETS.frame(tables / "targets.parquet").set_index("patient_id")
+    programmes = TARGETS.stamp(tables / "targets.parquet", TargetsStamp).genes
     scores = targets[targets["target"].isin(list(programmes))].join(depth.rename(DEPTH)).dropna(subset=["value", DEPTH])
     follows = [
-        {"target": target, "rho": rho(own["value"].to_numpy(), own[DEPTH].to_numpy())}
-        for target, own in scores.groupby("target")
+        Following(target, rho(rows["value"].to_numpy(), rows[DEPTH].to_numpy()))
+        for target, rows in scores.groupby("target")
     ]
-    follows.sort(key=lambda row: -abs(row["rho"]))
+    follows.sort(key=lambda row: -abs(row.rho))
     known = [name for name in AXES if quality[name].notna().any()]
-    return {
-        "samples": len(quality),
-        "ranges": {name: list(quality[name].agg(["min", "median", "max"])) for name in known},
-        "counted": "depth" in known,
-        "controlled": not depth.empty,
-        "outlying": quality.dropna(subset="outlying").to_dict("records"),
-        "follows": follows,
-        "following": [row for row in follows if abs(row["rho"]) >= max(FOLLOWS, 2 / len(depth) ** 0.5)],
-        "figure": _figure(quality, known, scores[scores["target"] == follows[0]["target"]] if follows else None),
-    }
+    return Rna(
+        samples=len(quality),
+        ranges={name: list(quality[name].agg(["min", "median", "max"])) for name in known},
+        counted="depth" in known,
+        controlled=not depth.empty,
+        outlying=[sample for sample in RNA_QUALITY.rows(path) if sample.outlying],
+        follows=follows,
+        following=[row for row in follows if abs(row.rho) >= max(FOLLOWS, 2 / len(depth) ** 0.5)],
+        figure=_figure(quality, known, scores[scores["target"] == follows[0].target] if follows else None),
+    )
 
 
 def _figure(quality: pd.DataFrame, known: list[str], strongest: pd.DataFrame | None) -> Drawn:

@@ -14,7 +14,7 @@ function tsvCell(text) {
 // Excel takes 32,767 characters in a cell, so a longer list goes on in the rows below.
 function tsvLines(texts) {
   const parts = texts.map((text) => text.length <= LONGEST_CELL ? [text] : text.match(new RegExp(`[^]{1,${LONGEST_CELL}}(?: |$)|[^]{1,${LONGEST_CELL}}`, "g")));
-  const rows = Array.from({ length: Math.max(...parts.map((own) => own.length)) }, (_, at) => parts.map((own) => own[at] ?? ""));
+  const rows = Array.from({ length: Math.max(...parts.map((part) => part.length)) }, (_, at) => parts.map((part) => part[at] ?? ""));
   return rows.map((row) => row.map(tsvCell).join("\t") + "\n").join("");
 }
 
@@ -95,9 +95,9 @@ const redraws = [...document.querySelectorAll(".scroll > table:has(thead)")].map
     for (const list of body.querySelectorAll("details")) list.open = wanted.flat().some((word) => searchable(list.textContent).includes(word));
     for (const row of table.parentElement.id === "ranking" ? body.rows : []) [...row.cells].forEach((cell, at) => { cell.dataset.heading = headings[at].textContent; });
     if (table.parentElement.matches(".pictured")) [...body.rows].forEach(linkPicture);
-    const [found, total] = [matches, records].map((list) => list.length.toLocaleString("en"));
+    const [matching, total] = [matches, records].map((list) => list.length.toLocaleString("en"));
     all.hidden = matches.length <= limit;
-    count.textContent = (wanted.length ? `${found} of ${total} rows` : `${total} rows`) + (all.hidden ? "" : `; the first ${limit} are shown`);
+    count.textContent = (wanted.length ? `${matching} of ${total} rows` : `${total} rows`) + (all.hidden ? "" : `; the first ${limit} are shown`);
     if (!matches.length && table.parentElement.dataset.none) count.textContent += `. ${table.parentElement.dataset.none}`;
   };
   all.addEventListener("click", () => {

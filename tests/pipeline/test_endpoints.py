@@ -1,7 +1,7 @@
 """Every kind of target, two encoders and a failed slide, from simulated features to the page and to a second cohort."""
 
 import re
-from dataclasses import asdict, replace
+from dataclasses import replace
 
 import numpy as np
 import pandas as pd
@@ -170,7 +170,7 @@ def test_the_first_screen_names_the_best_and_those_beyond_the_controls(first, tm
     write_findings(found, tmp_path / "found", {"further_permutations": study.permutations})
     task = min(task_folders(first, "write_report"), key=lambda folder: folder.stat().st_mtime)
     named, run = [Named("benchmark", "tables", "", tmp_path / "found")], read_record(RunRecord, task / "run.json")
-    write_report(asdict(run), Handed("cohort", named, task / "tables", pictures={}, simulated=False, out=tmp_path))
+    write_report(run, Handed("cohort", named, task / "tables", pictures={}, simulated=False, out=tmp_path))
     with opened(tmp_path / "report.html") as page:
         check_first_screen(page, best="tissue", beyond="shape")
         assert page.locator("#ranking tbody tr").count() == min(count, 200)

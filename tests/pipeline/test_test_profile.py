@@ -198,7 +198,7 @@ def test_a_page_that_is_too_large_loses_photographs_and_no_figure(first, tmp_pat
     folders = {name: sorted(task.glob(f"{name}/*/*")) for name in ("tilings", "measurements")}
     run_report(
         read_record(RunRecord, task / "run.json"),
-        read_names(task / "names.json", task / "analyses"),
+        read_names(task / "names.json"),
         tables=task / "tables",
         memo=Memo(),
         out=tmp_path,
