@@ -9,7 +9,7 @@ import click
 
 from pyutils.slides.settings import Tiling
 from pyutils.slides.tiling import tile_slides
-from pyutils.tables.features import STEPS, failed_step
+from pyutils.tables.features import STEPS, Step
 from pyutils.task.batch import Entry, staged_slides
 from pyutils.task.command import EXISTING, NEW, Worker
 from pyutils.task.files import write_json
@@ -27,9 +27,9 @@ from pyutils.task.records import Json
 def main(batch: list[Entry], staged: Path, tiling: Tiling, digests: bool, threads: int, out: Path) -> None:
     work = partial(tile_slides, tiling=tiling, out=out, threads=threads)
     slides = [slide if digests else replace(slide, files=()) for slide in staged_slides(batch, staged)]
-    rows = run_isolated(work, slides, crashed=lambda slide, why: failed_step(slide.slide_id, "tile", why))
+    rows = run_isolated(work, slides, crashed=lambda slide, why: Step(slide.slide_id, "tile").failed(why))
     STEPS.write(out / "steps.parquet", rows)
-    write_json(out / "tiles.json", [row["n_tiles"] for row in rows if row["status"] == "ok"])
+    write_json(out / "tiles.json", [row.n_tiles for row in rows if row.status == "ok"])
 
 
 if __name__ == "__main__":

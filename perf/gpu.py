@@ -92,7 +92,8 @@ def main(architecture: str, side: int, slides: int, name: str) -> None:
 
     click.echo(f"{torch.cuda.get_device_name() if cuda else 'CPU'}, {THREADS} cores, {architecture}, {tiles:,} tiles")
     click.echo(", ".join(f"{reader} {rate:.0f} tiles/s" for reader, rate in rates.items()))
-    click.echo(", ".join(f"{part} {sum(row[part] for row in rows):.1f}" for part in ("read_s", "wait_s", "model_s")))
+    for part in ("read_s", "wait_s", "model_s"):
+        click.echo(f"{part} {sum(getattr(row, part) for row in rows):.1f}")
     of_bare, of_loader = (rates["histosignal"] / rates[other] for other in ("bare model", "per-tile DataLoader"))
     click.echo(
         f"{of_bare:.2f} of the bare model (target {TARGET_BARE}), {of_loader:.1f}× the loader (target {TARGET_LOADER})"

@@ -34,7 +34,7 @@ def encode(path: Path) -> int:
     record = Encoder("stand_in", "timm", None, tile_px=224, mean=(0, 0, 0), std=(1, 1, 1))
     engine = CpuEngine([Embedder(record, network, torch.device("cpu"), mixed=False)], threads=THREADS)
     ((row,),) = encode_slides([StagedSlide(path.stem, path)], engine, Encoding(path.parent / "grids", path.parent))
-    return int(row["n_tiles"])
+    return row.n_tiles or 0
 
 
 def measured(step: Callable[[Path], int], path: Path) -> tuple[int, float]:

@@ -77,8 +77,8 @@ def write_mosaic(path: Path, fields: list[np.ndarray], *, side: int, mpp: float 
 def tiled(path: Path) -> TileGrid:
     """Run the tiling step into the slide's folder."""
     (row,) = tile_slides([StagedSlide(path.stem, path)], tiling=Tiling(224, 0.5), out=path.parent, threads=1)
-    if row["status"] != "ok":
-        raise click.ClickException(row["reason"])
+    if row.status != "ok":
+        raise click.ClickException(str(row.reason))
     return read_grid(path.parent / "grids" / f"{path.stem}.parquet")[0]
 
 

@@ -16,8 +16,7 @@ from pyutils.slides.grid import read_grid
 from pyutils.store.features import FeatureStore, Stored, Wanted
 from pyutils.store.folders import Folders
 from pyutils.store.lookup import BatchFeatures, look_up
-from pyutils.tables.features import failed_step
-from pyutils.tables.parquet import Row
+from pyutils.tables.features import Step
 from pyutils.task.batch import StagedSlide
 from pyutils.task.isolation import run_isolated
 
@@ -41,7 +40,7 @@ class EncodingTask:
 class EncodedSlide:
     stored: Sequence[Stored] = ()
     tiles: int = 0  # that went through the models, and were not taken from a stored file
-    failure: Row | None = None
+    failure: Step | None = None
 
 
 def encode_batch(slides: Sequence[StagedSlide], task: EncodingTask) -> tuple[BatchFeatures, str]:
@@ -61,7 +60,7 @@ def encode_batch(slides: Sequence[StagedSlide], task: EncodingTask) -> tuple[Bat
     for outcome in outcomes:
         batch.add(outcome.stored)
         batch.rows += [outcome.failure] if outcome.failure else []
-        batch.encoded.update(own.step["encoder"] for own in outcome.stored if outcome.tiles)
+        batch.encoded.update(str(own.step.encoder) for own in outcome.stored if outcome.tiles)
     counts = [outcome.tiles for outcome in outcomes if outcome.tiles]
     rate = sum(counts) / (time.perf_counter() - start)
     return batch, f"{len(counts)} slides, {sum(counts):,} tiles, {rate:.1f} tiles/s including start-up"
@@ -92,18 +91,26 @@ def encode_with(
         for file in store.files(encoder.name, slide.slide_id)
     ]
     apply_icc = task.wanted.recipes[encoders[0].name]["apply_icc"]
-    encoding = Encoding(task.grids, task.scratch, apply_icc, task.wanted.max_dropped, earlier, progress)
-    for slide, rows in zip(slides, encode_slides(slides, engine, encoding), strict=True):
-        if rows[0]["status"] != "ok":
-            yield EncodedSlide(failure=rows[0])
+    blocks: list[int] = []
+
+    def count(tiles: int) -> None:
+        blocks.append(tiles)
+        if progress:
+            progress(tiles)
+
+    encoding = Encoding(task.grids, task.scratch, apply_icc, task.wanted.max_dropped, earlier, count)
+    for slide, steps in zip(slides, encode_slides(slides, engine, encoding), strict=True):
+        tiles, stored = sum(blocks), []
+        blocks.clear()
+        if steps[0].status != "ok":
+            yield EncodedSlide(failure=steps[0])
             continue
-        tiles, stored = max(row.pop("encoded_now") for row in rows), []
-        for row in rows:
-            file = task.scratch / "features" / row["encoder"] / f"{slide.slide_id}.parquet"
-            stored.append(store.add(file, slide.keys[row["encoder"]], row))
+        for step in steps:
+            file = task.scratch / "features" / str(step.encoder) / f"{slide.slide_id}.parquet"
+            stored.append(store.add(file, slide.keys[str(step.encoder)], step))
             file.unlink()
         yield EncodedSlide(stored, tiles)
 
 
 def _crashed(slide: StagedSlide, reason: str) -> EncodedSlide:
-    return EncodedSlide(failure=failed_step(slide.slide_id, "encode", reason))
+    return EncodedSlide(failure=Step(slide.slide_id, "encode").failed(reason))

@@ -24,14 +24,11 @@ from pyutils.encoders.versions import numbers_recipe
 from pyutils.slides.grid import TileGrid, read_grid
 from pyutils.slides.opening import damage_reported, open_slide
 from pyutils.slides.reader import TileBlock, TileReader
-from pyutils.tables.features import GRID, FeatureWriter, encoded_step, failed_step, feature_writer
-from pyutils.tables.parquet import Row
+from pyutils.tables.features import FeatureWriter, Recipe, Stamp, Step, encoded_step, feature_writer, grid_stamp
 from pyutils.task.batch import StagedSlide
 from pyutils.task.errors import InputError, SlideError
 
 log = logging.getLogger(__name__)
-
-IDENTITY = ("source", "revision", "weights_sha256", "pooling", "mean", "std")
 
 
 @dataclass(frozen=True)
@@ -73,7 +70,7 @@ def _embedder(encoder: Encoder, weights: Path, device: torch.device) -> Embedder
     return embedder
 
 
-def encode_slides(slides: Sequence[StagedSlide], engine: Engine, encoding: Encoding) -> Iterator[list[Row]]:
+def encode_slides(slides: Sequence[StagedSlide], engine: Engine, encoding: Encoding) -> Iterator[list[Step]]:
     """Write `features/<encoder>/<slide>.parquet`, and yield each slide's rows of the steps table."""
     sampled = any(embedder.encoder.sample_error for embedder in engine.embedders)
     earlier = {slide.slide_id: _earlier_files(slide, engine, encoding) for slide in slides}
@@ -85,22 +82,22 @@ def encode_slides(slides: Sequence[StagedSlide], engine: Engine, encoding: Encod
             try:
                 yield _encode_part(slide, earlier[slide.slide_id], engine, encoding)
             except SlideError as error:
-                yield [failed_step(slide.slide_id, "encode", str(error))]
+                yield [Step(slide.slide_id, "encode").failed(error)]
 
 
 def _earlier_files(staged: StagedSlide, engine: Engine, encoding: Encoding) -> list[list[Path]]:
     paths = [path for path in encoding.earlier if path.stem == staged.slide_id]
     if not paths:
         return [[] for _ in engine.embedders]
-    grid = GRID.provenance(encoding.grids / f"{staged.slide_id}.parquet")
-    size = {"tile_px": grid["recipe"]["tile_px"]}
+    grid = grid_stamp(encoding.grids / f"{staged.slide_id}.parquet")
+    size = Recipe(tile_px=grid["recipe"]["tile_px"])
     numbers = [
         numbers_recipe(own.encoder, precision=own.precision, apply_icc=encoding.apply_icc) for own in engine.embedders
     ]
     return [earlier_files(paths, grid["slide"], recipe | size) for recipe in numbers]
 
 
-def _encode_whole(slides: Sequence[StagedSlide], engine: Engine, encoding: Encoding) -> Iterator[list[Row]]:
+def _encode_whole(slides: Sequence[StagedSlide], engine: Engine, encoding: Encoding) -> Iterator[list[Step]]:
     """As one stream, so that the model never waits between slides."""
     openers = [partial(_open_reader, slide, engine, encoding) for slide in slides]
     arrivals = read_ahead(openers, threads=engine.readers, allocate=engine.allocate)
@@ -108,10 +105,10 @@ def _encode_whole(slides: Sequence[StagedSlide], engine: Engine, encoding: Encod
         try:
             yield _write_slide(slides[position], work, engine, encoding)
         except SlideError as error:
-            yield [failed_step(slides[position].slide_id, "encode", str(error))]
+            yield [Step(slides[position].slide_id, "encode").failed(error)]
 
 
-def _encode_part(staged: StagedSlide, earlier: list[list[Path]], engine: Engine, encoding: Encoding) -> list[Row]:
+def _encode_part(staged: StagedSlide, earlier: list[list[Path]], engine: Engine, encoding: Encoding) -> list[Step]:
     grid, about = read_grid(encoding.grids / f"{staged.slide_id}.parquet")
     spent = Spent(np.zeros(len(engine.embedders)))
 
@@ -124,10 +121,10 @@ def _encode_part(staged: StagedSlide, earlier: list[list[Path]], engine: Engine,
     for sample in samples:
         _check_dropped(len(sample.corners), sample.dropped, encoding)
     for embedder, sample in zip(engine.embedders, samples, strict=True):
-        facts = {"sample": {"dropped": sample.dropped, "squared_error": sample.squared_error}}
-        with _feature_file(
-            staged, about | (facts if embedder.encoder.sample_error else {}), embedder, encoding
-        ) as file:
+        stamp = about.copy()
+        if embedder.encoder.sample_error:
+            stamp["sample"] = {"dropped": sample.dropped, "squared_error": sample.squared_error}
+        with _feature_file(staged, stamp, embedder, encoding) as file:
             file.append(sample.embeddings, sample.corners)
     return _step_rows(staged, about, engine, spent, [(len(sample.corners), sample.dropped) for sample in samples])
 
@@ -145,8 +142,8 @@ def _open_reader(staged: StagedSlide, engine: Engine, encoding: Encoding, tiles:
         )
 
 
-def _write_slide(staged: StagedSlide, work: Iterable[Work], engine: Engine, encoding: Encoding) -> list[Row]:
-    grid = GRID.provenance(encoding.grids / f"{staged.slide_id}.parquet")
+def _write_slide(staged: StagedSlide, work: Iterable[Work], engine: Engine, encoding: Encoding) -> list[Step]:
+    grid = grid_stamp(encoding.grids / f"{staged.slide_id}.parquet")
     spent = Spent(np.zeros(len(engine.embedders)))
     with ExitStack() as files:
         writers = [files.enter_context(_feature_file(staged, grid, own, encoding)) for own in engine.embedders]
@@ -158,7 +155,7 @@ def _write_slide(staged: StagedSlide, work: Iterable[Work], engine: Engine, enco
 
 
 def _feature_file(
-    staged: StagedSlide, grid: Row, embedder: Embedder, encoding: Encoding
+    staged: StagedSlide, grid: Stamp, embedder: Embedder, encoding: Encoding
 ) -> AbstractContextManager[FeatureWriter]:
     name, recipe = embedder.encoder.name, grid["recipe"] | _recipe(embedder, apply_icc=encoding.apply_icc)
     about = grid | {"recipe": recipe, "key": staged.keys.get(name)}
@@ -174,22 +171,25 @@ def _check_dropped(tiles: int, dropped: int, encoding: Encoding) -> None:
 
 
 def _step_rows(
-    staged: StagedSlide, grid: Row, engine: Engine, spent: Spent, counts: list[tuple[int, int]]
-) -> list[Row]:
-    """`counts` are the tiles that each encoder has, and those that it dropped. Some may not be `encoded_now`."""
+    staged: StagedSlide, grid: Stamp, engine: Engine, spent: Spent, counts: list[tuple[int, int]]
+) -> list[Step]:
+    """`counts` are the tiles that each encoder has, and those that it dropped."""
     times = (spent.reading, spent.waiting, spent.model.sum())
     log.info("%s: %d tiles encoded; reading %.1f s, waiting %.1f s, model %.1f s", staged.slide_id, spent.tiles, *times)
+    tile_um = grid["recipe"]["tile_um"]
     return [
-        encoded_step(staged.slide_id, own.encoder.name, tile_um=grid["recipe"]["tile_um"], tiles=tiles, dropped=dropped)
-        | {"read_s": spent.reading, "wait_s": spent.waiting, "model_s": seconds, "encoded_now": spent.tiles}
+        replace(
+            encoded_step(staged.slide_id, own.encoder.name, tile_um=tile_um, tiles=tiles, dropped=dropped),
+            read_s=spent.reading,
+            wait_s=spent.waiting,
+            model_s=seconds,
+        )
         for own, (tiles, dropped), seconds in zip(engine.embedders, counts, spent.model.tolist(), strict=True)
     ]
 
 
-def _recipe(embedder: Embedder, *, apply_icc: bool) -> Row:
+def _recipe(embedder: Embedder, *, apply_icc: bool) -> Recipe:
     """Which model made the features, and what decides their values besides the tiles."""
-    return {
-        **{key: getattr(embedder.encoder, key) for key in IDENTITY},
-        **numbers_recipe(embedder.encoder, precision=embedder.precision, apply_icc=apply_icc),
-        "dimensions": embedder.dimensions,
-    }
+    encoder = embedder.encoder
+    numbers = numbers_recipe(encoder, precision=embedder.precision, apply_icc=apply_icc)
+    return {**numbers, "source": encoder.source, "revision": encoder.revision, "dimensions": embedder.dimensions}

@@ -13,7 +13,7 @@ from pyutils.store.features import FeatureStore
 from pyutils.store.folders import Folders
 from pyutils.store.lookup import BatchFeatures
 from pyutils.store.places import Place
-from pyutils.tables.features import failed_step
+from pyutils.tables.features import Step
 from pyutils.task.batch import StagedSlide
 from pyutils.task.files import sha256
 from pyutils.task.isolation import run_isolated
@@ -29,11 +29,11 @@ def import_batch(slides: Sequence[StagedSlide], folders: Folders, *, scratch: Pa
         else:
             lacking.append(replace(slide, keys={encoder: key}))
     work = partial(import_slides, out=scratch)
-    rows = run_isolated(work, lacking, crashed=lambda slide, why: failed_step(slide.slide_id, "import", why))
+    rows = run_isolated(work, lacking, crashed=lambda slide, why: Step(slide.slide_id, "import").failed(why))
     for slide, row in zip(lacking, rows, strict=True):
-        if row["status"] == "ok":
-            file = scratch / "features" / row["encoder"] / f"{slide.slide_id}.parquet"
-            batch.add([store.add(file, slide.keys[row["encoder"]], row, source=_source(slide))])
+        if row.status == "ok":
+            file = scratch / "features" / str(row.encoder) / f"{slide.slide_id}.parquet"
+            batch.add([store.add(file, slide.keys[str(row.encoder)], row, source=_source(slide))])
             file.unlink()
         else:
             batch.rows.append(row)

@@ -15,7 +15,7 @@ import pyarrow.parquet as pq
 
 from pyutils.readers.limits import MAX_FEATURE_VALUES, MAX_TILES
 from pyutils.slides.grid import spacing
-from pyutils.tables.features import FEATURES, failed_step, feature_writer
+from pyutils.tables.features import FEATURES, Recipe, SlideFacts, Stamp, Step, feature_writer
 from pyutils.tables.parquet import as_matrix
 from pyutils.task.batch import StagedSlide
 from pyutils.task.errors import InputError, SlideError, is_out_of_memory
@@ -31,42 +31,41 @@ FIRST_STAMP_PX, FIRST_STAMP_UM = 224, 256
 class Imported:
     embeddings: np.ndarray
     corners: np.ndarray | None = None  # level-0 pixels
-    recipe: dict[str, Any] = field(default_factory=dict)
-    slide: dict[str, Any] = field(default_factory=dict)
+    recipe: Recipe = field(default_factory=Recipe)
+    slide: SlideFacts = field(default_factory=SlideFacts)
     warning: str | None = None
     simulated: bool = False
 
 
-def import_slides(slides: Sequence[StagedSlide], *, out: Path) -> Iterator[dict[str, Any]]:
-    """Write `features/<encoder>/<slide>.parquet`, and yield each file's row of the steps table."""
+def import_slides(slides: Sequence[StagedSlide], *, out: Path) -> Iterator[Step]:
+    """Write `features/<encoder>/<slide>.parquet`, and yield each file's step."""
     for staged in slides:
+        step, encoder = Step(staged.slide_id, "import", staged.encoder), str(staged.encoder)
         try:
-            found = read_features(staged.path, mpp=staged.mpp)
+            imported = read_features(staged.path, mpp=staged.mpp)
         except SlideError as error:
-            yield failed_step(staged.slide_id, "import", f"{staged.path.name}: {error}") | {"encoder": staged.encoder}
+            yield step.failed(f"{staged.path.name}: {error}")
             continue
-        about = {"mpp": staged.mpp, **found.slide, "slide_id": staged.slide_id}
-        recipe = {**found.recipe, "encoder": staged.encoder, "dimensions": found.embeddings.shape[1]}
-        provenance = {"recipe": recipe, "slide": about, "simulated": staged.simulated or found.simulated}
-        provenance["key"] = staged.keys.get(str(staged.encoder))
-        with feature_writer(
-            out / "features" / str(staged.encoder) / f"{staged.slide_id}.parquet", provenance
-        ) as writer:
-            for start in range(0, len(found.embeddings), 4096):
+        embeddings, corners = imported.embeddings, imported.corners
+        stamp = Stamp(
+            recipe={**imported.recipe, "encoder": encoder, "dimensions": embeddings.shape[1]},
+            slide={"mpp": staged.mpp, **imported.slide, "slide_id": staged.slide_id},
+            simulated=staged.simulated or imported.simulated,
+            key=staged.keys.get(encoder),
+        )
+        with feature_writer(out / "features" / encoder / f"{staged.slide_id}.parquet", stamp) as writer:
+            for start in range(0, len(embeddings), 4096):
                 rows = slice(start, start + 4096)
-                writer.append(found.embeddings[rows], None if found.corners is None else found.corners[rows])
-        yield {
-            "slide_id": staged.slide_id,
-            "step": "import",
-            "encoder": staged.encoder,
-            "status": "ok",
-            "warning": found.warning,
-            "mpp": about["mpp"],
-            "n_tiles": len(found.embeddings),
-            "sha256": sha256(staged.path),
+                writer.append(embeddings[rows], None if corners is None else corners[rows])
+        yield replace(
+            step,
+            warning=imported.warning,
+            mpp=stamp["slide"]["mpp"],
+            n_tiles=len(embeddings),
+            sha256=sha256(staged.path),
             # Of the values, because saving the same ones again need not give the same bytes.
-            "content_sha256": hashlib.sha256(np.ascontiguousarray(found.embeddings).data).hexdigest(),
-        }
+            content_sha256=hashlib.sha256(np.ascontiguousarray(embeddings).data).hexdigest(),
+        )
 
 
 def read_features(path: Path, *, mpp: float | None = None) -> Imported:
@@ -204,18 +203,19 @@ def _hdf5(path: Path, mpp: float | None) -> Imported:
         corners = _dataset(path, file["coords"]) if "coords" in file and embeddings.ndim > 1 else None
         if name != "features":
             return _stamp(embeddings, corners, _attributes(file), mpp)
-        about = _attributes(file["coords"]) if "coords" in file else {}
+        about: Any = _attributes(file["coords"]) if "coords" in file else {}
         made_by = _attributes(file[name]).get("encoder")
     size, power = about.get("patch_size"), about.get("target_magnification")
     # TRIDENT records only a nominal magnification, where 20× stands for 0.5 µm/px.
-    recipe = {"made_by": made_by, "tile_um": round(size * 10 / power, 3) if size and power else None}
+    tile_um: Any = round(size * 10 / power, 3) if size and power else None
+    recipe: Recipe = {"made_by": made_by, "tile_um": tile_um}
     return Imported(embeddings, corners, recipe, {"tile_level0_px": about.get("patch_size_level0")})
 
 
 def _stamp(embeddings: np.ndarray, microns: np.ndarray | None, about: dict[str, Any], mpp: float | None) -> Imported:
     """STAMP stores positions in microns, and not the slide's scale."""
-    tile_um = about.get("tile_size_um", about.get("tile_size"))
-    recipe = {"made_by": about.get("extractor", about.get("encoder")), "tile_um": tile_um}
+    tile_um: Any = about.get("tile_size_um", about.get("tile_size"))
+    recipe: Recipe = {"made_by": about.get("extractor", about.get("encoder")), "tile_um": tile_um}
     if microns is None:
         return Imported(embeddings, None, recipe)
     if about.get("unit") != "um" and spacing(microns) == FIRST_STAMP_PX:

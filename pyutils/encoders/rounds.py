@@ -1,9 +1,8 @@
 """Encode only some of a slide's tiles: those that no earlier run has, or as many as a stable mean needs."""
 
-from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import dataclass
 from pathlib import Path
-from typing import Any
 
 import numpy as np
 
@@ -13,7 +12,7 @@ from pyutils.slides.grid import TileGrid
 from pyutils.slides.reader import TileBlock
 from pyutils.store.feature_files import SAME_SLIDE, FeatureFile
 from pyutils.store.places import Place
-from pyutils.tables.features import embedding_blocks, read_corners
+from pyutils.tables.features import Recipe, SlideFacts, embedding_blocks, read_corners
 
 
 @dataclass(frozen=True)
@@ -26,15 +25,15 @@ class Sample:
     squared_error: float
 
 
-def earlier_files(paths: Iterable[Path], slide: Mapping[str, Any], numbers: Mapping[str, Any]) -> list[Path]:
+def earlier_files(paths: Iterable[Path], slide: SlideFacts, numbers: Recipe) -> list[Path]:
     """The whole files that were made from this `slide` with these `numbers`, and have tiles that the others lack."""
     usable: list[Path] = []
     covered: set[tuple[int, ...]] = set()
     for path in paths:
         if not (file := FeatureFile.read(Place.at(path))):
             continue
-        same_slide = slide["sha256"] and all(file.about["slide"].get(name) == slide[name] for name in SAME_SLIDE)
-        same_numbers = all(file.recipe.get(name) == numbers[name] for name in numbers.keys() - {"sample_error"})
+        same_slide = slide["sha256"] and all(file.stamp["slide"].get(name) == slide.get(name) for name in SAME_SLIDE)
+        same_numbers = all(file.recipe.get(name) == numbers.get(name) for name in numbers.keys() - {"sample_error"})
         if same_slide and same_numbers and file.whole_tiles and not file.positions <= covered:
             usable.append(path)
             covered |= file.positions

@@ -5,7 +5,7 @@ fails if they change and it does not.
 """
 
 from pyutils.encoders.recipe import Encoder
-from pyutils.tables.parquet import Row
+from pyutils.tables.features import Recipe
 
 # Decoding, resampling and colour: from a slide's file to a tile's pixels.
 PIXEL_VERSION = 1
@@ -15,18 +15,22 @@ LOADER_VERSIONS = {"transformers": 1, "timm": 1, "open_clip": 1, "conch": 1, "co
 IMPORT_VERSION = 2
 
 
-def numbers_recipe(encoder: Encoder, *, precision: str, apply_icc: bool) -> Row:
+def numbers_recipe(encoder: Encoder, *, precision: str, apply_icc: bool) -> Recipe:
     """What decides an encoder's numbers besides the tiles, as a feature file records it."""
-    return {
-        "encoder": encoder.name,
-        "weights_sha256": encoder.weights_sha256,
-        "pooling": encoder.pooling,
-        "mean": encoder.mean and list(encoder.mean),
-        "std": encoder.std and list(encoder.std),
-        "precision": precision,
-        "resampling": encoder.resampling,
-        "apply_icc": apply_icc,
-        "pixel_version": PIXEL_VERSION,
-        "loader_version": LOADER_VERSIONS[encoder.library],
-        **{name: value for name in ("sample_error", "crop_px") if (value := getattr(encoder, name))},
-    }
+    recipe = Recipe(
+        encoder=encoder.name,
+        weights_sha256=encoder.weights_sha256,
+        pooling=encoder.pooling,
+        mean=list(encoder.mean) if encoder.mean else None,
+        std=list(encoder.std) if encoder.std else None,
+        precision=precision,
+        resampling=encoder.resampling,
+        apply_icc=apply_icc,
+        pixel_version=PIXEL_VERSION,
+        loader_version=LOADER_VERSIONS[encoder.library],
+    )
+    if encoder.sample_error:
+        recipe["sample_error"] = encoder.sample_error
+    if encoder.crop_px:
+        recipe["crop_px"] = encoder.crop_px
+    return recipe

@@ -14,6 +14,7 @@ from pyutils.slides.album import SUFFIX, album_corners
 from pyutils.slides.settings import Tiling
 from pyutils.store.folders import Folders
 from pyutils.store.places import Place
+from pyutils.tables.features import Step
 from pyutils.tables.parquet import Row
 from pyutils.task.batch import StagedSlide
 from pyutils.task.files import sha256
@@ -26,7 +27,7 @@ RECORD = "record.json"
 
 @dataclass(frozen=True)
 class Tiled:
-    step: Row
+    step: Step
     measurements: list[Row]
 
 
@@ -50,7 +51,8 @@ class Kept:
         try:
             with ZipFile(io.BytesIO(self._found(f"{self._key}.zip").read())) as kept:
                 kept.extractall(tiling, set(self._files) & set(kept.namelist()))
-                return Tiled(**json.loads(kept.read(RECORD)))
+                record = json.loads(kept.read(RECORD))
+                return Tiled(Step(**record["step"]), record["measurements"])
         except (FileNotFoundError, BadZipFile):
             return None
 

@@ -3,7 +3,7 @@
 import hashlib
 import json
 from collections.abc import Mapping, Sequence
-from dataclasses import replace
+from dataclasses import asdict, replace
 from functools import partial
 
 from pyutils.encoders.pace import USUAL_MM2, Pace, plural
@@ -11,6 +11,7 @@ from pyutils.fetching.prefetch import clear_leftovers, size_of
 from pyutils.fetching.slides import FetchingTask, Part, Parts, failed, fetch_and_encode, recalled
 from pyutils.fetching.transfer import Client
 from pyutils.store.lookup import BatchFeatures
+from pyutils.tables.features import Step
 from pyutils.tables.parquet import Row
 from pyutils.tables.results import MEASUREMENTS
 from pyutils.task.batch import StagedSlide
@@ -53,7 +54,7 @@ def _sorted_out(slides: Sequence[StagedSlide], task: FetchingTask) -> tuple[dict
             if task.folders.checking or not slide.remote.md5:
                 slide = replace(slide, remote=client.describe(slide.remote))
             if task.folders.checking:
-                step = {"slide_id": slide.slide_id, "step": "tile", "status": "ok", "warning": UNOPENED}
+                step = Step(slide.slide_id, "tile", warning=UNOPENED)
                 done[slide.slide_id] = dict.fromkeys(task.job.geometries, Part([step]))
             elif parts := recalled(slide, task):
                 done[slide.slide_id] = parts
@@ -75,8 +76,9 @@ def _write(done: Mapping[str, Parts], task: FetchingTask, more: Row) -> None:
             found.add(part.stored)
         # An object store has no empty folders.
         write_json(folder / "tiles.json", [])
-        digest = hashlib.sha256(json.dumps([name, found.files, found.rows], sort_keys=True).encode()).hexdigest()
-        about = {"name": name, "required": geometry.required, "digest": digest, "found": vars(found)}
+        rows = list(map(asdict, found.rows))
+        digest = hashlib.sha256(json.dumps([name, found.files, rows], sort_keys=True).encode()).hexdigest()
+        about = {"name": name, "required": geometry.required, "digest": digest, "found": vars(found) | {"rows": rows}}
         geometries.append(about | {"tiling": str(folder.relative_to(task.out))})
         if geometry.measured:
             rows = [row for parts in slides for row in parts[name].measurements]

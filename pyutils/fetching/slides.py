@@ -19,12 +19,12 @@ from pyutils.slides.grid import read_grid
 from pyutils.slides.measurements import measure_slides
 from pyutils.slides.opening import open_slide
 from pyutils.slides.tiling import tile_slides
-from pyutils.store.feature_files import FeatureFile
+from pyutils.store.feature_files import positions_in
 from pyutils.store.features import FeatureStore, Stored
 from pyutils.store.folders import Folders
 from pyutils.store.lookup import look_up
 from pyutils.store.places import Place
-from pyutils.tables.features import failed_step
+from pyutils.tables.features import Step
 from pyutils.tables.parquet import Row
 from pyutils.task.batch import StagedSlide
 from pyutils.task.errors import SlideError
@@ -58,7 +58,7 @@ class FetchingTask:
 class Part:
     """One slide, on one size of tile."""
 
-    steps: list[Row]  # but for those of its stored features
+    steps: list[Step]  # but for those of its stored features
     measurements: Sequence[Row] = ()
     stored: Sequence[Stored] = ()
     album: Place | None = None
@@ -70,7 +70,7 @@ Parts = dict[str, Part]
 
 
 def failed(slide: StagedSlide, reason: str, *, task: FetchingTask) -> Parts:
-    return dict.fromkeys(task.job.geometries, Part([failed_step(slide.slide_id, "tile", reason)]))
+    return dict.fromkeys(task.job.geometries, Part([Step(slide.slide_id, "tile").failed(reason)]))
 
 
 def recalled(slide: StagedSlide, task: FetchingTask) -> Parts | None:
@@ -80,7 +80,7 @@ def recalled(slide: StagedSlide, task: FetchingTask) -> Parts | None:
         if not (tiled := (kept := task.kept(name, slide)).restore(task.tiling(name))):
             return None
         parts[name] = Part([tiled.step])
-        if tiled.step["status"] == "ok":
+        if tiled.step.status == "ok":
             found = look_up(store, task.grid(name, slide), geometry.wanted)
             if found.lacking or not _corners(stored := list(found.stored.values())) <= kept.pictured():
                 return None
@@ -115,10 +115,10 @@ class _Worker:
         if not (tiled := kept.restore(folder)):
             (step,) = tile_slides([slide], tiling=geometry.tiling, out=folder, threads=task.threads)
             # Even if no analysis of this run reads them, so that a later one need not fetch the slide.
-            measurable = [slide] * (step["status"] == "ok" and geometry.required)
+            measurable = [slide] * (step.status == "ok" and geometry.required)
             measured = measure_slides(measurable, grids=grid.parent, segmenter=self._segmenter)
             kept.keep(tiled := Tiled(step, [row for rows in measured for row in rows]), folder)
-        if tiled.step["status"] != "ok":
+        if tiled.step.status != "ok":
             return Part([tiled.step])
 
         found = look_up(FeatureStore(task.folders), grid, geometry.wanted)
@@ -149,4 +149,4 @@ class _Worker:
 
 
 def _corners(stored: Sequence[Stored]) -> set[tuple[int, ...]]:
-    return {corner for own in stored for corner in FeatureFile(own.file, {}).positions}
+    return {corner for own in stored for corner in positions_in(own.file)}

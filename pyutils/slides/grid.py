@@ -5,13 +5,12 @@ import json
 import zlib
 from dataclasses import dataclass, replace
 from pathlib import Path
-from typing import Any
 
 import cv2
 import numpy as np
 
 from pyutils.slides.slide import Box
-from pyutils.tables.features import GRID, SLIDE_IDENTITY, SlideFeatures
+from pyutils.tables.features import GRID, SLIDE_IDENTITY, SlideFeatures, Stamp, grid_stamp
 
 
 @dataclass(frozen=True)
@@ -28,16 +27,16 @@ class TileGrid:
         return replace(self, corners=self.corners[which])
 
 
-def read_grid(path: Path) -> tuple[TileGrid, dict[str, Any]]:
+def read_grid(path: Path) -> tuple[TileGrid, Stamp]:
     """A stored grid, and what its file says of the recipe and the slide."""
-    table, about = GRID.read(path), GRID.provenance(path)
-    return TileGrid(np.column_stack([table["x"], table["y"]]), about["slide"]["tile_level0_px"]), about
+    table, stamp = GRID.read(path), grid_stamp(path)
+    return TileGrid(np.column_stack([table["x"], table["y"]]), stamp["slide"]["tile_level0_px"]), stamp
 
 
 def grid_digest(path: Path) -> str:
     """Of a stored grid: the slide's bytes, its scale and where its tiles lie. It is half of a feature's key."""
-    grid, about = read_grid(path)
-    facts = [about["recipe"], [about["slide"][name] for name in SLIDE_IDENTITY], about["simulated"]]
+    grid, stamp = read_grid(path)
+    facts = [stamp["recipe"], [stamp["slide"].get(name) for name in SLIDE_IDENTITY], stamp["simulated"]]
     return hashlib.sha256(json.dumps(facts, sort_keys=True).encode() + grid.corners.astype("<i8").tobytes()).hexdigest()
 
 
@@ -59,7 +58,7 @@ def spacing(corners: np.ndarray) -> int:
 
 def tile_side(slide: SlideFeatures) -> int | None:
     """In level-0 pixels, if the tiles have positions."""
-    return None if slide.corners is None else int(slide.about.get("tile_level0_px") or spacing(slide.corners))
+    return None if slide.corners is None else int(slide.facts.get("tile_level0_px") or spacing(slide.corners))
 
 
 def coverage(grid: TileGrid, mask: np.ndarray, bounds: Box) -> np.ndarray:
@@ -81,5 +80,5 @@ def seeded_sample(tiles: int, *, size: int, seed: int, slide_id: str) -> np.ndar
 
 def grid_tissue_mm2(path: Path) -> float:
     """Of a stored grid's slide, before any sample of its tiles was drawn."""
-    about = GRID.provenance(path)
-    return float(about["slide"]["tissue_tiles"] * about["recipe"]["tile_um"] ** 2 / 1e6)
+    stamp = grid_stamp(path)
+    return float(stamp["slide"]["tissue_tiles"] * stamp["recipe"]["tile_um"] ** 2 / 1e6)

@@ -68,7 +68,7 @@ def _measure_slide(staged: StagedSlide, grid_file: Path, segment: Segment | None
     if not len(tiles):
         return {}
     return {
-        "technical_mpp": facts["mpp"],
+        "technical_mpp": facts["mpp"] or np.nan,
         f"technical_scanner={slide.header.scanner or 'unknown'}": 1,
         "technical_log_tissue_mm2": np.log10(grid_tissue_mm2(grid_file)),
         "technical_glass": np.mean(facts["glass"]),

@@ -1,7 +1,9 @@
 """What the user chooses about tiles."""
 
 from dataclasses import asdict, dataclass
+from typing import cast
 
+from pyutils.tables.features import Recipe
 from pyutils.task.parameter import parameter
 
 
@@ -51,9 +53,9 @@ class Tiling:
     other_stains: bool = False
 
     @property
-    def recipe(self) -> dict[str, object]:
+    def recipe(self) -> Recipe:
         """Whether a slide is used at all changes none of its tiles."""
-        return {name: value for name, value in asdict(self).items() if name != "other_stains"}
+        return cast(Recipe, {name: value for name, value in asdict(self).items() if name != "other_stains"})
 
     @property
     def tile_um(self) -> float:

@@ -3,8 +3,8 @@
 import hashlib
 from collections.abc import Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor
+from dataclasses import replace
 from pathlib import Path
-from typing import Any
 
 import cv2
 import numpy as np
@@ -15,11 +15,11 @@ from pyutils.slides.opening import damage_reported, open_slide
 from pyutils.slides.overview import Overview, read_overview
 from pyutils.slides.reader import TileReader
 from pyutils.slides.regions import read_regions
-from pyutils.slides.scale import MAX_ENLARGEMENT, slide_scale
+from pyutils.slides.scale import MAX_ENLARGEMENT, Scale, slide_scale
 from pyutils.slides.settings import Tiling
 from pyutils.slides.slide import Slide
 from pyutils.slides.tissue import NEUTRAL, find_tissue, glass_colour, unlike_h_and_e
-from pyutils.tables.features import GRID, LEFT_OUT, failed_step
+from pyutils.tables.features import GRID, LEFT_OUT, SlideFacts, Stamp, Step
 from pyutils.task.batch import StagedSlide
 from pyutils.task.errors import SlideError
 from pyutils.task.files import sha256, written_whole
@@ -33,23 +33,25 @@ BROWN = "Much of it is brown, so it does not look like H&E."
 PAPER_GREY, PAPER_SHARE, PAPER_TILE_PX = 0.85, 0.7, 224
 
 
-def tile_slides(slides: Sequence[StagedSlide], *, tiling: Tiling, out: Path, threads: int) -> Iterator[dict[str, Any]]:
-    """Write `grids/<slide>.parquet` and `thumbnails/<slide>.jpg`, and yield each slide's row of the steps table."""
+def tile_slides(slides: Sequence[StagedSlide], *, tiling: Tiling, out: Path, threads: int) -> Iterator[Step]:
+    """Write `grids/<slide>.parquet` and `thumbnails/<slide>.jpg`, and yield each slide's step."""
     for staged in slides:
-        row: dict[str, Any] = {"slide_id": staged.slide_id, "step": "tile", "status": "ok", "tile_um": tiling.tile_um}
+        step = Step(staged.slide_id, "tile", tile_um=tiling.tile_um)
         try:
             with damage_reported(staged.path):
-                _tile_slide(staged, tiling, out, threads, row)
+                slide = open_slide(staged.path)
+                scale = slide_scale(slide.header, given=staged.mpp)
+                # A slide that fails from here on still shows its scale.
+                step = replace(step, mpp=scale.mpp, mpp_source=scale.source, warning=scale.warning)
+                step = _tile_slide(staged, slide, scale, step, tiling=tiling, out=out, threads=threads)
         except SlideError as error:
-            row |= failed_step(staged.slide_id, "tile", str(error))
-        yield row
+            step = step.failed(error)
+        yield step
 
 
-def _tile_slide(staged: StagedSlide, tiling: Tiling, out: Path, threads: int, row: dict[str, Any]) -> None:
-    """What is learned goes into `row` at once, so that a slide which fails later still shows its scale."""
-    slide = open_slide(staged.path)
-    scale = slide_scale(slide.header, given=staged.mpp)
-    row |= {"mpp": scale.mpp, "mpp_source": scale.source, "warning": scale.warning}
+def _tile_slide(
+    staged: StagedSlide, slide: Slide, scale: Scale, step: Step, *, tiling: Tiling, out: Path, threads: int
+) -> Step:
     if scale.mpp > tiling.tile_mpp * MAX_ENLARGEMENT:
         raise SlideError(
             f"At {scale.mpp:.3g} µm/px it is too coarse for tiles at {tiling.tile_mpp:g} µm/px. "
@@ -71,8 +73,7 @@ def _tile_slide(staged: StagedSlide, tiling: Tiling, out: Path, threads: int, ro
     _write_thumbnail(picture, out / "thumbnails" / f"{staged.slide_id}.jpg")
 
     if (brown := unlike_h_and_e(overview.image)) and not tiling.other_stains:
-        row |= failed_step(staged.slide_id, "tile", f"{BROWN} --other_stains keeps it.") | {"status": LEFT_OUT}
-        return
+        return replace(step.failed(f"{BROWN} --other_stains keeps it."), status=LEFT_OUT)
     grid, tissue, inked = _tissue_tiles(slide, staged.mask, overview, grid, tiling, threads)
     glass = glass_colour(overview.image)
     notes = [scale.warning]
@@ -84,15 +85,13 @@ def _tile_slide(staged: StagedSlide, tiling: Tiling, out: Path, threads: int, ro
         notes.append(BROWN)
     if scenes := slide.header.other_scenes:
         notes.append(f"The file holds {scenes + 1} scenes, and only one is used. Export each as a slide of its own.")
-    row["warning"] = " ".join(filter(None, notes)) or None
     available = len(grid)
     if tiling.max_tiles:
         sample = seeded_sample(available, size=tiling.max_tiles, seed=tiling.seed or 0, slide_id=staged.slide_id)
         grid, tissue = grid.take(sample), tissue[sample]
-    row["sha256"] = sha256(*staged.files) if staged.files else None
-    about = {
+    facts: SlideFacts = {
         "slide_id": staged.slide_id,
-        "sha256": row["sha256"],
+        "sha256": sha256(*staged.files) if staged.files else None,
         "mpp": scale.mpp,
         "tile_level0_px": grid.side,
         "width": slide.header.levels[0].width,
@@ -103,17 +102,13 @@ def _tile_slide(staged: StagedSlide, tiling: Tiling, out: Path, threads: int, ro
         "glass": glass.tolist(),
         "mask_sha256": sha256(staged.mask) if staged.mask else None,
     }
-    if staged.files:
-        # Two patients may share a slide, such as a tissue microarray, if each has a mask of their own.
-        row["content_sha256"] = hashlib.sha256(f"{about['sha256']} {about['mask_sha256']}".encode()).hexdigest()
-    provenance = {
-        "recipe": {**tiling.recipe, "tile_um": tiling.tile_um},
-        "slide": about,
-        "simulated": staged.simulated,
-    }
+    stamp = Stamp(recipe={**tiling.recipe, "tile_um": tiling.tile_um}, slide=facts, simulated=staged.simulated)
     columns = {"x": grid.corners[:, 0], "y": grid.corners[:, 1], "tissue": tissue.astype(np.float32)}
-    GRID.write(out / "grids" / f"{staged.slide_id}.parquet", columns, provenance)
-    row["n_tiles"] = len(grid)
+    GRID.write(out / "grids" / f"{staged.slide_id}.parquet", columns, stamp)
+    # Two patients may share a slide, such as a tissue microarray, if each has a mask of their own.
+    content = facts["sha256"] and hashlib.sha256(f"{facts['sha256']} {facts['mask_sha256']}".encode()).hexdigest()
+    warning = " ".join(filter(None, notes)) or None
+    return replace(step, warning=warning, n_tiles=len(grid), sha256=facts["sha256"], content_sha256=content)
 
 
 def _tissue_tiles(

@@ -2,15 +2,15 @@
 
 from dataclasses import dataclass
 from functools import cached_property
-from typing import Any
+from typing import cast
 
 import pyarrow as pa
 import pyarrow.parquet as pq
 
 from pyutils.store.places import Place
 from pyutils.store.upgrades import feature_recipe
-from pyutils.tables.features import FEATURES, SLIDE_IDENTITY, read_corners, verified_tiles
-from pyutils.tables.parquet import METADATA_KEY, Row, checked_stamp
+from pyutils.tables.features import FEATURES, SLIDE_IDENTITY, Recipe, Stamp, read_corners, verified_tiles
+from pyutils.tables.parquet import METADATA_KEY, checked_stamp
 from pyutils.task.errors import InputError
 
 # What reading a damaged file may raise.
@@ -28,34 +28,34 @@ NOT_COMPARED = (*ORIGIN, "precision", "seed", "sample_error")
 @dataclass(frozen=True)
 class FeatureFile:
     place: Place
-    about: dict[str, Any]  # its metadata, as stored
+    stamp: Stamp  # as stored
 
     @classmethod
     def read(cls, place: Place) -> "FeatureFile | None":
         """None if there is no such file, or if it does not say that it holds histosignal's features."""
         try:
             with place.open() as file:
-                stamp = (pq.read_schema(file).metadata or {}).get(METADATA_KEY)
-            about = checked_stamp(place.name, stamp, FEATURES.name)
-            return cls(place, about) if about["recipe"]["encoder"] and about["slide"]["slide_id"] else None
+                text = (pq.read_schema(file).metadata or {}).get(METADATA_KEY)
+            stamp = cast(Stamp, checked_stamp(place.name, text, FEATURES.name))
+            return cls(place, stamp) if stamp["recipe"]["encoder"] and stamp["slide"]["slide_id"] else None
         except (*DAMAGE, InputError):
             return None
 
     @property
     def key(self) -> str | None:
-        return self.about.get("key")
+        return self.stamp.get("key")
 
     @property
     def encoder(self) -> str:
-        return str(self.about["recipe"]["encoder"])
+        return self.stamp["recipe"]["encoder"]
 
     @property
     def slide_id(self) -> str:
-        return str(self.about["slide"]["slide_id"])
+        return self.stamp["slide"]["slide_id"]
 
     @cached_property
-    def recipe(self) -> Row:
-        return feature_recipe(self.about["recipe"])
+    def recipe(self) -> Recipe:
+        return feature_recipe(self.stamp["recipe"])
 
     @cached_property
     def whole_tiles(self) -> int:
@@ -68,9 +68,7 @@ class FeatureFile:
 
     @cached_property
     def positions(self) -> set[tuple[int, ...]]:
-        with self.place.open() as file:
-            corners = read_corners(file)
-        return set() if corners is None else set(map(tuple, corners.tolist()))
+        return positions_in(self.place)
 
     def is_copy_of(self, other: "FeatureFile") -> bool:
         """Whether it has that key, or else that recipe, slide and values, as a file imported from it has."""
@@ -87,8 +85,14 @@ class FeatureFile:
         unsampled = not any(map(self.recipe.get, SAMPLING))
         if differing - {*ORIGIN, *(SAMPLING if unsampled else ())}:
             return False
-        changed = not self.about["slide"].get("sha256") or not self._same_slide(other, SAME_SLIDE)
+        changed = not self.stamp["slide"].get("sha256") or not self._same_slide(other, SAME_SLIDE)
         return changed or other.positions <= self.positions
 
     def _same_slide(self, other: "FeatureFile", facts: tuple[str, ...]) -> bool:
-        return all(self.about["slide"].get(name) == other.about["slide"].get(name) for name in facts)
+        return all(self.stamp["slide"].get(name) == other.stamp["slide"].get(name) for name in facts)
+
+
+def positions_in(place: Place) -> set[tuple[int, ...]]:
+    with place.open() as file:
+        corners = read_corners(file)
+    return set() if corners is None else set(map(tuple, corners.tolist()))

@@ -6,7 +6,7 @@ Tasks read features from the work folder, where each file is kept under its key.
 import hashlib
 import json
 from collections.abc import Collection, Iterator, Mapping
-from dataclasses import dataclass
+from dataclasses import asdict, dataclass, replace
 from itertools import islice
 from pathlib import Path
 
@@ -14,7 +14,7 @@ from pyutils.store.feature_files import FeatureFile
 from pyutils.store.feature_folder import Shelf
 from pyutils.store.folders import Folders
 from pyutils.store.places import Place
-from pyutils.tables.parquet import Row
+from pyutils.tables.features import Recipe, Step
 
 # How many files of a folder are read for its recipe.
 FILES_TRIED = 5
@@ -25,7 +25,7 @@ class Wanted:
     """What the encoders of one tile geometry are to make."""
 
     keys: Mapping[str, str]  # by encoder: its half of a feature's key
-    recipes: Mapping[str, Row]
+    recipes: Mapping[str, Recipe]
     max_dropped: float
 
 
@@ -34,7 +34,7 @@ class Stored:
     """One slide's features from one encoder."""
 
     file: Place  # in the work folder
-    step: Row  # its row of the steps table, whose `file` is the copy in --outdir
+    step: Step
 
 
 class FeatureStore:
@@ -46,12 +46,12 @@ class FeatureStore:
         if reuse := folders.reuse:
             self._shelves.append(Shelf(reuse / "features" if (reuse / "features").is_folder() else reuse))
 
-    def in_work(self, encoder: str, slide_id: str, key: str) -> tuple[FeatureFile, Row] | None:
+    def in_work(self, encoder: str, slide_id: str, key: str) -> tuple[FeatureFile, Step] | None:
         """The file with this key and the row that it was added with, if the work folder has it whole."""
         folder = self._folder(encoder, slide_id, key)
         file = FeatureFile.read(folder / f"{slide_id}.parquet")
         if file and file.whole_tiles and (folder / "step.json").is_file():
-            return file, json.loads((folder / "step.json").read())
+            return file, Step(**json.loads((folder / "step.json").read()))
         return None
 
     def files(self, encoder: str, slide_id: str) -> Iterator[FeatureFile]:
@@ -62,24 +62,24 @@ class FeatureStore:
             if file := FeatureFile.read(folder / f"{slide_id}.parquet"):
                 yield file
 
-    def add(self, file: Place | Path, key: str, step: Row, *, source: Place | None = None) -> Stored:
+    def add(self, file: Place | Path, key: str, step: Step, *, source: Place | None = None) -> Stored:
         """Take in a whole feature file. `source` is the user's file that it was imported from."""
-        kept = self._folder(step["encoder"], step["slide_id"], key) / f"{step['slide_id']}.parquet"
+        kept = self._folder(str(step.encoder), step.slide_id, key) / f"{step.slide_id}.parquet"
         (Place.at(file) if isinstance(file, Path) else file).copy_to(kept, link=True)
-        (kept.parent / "step.json").write(json.dumps(step).encode())
+        (kept.parent / "step.json").write(json.dumps(asdict(step)).encode())
         added = FeatureFile.read(kept)
         assert added
         return self.publish(added, step, source=source)
 
-    def publish(self, file: FeatureFile, step: Row, *, source: Place | None = None) -> Stored:
+    def publish(self, file: FeatureFile, step: Step, *, source: Place | None = None) -> Stored:
         """See that --outdir has this file of the work folder. It never takes the place of an input."""
         if self._folders.checking:
             return Stored(file.place, step)
         is_input = source is not None and source.is_below(self._own.root)
         place = self._own.keep(file, link=self._folders.link, work=self._folders.work, may_displace=not is_input)
-        return Stored(file.place, step | {"file": f"features/{place.parent.name}/{place.name}"})
+        return Stored(file.place, replace(step, file=f"features/{place.parent.name}/{place.name}"))
 
-    def recipe(self, encoder: str, weights: str | None, slide_ids: Collection[str]) -> Row | None:
+    def recipe(self, encoder: str, weights: str | None, slide_ids: Collection[str]) -> Recipe | None:
         """How this encoder's stored features were made, if it has any with these weights. These slides' come first."""
         if self._folders.afresh:
             return None

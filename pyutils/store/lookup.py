@@ -9,9 +9,8 @@ from pyutils.slides.grid import grid_digest, read_grid
 from pyutils.store.feature_files import FeatureFile
 from pyutils.store.features import FeatureStore, Stored, Wanted
 from pyutils.store.upgrades import has_current_key
-from pyutils.tables.features import SLIDE_IDENTITY, encoded_step
-from pyutils.tables.parquet import Row
-from pyutils.task.files import write_json
+from pyutils.tables.features import SLIDE_IDENTITY, Recipe, Step, encoded_step
+from pyutils.task.records import write_record
 
 
 @dataclass(frozen=True)
@@ -26,18 +25,18 @@ class BatchFeatures:
     """What a task tells the workflow of its slides."""
 
     files: dict[str, list[str]] = field(default_factory=lambda: defaultdict(list))  # by encoder, in the work folder
-    rows: list[Row] = field(default_factory=list)  # of the steps table
+    rows: list[Step] = field(default_factory=list)  # of the steps table
     lacking: list[str] = field(default_factory=list)  # the slides that are still to be encoded
     encoded: Counter[str] = field(default_factory=Counter)  # by encoder, the slides of which a tile was encoded now
     forecast: str = ""  # of the whole run's time, if this batch is like the others
 
     def add(self, stored: Iterable[Stored]) -> None:
         for own in stored:
-            self.files[own.step["encoder"]].append(str(own.file))
+            self.files[str(own.step.encoder)].append(str(own.file))
             self.rows.append(own.step)
 
     def write(self, path: Path) -> None:
-        write_json(path, vars(self))
+        write_record(path, self)
 
 
 def look_up_batch(store: FeatureStore, grids: Path, wanted: Wanted) -> BatchFeatures:
@@ -58,32 +57,35 @@ def look_up(store: FeatureStore, grid: Path, wanted: Wanted) -> SlideFeatures:
         key = f"{digest}-{half}"
         stored = _stored(store, grid, encoder, key, wanted.recipes[encoder])
         # The limit on corrupt tiles is no part of the key, so that raising it encodes only the slides that it failed.
-        if stored and (dropped := stored.step["n_dropped"]) / (dropped + stored.step["n_tiles"]) <= wanted.max_dropped:
+        if (
+            stored
+            and (dropped := stored.step.n_dropped or 0) / (dropped + (stored.step.n_tiles or 0)) <= wanted.max_dropped
+        ):
             slide.stored[encoder] = stored
         else:
             slide.lacking[encoder] = key
     return slide
 
 
-def _stored(store: FeatureStore, grid: Path, encoder: str, key: str, recipe: Row) -> Stored | None:
+def _stored(store: FeatureStore, grid: Path, encoder: str, key: str, recipe: Recipe) -> Stored | None:
     if found := store.in_work(encoder, grid.stem, key):
         return store.publish(*found)
     for file in store.files(encoder, grid.stem):
-        if (file.key == key or not has_current_key(file.about)) and file.whole_tiles and matches(file, grid, recipe):
-            sample, tiles = file.about.get("sample"), file.whole_tiles
+        if (file.key == key or not has_current_key(file.stamp)) and file.whole_tiles and matches(file, grid, recipe):
+            sample, tiles = file.stamp.get("sample"), file.whole_tiles
             dropped = sample["dropped"] if sample else len(read_grid(grid)[0]) - tiles
             step = encoded_step(grid.stem, encoder, tile_um=file.recipe["tile_um"], tiles=tiles, dropped=dropped)
             return store.add(file.place, key, step)
     return None
 
 
-def matches(file: FeatureFile, grid: Path, recipe: Row) -> bool:
+def matches(file: FeatureFile, grid: Path, recipe: Recipe) -> bool:
     """Whether a file is what this grid and this encoder's recipe would give."""
-    tiles, about = read_grid(grid)
+    tiles, stamp = read_grid(grid)
     return (
-        all(file.recipe.get(name) == value for name, value in {**about["recipe"], **recipe}.items())
-        and all(file.about["slide"].get(name) == about["slide"][name] for name in SLIDE_IDENTITY)
-        and file.about["simulated"] == about["simulated"]
+        all(file.recipe.get(name) == value for name, value in {**stamp["recipe"], **recipe}.items())
+        and all(file.stamp["slide"].get(name) == stamp["slide"].get(name) for name in SLIDE_IDENTITY)
+        and file.stamp["simulated"] == stamp["simulated"]
         # Corrupt tiles are missing from the features, so the grid may have more.
         and file.positions <= set(map(tuple, tiles.corners.tolist()))
     )

@@ -10,6 +10,7 @@ import pyarrow.parquet as pq
 
 from pyutils.readers.tcga_sites import real_site
 from pyutils.store.places import Place
+from pyutils.tables.features import Recipe, Stamp
 from pyutils.tables.parquet import METADATA_KEY
 
 # 10324bf left no list of its results, so they are known by their names.
@@ -45,14 +46,14 @@ TRACE_COLUMNS = b"task_id\thash\tnative_id\tname\tstatus\texit\tsubmit\tduration
 TRACE_COLUMNS += b"peak_vmem\trchar\twchar\tstart\tcomplete"
 
 
-def feature_recipe(recipe: Mapping[str, Any]) -> dict[str, Any]:
+def feature_recipe(recipe: Recipe) -> Recipe:
     """Features that were encoded before recipes had versions are of version 1. Imported ones have none."""
-    return {"pixel_version": 1, "loader_version": 1, **recipe} if "weights_sha256" in recipe else dict(recipe)
+    return {"pixel_version": 1, "loader_version": 1, **recipe} if "weights_sha256" in recipe else recipe.copy()
 
 
-def has_current_key(about: Mapping[str, Any]) -> bool:
+def has_current_key(stamp: Stamp) -> bool:
     """Whether a feature file's key is made as it is today. If not, only its recipe and its tiles say what it is."""
-    return "pixel_version" in about["recipe"]
+    return "pixel_version" in stamp["recipe"]
 
 
 def run_parameters(stored: Mapping[str, Any]) -> dict[str, Any]:

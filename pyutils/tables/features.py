@@ -2,47 +2,128 @@
 
 from collections.abc import Container, Iterator
 from contextlib import contextmanager
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from pathlib import Path
+from typing import Annotated, Final, Literal, NotRequired, cast
 
 import numpy as np
 import pyarrow as pa
 import pyarrow.parquet as pq
+from typing_extensions import TypedDict
 
-from pyutils.tables.parquet import Kind, Provenance, as_lists, as_matrix
+from pyutils.tables.parquet import Provenance, Table, as_lists, as_matrix
 from pyutils.task.files import written_whole
 
-GRID = Kind("tile_grid", pa.schema({"x": pa.int64(), "y": pa.int64(), "tissue": pa.float32()}))
-FEATURES = Kind("tile_features", pa.schema({"x": pa.int64(), "y": pa.int64(), "embedding": pa.list_(pa.float32())}))
 
-# One row for each slide in each step that handled it: tile, encode or import.
-STEPS = Kind(
-    "slide_steps",
-    pa.schema(
-        {
-            "slide_id": pa.string(),
-            "step": pa.string(),
-            "encoder": pa.string(),
-            "status": pa.string(),
-            "reason": pa.string(),
-            "warning": pa.string(),
-            "mpp": pa.float64(),
-            "mpp_source": pa.string(),
-            "tile_um": pa.float64(),
-            "n_tiles": pa.int64(),
-            "n_dropped": pa.int64(),
-            "read_s": pa.float64(),
-            "wait_s": pa.float64(),
-            "model_s": pa.float64(),
-            "sha256": pa.string(),
-            "content_sha256": pa.string(),
-            "file": pa.string(),
-        }
-    ),
-)
+@dataclass(frozen=True)
+class GridTile:
+    x: int
+    y: int
+    tissue: Annotated[float, pa.float32()]
 
-# Beside ok and failed: the status of a sound slide that a step found not to belong in the cohort.
-LEFT_OUT = "left_out"
+
+@dataclass(frozen=True)
+class EncodedTile:
+    x: int | None
+    y: int | None
+    embedding: Annotated[np.ndarray, pa.list_(pa.float32())]
+
+
+@dataclass(frozen=True)
+class Step:
+    """One slide in one step that handled it."""
+
+    slide_id: str
+    step: Literal["tile", "encode", "import"]
+    encoder: str | None = None
+    status: Literal["ok", "failed", "left_out"] = "ok"
+    reason: str | None = None
+    warning: str | None = None
+    mpp: float | None = None
+    mpp_source: str | None = None
+    tile_um: float | None = None
+    n_tiles: int | None = None
+    n_dropped: int | None = None
+    read_s: float | None = None
+    wait_s: float | None = None
+    model_s: float | None = None
+    sha256: str | None = None
+    content_sha256: str | None = None
+    file: str | None = None  # of its features, in --outdir
+
+    def failed(self, reason: object) -> "Step":
+        return replace(self, status="failed", reason=str(reason), n_tiles=0)
+
+
+class Recipe(TypedDict, total=False):
+    """How tiles were laid and encoded. A grid has the first group, and imported features what their file told."""
+
+    tile_px: int
+    tile_mpp: float
+    tile_um: float
+    tissue_mask: str
+    min_tissue: float
+    max_tiles: int | None
+    seed: int | None
+
+    encoder: str
+    dimensions: int
+    source: str | None
+    revision: str
+    weights_sha256: str | None
+    pooling: str
+    mean: list[int | float] | None
+    std: list[int | float] | None
+    crop_px: int
+    precision: str
+    resampling: str
+    apply_icc: bool
+    sample_error: float
+    pixel_version: int
+    loader_version: int
+
+    tile_weights_sha256: str | None  # of the encoder below a slide encoder
+    made_by: str | None  # the encoder that another tool's file names
+    columns: list[str]  # of a table of embeddings
+
+
+class SlideFacts(TypedDict, total=False):
+    """Sizes are in level-0 pixels. Imported features have only some of these."""
+
+    slide_id: str
+    sha256: str | None
+    mask_sha256: str | None
+    mpp: float | None
+    tile_level0_px: int
+    width: int
+    height: int
+    bounds: dict[str, int]  # the scanned area's x, y, width and height
+    tissue_tiles: int  # before any sample was drawn
+    inked_tiles: int
+    glass: list[float]
+
+
+class SampleFacts(TypedDict):
+    dropped: int
+    squared_error: float
+
+
+class Stamp(TypedDict):
+    """What a grid or a feature file says of itself."""
+
+    recipe: Recipe
+    slide: SlideFacts
+    simulated: bool
+    key: NotRequired[str | None]
+    sample: NotRequired[SampleFacts]  # with --stable_mean
+    bag: NotRequired[dict[str, int]]  # the tiles and the seed of a sample to train on
+
+
+GRID = Table("tile_grid", GridTile)
+FEATURES = Table("tile_features", EncodedTile)
+STEPS = Table("slide_steps", Step)
+# The status of a sound slide that does not belong in the cohort.
+LEFT_OUT: Final = "left_out"
 
 ROW_GROUP_BYTES = 4 << 20
 # Arrow needs several times the memory of what it reads at once.
@@ -51,21 +132,17 @@ BLOCK_TILES = 128
 SLIDE_IDENTITY = ("slide_id", "sha256", "mpp", "tile_level0_px", "tissue_tiles", "mask_sha256")
 
 
-def failed_step(slide_id: str, step: str, reason: str) -> dict[str, object]:
-    return {"slide_id": slide_id, "step": step, "status": "failed", "reason": reason, "n_tiles": 0}
+def grid_stamp(path: Path) -> Stamp:
+    return cast(Stamp, GRID.provenance(path))
 
 
-def encoded_step(slide_id: str, encoder: str, *, tile_um: float, tiles: int, dropped: int) -> dict[str, object]:
-    return {
-        "slide_id": slide_id,
-        "step": "encode",
-        "encoder": encoder,
-        "status": "ok",
-        "warning": f"{dropped} corrupt tiles were dropped." if dropped else None,
-        "tile_um": tile_um,
-        "n_tiles": tiles,
-        "n_dropped": dropped,
-    }
+def feature_stamp(path: Path) -> Stamp:
+    return cast(Stamp, FEATURES.provenance(path))
+
+
+def encoded_step(slide_id: str, encoder: str, *, tile_um: float, tiles: int, dropped: int) -> Step:
+    warning = f"{dropped} corrupt tiles were dropped." if dropped else None
+    return Step(slide_id, "encode", encoder, warning=warning, tile_um=tile_um, n_tiles=tiles, n_dropped=dropped)
 
 
 class FeatureWriter:
@@ -132,17 +209,17 @@ def read_corners(path: Path | pa.NativeFile) -> np.ndarray | None:
 
 @dataclass(frozen=True)
 class SlideFeatures:
-    """One slide's tiles in file order. `about` is what the file says of the slide."""
+    """One slide's tiles in file order."""
 
     slide_id: str
     embeddings: np.ndarray  # (tiles, dimensions)
     corners: np.ndarray | None = None  # (tiles, 2)
-    about: Provenance = field(default_factory=dict)
+    facts: SlideFacts = field(default_factory=SlideFacts)
 
     @property
     def qupath_origin(self) -> tuple[int, int]:
         """QuPath shows only the scanned area, and counts from its corner."""
-        bounds = self.about.get("bounds") or {"x": 0, "y": 0}
+        bounds = self.facts.get("bounds") or {"x": 0, "y": 0}
         return bounds["x"], bounds["y"]
 
 
@@ -152,7 +229,7 @@ def read_slide(path: Path) -> SlideFeatures:
         if not start:
             embeddings = np.empty((len(embeddings), block.shape[1]), np.float32)
         embeddings[start : (start := start + len(block))] = block
-    return SlideFeatures(path.stem, embeddings, read_corners(path), FEATURES.provenance(path)["slide"])
+    return SlideFeatures(path.stem, embeddings, read_corners(path), feature_stamp(path)["slide"])
 
 
 def slides_in(folder: Path, wanted: Container[str]) -> Iterator[SlideFeatures]:

@@ -28,8 +28,8 @@ def test_each_embedding_belongs_to_its_own_slide_and_place(slides, threads):
         corners, embeddings = stored(path)
         expected = [section(seed=seed)[y : y + 224, x : x + 224].mean(axis=(0, 1)) / 255 for x, y in corners]
         np.testing.assert_allclose(embeddings, expected, atol=0.004)
-        assert (row["slide_id"], row["status"], row["n_tiles"]) == (path.stem, "ok", 9)
-        assert min(row["read_s"], row["wait_s"], row["model_s"]) > 0
+        assert (row.slide_id, row.status, row.n_tiles) == (path.stem, "ok", 9)
+        assert min(row.read_s, row.wait_s, row.model_s) > 0
 
 
 def test_one_read_feeds_every_encoder(slides, monkeypatch):
@@ -37,7 +37,7 @@ def test_one_read_feeds_every_encoder(slides, monkeypatch):
     monkeypatch.setattr(TileReader, "read", lambda self, block, *rest: reads.append(block) or read(self, block, *rest))
     (rows,) = encode(slides[:1], CpuEngine([embedder(MeanColour(), name) for name in "ab"], threads=2))
     assert sorted(reads) == [0, 1, 2]
-    assert [row["encoder"] for row in rows] == ["a", "b"]
+    assert [row.encoder for row in rows] == ["a", "b"]
     np.testing.assert_array_equal(stored(slides[0], "a")[1], stored(slides[0], "b")[1])
 
 
@@ -57,10 +57,10 @@ def test_corrupt_tiles_are_counted_and_a_ruined_slide_leaves_the_rest_of_its_bat
     corrupt(slides[0], range(25))
     corrupt(slides[1], [18])
     (ruined,), (damaged,), (sound,) = encode(slides, CpuEngine([embedder(MeanColour())], threads=2), max_dropped=0.2)
-    assert (ruined["status"], ruined["reason"][:30]) == ("failed", "9 of its 9 tiles are corrupt. ")
-    assert (damaged["status"], damaged["n_tiles"], damaged["n_dropped"]) == ("ok", 8, 1)
+    assert (ruined.status, ruined.reason[:30]) == ("failed", "9 of its 9 tiles are corrupt. ")
+    assert (damaged.status, damaged.n_tiles, damaged.n_dropped) == ("ok", 8, 1)
     assert [672, 672] not in stored(slides[1])[0].tolist()
-    assert sound["n_tiles"] == 9
+    assert sound.n_tiles == 9
     assert sorted(path.name for path in (slides[0].parent / "features" / "stand_in").iterdir()) == [
         "s1.parquet",
         "s2.parquet",
@@ -70,14 +70,14 @@ def test_corrupt_tiles_are_counted_and_a_ruined_slide_leaves_the_rest_of_its_bat
 def test_a_slide_that_no_longer_opens_fails_alone(slides):
     slides[1].write_text("gone")
     rows = encode(slides, CpuEngine([embedder(MeanColour())], threads=2))
-    assert [row["status"] for (row,) in rows] == ["ok", "failed", "ok"]
+    assert [row.status for (row,) in rows] == ["ok", "failed", "ok"]
 
 
 def test_output_that_is_not_finite_is_never_stored(slides):
     engine = CpuEngine([embedder(network := MeanColour())], threads=1)
     network.register_forward_hook(lambda _module, _inputs, output: output * torch.nan)
     ((row,),) = encode(slides[:1], engine)
-    assert "not finite" in row["reason"]
+    assert "not finite" in row.reason
 
 
 def test_the_same_tissue_at_20x_and_40x_gives_the_same_grid_and_nearly_the_same_embeddings(

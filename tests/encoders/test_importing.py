@@ -56,7 +56,7 @@ def test_each_tools_file_is_stored_with_level_0_corners_where_it_has_them(tmp_pa
     (row,) = import_slides([StagedSlide("s", tmp_path / name, mpp=0.25, encoder="e")], out=tmp_path)
     path = tmp_path / "features" / "e" / "s.parquet"
     table = pd.read_parquet(path)
-    assert (row["status"], row["n_tiles"], FEATURES.provenance(path)["recipe"].get("tile_um")) == ("ok", 3, tile_um)
+    assert (row.status, row.n_tiles, FEATURES.provenance(path)["recipe"].get("tile_um")) == ("ok", 3, tile_um)
     np.testing.assert_array_equal(np.stack(table["embedding"]), VALUES)
     np.testing.assert_array_equal(table[["x", "y"]], CORNERS if has_corners else np.full((3, 2), np.nan))
 
@@ -106,8 +106,8 @@ def test_pickled_objects_are_refused_and_not_run(tmp_path, name):
 def test_an_unusable_file_gets_a_failed_row(tmp_path, datasets, reason):
     hdf5(tmp_path / "s.h5", **{name: (data, {}) for name, data in datasets.items()})
     (row,) = import_slides([StagedSlide("s", tmp_path / "s.h5", encoder="e")], out=tmp_path)
-    assert row["status"] == "failed"
-    assert reason in row["reason"]
+    assert row.status == "failed"
+    assert reason in row.reason
 
 
 def test_our_features_come_back_from_their_parquet_and_from_their_export(tmp_path):

@@ -69,7 +69,7 @@ def slide(tmp_path):
     path = write_slide(tmp_path / "s.tif", np.tile(section(fat=0)[224:896, 224:896], (6, 6, 1)), downsamples=[1, 8])
     staged = StagedSlide("s", path, files=[path])
     (row,) = tile_slides([staged], tiling=Tiling(224, 0.5), out=tmp_path, threads=1)
-    assert row["n_tiles"] == 324
+    assert row.n_tiles == 324
     return path
 
 
@@ -78,7 +78,7 @@ def test_a_later_run_encodes_only_the_tiles_that_a_sample_lacks(slide):
     assert encoded(slide)[0] == 324
     whole = stored(slide)
     count, row = encoded(slide, sample_error=1 / 100)
-    assert (count, row["n_tiles"], row["n_dropped"]) == (128, 128, 0)
+    assert (count, row.n_tiles, row.n_dropped) == (128, 128, 0)
     assert encoded(slide, earlier=[file])[0] == 324 - 128
     for now, before in zip(stored(slide), whole, strict=True):
         np.testing.assert_allclose(now, before, rtol=1e-6)
@@ -89,4 +89,4 @@ def test_a_later_run_encodes_only_the_tiles_that_a_sample_lacks(slide):
 def test_corrupt_tiles_count_against_the_sample_and_not_the_slide(slide):
     corrupt(slide, range(3))
     row = encoded(slide, sample_error=1e-9)[1]
-    assert (row["n_tiles"], row["n_dropped"]) == (316, 8)
+    assert (row.n_tiles, row.n_dropped) == (316, 8)

@@ -26,7 +26,7 @@ def test_it_gives_its_tissue_in_its_colours(tmp_path, public_data, name, tiles, 
     path = tmp_path / name.partition("/")[2]
     shutil.copyfile(public_data / "failing_inputs" / name, path)
     row, corners = tile(path)
-    assert (row["mpp"], len(corners), (row["warning"] or "").partition(",")[0]) == (0.5, tiles, warning)
+    assert (row.mpp, len(corners), (row.warning or "").partition(",")[0]) == (0.5, tiles, warning)
     if colour:
         pixels = read_all(path, 0.5, grid=TileGrid(corners, 224))[1]
         np.testing.assert_allclose(pixels.mean(axis=(0, 1, 2)), colour, atol=1)
@@ -49,11 +49,11 @@ def test_channels_in_any_order_are_read_by_their_names_and_dyes_are_refused(tmp_
 
     grid, tiles = read_all(write("Blue", "Green", "Red"), 0.5)
     np.testing.assert_array_equal(tiles, [section()[y : y + 224, x : x + 224] for x, y in grid.corners])
-    assert "not one 8-bit RGB image" in tile(write("DAPI", "FITC", "TRITC"))[0]["reason"]
+    assert "not one 8-bit RGB image" in tile(write("DAPI", "FITC", "TRITC"))[0].reason
 
 
 def test_a_second_page_of_tissue_in_a_plain_tiff_is_warned_of(tmp_path):
     with tifffile.TiffWriter(tmp_path / "s.tif") as tiff:
         for image in (section(), section(4)):
             tiff.write(image, tile=(256, 256), resolution=(2e4, 2e4), resolutionunit="CENTIMETER", metadata=None)
-    assert "2 scenes" in tile(tmp_path / "s.tif")[0]["warning"]
+    assert "2 scenes" in tile(tmp_path / "s.tif")[0].warning

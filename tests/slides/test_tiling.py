@@ -18,7 +18,7 @@ TISSUE = lattice(range(1, 4), range(1, 4))
 @pytest.mark.parametrize(("mpp", "side"), [(0.5, 224), (0.25, 448), (0.265, 423)])
 def test_tiles_cover_the_same_microns_at_any_scale(tmp_path, mpp, side):
     row, corners = tile(write_slide(tmp_path / "s.tif", rescanned(section(), mpp), mpp))
-    assert (row["mpp"], row["n_tiles"]) == (pytest.approx(mpp), 9)
+    assert (row.mpp, row.n_tiles) == (pytest.approx(mpp), 9)
     assert corners.tolist() == lattice(range(1, 4), range(1, 4), side)
     about = GRID.provenance(tmp_path / "grids" / "s.parquet")
     assert (about["slide"]["tile_level0_px"], about["recipe"]["tile_um"]) == (side, 112)
@@ -26,9 +26,9 @@ def test_tiles_cover_the_same_microns_at_any_scale(tmp_path, mpp, side):
 
 def test_the_scale_comes_from_the_file_unless_the_user_gives_one(tmp_path):
     path = write_slide(tmp_path / "a b (1).svs", section(), aperio="|AppMag = 20|MPP = 0.05")
-    assert "no slide scanner gives" in tile(path)[0]["reason"]
+    assert "no slide scanner gives" in tile(path)[0].reason
     row, corners = tile(path, mpp=0.5)
-    assert (row["mpp_source"], corners.tolist()) == ("samplesheet", TISSUE)
+    assert (row.mpp_source, corners.tolist()) == ("samplesheet", TISSUE)
 
 
 def test_ome_tiff_gives_its_own_scale_and_pyramid(tmp_path):
@@ -38,13 +38,13 @@ def test_ome_tiff_gives_its_own_scale_and_pyramid(tmp_path):
         tiff.write(section()[::4, ::4], subfiletype=1, tile=(256, 256), compression="jpeg")
     assert [level.downsample for level in open_slide(tmp_path / "s.ome.tif").header.levels] == [1, 4]
     row, corners = tile(tmp_path / "s.ome.tif")
-    assert (row["mpp"], row["mpp_source"], corners.tolist()) == (0.5, "OME PhysicalSize", TISSUE)
+    assert (row.mpp, row.mpp_source, corners.tolist()) == (0.5, "OME PhysicalSize", TISSUE)
 
 
 @pytest.mark.parametrize("name", ["s.png", "s.jpg"])
 def test_a_flat_image_needs_a_scale_whatever_its_dpi(tmp_path, name):
     Image.fromarray(section()).save(tmp_path / name, dpi=(50800, 50800))
-    assert "records no scale" in tile(tmp_path / name)[0]["reason"]
+    assert "records no scale" in tile(tmp_path / name)[0].reason
     assert tile(tmp_path / name, mpp=0.5)[1].tolist() == TISSUE
 
 
@@ -61,7 +61,7 @@ def test_transparent_areas_are_glass(tmp_path, name):
 
 def test_a_slide_with_bounds_and_unscanned_areas_is_tiled_in_level_0_coordinates(tmp_path):
     row, corners = tile(write_mrxs(tmp_path / "s.mrxs", section()))
-    assert (row["mpp"], (corners - (768, 512)).tolist()) == (0.5, TISSUE)
+    assert (row.mpp, (corners - (768, 512)).tolist()) == (0.5, TISSUE)
 
 
 def test_a_slide_with_no_pyramid_is_read_in_blocks(tmp_path, monkeypatch):
@@ -76,7 +76,7 @@ def test_a_slide_with_no_pyramid_is_read_in_blocks(tmp_path, monkeypatch):
 def test_pale_tissue_is_kept_where_the_papers_rule_loses_it(tmp_path, look):
     path = write_slide(tmp_path / "s.tif", section(**look))
     assert tile(path)[1].tolist() == TISSUE
-    assert "No tile is dark enough" in tile(path, tissue_mask="paper")[0]["reason"]
+    assert "No tile is dark enough" in tile(path, tissue_mask="paper")[0].reason
 
 
 @pytest.mark.parametrize("tint", [(0.9, 0.9, 0.9), (1, 0.94, 0.98), (0.97, 1, 0.95)])
@@ -91,7 +91,7 @@ def test_a_smooth_haze_of_stain_on_the_glass_is_not_tissue(tmp_path):
 
 
 def test_a_picture_with_no_glass_is_all_tissue(tmp_path):
-    assert tile(write_slide(tmp_path / "s.tif", section()[224:896, 224:896]))[0]["n_tiles"] == 9
+    assert tile(write_slide(tmp_path / "s.tif", section()[224:896, 224:896]))[0].n_tiles == 9
 
 
 @pytest.mark.parametrize("ink", [(30, 70, 170), (40, 130, 90), (35, 35, 38), (205, 35, 45), (140, 190, 225)])
@@ -100,7 +100,7 @@ def test_pen_is_dropped_on_glass_and_on_tissue(tmp_path, ink):
     image[:, :150] = image[960:1100] = ink
     row, corners = tile(write_slide(tmp_path / "s.tif", image))
     assert corners.tolist() == lattice(range(1, 5), range(1, 4))
-    assert "look like pen ink" in row["warning"]
+    assert "look like pen ink" in row.warning
 
 
 def test_dust_and_shadows_are_not_tissue(tmp_path):
@@ -182,15 +182,15 @@ def test_a_mask_image_of_any_resolution(tmp_path):
     Image.fromarray(mask[:25]).save(tmp_path / "half.png")
     path = write_slide(tmp_path / "s.tif", section())
     assert tile(path, mask=tmp_path / "m.png")[1].tolist() == lattice(range(2, 5), [1])
-    assert "another shape" in tile(path, mask=tmp_path / "half.png")[0]["reason"]
+    assert "another shape" in tile(path, mask=tmp_path / "half.png")[0].reason
     (tmp_path / "m.png").write_text("damaged")
-    assert "Its mask m.png cannot be read" in tile(path, mask=tmp_path / "m.png")[0]["reason"]
+    assert "Its mask m.png cannot be read" in tile(path, mask=tmp_path / "m.png")[0].reason
 
 
 def test_a_mask_past_the_limit_is_refused_by_its_size(tmp_path, write, monkeypatch):
     monkeypatch.setattr("pyutils.readers.geojson.MAX_JSON_BYTES", 10)
     path = write_slide(tmp_path / "s.tif", section())
-    assert "has over 10 bytes" in tile(path, mask=write("m.geojson", " " * 11))[0]["reason"]
+    assert "has over 10 bytes" in tile(path, mask=write("m.geojson", " " * 11))[0].reason
 
 
 @pytest.mark.parametrize("level", [0, 1])
@@ -221,17 +221,17 @@ UNUSABLE = {
 def test_an_unusable_slide_gets_a_row_with_its_reason_and_no_grid(tmp_path, reason):
     UNUSABLE[reason](tmp_path / "s.tif")
     row, _ = tile(tmp_path / "s.tif")
-    assert (row["status"], row["n_tiles"]) == ("failed", 0)
-    assert reason in row["reason"]
+    assert (row.status, row.n_tiles) == ("failed", 0)
+    assert reason in row.reason
     assert not (tmp_path / "grids").exists()
 
 
 def test_an_mrxs_file_without_its_folder_says_so(write):
-    assert "Put the folder 's' beside" in tile(write("s.mrxs", "x"))[0]["reason"]
+    assert "Put the folder 's' beside" in tile(write("s.mrxs", "x"))[0].reason
 
 
 def test_a_flat_image_past_the_limit_is_refused_before_it_is_decoded(tmp_path, monkeypatch):
     monkeypatch.setattr(flat_image, "MAX_PIXELS", 1000)
     Image.fromarray(section()).save(tmp_path / "s.png")
     (tmp_path / "s.png").write_bytes((tmp_path / "s.png").read_bytes()[:200])
-    assert "over the limit of 1,000" in tile(tmp_path / "s.png", mpp=0.5)[0]["reason"]
+    assert "over the limit of 1,000" in tile(tmp_path / "s.png", mpp=0.5)[0].reason

@@ -68,7 +68,7 @@ class Cohort:
         made, self.summary = batch.encode_batch(
             lacking, batch.EncodingTask(folders, task / "grids", job, [encoder], {}, task)
         )
-        self.rows = {row["slide_id"]: row for row in found.rows + made.rows}
+        self.rows = {row.slide_id: row for row in found.rows + made.rows}
         return {path.rpartition("/")[2][0]: path for path in found.files["e"] + made.files["e"]}
 
     def stored(self):
@@ -101,10 +101,10 @@ def test_another_recipe_is_stored_beside_the_first_and_encodes_only_tiles_that_a
     assert (cohort.tiles >= encoded > 0 or cohort.tiles == 0 == encoded, len(cohort.stored())) == (True, 4)
     assert f" {cohort.tiles} tiles" in cohort.summary
     assert cohort.stored().items() > before.items()
-    assert cohort.rows["a"]["file"] in cohort.stored().keys() - before.keys()
+    assert cohort.rows["a"].file in cohort.stored().keys() - before.keys()
     cohort.drop_work()
     cohort.run()
-    assert (cohort.tiles, cohort.rows["a"]["file"]) == (0, "features/e/a.parquet")
+    assert (cohort.tiles, cohort.rows["a"].file) == (0, "features/e/a.parquet")
 
 
 def test_whole_features_take_the_plain_name_from_a_sample_and_so_does_a_changed_slide(cohort):
@@ -228,7 +228,7 @@ def tiles_in(paths):
     """Each tile, by all that decides its embedding."""
     files = [FeatureFile.read(Place.at(path)) for path in paths]
     return {
-        (file.about["slide"]["sha256"], file.recipe["tile_mpp"], file.recipe["resampling"], position)
+        (file.stamp["slide"]["sha256"], file.recipe["tile_mpp"], file.recipe["resampling"], position)
         for file in files
         for position in file.positions
     }
