@@ -9,7 +9,7 @@ from typing import Any
 from pyutils.display.overlays import Picture, as_jpeg, jpeg_uri, overlay
 from pyutils.display.section import Handed
 from pyutils.display.sharing import Safe, only
-from pyutils.tables.features import GRID, STEPS
+from pyutils.tables.features import STEPS, grid_stamp
 from pyutils.tables.results import MEASUREMENTS, QUALITY, STATUS, SlideQuality, SlideStatus, write_with_tsv
 from pyutils.task.files import written_whole
 
@@ -54,7 +54,7 @@ def read_slides(handed: Handed, measurements: Sequence[Path]) -> Slides:
     failed = [slide for slide in status if slide.status == "failed" and not slide.left_out]
     pictured = [slide for slide in status if slide.slide_id in handed.pictures]
     grids = [grids[0] for _, grids in handed.pictures.values() if grids]
-    seconds = STEPS.read(handed.cohort / "steps.parquet").to_pandas().set_index("encoder")
+    seconds = STEPS.frame(handed.cohort / "steps.parquet").set_index("encoder")
     seconds = seconds[["read_s", "wait_s", "model_s"]].where(seconds["model_s"] > 0, axis=0).groupby("encoder").sum()
     quality = _quality(measurements)
     write_with_tsv(QUALITY, out / "quality.parquet", list(quality.values()), {"simulated": handed.simulated})
@@ -64,7 +64,7 @@ def read_slides(handed: Handed, measurements: Sequence[Path]) -> Slides:
             usable=len(usable),
             failed=len(failed),
             left_out=sum(slide.left_out for slide in status),
-            masked=sum(bool(GRID.provenance(grid)["slide"]["mask_sha256"]) for grid in grids),
+            masked=sum(bool(grid_stamp(grid)["slide"]["mask_sha256"]) for grid in grids),
             tiles=sum(slide.n_tiles for slide in usable),
             dropped_tiles=sum(slide.n_dropped for slide in usable),
         ),
@@ -88,7 +88,7 @@ def _write_overlays(
     shown: list[tuple[SlideStatus, str]] = []
     for slide in sorted(slides, key=lambda slide: (slide.status == "ok", not slide.warning, slide.slide_id)):
         thumbnail, grids = pictures[slide.slide_id]
-        grid = min(grids, key=lambda path: GRID.provenance(path)["recipe"]["tile_um"], default=None)
+        grid = min(grids, key=lambda path: grid_stamp(path)["recipe"]["tile_um"], default=None)
         with written_whole(folder / thumbnail.name) as partial:
             partial.write_bytes(as_jpeg(overlay(thumbnail, grid)))
         if len(shown) < MAX_PICTURES:
