@@ -19,7 +19,9 @@ workflow HANDOVER {
     }
     tables = study.slides.mix(study.cohort).flatten().collect()
     tilings = study.tiled.map { _meta, tiling -> tiling }.toList()
+    def training = study.plan.flatMap { plan -> plan.saved.cohort.collect { uri -> Locations.resolve(uri, workflow.launchDir) } }
     named = handed
+        .mix(training.map { file -> [[analysis: 'cohort', name: 'training', owner: file.baseName], file] })
         .mix(study.pooled.filter { meta, _file -> meta.pooling == 'mean' }.map { meta, file -> [[analysis: 'cohort', name: 'means', owner: meta.encoder], file] })
         .map { meta, path -> [meta: meta, path: path] }
         .toSortedList { a, b -> a.meta.toString() <=> b.meta.toString() }

@@ -32,6 +32,8 @@ STYLE: dict[Any, Any] = {
     "axes.spines.right": False,
     "legend.frameon": False,
     "legend.fontsize": 9,
+    # An offset would label 1,999 and 2,000 as -1 and 0.
+    "axes.formatter.useoffset": False,
     "axes.titlelocation": "left",
     "axes.titleweight": "bold",
     "svg.hashsalt": "histosignal",
@@ -55,6 +57,11 @@ class Drawn:
         """Safe as a file's. Names that differ only in what was replaced must not share one."""
         safe = re.sub(r"[^A-Za-z0-9_.-]+", "_", text := "-".join(self.parts))[:150]
         return safe if safe == text else _marked(safe, text)
+
+    @property
+    def width_pt(self) -> int:
+        """The width at which its text has the size that it was drawn in."""
+        return int(re.findall(rb'<svg [^>]*?width="(\d+)', self.svg[:1000])[0])
 
     @property
     def uri(self) -> str:

@@ -3,8 +3,9 @@
 from dataclasses import dataclass, field
 
 NEXTFLOW = "Di Tommaso et al., Nextflow enables reproducible computational workflows. Nature Biotechnology 35, 316–319 (2017). https://doi.org/10.1038/nbt.3820"  # fmt: skip # noqa: E501
-ATLAS = "What Carries the Signal in Pathology Foundation-Model Atlases? A Patient-Level Controlled Benchmark in Breast Cancer."  # fmt: skip # noqa: E501
-GECKO = "Kapse et al., GECKO: Gigapixel Vision-Concept Contrastive Pretraining in Histopathology. ICCV (2025). https://arxiv.org/abs/2504.01009"  # fmt: skip # noqa: E501
+ATLAS = "Ndubuisi, What Carries the Signal in Pathology Foundation-Model Atlases? A Patient-Level Controlled Benchmark in Breast Cancer. arXiv (2026). https://doi.org/10.48550/arXiv.2608.00105"  # fmt: skip # noqa: E501
+GECKO = "Kapse et al., GECKO: Gigapixel Vision-Concept Contrastive Pretraining in Histopathology. ICCV (2025). https://doi.org/10.48550/arXiv.2504.01009"  # fmt: skip # noqa: E501
+TRIPOD = "Collins et al., TRIPOD+AI statement: updated guidance for reporting clinical prediction models that use regression or machine learning methods. BMJ 385, e078378 (2024). https://doi.org/10.1136/bmj-2023-078378"  # fmt: skip # noqa: E501
 GSEAPY = "Fang, Liu and Peltz, GSEApy. Bioinformatics 39, btac757 (2023). https://doi.org/10.1093/bioinformatics/btac757"  # fmt: skip # noqa: E501
 # By the address in an encoder's record.
 AUTHORS = {
@@ -25,6 +26,9 @@ AUTHORS = {
     "https://arxiv.org/abs/2506.09022": "Shao et al. (2025)",
     "https://arxiv.org/abs/2408.02859": "Jaume et al. (2024)",
     "https://arxiv.org/abs/2303.15343": "Zhai et al. (2023)",
+    "https://arxiv.org/abs/2501.16239": "Filiot et al. (2025)",
+    "https://doi.org/10.1038/s41551-025-01488-4": "Ma et al., Nature Biomedical Engineering (2025)",
+    "https://doi.org/10.1038/s41467-025-66220-x": "Xu et al., Nature Communications (2025)",
 }
 # The encoders as their makers write them.
 TITLES = {
@@ -52,6 +56,12 @@ class Methods:
     def text(self) -> str:
         numbered = "\n".join(f"[{number}] {text}" for number, text in enumerate(self.references, 1))
         return "\n\n".join([*self.paragraphs, numbered]) + "\n"
+
+
+def reference_to(encoder: str, paper: str) -> str:
+    """From the address in its record. Every paper at arXiv has a DOI that is made from its number."""
+    address = paper.replace("https://arxiv.org/abs/", "https://doi.org/10.48550/arXiv.")
+    return ". ".join(filter(None, [AUTHORS.get(paper), titled(encoder), address]))
 
 
 def listed(names: list[str]) -> str:

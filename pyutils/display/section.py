@@ -1,12 +1,13 @@
 """What an analysis gives the report, and what the report hands it."""
 
 from collections import defaultdict
-from collections.abc import Callable, Collection, Iterable, Mapping, Sequence
+from collections.abc import Callable, Collection, Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field, fields
 from pathlib import Path
 from typing import Any, Generic, NamedTuple, TypeVar, cast
 
 import pyarrow as pa
+import pyarrow.parquet as pq
 from pydantic import JsonValue
 
 from pyutils.display.drawing import Drawn
@@ -82,6 +83,13 @@ class Handed:
         """The file of a name that a run has just one of, or None if the analysis did not run."""
         return next(iter(self.files[name].values()), None)
 
+    def sheets(self, **captions: str) -> Iterator[Sheet]:
+        """Those of the analysis's `tables` that it wrote, by their names."""
+        for owner, folder in sorted(self.files["tables"].items()):
+            for name, caption in captions.items():
+                if (path := folder / f"{name}.parquet").exists():
+                    yield Sheet(f"{name} {owner}", caption + f" From {owner}." * bool(owner), pq.read_table(path))
+
 
 @dataclass(frozen=True)
 class Facts:
@@ -132,7 +140,7 @@ class Section(Generic[View]):
     left_out: Callable[[View], Iterable[Exclusion]] = _nothing
     unshown: Callable[[View], Iterable[Drawn]] = _nothing  # figures that are files, but not in the page
     sheets: Callable[[Handed], Iterable[Sheet]] = _nothing
-    answers: Callable[[View, Facts], Iterable[tuple[Item, str]]] = _nothing  # to the items of TRIPOD+AI
+    answers: Callable[[View, Facts], Iterable[tuple[Item, str]]] = _nothing  # to TRIPOD+AI, which `share/` has too
     # Before any section is read: writes the tables that need several tasks' files, and names them.
     join: Callable[[Handed], Iterable[Named]] = _nothing
     save: Callable[[Handed, Renamed, Path], object] = _nothing  # writes what --apply needs into that `models/`

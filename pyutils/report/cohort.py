@@ -28,6 +28,11 @@ class Excluded:
     def leaves_cohort(self) -> bool:
         return (self.kind, self.scope) == ("patient", "cohort")
 
+    @property
+    def without_reason(self) -> tuple[str, str, str]:
+        """A reason may quote a file or an id, unless it is the cohort's own."""
+        return self.kind, self.scope, self.reason if self.leaves_cohort else ""
+
 
 @dataclass(frozen=True, kw_only=True)
 class Cohort:
@@ -90,15 +95,15 @@ def share_cohort(cohort: Cohort) -> Safe:
         programmes=each(cohort.programmes, "target included found missing"),
         # Among more than two, some may be rare. The analyses' tables name the others.
         classes={name: classes for name, classes in cohort.classes.items() if len(classes) == 2 and name in scored},
-        exclusions=counted(cohort.exclusions),
+        exclusions=_counted(cohort.exclusions),
     )
 
 
-def counted(exclusions: Iterable[Excluded]) -> list[Excluded]:
-    """Patients, slides and samples keep only their number. A reason may quote a file, unless it is the cohort's own."""
+def _counted(exclusions: Iterable[Excluded]) -> list[Excluded]:
+    """Patients, slides and samples keep only their number."""
     groups: dict[tuple[str, str, str], list[str]] = defaultdict(list)
     for group in exclusions:
-        groups[group.kind, group.scope, group.reason if group.leaves_cohort else ""] += group.ids
+        groups[group.without_reason] += group.ids
     return [
         Excluded(*key, ids, len(ids)) if key[0] in IMPERSONAL else Excluded(*key, [], group_size(len(ids)))
         for key, ids in groups.items()

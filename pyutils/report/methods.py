@@ -3,7 +3,7 @@
 import re
 from collections.abc import Iterator
 
-from pyutils.display.references import AUTHORS, NEXTFLOW, Methods, titled
+from pyutils.display.references import NEXTFLOW, Methods, reference_to, titled
 from pyutils.display.section import Facts
 from pyutils.encoders.catalogue import CATALOGUE
 from pyutils.encoders.recipe import Encoder
@@ -83,9 +83,7 @@ def describe_tiles(run: RunRecord, slides: Slides) -> Iterator[str]:
 
 def _describe_encoders(run: RunRecord, cohort: Cohort, methods: Methods) -> Iterator[str]:
     def cited(name: str, paper: str | None) -> str:
-        if not paper:
-            return titled(name)
-        return f"{titled(name)} {methods.cite('. '.join(filter(None, [AUTHORS.get(paper), titled(name), paper])))}"
+        return f"{titled(name)} {methods.cite(reference_to(name, paper))}" if paper else titled(name)
 
     for encoder in _tile_encoders(run):
         cropped = f"cropped to their middle {encoder.crop_px} pixels and " * bool(encoder.crop_px)

@@ -12,6 +12,7 @@ from pyutils.pooling.distribution import fit_distribution, training_sites, write
 from pyutils.pooling.patients import read_representation
 from pyutils.report.record import RunRecord
 from pyutils.report.sections import SECTIONS
+from pyutils.report.table_one import TABLE_ONE, in_groups
 from pyutils.store.recognition import numbered
 from pyutils.task.files import write_json
 
@@ -35,6 +36,8 @@ def write_models(run: RunRecord, handed: Handed, out: Path) -> None:
         described = {"features": encoder, "recipe": stamp["recipe"], "sites": sites, "fingerprints": prints}
         folder = out / "representations" / encoder
         write_distribution(folder / "distribution.parquet", fit_distribution(values.to_numpy()), described)
+    described_cohort = TABLE_ONE.rows(handed.out / "cohort" / "table_one.parquet")
+    TABLE_ONE.write(out / "cohort" / "table_one.parquet", in_groups(described_cohort), {"simulated": handed.simulated})
     for section in SECTIONS:
         section.save(replace(handed, analysis=section.name), renamed, out)
     _records(run, out / "pipeline_info")

@@ -22,7 +22,7 @@ const methods = document.getElementById("methods-text");
 methods.before(takeAway(() => [...methods.children].map((part) => part.textContent).join("\n\n") + "\n", "methods.txt"));
 for (const caption of document.querySelectorAll("figcaption.file")) {
   const download = caption.textContent.match(/figures\/(.*\.svg)/)[1];
-  caption.after(element("a", { className: "take", href: caption.previousElementSibling.src, download, textContent: "Download" }));
+  caption.after(element("a", { className: "take", href: caption.parentElement.querySelector("img").src, download, textContent: "Download" }));
 }
 
 // A click or Enter enlarges a picture. A click, Escape or Back closes it.
@@ -79,10 +79,49 @@ document.querySelectorAll(".tabs").forEach((tabs, group) => {
   show(chosen);
 });
 
-// Paper cannot be clicked, so what is folded away is printed too, but for the lists of every slide.
-let folded = [];
+// A box that hides some of its content says so.
+for (const box of document.querySelectorAll(".scroll, .pan, ul.notice")) {
+  const beside = box.matches(".pan") ? "the rest of the figure" : "more columns";
+  const hint = element("p", { className: "soft sideways", textContent: `Scroll sideways for ${beside} →`, hidden: true });
+  const rest = element("button", { className: "below", textContent: `More ${box.matches(".notice") ? "warnings" : "rows"} below ↓`, hidden: true });
+  rest.addEventListener("click", () => box.classList.add("unfolded"));
+  box.after(hint, rest);
+  const watcher = new ResizeObserver(() => requestAnimationFrame(() => {
+    hint.hidden = box.scrollWidth <= box.clientWidth + 1;
+    rest.hidden = box.scrollHeight <= box.clientHeight + 1;
+  }));
+  [box, ...box.querySelectorAll(":scope > :is(table, img)")].forEach((part) => watcher.observe(part));
+}
+
+// A line may break after the hyphen of 5.4e-05, and not inside a long name. These spans turn both round.
+const UNBROKEN = /(\d(?:\.\d+)?e-\d+\b)|[^\s\d][^\s]{21,}/g;
+function markBreaks() {
+  const walker = document.createTreeWalker(document.body, NodeFilter.SHOW_TEXT), texts = [];
+  while (walker.nextNode()) texts.push(walker.currentNode);
+  for (const text of texts.filter(({ parentElement }) => !parentElement.closest("script, option, .whole, .breakable, details:not([open])"))) {
+    for (const match of [...text.data.matchAll(UNBROKEN)].reverse()) {
+      const word = text.splitText(match.index), span = element("span", { className: match[1] ? "whole" : "breakable" });
+      word.splitText(match[0].length);
+      word.replaceWith(span);
+      span.append(word);
+    }
+  }
+}
+
+// Paper cannot be clicked, so what is folded away is printed too, but for long parts that the reader has not opened.
+// Nor can it be scrolled, so a table whose words do not fit across it is made smaller.
+const PAPER_PX = 680;
+const folded = [];
 addEventListener("beforeprint", () => {
-  folded = [...document.querySelectorAll("details:not([open], .long)")];
+  folded.push(...document.querySelectorAll("details:not([open], .long)"));
   folded.forEach((part) => { part.open = true; });
+  markBreaks();
+  document.body.classList.add("paper", "narrowest");
+  const tables = [...document.querySelectorAll("table")], widths = tables.map((table) => table.offsetWidth);
+  tables.forEach((table, at) => table.style.setProperty("--fit", Math.min(1, PAPER_PX / widths[at])));
+  document.body.classList.remove("narrowest");
 });
-addEventListener("afterprint", () => folded.forEach((part) => { part.open = false; }));
+addEventListener("afterprint", () => {
+  folded.splice(0).forEach((part) => { part.open = false; });
+  document.body.classList.remove("paper");
+});

@@ -1,7 +1,8 @@
 """Assemble the page, and the one in `share/`, which is given only what is named here or by a section."""
 
 import re
-from collections.abc import Iterable, Sequence
+from collections import Counter
+from collections.abc import Collection, Iterable, Iterator, Sequence
 from dataclasses import dataclass, replace
 from importlib import resources
 from pathlib import Path
@@ -11,16 +12,21 @@ import jinja2
 
 from pyutils.display.drawing import Drawn, write_figures
 from pyutils.display.formats import FILTERS
-from pyutils.display.references import Methods
-from pyutils.display.section import Handed
+from pyutils.display.references import TRIPOD, Methods
+from pyutils.display.section import Handed, Sheet
 from pyutils.display.sharing import GROUPED, Safe, each, only
 from pyutils.pooling.distribution import CAUTIONS
+from pyutils.report.checklist import HEADINGS, Answer, checklist
 from pyutils.report.cohort import Cohort, read_cohort, share_cohort
+from pyutils.report.flow import FLOW, flow_figures
 from pyutils.report.methods import describe_inputs, facts_of, pretraining_notes
 from pyutils.report.record import RunRecord
 from pyutils.report.rna import Rna, read_rna
 from pyutils.report.sections import SECTIONS
 from pyutils.report.slides import Slides, read_slides, share_slides
+from pyutils.report.table_one import TABLE_ONE, Characteristic, TableOne, as_printed, characteristics, of_training
+from pyutils.report.workbook import text_sheet, write_workbook
+from pyutils.tables.results import write_with_tsv
 from pyutils.task.files import write_text
 
 MAX_BYTES = 24_000_000
@@ -35,7 +41,7 @@ SHARED_PARAMETERS = """analyses sections expression_scale repeated_samples tissu
     adjust_for atlas_overlap_rule atlas_ordering label gecko_methods gecko_keep_ablation gecko_lead gecko_folds
     gecko_probe"""
 SHARED_OF_ENCODER = "name source weights_sha256 tile_px tile_mpp licence pretrained_on_tcga over"
-SHARED_FIGURES = {GROUPED}.union(*(section.aggregates for section in SECTIONS))
+SHARED_FIGURES = {GROUPED, FLOW}.union(*(section.aggregates for section in SECTIONS))
 UNLIKE = "Some patients' hospitals or features are unlike those that the saved models were fitted on."
 
 
@@ -49,6 +55,10 @@ class Page:
     slides: Slides
     rna: Rna | None
     methods: Methods
+    table_one: TableOne
+    flows: Sequence[Drawn]
+    checklist: Sequence[Answer]
+    ran: Collection[str]  # the analyses
     of_all: Sequence[str]  # warnings
     of_targets: Sequence[str]
 
@@ -57,11 +67,38 @@ def write_report(run: RunRecord, handed: Handed, measurements: Sequence[Path] = 
     views, run = handed.views, _without_folders(run)
     for section in SECTIONS:
         views[section] = section.read(replace(handed, analysis=section.name))
-    page = _assembled(run, handed, measurements)
+    rows = [
+        *of_training(handed.files["training"]),
+        *characteristics({path.stem: path for path in handed.cohort.glob("*.parquet")}),
+    ]
+    write_with_tsv(TABLE_ONE, handed.out / "cohort" / "table_one.parquet", rows, {"simulated": handed.simulated})
+    page = _assembled(run, handed, measurements, as_printed(rows))
     unshown = [figure for section in SECTIONS for figure in section.unshown(views[section])]
     whole = SimpleNamespace(**vars(page), **{section.name: views[section] for section in SECTIONS})
     _write(whole, run, handed.out, unshown=unshown, shared=False)
-    _write(_for_sharing(page, handed), run, handed.out / "share", shared=True)
+    _write(_for_sharing(page, handed, rows), run, handed.out / "share", shared=True)
+    of_analyses = [sheet for section in SECTIONS for sheet in section.sheets(replace(handed, analysis=section.name))]
+    write_workbook(handed.out / "supplement.xlsx", [*_sheets(page), *of_analyses])
+
+
+def _sheets(page: Page) -> Iterator[Sheet]:
+    simulated = " All data were simulated." * page.simulated
+    yield text_sheet(
+        "Cohort", f"The patients' characteristics.{simulated}", page.table_one.headings, page.table_one.lines
+    )
+    left_out = Counter[tuple[str, str, str]]()
+    for group in page.cohort.exclusions:
+        left_out[group.without_reason] += len(group.ids)
+    lines = [(*key, size) for key, size in left_out.items()]
+    yield text_sheet("Left out", "What was left out, and of what.", ("What", "From", "Why", "Count"), lines)
+    genes = [
+        (row.target, gene, gene not in row.missing)
+        for row in page.cohort.programmes
+        if row.included
+        for gene in (*row.found, *row.missing)
+    ]
+    yield text_sheet("Programmes", "The genes of each programme.", ("Programme", "Gene", "Used"), genes)
+    yield text_sheet("TRIPOD+AI", f"The checklist, in other words, of {TRIPOD}", HEADINGS, page.checklist)
 
 
 def _without_folders(run: RunRecord) -> RunRecord:
@@ -70,7 +107,7 @@ def _without_folders(run: RunRecord) -> RunRecord:
     return replace(run, parameters={**run.parameters, **texts})
 
 
-def _assembled(run: RunRecord, handed: Handed, measurements: Sequence[Path]) -> Page:
+def _assembled(run: RunRecord, handed: Handed, measurements: Sequence[Path], table_one: TableOne) -> Page:
     views, methods = handed.views, Methods()
     cohort = read_cohort(handed.cohort, [row for section in SECTIONS for row in section.left_out(views[section])])
     slides, rna, facts = read_slides(handed, measurements), read_rna(handed.cohort), facts_of(run, cohort)
@@ -79,6 +116,9 @@ def _assembled(run: RunRecord, handed: Handed, measurements: Sequence[Path]) -> 
         *(section.describe(views[section], facts, methods) for section in SECTIONS),
     ]
     methods.paragraphs += filter(None, map(" ".join, paragraphs))
+    ran = {section.name for section in SECTIONS if handed.files_of(section.name)}
+    answers = [answer for section in SECTIONS for answer in section.answers(views[section], facts)]
+    is_predicting = ran and any(row.included for row in cohort.programmes)
     # The warnings about one target start with that word.
     of_targets = [warning for warning in run.warnings if warning.startswith("Target ")]
     return Page(
@@ -88,12 +128,16 @@ def _assembled(run: RunRecord, handed: Handed, measurements: Sequence[Path]) -> 
         slides=slides,
         rna=rna,
         methods=methods,
+        table_one=table_one,
+        flows=list(flow_figures(cohort, slides.counts)),
+        checklist=checklist(run, cohort, slides, answers) if is_predicting else [],
+        ran=ran,
         of_all=[warning for warning in run.warnings if warning not in of_targets] + pretraining_notes(run, cohort),
         of_targets=of_targets,
     )
 
 
-def _for_sharing(page: Page, handed: Handed) -> Safe:
+def _for_sharing(page: Page, handed: Handed, rows: Sequence[Characteristic]) -> Safe:
     run = page.run
     cautions = [caution for caution in CAUTIONS if any(warning.endswith(caution) for warning in run.warnings)]
     parameters = {
@@ -102,7 +146,9 @@ def _for_sharing(page: Page, handed: Handed) -> Safe:
     }
     return only(
         page,
-        "simulated methods",
+        "simulated methods checklist ran",
+        table_one=as_printed(rows, shared=True),
+        flows=list(flow_figures(page.cohort, page.slides.counts, shared=True)),
         run=only(
             run,
             "given skipped expression_scale imported shipped_concepts versions",
@@ -142,6 +188,7 @@ def _write(page: SimpleNamespace, run: RunRecord, out: Path, *, shared: bool, un
         lstrip_blocks=True,
     )
     environment.filters |= FILTERS | {"shown": shown, "unfiled": unfiled}
+    environment.globals["tripod"] = TRIPOD
     template = environment.get_template("page.html")
     for detail in DETAIL:
         text = template.render(vars(page), run=vars(page.run), sections=SECTIONS, shared=shared, detail=detail)

@@ -6,6 +6,7 @@ from pathlib import Path
 from typing import NamedTuple
 
 import pandas as pd
+from matplotlib.ticker import MaxNLocator
 
 from pyutils.cohort.rna_quality import leading_depth
 from pyutils.display.drawing import BLUE, ORANGE, Drawn, drawing, drawn, wrapped
@@ -82,4 +83,7 @@ def _figure(quality: pd.DataFrame, known: list[str], strongest: pd.DataFrame | N
             axes.set(xlabel=AXES[across], ylabel=wrapped(AXES.get(name, name), 30), xscale=scale)
             if scale == "log":
                 axes.xaxis.set_major_formatter("{x:,.0f}")
+        for axis in (axis for axes in panels for axis in (axes.xaxis, axes.yaxis)):
+            if axis.get_label_text() == AXES["genes_detected"]:
+                axis.set_major_locator(MaxNLocator("auto", integer=True, min_n_ticks=1))
         return drawn(figure, quality, "rna_quality")

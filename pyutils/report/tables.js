@@ -27,6 +27,13 @@ function fileName(box) {
   return downloads.get(name) > 1 ? `${name}-${downloads.get(name)}.tsv` : `${name}.tsv`;
 }
 
+// A heading that is there more than once, such as q, is named after the last one before it that is not.
+function columnNames(headings) {
+  const texts = headings.map((heading) => heading.textContent);
+  const isAlone = (text) => texts.indexOf(text) === texts.lastIndexOf(text);
+  return texts.map((text, at) => isAlone(text) ? text : `${text} (${texts.slice(0, at).findLast(isAlone) ?? at + 1})`);
+}
+
 // A folded list counts in full.
 function textOf(cell) {
   const summary = cell.querySelector("summary")?.textContent;
@@ -127,12 +134,8 @@ const redraws = [...document.querySelectorAll(".scroll > table:has(thead)")].map
   const bar = element("p", { className: "search" });
   if (records.length >= SEARCHED_FROM || table.querySelector("details")) bar.append(search, " ", count, " ", all);
   search.addEventListener("input", draw);
-  const lines = () => [headings.map((heading) => heading.textContent), ...matches.map(({ texts }) => texts)];
+  const lines = () => [columnNames(headings), ...matches.map(({ texts }) => texts)];
   bar.append(takeAway(() => lines().map(tsvLines).join(""), fileName(table.parentElement)));
-  const hint = element("p", { className: "soft sideways", textContent: "Scroll sideways for more columns →", hidden: true });
-  table.parentElement.after(hint);
-  const watcher = new ResizeObserver(() => requestAnimationFrame(() => { hint.hidden = table.offsetWidth <= table.parentElement.clientWidth + 1; }));
-  [table, table.parentElement].forEach((part) => watcher.observe(part));
   table.parentElement.before(bar);
   return draw;
 });

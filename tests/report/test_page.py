@@ -9,7 +9,16 @@ import pytest
 from pypdf import PdfReader
 
 import histosignal as hs
-from tests.fixtures.browser import check_first_screen, check_layouts, column, opened
+from tests.fixtures.browser import (
+    check_first_screen,
+    check_layouts,
+    column,
+    hidden_with_no_cue,
+    on_paper,
+    opened,
+    smallest_text,
+    split_words,
+)
 
 pytestmark = pytest.mark.filterwarnings("ignore::UserWarning")
 
@@ -136,3 +145,42 @@ def test_paper_splits_no_number_repeats_headings_and_says_what_it_leaves_out(pag
     assert len(with_scores) > 1
     assert all("Pooling" in sheet for sheet in with_scores)
     assert len(re.findall(r"(?:target_\d+|panel)[^\n]*details not printed", text)) == 17 - 12
+
+
+def test_paper_has_a_thirteenth_target_that_the_reader_opened(page):
+    page.locator("#target-13 > summary").click()
+    on_paper(page)
+    assert page.locator("#target-13 > p").first.is_visible()
+    assert not page.locator("#target-14 > p").first.is_visible()
+    note = "summary => getComputedStyle(summary, '::after').content"
+    notes = [page.locator(f"#target-{rank} > summary").evaluate(note) for rank in (13, 14)]
+    assert ["not printed" in text for text in notes] == [False, True]
+
+
+def test_paper_splits_no_word_and_keeps_every_column_of_a_very_wide_table(page):
+    cells = "<td>composition</td><td class='number'>5.4e-05</td><td>p is 5.4e-05</td>" * 8
+    page.locator("#left-out").evaluate("(at, row) => at.insertAdjacentHTML('afterend', `<table>${row}</table>`)", cells)
+    check_layouts(page)
+    assert split_words(page) == []
+
+
+@pytest.mark.parametrize("width", [390, 1366])
+def test_figures_are_legible_and_nothing_is_hidden_without_a_cue(page, width):
+    page.set_viewport_size({"width": width, "height": 740})
+    assert hidden_with_no_cue(page) == []
+    assert smallest_text(page) >= 7
+    table = page.locator("#table-one + .search + .scroll")
+    page.locator("#table-one ~ .below").first.click()
+    assert table.evaluate("box => box.scrollHeight - box.clientHeight") <= 1
+
+
+def test_the_menu_has_only_the_analyses_that_ran(page):
+    assert page.locator("nav a").all_inner_texts() == ["Answer", "Cohort", "Slides", "Benchmark", "Methods", "Settings"]
+
+
+def test_no_download_has_two_columns_of_one_name(page):
+    with page.expect_download() as download:
+        page.locator(".search:has(+ .predictable)").get_by_text("Download").click()
+    names = download.value.path().read_text().splitlines()[0].split("\t")
+    assert len(set(names)) == len(names)
+    assert sum(name.startswith("q") for name in names) > 1
