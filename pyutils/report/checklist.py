@@ -56,7 +56,7 @@ def _answers(run: RunRecord, cohort: Cohort, slides: Slides) -> Iterator[tuple[I
         yield Item.PREDICTORS, f"The slides' features are from {listed(names)}."
     if cohort.known:
         yield Item.PREDICTORS, f"Taken as already known: {_some(cohort.known)}."
-    yield Item.SAMPLE_SIZE, f"All {cohort.included:,} patients who could be included were."
+    yield Item.SAMPLE_SIZE, f"The study has all {cohort.included:,} usable patients of the inputs."
     yield Item.MISSING_DATA, "Table 1 counts the missing values, and “Left out” says what was dropped for them."
     yield Item.ANALYSIS, "The methods describe it, in this run's settings."
     version = run.versions["histosignal"]

@@ -82,7 +82,7 @@ document.querySelectorAll(".tabs").forEach((tabs, group) => {
 // A box that hides some of its content says so.
 for (const box of document.querySelectorAll(".scroll, .pan, ul.notice")) {
   const beside = box.matches(".pan") ? "the rest of the figure" : "more columns";
-  const hint = element("p", { className: "soft sideways", textContent: `Scroll sideways for ${beside} →`, hidden: true });
+  const hint = element("div", { className: "soft sideways", textContent: `Scroll sideways for ${beside} →`, hidden: true });
   const rest = element("button", { className: "below", textContent: `More ${box.matches(".notice") ? "warnings" : "rows"} below ↓`, hidden: true });
   rest.addEventListener("click", () => box.classList.add("unfolded"));
   box.after(hint, rest);

@@ -57,7 +57,7 @@ class Page:
     methods: Methods
     table_one: TableOne
     flows: Sequence[Drawn]
-    checklist: Sequence[Answer]
+    checklist: Sequence[Answer]  # only if an analysis answers it, as one that predicts does
     ran: Collection[str]  # the analyses
     of_all: Sequence[str]  # warnings
     of_targets: Sequence[str]
@@ -116,9 +116,7 @@ def _assembled(run: RunRecord, handed: Handed, measurements: Sequence[Path], tab
         *(section.describe(views[section], facts, methods) for section in SECTIONS),
     ]
     methods.paragraphs += filter(None, map(" ".join, paragraphs))
-    ran = {section.name for section in SECTIONS if handed.files_of(section.name)}
     answers = [answer for section in SECTIONS for answer in section.answers(views[section], facts)]
-    is_predicting = ran and any(row.included for row in cohort.programmes)
     # The warnings about one target start with that word.
     of_targets = [warning for warning in run.warnings if warning.startswith("Target ")]
     return Page(
@@ -130,8 +128,8 @@ def _assembled(run: RunRecord, handed: Handed, measurements: Sequence[Path], tab
         methods=methods,
         table_one=table_one,
         flows=list(flow_figures(cohort, slides.counts)),
-        checklist=checklist(run, cohort, slides, answers) if is_predicting else [],
-        ran=ran,
+        checklist=checklist(run, cohort, slides, answers) if answers else [],
+        ran={section.name for section in SECTIONS if handed.files_of(section.name)},
         of_all=[warning for warning in run.warnings if warning not in of_targets] + pretraining_notes(run, cohort),
         of_targets=of_targets,
     )

@@ -150,7 +150,8 @@ def _cells(row: Characteristic, *, shared: bool) -> Iterator[tuple[str, str]]:
         yield "number", count(row.n)
     if row.level is not None:
         # A class may be called what the count of missing values is.
-        yield f"“{row.level}”" if row.level == MISSING else row.level, f"{count(row.n)} ({row.share:.0%})"
+        label, share = f"“{row.level}”" if row.level == MISSING else row.level, f"{row.share:.0%}"
+        yield label, f"{count(row.n)} ({'<1%' if share == '0%' else share})"
     if row.mean is not None:
         layout = f"z,.{max(2 - math.floor(math.log10(row.sd or 1)), 0)}f"
         yield "mean (SD)", f"{row.mean:{layout}}" + (f" ({row.sd:{layout}})" if row.sd is not None else "")

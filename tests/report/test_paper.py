@@ -136,7 +136,8 @@ def test_a_number_that_four_patients_have_is_not_shared():
 def test_a_second_cohort_is_beside_the_training_one(results, tmp_path):
     write_clinical(tmp_path, "new", 30)
     models = shutil.copytree(results / "models", tmp_path / "received")
-    applied = hs.benchmark(tmp_path / "new.csv", clinical=tmp_path / "new_clinical.csv", apply=models, permutations=99)
+    options = {"clinical": tmp_path / "new_clinical.csv", "apply": models, "permutations": 99}
+    applied = hs.benchmark(tmp_path / "new.csv", **options, outdir=tmp_path / "results")
     sheet = pd.read_excel(applied.folder / "supplement.xlsx", "S1 Cohort", engine="calamine", dtype=str)
     sheet = sheet.set_index(["Characteristic", "Class or measure"]).sort_index()
     assert sheet.loc["Patients", "number"].to_dict() == {"Training cohort": "59", "This cohort": "30"}
