@@ -32,7 +32,7 @@ def _figure(unit: str, listed: int, reasons: Mapping[str, int], *, shared: bool)
     sizes = {reason: group_size(size) if shared else size for reason, size in reasons.items() if size}
     text = "\n".join(wrapped(f"{count(size) or 'under 5'}: {reason}", 36) for reason, size in sizes.items())
     text = f"Left out\n{text}" if sizes else "None left out"
-    steps = {"in the input files": listed, **sizes, "included": included}
+    steps = {"named in the input files": listed, **sizes, "included in the study": included}
     with drawing(5.4, 1.8 + 0.17 * text.count("\n")) as figure:
         axes = figure.add_axes((0, 0, 1, 1))
         axes.axis("off")

@@ -93,17 +93,23 @@ for (const box of document.querySelectorAll(".scroll, .pan, ul.notice")) {
   [box, ...box.querySelectorAll(":scope > :is(table, img)")].forEach((part) => watcher.observe(part));
 }
 
-// A line may break after the hyphen of 5.4e-05, and not inside a long name. These spans turn both round.
-const UNBROKEN = /(\d(?:\.\d+)?e-\d+\b)|[^\s\d][^\s]{21,}/g;
+// A line must not break after the hyphen of 5.4e-05. It may between the parts of a long name, or inside a long part.
+const LONG = 22, MARKED = new RegExp(String.raw`(\d(?:\.\d+)?e-\d+\b)|[^\s\d]\S{${LONG - 1},}`, "g");
+function marked([textContent, isNumber]) {
+  if (isNumber) return [element("span", { className: "whole", textContent })];
+  return textContent.split(/(?<=[_+@:/])/).flatMap((part) => [
+    part.length < LONG ? part : element("span", { className: "breakable", textContent: part }),
+    element("wbr"),
+  ]).slice(0, -1);
+}
 function markBreaks() {
   const walker = document.createTreeWalker(document.body, NodeFilter.SHOW_TEXT), texts = [];
   while (walker.nextNode()) texts.push(walker.currentNode);
   for (const text of texts.filter(({ parentElement }) => !parentElement.closest("script, option, .whole, .breakable, details:not([open])"))) {
-    for (const match of [...text.data.matchAll(UNBROKEN)].reverse()) {
-      const word = text.splitText(match.index), span = element("span", { className: match[1] ? "whole" : "breakable" });
+    for (const match of [...text.data.matchAll(MARKED)].reverse()) {
+      const word = text.splitText(match.index);
       word.splitText(match[0].length);
-      word.replaceWith(span);
-      span.append(word);
+      word.replaceWith(...marked(match));
     }
   }
 }

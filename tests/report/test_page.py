@@ -158,7 +158,7 @@ def test_paper_has_a_thirteenth_target_that_the_reader_opened(page):
 
 
 def test_paper_splits_no_word_and_keeps_every_column_of_a_very_wide_table(page):
-    cells = "<td>composition</td><td class='number'>5.4e-05</td><td>p is 5.4e-05</td>" * 8
+    cells = "<td>composition</td><td class='number'>5.4e-05</td><td>dinov2_small+composition</td>" * 8
     table = f"<div class='scroll'><table>{cells}</table></div>"
     page.locator("#left-out").evaluate("(heading, table) => heading.insertAdjacentHTML('afterend', table)", table)
     check_layouts(page)

@@ -155,7 +155,7 @@ def test_earlier_releases_give_what_they_have(results):
 def test_the_diagrams_add_up(results):
     for unit, reason in {"patients": "every slide failed", "slides": "could not be used"}.items():
         steps = pd.read_csv(results / f"figures/flow-{unit}.tsv", sep="\t", index_col=0)[unit]
-        assert steps.to_dict() == {"in the input files": 60, reason: 1, "included": 59}
+        assert steps.to_dict() == {"named in the input files": 60, reason: 1, "included in the study": 59}
 
 
 def test_the_workbook_lists_its_sheets_and_names_no_patient(results):
