@@ -1,20 +1,22 @@
-"""What carries one target's signal, as a sentence and as a picture."""
+"""What carries one target's signal, as a sentence and as a picture. Tissue types are worded and drawn alike."""
 
 import re
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
 
 import pandas as pd
 
-from pyutils.benchmark.tables import measure_of
+from pyutils.benchmark.report.view import Source, Target
 from pyutils.display.drawing import BLUE, DARK_GREY, GREY, ORANGE, Drawn
 from pyutils.display.formats import rho, share
 from pyutils.display.references import listed
 from pyutils.display.shares import shares_figure
+from pyutils.explain.measurements import Carrier
+from pyutils.stats.estimate import Estimate
 from pyutils.tables.families import DEPTH, KNOWN, UNEXPLAINED
-from pyutils.tables.parquet import Row
 from pyutils.verdict.wording import scored, variable_name
 
-# A carrier is named from the first share on, and drawn from the second.
+# A measurement is named from the first share on, and any part is drawn from the second.
 NAMED, DRAWN = 0.15, 0.03
 MOST_NAMED, MOST_DRAWN = 3, 5
 # The built-in measurements, where they are low and where they are high.
@@ -30,12 +32,57 @@ BUILT_IN = {
     "composition_lymphocytes": ("fewer lymphocytes", "more lymphocytes"),
     "composition_space": ("less empty space", "more empty space"),
 }
-INKS = {"site": ORANGE, "technical": ORANGE, DEPTH: ORANGE, KNOWN: DARK_GREY, UNEXPLAINED: GREY, "others": GREY}
+INKS = {"site": ORANGE, "technical": ORANGE, DEPTH: ORANGE, KNOWN: DARK_GREY, UNEXPLAINED: GREY}
+KEY = {BLUE: "tissues and cells", DARK_GREY: "already known", ORANGE: "hospital or technique", GREY: "the rest"}
 
 
-def in_words(row: Row) -> str:
+@dataclass(frozen=True)
+class Part:
+    """Of a signal: a measurement's, or a tissue type's."""
+
+    keys: tuple[str | None, str]  # what its table calls it, and its kind
+    words: str
+    share: Estimate
+    ink: str = GREY
+    direction: int | None = None
+    carries: bool = False
+
+
+def named_parts(parts: Sequence[Part]) -> list[Part]:
+    """The few that a sentence names, largest first."""
+    return sorted((part for part in parts if part.carries), key=lambda part: -part.share.value)[:MOST_NAMED]
+
+
+def carried(named: Sequence[Part], verb: str) -> str:
+    together = sum(part.share.value for part in named)
+    return f"{share(min(together, 1))} of the signal {verb} {listed([part.words for part in named])}."
+
+
+def parts_figure(
+    parts: Sequence[Part],
+    name: Sequence[str],
+    *,
+    columns: Sequence[str],
+    title: str,
+    key: Mapping[str, str],
+    last: Sequence[Part] = (),
+) -> Drawn:
+    """The largest shares with their intervals, then all the others together. `columns` are those of the `keys`."""
+    parts = sorted(parts, key=lambda part: -part.share.value)
+    shown = [part for part in parts if part.share.value >= DRAWN][:MOST_DRAWN]
+    if others := parts[len(shown) :]:
+        words = "all others" if shown else "all of them"
+        shown.append(Part((words, "others"), words, Estimate(sum(part.share.value for part in others))))
+    shown += last
+    rows = [(*part.keys, *part.share, part.direction) for part in shown]
+    table = pd.DataFrame(rows, columns=[*columns, "share", "ci_low", "ci_high", "direction"])
+    labels, inks = [part.words for part in shown], [part.ink for part in shown]
+    return shares_figure(table, labels, inks, name, axis="Share of the signal, %", title=title, key=key)
+
+
+def in_words(row: Carrier) -> str:
     """Such as `more stroma`, `fewer plasma cells` or `higher focus`."""
-    family, carrier, rises = row["family"], row["carrier"], row["direction"] == 1
+    family, carrier, rises = row.family, row.carrier, row.direction == 1
     name = carrier.removeprefix(f"{family}_").removeprefix("clinical_").replace("_", " ")
     if family == "site":
         return "the hospital"
@@ -43,7 +90,7 @@ def in_words(row: Row) -> str:
         name = f"sequencing depth ({name})"
     if family == KNOWN:
         name = variable_name(carrier)
-    if row["direction"] is None:
+    if row.direction is None:
         return name
     if carrier in BUILT_IN:
         text = BUILT_IN[carrier][rises]
@@ -53,45 +100,40 @@ def in_words(row: Row) -> str:
         text = f"{words[rises]} {kind}{'s' if kind.endswith(('cyte', 'blast', 'phage', 'phil')) else ' cells'}"
     else:
         text = f"{(('less', 'more') if family == 'composition' else ('lower', 'higher'))[rises]} {name}"
-    return f"{text} in {row['class']}" if row["class"] else text
+    return f"{text} in {row.class_}" if row.class_ else text
 
 
-def summary(target: Row, carriers: Sequence[Row], *, audited: bool) -> str:
-    score = target["score"]
-    measure = measure_of(score)
-    unseen = target["transfer"] and target["transfer"]["unseen"].get(measure)
-    scores = scored(score) + (f"; {rho(unseen)} in unseen hospitals" if unseen else "")
-    subject = "The audited model predicts" if audited else "The slides predict"
-    opening = f"{subject} {target['title']} ({scores})."
-    measured = sorted((row for row in carriers if row["family"] != UNEXPLAINED), key=lambda row: -row["share"])
+def _parts(carriers: Sequence[Carrier]) -> tuple[list[Part], list[Part]]:
+    """Those that were measured, and what is left."""
+    measured, rest = list[Part](), list[Part]()
+    for row in carriers:
+        ink, carries = INKS.get(row.family, BLUE), row.share.value >= NAMED
+        part = Part((row.carrier, row.family), in_words(row), row.share, ink, row.direction, carries)
+        (rest if row.family == UNEXPLAINED else measured).append(part)
+    return measured, rest
+
+
+def summary(target: Target, source: Source) -> str:
+    """Of a target that is predicted."""
+    assert target.score
+    assert target.measures
+    unseen = f"; {rho(target.unseen.main.value)} in unseen hospitals" if target.unseen else ""
+    subject = "The audited model predicts" if source is Source.GIVEN else "The slides predict"
+    opening = f"{subject} {target.title} ({scored(target.measures)}{unseen})."
+    measured, rest = _parts(target.tables.carriers)
     if not measured:
         return opening
-    named = [row for row in measured if row["share"] >= NAMED][:MOST_NAMED]
-    rest = sum(row["share"] for row in carriers if row["family"] == UNEXPLAINED)
-    beyond = f" {share(min(rest, 1))} goes with nothing that was measured." * (rest >= NAMED)
-    if not named:
+    beyond = "".join(
+        f" {share(min(part.share.value, 1))} goes with nothing that was measured." for part in rest if part.carries
+    )
+    if not (named := named_parts(measured)):
         return f"{opening} No one measurement carries much of that.{beyond}"
-    together = sum(row["share"] for row in named)
-    side = {"survival": "high risk", "classes": ""}.get(score["kind"], score.get("positive") or "high")
-    looks = f"In slides that look {side}, " if side and any(row["direction"] for row in named) else ""
-    words = listed([in_words(row) for row in named])
-    return f"{opening} {looks}{share(min(together, 1))} of the signal is {words}.{beyond}"
+    high = target.score.two_classes.positive if target.score.two_classes else "high"
+    side = {"survival": "high risk", "classes": ""}.get(target.score.kind or "", high)
+    looks = f"In slides that look {side}, " if side and any(part.direction for part in named) else ""
+    return f"{opening} {looks}{carried(named, 'is')}{beyond}"
 
 
-def carriers_figure(carriers: Sequence[Row]) -> Drawn:
-    """The largest shares with their intervals, then all the others together, and then what is left."""
-    rows = sorted(carriers, key=lambda row: -row["share"])
-    rest = [row for row in rows if row["family"] == UNEXPLAINED]
-    largest = [row for row in rows if row not in rest and row["share"] >= DRAWN][:MOST_DRAWN]
-    others = [row["share"] for row in rows if row not in rest and row not in largest]
-    together = {
-        "carrier": "all other controls" if largest else "all controls",
-        "family": "others",
-        "share": sum(others),
-        "direction": None,
-    }
-    shown = [*largest, *[together] * (len(others) > 0), *rest]
-    table = pd.DataFrame(shown).reindex(columns=["carrier", "family", "share", "ci_low", "ci_high", "direction"])
-    inks = [INKS.get(family, BLUE) for family in table["family"]]
-    name = "carriers", rows[0]["target"]
-    return shares_figure(table, list(map(in_words, shown)), inks, name, axis="Share of the signal, %")
+def carriers_figure(carriers: Sequence[Carrier], title: str) -> Drawn:
+    (measured, rest), name = _parts(carriers), ("carriers", carriers[0].target)
+    return parts_figure(measured, name, columns=("carrier", "family"), title=f"What carries {title}", key=KEY, last=rest)

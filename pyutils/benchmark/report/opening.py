@@ -1,11 +1,11 @@
-"""The report's first sentences: how far every target got, and which ones fall on unseen hospitals."""
+"""The report's first sentence: how far every target got."""
 
 from collections.abc import Sequence
 
 from pyutils.display.formats import count
 from pyutils.display.references import listed
-from pyutils.tables.parquet import Row
 from pyutils.verdict.rule import Outcome
+from pyutils.verdict.tables import VerdictRow
 
 # For one target and for several. `{}` stands for the controls that they add to, or were stopped by.
 CLAUSES = {
@@ -27,13 +27,13 @@ CLAUSES = {
 UNCHECKED = "could not be checked against tissues and cells"
 
 
-def tally(verdicts: Sequence[Row]) -> str:
+def tally(verdicts: Sequence[VerdictRow]) -> str:
     """One sentence that counts the predicted targets by how far they got."""
     clauses, named = [], list[str]()
     for outcome, forms in CLAUSES.items():
-        if group := [row for row in verdicts if row["verdict"] == outcome and row["predicted"]]:
+        if group := [row for row in verdicts if row.verdict == outcome and row.predicted]:
             # Only controls that every one of them had are named.
-            lists = [row["stopped_by"] or row["adds_to"] for row in group]
+            lists = [row.stopped_by or row.adds_to for row in group]
             controls = [name for name in lists[0] if all(name in names for names in lists)]
             words = listed(controls) if controls != named else "all of those"
             clause = forms[len(group) > 1].format(words if controls else "their controls")

@@ -1,4 +1,4 @@
-"""One target's predictions against the truth: a scatter, or ROC curves and a confusion matrix."""
+"""One target's predictions against the truth: a scatter, ROC curves and a confusion matrix, or survival curves."""
 
 from collections.abc import Sequence
 from itertools import cycle
@@ -6,30 +6,51 @@ from itertools import cycle
 import numpy as np
 import pandas as pd
 
-from pyutils.benchmark.report.figures import TITLE_WIDTH
+from pyutils.benchmark.report.figures import titled
+from pyutils.benchmark.report.view import Source, Target
+from pyutils.display.curves import thirds_figure
 from pyutils.display.drawing import BLUE, GREY, PALETTE, Drawn, drawing, drawn, remembered, wrapped
 from pyutils.store.memo import Memo
 
 
 def prediction_figures(
+    target: Target, source: Source, classes: Sequence[str], *, simulated: bool, memo: Memo
+) -> list[Drawn]:
+    """Of the verdict's model. `classes` are the names of a two-class target's 0 and 1."""
+    assert target.score
+    tables, name = target.tables, (target.name, target.score.features)
+    if target.score.kind == "survival":
+        if not tables.risk_groups:
+            return []
+        curves, at_risk = pd.DataFrame(tables.risk_groups), pd.DataFrame(tables.at_risk)
+        time, of = target.name.partition(":")[0], "predicted risk" + ", as cut in training" * (source is Source.SAVED)
+        return [remembered(memo, thirds_figure, curves, ("risk", *name), time=time, of=of, at_risk=at_risk)]
+    rows = tables.model_predictions.dropna(subset="observed")
+    if source is Source.FITTED:
+        # The model predicts how far from the mean each patient is.
+        rows = rows.assign(predicted=rows["predicted"] + rows["observed"].mean())
+    return against_truth(rows, classes, name=name, simulated=simulated, memo=memo)
+
+
+def against_truth(
     rows: pd.DataFrame, classes: Sequence[str], *, name: Sequence[str], simulated: bool, memo: Memo
 ) -> list[Drawn]:
-    """`rows` are one model's, from a table of predictions. `classes` are the names of a two-class target's 0 and 1."""
-    if "class" in rows and rows["class"].notna().any():
-        scores, truth = (
-            rows.pivot(index="patient_id", columns="class", values=own) for own in ("predicted", "observed")
-        )
-        return [remembered(memo, draw, scores, truth > 0, name) for draw in (_roc, _confusion)]
-    if rows["observed"].nunique() != 2:
+    """`rows` are one model's, from a table of predictions."""
+    if rows["class"].notna().any():
+        scores = rows.pivot(index="patient_id", columns="class", values="predicted")
+        truth = rows.pivot(index="patient_id", columns="class", values="observed") > 0
+        figures = [remembered(memo, _roc, scores, truth, name)]
+    elif rows["observed"].nunique() == 2:
+        low, high = classes or [f"{value:g}" for value in sorted(rows["observed"].unique())]
+        positive = (rows["observed"] == rows["observed"].max()).to_numpy()
+        scores = pd.DataFrame({high: rows["predicted"].to_numpy()}, rows["patient_id"])
+        truth = pd.DataFrame({low: ~positive, high: positive}, scores.index)
+        figures = [remembered(memo, draw, scores, truth, name) for draw in (_roc, _precision)]
+    else:
         return [remembered(memo, _scatter, rows[["observed", "predicted"]].to_numpy(), name, simulated)]
-    low, high = classes or [f"{value:g}" for value in sorted(rows["observed"].unique())]
-    positive = rows["observed"] == rows["observed"].max()
-    scores, truth = (
-        pd.DataFrame({low: -rows["predicted"], high: rows["predicted"]}),
-        pd.DataFrame({low: ~positive, high: positive}),
-    )
-    curves = [remembered(memo, draw, scores[[high]], truth, name) for draw in (_roc, _precision)]
-    return [*curves, remembered(memo, _confusion, scores, truth, name)]
+    if (calls := rows.groupby("patient_id")["call"].first().reindex(truth.index)).notna().all():
+        figures.append(remembered(memo, _confusion, calls, truth, name))
+    return figures
 
 
 def _scatter(pairs: np.ndarray, name: Sequence[str], simulated: bool) -> Drawn:
@@ -40,7 +61,7 @@ def _scatter(pairs: np.ndarray, name: Sequence[str], simulated: bool) -> Drawn:
         axes.scatter(rows["observed"], rows["predicted"], c=BLUE, s=12, lw=0, alpha=0.6, rasterized=len(rows) > 200)
         axes.axline((rows["predicted"].mean(),) * 2, slope=1, color=GREY, lw=1, zorder=0)
         axes.set(xlabel="Simulated" if simulated else "Measured", ylabel="Predicted")
-        figure.suptitle(wrapped(name[0], TITLE_WIDTH), weight="bold")
+        titled(axes, name[0])
         return drawn(figure, rows, "predicted", *name)
 
 
@@ -60,7 +81,7 @@ def _roc(scores: pd.DataFrame, truth: pd.DataFrame, name: Sequence[str]) -> Draw
         axes.plot([0, 1], [0, 1], color=GREY, lw=1, zorder=0)
         axes.set(xlabel="False positive rate", ylabel="True positive rate", xlim=(0, 1), ylim=(0, 1.01))
         axes.legend(loc="upper left", bbox_to_anchor=(1, 1), title="AUC")
-        figure.suptitle(wrapped(name[0], TITLE_WIDTH), weight="bold")
+        titled(axes, name[0])
         return drawn(figure, pd.concat(curves), "roc", *name)
 
 
@@ -74,35 +95,26 @@ def _precision(scores: pd.DataFrame, truth: pd.DataFrame, name: Sequence[str]) -
         axes.plot(recall, precision, color=BLUE, drawstyle="steps-post")
         axes.axhline(truth[label].mean(), color=GREY, lw=1, zorder=0)
         axes.set(xlabel=f"Sensitivity for {wrapped(label, 30)}", ylabel="Precision", xlim=(0, 1), ylim=(0, 1.01))
-        figure.suptitle(wrapped(name[0], TITLE_WIDTH), weight="bold")
+        titled(axes, name[0])
         return drawn(
             figure, pd.DataFrame({"class": label, "recall": recall, "precision": precision}), "precision", *name
         )
 
 
-def _confusion(scores: pd.DataFrame, truth: pd.DataFrame, name: Sequence[str]) -> Drawn:
-    """A patient is called as the class whose score is farthest above its mean, so that rare classes are called too."""
-    called = (scores - scores.mean()).to_numpy().argmax(axis=1)
-    counts = truth.to_numpy(int).T @ (called[:, None] == np.arange(scores.shape[1]))
-    shares, labels = counts / counts.sum(axis=1, keepdims=True).clip(1), [wrapped(label, 16) for label in scores]
+def _confusion(calls: pd.Series, truth: pd.DataFrame, name: Sequence[str]) -> Drawn:
+    counts = truth.to_numpy(int).T @ (calls.to_numpy(str)[:, None] == truth.columns.to_numpy(str))
+    shares, labels = counts / counts.sum(axis=1, keepdims=True).clip(1), [wrapped(label, 16) for label in truth]
+    size = 9 if len(labels) < 9 else 6
     with drawing(5.4, max(3.6, 1.5 + 0.22 * len(labels))) as figure:
         axes = figure.subplots()
         axes.pcolormesh(shares, cmap="Blues", vmin=0, vmax=1)
         for (row, column), count in np.ndenumerate(counts):
             ink = "white" if shares[row, column] > 0.6 else "black"
-            axes.text(
-                column + 0.5,
-                row + 0.5,
-                str(count),
-                ha="center",
-                va="center",
-                color=ink,
-                size=9 if len(labels) < 9 else 6,
-            )
+            axes.text(column + 0.5, row + 0.5, str(count), ha="center", va="center", color=ink, size=size)
         ticks = np.arange(len(labels)) + 0.5
         axes.set_xticks(ticks, labels, rotation=90 * (sum(map(len, labels)) > 40))
         axes.set_yticks(ticks, labels)
         axes.set(xlabel="Predicted class", ylabel="True class", ylim=(len(labels), 0))
-        figure.suptitle(wrapped(name[0], TITLE_WIDTH), weight="bold")
-        table = pd.DataFrame(counts, pd.Index(scores.columns, name="true"), pd.Index(scores.columns, name="predicted"))
+        titled(axes, name[0])
+        table = pd.DataFrame(counts, pd.Index(truth.columns, name="true"), pd.Index(truth.columns, name="predicted"))
         return drawn(figure, table.stack().rename("patients").reset_index(), "confusion", *name)

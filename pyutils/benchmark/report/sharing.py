@@ -5,51 +5,73 @@ from collections.abc import Iterable, Sequence
 import numpy as np
 import pandas as pd
 
-from pyutils.benchmark.report.figures import TITLE_WIDTH
+from pyutils.benchmark.report.figures import titled
+from pyutils.benchmark.report.validation import calibration_figure
+from pyutils.benchmark.report.view import Benchmark, Target
+from pyutils.benchmark.tables import BenchmarkTables
 from pyutils.display.curves import dotted_line, grouped_survival
 from pyutils.display.drawing import BLUE, GREY, PALETTE, Drawn, drawing, drawn, wrapped
-from pyutils.display.sharing import GROUPED, MOST_GROUPS, SMALLEST_GROUP, Regroup, Safe, group_size, only, safe_figures
+from pyutils.display.sharing import GROUPED, MOST_GROUPS, SMALLEST_GROUP, Regroup, Safe, only, safe_figures
 from pyutils.store.memo import Memo
-from pyutils.tables.parquet import Row
+from pyutils.verdict.tables import CalibrationScore
 
-# These figures show only scores of the whole cohort.
-AGGREGATES = ("gates", "ranking", "controls", "chance", "carriers", "genes", "gene-pathways")
-BENCHMARK = (
-    "most_ranked most_gated tally gates ranking score audited genes encoders attention accuracy further_permutations"
-)
-TABLES = """scores comparisons adjusted strata site_prediction decoders tile_budgets skipped applied_scores
-    applied_genes"""
-TARGET = """name title rank verdict words summary predicted leads measured carriers score rival transfer cells
-    classes survival best_encoders known strata"""
+# These figures show only scores of the whole cohort, or of large parts of it.
+AGGREGATES = ("gates", "ranking", "controls", "chance", "carriers", "genes", "gene-pathways", "strata", "learning")
+BENCHMARK = """source applied audited tally fates gates ranking genes encoders accuracy attention over_plain_ridge
+    encoder_pairs most_ranked most_gated"""
+TABLES = "scores comparisons adjusted strata site_prediction decoders tile_budgets skipped applied_scores"
+TARGET = """name title rank verdict training score measures unseen rival rival_name predicted words training_words
+    known_names measured falls_elsewhere fate summary leads carriers"""
+OF_TARGET = "scores applied_scores classes survival best_encoders known strata hazard_ratios learning_curves"
 
 
-def share(benchmark: Row, memo: Memo) -> Safe:
-    grouped: dict[str, Regroup] = {"predicted": grouped_scatter, "roc": grouped_roc, "risk": grouped_survival}
-    targets = {
-        target["name"]: only(
-            target, TARGET, figures=safe_figures(target["figures"], memo, aggregates=AGGREGATES, grouped=grouped)
-        )
-        for target in (*benchmark["targets"], *benchmark["applied"])
-    }
-    lists = ("targets", "applied", "scored", "leading")
+def share(benchmark: Benchmark, memo: Memo) -> Safe:
     return only(
         benchmark,
         BENCHMARK,
-        **{name: [targets[target["name"]] for target in benchmark[name]] for name in lists},
-        tables={name: _large(benchmark["tables"][name]) for name in TABLES.split()},
+        targets=[_target(target, memo) for target in benchmark.targets],
+        tables=_large(benchmark.tables, TABLES),
         # A column of classes is named after each of them, however rare.
-        controls=[
-            only(control, "family source", names=_variables(control["names"])) for control in benchmark["controls"]
-        ],
+        controls=[only(control, "family source", names=_variables(control.names)) for control in benchmark.controls],
     )
+
+
+def _target(target: Target, memo: Memo) -> Safe:
+    grouped: dict[str, Regroup] = {
+        "predicted": grouped_scatter,
+        "roc": grouped_roc,
+        "risk": grouped_survival,
+        "calibration": grouped_calibration,
+    }
+    tables = _large(target.tables, OF_TARGET)
+    tables.calibration = [row for row in target.tables.calibration if _is_of_groups(row, target.tables)]
+    figures = safe_figures(target.figures, memo, aggregates=AGGREGATES, grouped=grouped)
+    return only(target, TARGET, tables=tables, figures=figures)
 
 
 def _variables(columns: Iterable[str]) -> list[str]:
     return sorted({name.partition("=")[0] for name in columns})
 
 
-def _large(rows: Iterable[Row]) -> list[Row]:
-    return [row for row in rows if not row.get("n") or group_size(row["n"])]
+def _large(tables: BenchmarkTables, names: str) -> Safe:
+    """Those tables, without the rows that are about a few patients."""
+    rows = {name: getattr(tables, name) for name in names.split()}
+    return Safe(**{name: [row for row in rows[name] if not 0 < getattr(row, "n", 0) < SMALLEST_GROUP] for name in rows})
+
+
+def _is_of_groups(score: CalibrationScore, tables: BenchmarkTables) -> bool:
+    """Whether enough patients have its class and lack it, and enough are called as it and are not."""
+    if score.class_ is None:
+        return True
+    rows = tables.model_predictions
+    rows = rows[rows["class"].fillna(score.class_) == score.class_]
+    sides = rows["observed"] == rows["observed"].max(), rows["call"] == score.class_
+    return all(SMALLEST_GROUP <= side.sum() <= len(rows) - SMALLEST_GROUP for side in sides)
+
+
+def grouped_calibration(numbers: pd.DataFrame, name: Sequence[str]) -> Drawn:
+    """Without net benefit, whose steps can be those of single patients."""
+    return calibration_figure(numbers[numbers["n"] >= SMALLEST_GROUP], (GROUPED, *name))
 
 
 def grouped_scatter(numbers: pd.DataFrame, name: Sequence[str]) -> Drawn:
@@ -62,7 +84,7 @@ def grouped_scatter(numbers: pd.DataFrame, name: Sequence[str]) -> Drawn:
         axes.errorbar(table["predicted"], table["observed"], table["error"], color=BLUE, fmt="o", ms=5, lw=1)
         axes.axline((rows["predicted"].mean(),) * 2, slope=1, color=GREY, lw=1, zorder=0)
         axes.set(xlabel=f"Predicted, in {parts} groups of patients", ylabel="True mean, with its standard error")
-        figure.suptitle(wrapped(name[1], TITLE_WIDTH), weight="bold")
+        titled(axes, name[1])
         return drawn(figure, table, GROUPED, *name)
 
 
@@ -70,17 +92,17 @@ def grouped_roc(numbers: pd.DataFrame, name: Sequence[str]) -> Drawn:
     """Each curve at a few thresholds. The AUC is that of the whole curve."""
     with drawing(5.4, 3.6 + 0.1 * max(numbers["class"].nunique() - 12, 0)) as figure:
         axes, curves = figure.subplots(), []
-        for at, (label, own) in enumerate(numbers.groupby("class", sort=False)):
-            counts = own[["false_positives", "true_positives"]].to_numpy()
+        for at, (label, curve) in enumerate(numbers.groupby("class", sort=False)):
+            counts = curve[["false_positives", "true_positives"]].to_numpy()
             if counts[-1].min() >= SMALLEST_GROUP:
-                area = np.trapezoid(own["true_positive_rate"], own["false_positive_rate"])
-                curves.append(points := own.iloc[_apart(counts)])
+                area = np.trapezoid(curve["true_positive_rate"], curve["false_positive_rate"])
+                curves.append(points := curve.iloc[_apart(counts)])
                 rates = points["false_positive_rate"], points["true_positive_rate"]
                 dotted_line(axes, *rates, f"{wrapped(label, 18)}: {area:.2f}", ink=at, dashes=at // len(PALETTE))
         axes.plot([0, 1], [0, 1], color=GREY, lw=1, zorder=0)
         axes.set(xlabel="False positive rate", ylabel="True positive rate", xlim=(0, 1), ylim=(0, 1.01))
         axes.legend(handles=axes.lines[: len(curves)], loc="upper left", bbox_to_anchor=(1, 1), title="AUC")
-        figure.suptitle(wrapped(name[1], TITLE_WIDTH), weight="bold")
+        titled(axes, name[1])
         return drawn(figure, pd.concat([numbers[:0], *curves]), GROUPED, *name)
 
 
