@@ -26,7 +26,7 @@ test: setup
 	OMP_NUM_THREADS=1 $(VENV)/bin/pytest -n 2 --dist loadfile --no-loadscope-reorder
 
 test-slow: setup
-	OMP_NUM_THREADS=1 $(VENV)/bin/pytest -m "slow$(if $(MARKED), and $(MARKED))" -n 2 --dist loadfile tests/pipeline tests/benchmark $(if $(ONLY),-k "$(ONLY)")
+	OMP_NUM_THREADS=1 $(VENV)/bin/pytest -m "slow$(if $(MARKED), and $(MARKED))" -n 2 --dist loadfile tests/pipeline tests/benchmark tests/predict tests/explain $(if $(ONLY),-k "$(ONLY)")
 
 test-simulations: setup
 	OMP_NUM_THREADS=1 $(VENV)/bin/pytest -m simulation -s

@@ -13,7 +13,7 @@ from perf.mosaic import dinov2
 from pyutils.encoders.embedder import Embedder
 from pyutils.encoders.networks import load_network
 from pyutils.predict.endpoints import Endpoint
-from pyutils.predict.permutation_test import Question
+from pyutils.predict.permutation_test import PermutationTest
 from pyutils.predict.study import Study
 from pyutils.stats.adjustment import AdjustedRidge
 from pyutils.stats.correlation import rho
@@ -33,7 +33,7 @@ def seen_error(rows: pd.DataFrame, embeddings: np.ndarray) -> str:
     observed = rho(model.predict(ours)[:, 0], model.residuals(ours)[:, 0])
     error, sets = model.residuals(ours)[:, 0], rows["source"].to_numpy(str)
     study = Study(pd.DataFrame({"error": error}), pd.Series(), permutations=999)
-    null = Question(model, sets, unexplained=np.asarray).answers({"error": Endpoint(error)}, study)["error"].null
+    null = PermutationTest(model, sets, unexplained=np.asarray).run_all({"error": Endpoint(error)}, study)["error"].null
     return f"ρ = {observed:.2f} (p = {p_value(observed, null):.3f}, {len(rows)} fields)"
 
 

@@ -11,14 +11,14 @@ from threadpoolctl import threadpool_limits
 
 from perf.resident import peak_mb
 from pyutils.benchmark.competitors import score_controls, score_encoder
+from pyutils.benchmark.conclusions import conclude
 from pyutils.benchmark.genes import conclude_genes, score_genes
-from pyutils.benchmark.harness import Competitor
-from pyutils.benchmark.tables import findings
+from pyutils.benchmark.tables import BenchmarkTables
+from pyutils.predict.competitor import Competitor
 from pyutils.predict.ensemble import Ensemble
 from pyutils.predict.study import Study
 from pyutils.readers.covariates import one_hot
-from pyutils.verdict.assessment import score_model
-from pyutils.verdict.conclusions import conclude
+from pyutils.verdict.assessment import assess
 
 PATIENTS, FEATURES, SITES, CAUSES = 700, 1024, 20, 30
 TARGETS, GENES = 50, 20_000
@@ -43,9 +43,8 @@ def cohort(columns: int) -> tuple[Competitor, Study]:
 
 def every_gate(embedding: Competitor, study: Study) -> Counter:
     study = study.only(list(study.targets))
-    found = findings(score_controls(study), score_encoder(embedding, study), score_model(Ensemble([embedding]), study))
-    conclude(found, study)
-    return Counter(row["verdict"] for row in found["verdicts"])
+    parts = [score_controls(study), score_encoder(embedding, study), assess(Ensemble([embedding], study))[0]]
+    return Counter(row.verdict for row in conclude(BenchmarkTables.joined(parts), study).verdicts)
 
 
 @click.command(help=__doc__)
@@ -57,9 +56,8 @@ def main(work: str) -> None:
         if work == "targets":
             click.echo(dict(every_gate(embedding, study)))
         else:
-            found = score_genes(embedding, study, study.targets, {})
-            conclude_genes(found, {})
-            click.echo(f"{sum(row['q_adjusted'] <= 0.05 for row in found['genes']):,} genes beyond the controls")
+            genes = conclude_genes(score_genes(embedding, study, study.targets, {}), {}).genes
+            click.echo(f"{sum(genes['q_adjusted'] <= 0.05):,} genes beyond the controls")
         minutes, peak = (time.process_time() - start) / 60, peak_mb()
         click.echo(f"{minutes:.1f} core-minutes (target {LIMIT_MINUTES[work]}), {peak:.0f} MB (target {LIMIT_MB})")
         if work == "targets":

@@ -11,11 +11,12 @@ from threadpoolctl import threadpool_limits
 from perf.loop import simulated_features, timed_loop
 from perf.resident import peak_mb
 from pyutils.benchmark.competitors import score_encoder
-from pyutils.benchmark.harness import Competitor, score
+from pyutils.benchmark.harness import score
+from pyutils.predict.competitor import Competitor
 from pyutils.predict.ensemble import Ensemble
 from pyutils.predict.study import Study
 from pyutils.readers.covariates import one_hot
-from pyutils.verdict.assessment import score_model
+from pyutils.verdict.assessment import assess
 
 TARGET_RATIO, TARGET_MB = 500, 4000
 WIDTHS = (32, 32, 384, 512, 768, 768, 768, 1024, 1024, 1280, 1536)
@@ -59,7 +60,7 @@ def main() -> None:
     large = replace(study, targets=study.targets[["a"]], sites=sites, controls=controls, permutations=256)
     start = time.perf_counter()
     score_encoder(wide := embedding(study, 2560, rng), large)
-    score_model(Ensemble([wide]), large)
+    assess(Ensemble([wide], large))
     peak = peak_mb()
     click.echo(f"3,000 × 2,560, every test: {peak:.0f} MB (target {TARGET_MB}), {time.perf_counter() - start:.0f} s")
     if loop / ours < TARGET_RATIO or peak > TARGET_MB:

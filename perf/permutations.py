@@ -10,7 +10,7 @@ from threadpoolctl import threadpool_limits
 from perf.loop import simulated_features, timed_loop
 from perf.resident import peak_mb
 from pyutils.predict.endpoints import Endpoint
-from pyutils.predict.permutation_test import Question
+from pyutils.predict.permutation_test import PermutationTest
 from pyutils.predict.study import Study
 from pyutils.stats.permutation import permutation_blocks
 from pyutils.stats.ridge import CrossValidatedRidge
@@ -30,7 +30,9 @@ def main() -> None:
     with threadpool_limits(1):
         for _ in range(3):
             start = time.perf_counter()
-            null = Question(CrossValidatedRidge(features, folds)).answers({"y": Endpoint(target)}, study)["y"].null
+            null = (
+                PermutationTest(CrossValidatedRidge(features, folds)).run_all({"y": Endpoint(target)}, study)["y"].null
+            )
             ours.append(time.perf_counter() - start)
             expected, seconds = timed_loop(features, shuffled, folds)
             loop.append(seconds * PERMUTATIONS)

@@ -65,3 +65,11 @@ def write(tmp_path):
         return path
 
     return write_file
+
+
+@pytest.fixture
+def rough_intervals(monkeypatch):
+    """For simulations, which spend most of their time on intervals that they do not read."""
+    from pyutils.stats.bootstrap import resample_counts
+
+    monkeypatch.setitem(resample_counts.__kwdefaults__, "resamples", 20)

@@ -3,6 +3,7 @@
 from collections.abc import Iterator, Mapping, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import replace
+from pathlib import Path
 
 import numpy as np
 import pandas as pd
@@ -14,11 +15,13 @@ from pyutils.cohort.genes import symbols, variable_genes, with_expression
 from pyutils.cohort.targets import MIN_PATIENTS, gene_columns
 from pyutils.predict.competitor import MIN_SITES, Competitor, refusal, site_folds
 from pyutils.predict.control_set import gates_of
+from pyutils.predict.gene_models import GENE_MODELS, GeneModelsStamp
 from pyutils.predict.permutation_test import PermutationTest
 from pyutils.predict.study import Study
 from pyutils.stats.correlation import spearman
 from pyutils.stats.multiplicity import benjamini_hochberg
 from pyutils.stats.permutation import BLOCK, EQUAL
+from pyutils.store.recognition import recognised
 from pyutils.tables.families import GATES
 
 GATE_TESTS = dict(zip(GATES, list(GENE_TESTS)[1:], strict=True))
@@ -121,14 +124,18 @@ def _pathways(
             yield GenePathway(name, encoder, test, len(rows), hits, expected, np.median(scores[rows]), p)
 
 
-def evaluate_genes(predicted: pd.DataFrame, expression: pd.DataFrame, *, encoder: str) -> pd.DataFrame:
-    """Rows of `applied_genes`, for patients who are new to the models. p is one-sided, from Student's t."""
-    measured, _ = usable_genes(expression, list(expression), predicted.index)
+def evaluate_genes(
+    path: Path, predicted: pd.DataFrame, expression: pd.DataFrame, means: Sequence[Path] = ()
+) -> pd.DataFrame:
+    """Among the patients of the `means` whom the models at `path` were not fitted on. p is Student's, one-sided."""
+    fitted = GENE_MODELS.stamp(path, GeneModelsStamp)
+    new = predicted.index.difference(recognised(fitted.patients, means))
+    measured, _ = usable_genes(expression, list(expression), new)
     columns = gene_columns(list(measured)) if len(measured) >= MIN_PATIENTS else {}
     rows = pd.DataFrame({"gene": list(predicted), "symbol": symbols(predicted)}, dtype=object)
     places = [columns.get(gene.upper()) or columns.get(symbol.upper()) for gene, symbol in rows.to_numpy()]
     rows = rows.assign(
-        features=encoder, n=np.nan, rho=np.nan, p=np.nan, reason=pd.Series(NOT_MEASURED, rows.index, object)
+        features=fitted.features, n=np.nan, rho=np.nan, p=np.nan, reason=pd.Series(NOT_MEASURED, rows.index, object)
     )
     if matched := {at: place[0] for at, place in enumerate(places) if place}:
         ours, theirs = (

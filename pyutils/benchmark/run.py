@@ -32,13 +32,12 @@ from pyutils.pooling.reduced import read_reduced
 from pyutils.predict.competitor import Competitor
 from pyutils.predict.ensemble import averaged
 from pyutils.predict.fixed import audited
-from pyutils.predict.gene_models import GENE_MODELS, GeneModelsStamp, predict_genes, write_gene_models, write_predicted
+from pyutils.predict.gene_models import predict_genes, write_gene_models, write_predicted
 from pyutils.predict.saved import fit_models, read_models
 from pyutils.predict.settings import Contest, Scoring, fewest_permutations
 from pyutils.predict.study import Study, read_study
 from pyutils.stats.multiplicity import benjamini_hochberg
 from pyutils.store.memo import Memo
-from pyutils.store.recognition import recognised
 from pyutils.tables.families import GATES, Gate
 from pyutils.tables.names import MIX, TYPE_MIX
 from pyutils.tables.results import PATHWAYS, RepresentationStamp
@@ -53,7 +52,7 @@ BY_TARGET |= {"folds", "sites", "controls", "known", "known_for", "restated", "p
 
 
 @dataclass(frozen=True)
-class _Scorer:
+class Scorer:
     of_targets: Callable[[Study], BenchmarkTables] = lambda study: BenchmarkTables()
     of_cohort: Callable[[Study], BenchmarkTables] = lambda study: BenchmarkTables()
 
@@ -106,34 +105,34 @@ def _meaning(study: Study, target: str) -> tuple[object, ...]:
     return digests, study.genes.get(target), study.classes.get(target), controls, list(study.controls), is_clinical
 
 
-def _scorer(contest: Contest, representations: Sequence[Path], study: Study) -> _Scorer:
+def _scorer(contest: Contest, representations: Sequence[Path], study: Study) -> Scorer:
     if contest.kind == "controls":
-        return _Scorer(score_controls, missing_controls)
+        return Scorer(score_controls, missing_controls)
     if contest.kind == "predictions":
-        return _Scorer(_score_audited)
+        return Scorer(_score_audited)
     if contest.kind == "pretrained":
         by_fold, stamp = read_by_fold(representations[0])
-        return _Scorer(partial(score_pretrained, contest.name, by_fold, with_genes=stamp["with_genes"]))
+        return Scorer(partial(score_pretrained, contest.name, by_fold, with_genes=stamp["with_genes"]))
     parts = [read_representation(path) for path in representations]
     if contest.kind == "model":
-        return _model_scorer(parts, study)
+        return model_scorer(parts, study)
     if contest.kind in ("mix", "type"):
         (values, stamp), whole = parts[0], _encoder(*parts[1], study)
         if contest.kind == "mix":
-            return _Scorer(partial(compare, whole, Competitor(TYPE_MIX, values, "control")))
+            return Scorer(partial(compare, whole, Competitor(TYPE_MIX, values, "control")))
         alone = replace(whole, features=contest.name, values=values, role="variant")
         saved = partial(fit_models, [alone], recipes={contest.name: stamp["recipe"]})
-        return _Scorer(
+        return Scorer(
             lambda part: BenchmarkTables.joined([score(alone, part), compare(alone, whole, part), saved(part)])
         )
     values, stamp = pd.concat([part[0] for part in parts], axis=1, join="inner", ignore_index=True), parts[0][1]
     embedding = Competitor(contest.name, values, "primary", stamp["pooling"], components=study.components)
     if "skipped" in stamp:
         skipped = Skipped(f"{stamp['pooling']} pooling of {contest.name}", stamp["skipped"])
-        return _Scorer(of_cohort=lambda _: BenchmarkTables(skipped=[skipped]))
+        return Scorer(of_cohort=lambda _: BenchmarkTables(skipped=[skipped]))
     if contest.kind != "encoder":
-        return _Scorer(partial(score, variant(embedding, contest.kind, seed=study.seed)))
-    return _Scorer(partial(score_encoder, embedding), partial(predict_site, embedding))
+        return Scorer(partial(score, variant(embedding, contest.kind, seed=study.seed)))
+    return Scorer(partial(score_encoder, embedding), partial(predict_site, embedding))
 
 
 def _encoder(values: pd.DataFrame, stamp: RepresentationStamp, study: Study) -> Competitor:
@@ -144,7 +143,7 @@ def _score_audited(study: Study) -> BenchmarkTables:
     return BenchmarkTables.joined([score_fixed(audited(name, study), study, model="given") for name in study.targets])
 
 
-def _model_scorer(parts: list[tuple[pd.DataFrame, RepresentationStamp]], study: Study) -> _Scorer:
+def model_scorer(parts: list[tuple[pd.DataFrame, RepresentationStamp]], study: Study) -> Scorer:
     """The shares of named tissue types are a control where nothing else measures the tissue."""
     encoders = [_encoder(values, stamp, study) for values, stamp in parts if stamp["pooling"] != MIX]
     recipes = {stamp["features"]: stamp["recipe"] for _, stamp in parts if stamp["pooling"] != MIX}
@@ -155,7 +154,7 @@ def _model_scorer(parts: list[tuple[pd.DataFrame, RepresentationStamp]], study: 
     left_out = [
         Skipped(f"{name} in the average of the encoders", "too few patients have it and the others") for name in sparse
     ]
-    return _Scorer(
+    return Scorer(
         lambda part: score_model(encoders, replace(part, controls={**part.controls, **types}), recipes),
         lambda _: BenchmarkTables(skipped=left_out),
     )
@@ -221,10 +220,8 @@ def run_saved_models(
     for path in files:
         predicted = predict_genes(path, *features[path.stem])
         write_predicted(out / "predicted_expression" / path.name, predicted, features=path.stem)
-        new = predicted.drop(
-            recognised(GENE_MODELS.stamp(path, GeneModelsStamp).patients, representations), errors="ignore"
-        )
-        genes.append(evaluate_genes(new, pd.DataFrame() if expression is None else expression, encoder=path.stem))
+        measured = pd.DataFrame() if expression is None else expression
+        genes.append(evaluate_genes(path, predicted, measured, representations))
     if genes:
         applied.applied_genes = pd.concat(genes).assign(q=lambda rows: benjamini_hochberg(rows["p"].to_numpy(float)))
     write_tables(applied.arrow(empty=applied.kinds().keys() - OF_TRAINING), out, study.provenance, tsv=True)

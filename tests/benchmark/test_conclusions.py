@@ -7,11 +7,11 @@ from scipy.stats import spearmanr
 from sklearn.metrics import average_precision_score
 
 from pyutils.benchmark.competitors import score_encoder, variant
+from pyutils.benchmark.conclusions import conclude
 from pyutils.benchmark.harness import score
 from pyutils.benchmark.selection import decoders
-from pyutils.benchmark.tables import findings
-from pyutils.verdict.conclusions import conclude
-from tests.fixtures.studies import benchmark, gated, planted, verdicts
+from pyutils.benchmark.tables import BenchmarkTables
+from tests.fixtures.studies import benchmark, flat, gated, planted, verdicts
 from tests.stats.test_ridge import scikit_learn
 
 
@@ -70,6 +70,9 @@ def test_the_best_encoder_pays_for_its_selection_and_names_its_equals(cohort):
         if (row["target"], row["role"], row["split"]) == ("noise", "primary", "patient")
     ]
     assert best["noise"]["p"] > min(alone)
+    names = {"encoder", "twin", "blind"}
+    pairs = [{row["features"], row["against"]} for row in found["comparisons"] if row["target"] == "noise"]
+    assert len([pair for pair in pairs if pair <= names]) == 3
 
     unfinished = benchmark(study, embedding, replace(twin, values=twin.values[:5]))
     assert [unfinished["best_encoders"][0].get(key) for key in ("features", "reason")] == [
@@ -85,9 +88,9 @@ def test_the_verdict_is_about_the_average_of_the_encoders_predictions(cohort):
     other = replace(embedding, features="other", values=planted(1, patients=100, dimensions=8)[0].values)
     study = study.only(["morphology"])
     first, second, both = (gated(study, *encoders) for encoders in ([embedding], [other], [embedding, other]))
-    predicted = [[row["predicted"] for row in found["model_predictions"]] for found in (first, second, both)]
+    predicted = [[row["predicted"] for row in flat(found)["model_predictions"]] for found in (first, second, both)]
     np.testing.assert_allclose(predicted[2], np.mean(predicted[:2], axis=0), atol=1e-10)
-    conclude(both, study)
+    both = flat(conclude(both, study))
     assert both["verdicts"][0]["features"] == "encoder+other"
     assert both["verdicts"][0]["rho"] == pytest.approx(spearmanr(predicted[2], study.targets["morphology"])[0])
 
@@ -96,7 +99,7 @@ def test_folds_that_the_user_gave_are_the_only_ones(cohort):
     embedding, study = cohort
     target, study = study.targets["morphology"], replace(study.only(["morphology"]), fixed_folds=True)
     means = [target[study.folds != fold].mean() for fold in study.folds]
-    predicted = [row["predicted"] for row in gated(study, embedding)["model_predictions"]]
+    predicted = [row["predicted"] for row in flat(gated(study, embedding))["model_predictions"]]
     np.testing.assert_allclose(
         predicted, scikit_learn(embedding.values.to_numpy(), target, study.folds) - means, atol=1e-8
     )
@@ -109,7 +112,8 @@ def test_the_graph_decoder_follows_a_curve_that_ridge_cannot(cohort):
     values = np.column_stack([np.cos(angle), np.sin(angle)]) @ rng.normal(size=(2, 10)) + rng.normal(0, 0.02, (100, 10))
     circle = replace(embedding, values=pd.DataFrame(values, embedding.values.index))
     study = replace(study, targets=pd.DataFrame({"wave": np.cos(2 * angle)}, embedding.values.index), controls={})
-    (row,) = decoders(findings(score_encoder(circle, study), score(variant(circle, "graph", seed=0), study)), study)
+    both = BenchmarkTables.joined([score_encoder(circle, study), score(variant(circle, "graph", seed=0), study)])
+    (row,) = flat(decoders(both, study))["decoders"]
     assert (row["graph"] > 0.8, row["ridge"] < 0.3, row["ridge_wins"]) == (True, True, 0)
     assert row["ci_low"] < row["difference"] < row["ci_high"] < 0
 
@@ -184,7 +188,7 @@ def test_a_class_of_five_hardly_moves_the_mean_auc_and_two_classes_get_scikit_le
     embedding, study = cohort
     two = (study.targets["morphology"] > 0.5).astype(float)
     targets = pd.DataFrame({"two": two, "three": two.mask(np.arange(100) < 5, 2)})
-    found = score(embedding, replace(study, targets=targets, classes={"three": "abc", "two": ["no", "yes"]}))
+    found = flat(score(embedding, replace(study, targets=targets, classes={"three": "abc", "two": ["no", "yes"]})))
     rows = {row["target"]: row for row in found["scores"]}
     assert rows["three"]["auc"] == pytest.approx(rows["two"]["auc"], abs=0.06)
     predicted = np.array([row["predicted"] for row in found["predictions"] if row["target"] == "two"])

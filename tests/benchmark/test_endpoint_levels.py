@@ -3,6 +3,8 @@
 `make test` runs the short form of each, and `make test-simulations` the long.
 """
 
+from dataclasses import replace
+
 import numpy as np
 import pandas as pd
 import pytest
@@ -13,7 +15,7 @@ from pyutils.predict.ensemble import Ensemble
 from pyutils.verdict.assessment import held_out
 from tests.fixtures.endpoints import Cohort
 from tests.fixtures.rates import assert_rate_at_most, assert_valid
-from tests.fixtures.studies import adjusted
+from tests.fixtures.studies import adjusted, flat
 
 pytestmark = [
     pytest.mark.parametrize("runs", [20, pytest.param(200, marks=pytest.mark.simulation)]),
@@ -22,7 +24,7 @@ pytestmark = [
 
 
 def plain(cohort, study):
-    return score(cohort.embedding, study)["scores"][0]["p"]
+    return flat(score(cohort.embedding, study))["scores"][0]["p"]
 
 
 def gate(number):
@@ -33,13 +35,36 @@ def gate(number):
 
 
 def model(cohort, study):
-    scores = held_out(Ensemble([cohort.embedding]), study, list(study.targets))[0]["model_scores"]
+    scores = flat(held_out(Ensemble([cohort.embedding], study), list(study.targets))[0])["model_scores"]
     return next(row["p"] for row in scores if row["target"] == "0")
 
 
 def many(cohort, cause, *controls):
     """Twelve skewed targets, which is enough for them to share a null. The first one's p is read."""
     return cohort.study(np.exp(cause[:, None] + cohort.rng.normal(size=(len(cause), 12))), *controls)
+
+
+def taught(kind, cause, *controls):
+    """A label that follows the `cause` and something that only the RNA sees, so the teacher has much to say."""
+
+    def study(cohort):
+        hidden = 1.5 * cohort.rng.normal(size=len(cohort.ids))
+        liability = hidden + (getattr(cohort, cause) if cause else 0)
+        further = {"mutation": [0.25], "survival": [0 * hidden], "classes": []}[kind]
+        return cohort.taught(getattr(cohort, kind)(liability, *further, *controls), hidden)
+
+    return study
+
+
+def shuffled(kind, test):
+    """The label follows what the slides show, but they are shuffled against the label and the RNA together."""
+
+    def tested(cohort, study):
+        values = cohort.embedding.values
+        cohort.embedding = replace(cohort.embedding, values=values.set_axis(cohort.rng.permutation(values.index)))
+        return test(cohort, study)
+
+    return taught(kind, "morphology", "site", "composition"), tested
 
 
 # The target of a cohort, and the test that must not find it.
@@ -60,6 +85,14 @@ NULLS = {
     "a mutation in a twentieth, by that model": (lambda c: c.mutation(0 * c.tissue, 0.05), model),
     "censoring that the embedding predicts, by that model": (lambda c: c.survival(0 * c.tissue, c.morphology), model),
     "one of many that follow the hospital": (lambda c: many(c, c.hospital, "site"), gate(2)),
+    "taught: a mutation that only the RNA sees": (taught("mutation", None), model),
+    "taught: a mutation that follows the hospital": (taught("mutation", "hospital", "site"), gate(2)),
+    "taught: a mutation that follows the tissue": (taught("mutation", "tissue", "composition"), gate(3)),
+    "taught: classes that follow the tissue": (taught("classes", "tissue", "composition"), gate(3)),
+    "taught: survival that only the RNA sees": (taught("survival", None), model),
+    "taught: survival that follows a covariate": (taught("survival", "age", "site"), gate(5)),
+    "taught: shuffled slides": shuffled("mutation", model),
+    "taught: shuffled slides, given all controls": shuffled("mutation", gate(3)),
 }
 
 
@@ -78,7 +111,7 @@ def test_one_of_many_targets_that_follow_the_tissue(runs):
 
 
 def test_the_classes_own_p_values_allow_for_each_other(runs):
-    found = [score(cohort.embedding, cohort.classes(cohort.hospital)) for cohort in map(Cohort, range(runs))]
+    found = [flat(score(cohort.embedding, cohort.classes(cohort.hospital))) for cohort in map(Cohort, range(runs))]
     rejected = sum(min(row["p"] for row in own["classes"]) <= 0.05 for own in found)
     print(f"\nany one of four classes: {rejected} of {runs} rejected")
     assert_rate_at_most(0.05, rejected, runs)
@@ -94,7 +127,9 @@ def test_genes(runs, monkeypatch):
         genes = noise + np.outer([0, 0, 1, 1, 0], cohort.hospital) + np.outer([0, 0, 0, 0, 1], cohort.tissue)
         genes[[1, 3]] = (genes[[1, 3]] - 0.5).clip(0)
         study = cohort.study(noise[0], "site", "composition")
-        for row in score_genes(cohort.embedding, study, pd.DataFrame(genes.T, cohort.ids, list(tests)), {})["genes"]:
+        for row in flat(score_genes(cohort.embedding, study, pd.DataFrame(genes.T, cohort.ids, list(tests)), {}))[
+            "genes"
+        ]:
             p_values[row["gene"]].append(row[tests[row["gene"]]])
     for gene, own in p_values.items():
         assert_valid(f"a gene: {gene}", own)

@@ -14,13 +14,11 @@ from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import StandardScaler
 from statsmodels.stats.multitest import multipletests
 
-from pyutils.benchmark.genes import conclude_genes, score_genes, usable_genes
+from pyutils.benchmark.genes import conclude_genes, evaluate_genes, score_genes, usable_genes
 from pyutils.benchmark.harness import score
-from pyutils.benchmark.tables import write_findings
-from pyutils.predict.gene_models import evaluate_genes, predict_genes, write_gene_models
-from pyutils.predict.saved import apply_models, fit_models, read_saved
+from pyutils.predict.gene_models import predict_genes, write_gene_models
 from tests.fixtures.endpoints import Cohort
-from tests.fixtures.studies import benchmark, judged
+from tests.fixtures.studies import applied_to, benchmark, flat, judged, save_models
 
 RECIPE = {"dimensions": 32}
 
@@ -40,13 +38,13 @@ def predicted(rows):
 def applied(cohort, study, folder):
     """Models of the first 120 patients, through their files, on everyone."""
     first = replace(cohort.embedding, values=cohort.embedding.values[:120])
-    write_findings(fit_models(first, study, recipe=RECIPE), folder, {})
-    return apply_models(read_saved(folder), {"encoder": (cohort.embedding.values, RECIPE)}, study)
+    save_models(study, [first], folder, RECIPE)
+    return applied_to(folder, study, cohort.embedding, recipe=RECIPE)
 
 
 def test_classes_are_predicted_and_scored_as_scikit_learn_does():
     study = (cohort := Cohort(0)).classes(cohort.morphology)
-    found, truth = score(cohort.embedding, study), np.eye(4)[study.targets["0"].astype(int)]
+    found, truth = flat(score(cohort.embedding, study)), np.eye(4)[study.targets["0"].astype(int)]
     expected = out_of_fold(cohort, study, truth)
     np.testing.assert_allclose(predicted(found["predictions"]), expected, atol=1e-8)
     assert found["scores"][0]["auc"] == pytest.approx(roc_auc_score(truth, expected, average="weighted"))
@@ -66,7 +64,7 @@ def test_saved_classes_are_scored_on_new_patients(tmp_path):
 def test_the_c_index_of_cross_validated_and_of_saved_risks_is_lifelines(tmp_path):
     study = (cohort := Cohort(0)).survival(cohort.morphology, cohort.tissue)
     time, event = study.targets["0"], study.events["0"]
-    found, new = score(cohort.embedding, study), applied(cohort, study, tmp_path)
+    found, new = flat(score(cohort.embedding, study)), applied(cohort, study, tmp_path)
     c_index = concordance_index(time, -predicted(found["predictions"]), event)
     assert found["scores"][0]["c_index"] == pytest.approx(c_index)
     assert c_index == pytest.approx(concordance_index(time, -cohort.morphology, event), abs=0.05)
@@ -80,7 +78,7 @@ def test_no_outcome_of_a_test_fold_reaches_its_risks():
     other = replace(
         study, targets=study.targets.mul(np.where(test, 9, 1), axis=0), events={"0": study.events["0"] ^ test}
     )
-    before, after = (predicted(score(cohort.embedding, own)["predictions"]) for own in (study, other))
+    before, after = (predicted(flat(score(cohort.embedding, own))["predictions"]) for own in (study, other))
     np.testing.assert_allclose(after[test], before[test], atol=1e-10)
     assert not np.allclose(after[~test], before[~test], atol=1e-3)
 
@@ -113,9 +111,10 @@ def test_many_targets_get_the_p_values_that_each_gets_alone():
     cohort = Cohort(0)
     values = np.outer(cohort.morphology, np.linspace(0, 0.5, 12)) + cohort.rng.normal(size=(200, 12))
     study = replace(cohort.study(values), permutations=1999)
-    together = [row["p"] for row in score(cohort.embedding, study)["scores"]]
+    together = [row["p"] for row in flat(score(cohort.embedding, study))["scores"]]
     alone = [
-        score(cohort.embedding, replace(study, targets=study.targets[[own]]))["scores"][0]["p"] for own in study.targets
+        flat(score(cohort.embedding, replace(study, targets=study.targets[[own]])))["scores"][0]["p"]
+        for own in study.targets
     ]
     assert spearmanr(together, alone).statistic > 0.9
     assert together[-1] == alone[-1] == 1 / 2000
@@ -130,8 +129,8 @@ def genes():
     study = cohort.study(cohort.age, "site", "composition")
     values, left_out = usable_genes(expression.assign(FLAT=1.0), [*expression, "FLAT"], study.folds.index)
     found = score_genes(cohort.embedding, study, values, left_out)
-    conclude_genes(found, {"shape": list(expression)[:20], "none": list(expression)[-20:], "small": ["G1"]})
-    return cohort, study, expression, found
+    pathways = {"shape": list(expression)[:20], "none": list(expression)[-20:], "small": ["G1"]}
+    return cohort, study, expression, flat(conclude_genes(found, pathways))
 
 
 def test_a_genes_rho_is_scikit_learns_on_its_normal_scores_and_q_is_statsmodels(genes):
@@ -167,7 +166,8 @@ def test_saved_genes_predict_as_scikit_learn_and_are_scored_on_new_patients(gene
     ours = predict_genes(path, features, RECIPE)
     expected = ridge().fit(features[:120], expression["G0"][:120]).predict(features)
     np.testing.assert_allclose(ours["G0"], expected, atol=1e-5)
-    first, absent, *_ = evaluate_genes(path, ours, expression.drop(columns="G1").rename(columns=str.lower))
+    measured = expression.drop(columns="G1").rename(columns=str.lower)
+    first, absent, *_ = evaluate_genes(path, ours, measured).to_dict("records")
     theirs = spearmanr(expected[120:], expression["G0"][120:], alternative="greater")
     assert (first["n"], first["rho"], first["p"]) == pytest.approx((80, *theirs), rel=1e-6, abs=0)
     assert "must be measured" in absent["reason"]

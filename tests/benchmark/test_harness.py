@@ -9,7 +9,7 @@ from sklearn.metrics import roc_auc_score
 from pyutils.benchmark.comparisons import compare
 from pyutils.benchmark.competitors import controls, score_pretrained, variant
 from pyutils.benchmark.harness import score
-from tests.fixtures.studies import benchmark, planted
+from tests.fixtures.studies import benchmark, flat, planted
 from tests.stats.test_ridge import scikit_learn
 
 
@@ -19,7 +19,7 @@ def cohort():
 
 
 def scores(*arguments, **options):
-    return {row["target"]: row for row in score(*arguments, **options)["scores"]}
+    return {row["target"]: row for row in flat(score(*arguments, **options))["scores"]}
 
 
 def test_a_planted_signal_reaches_the_floor_and_noise_does_not(cohort):
@@ -55,14 +55,14 @@ def test_repeated_splits_give_a_range_and_leave_the_score_alone(cohort):
 
 
 def test_no_site_is_on_both_sides_when_sites_are_held_out(cohort):
-    rows = pd.DataFrame(score(*cohort, split="site")["predictions"])
+    rows = pd.DataFrame(flat(score(*cohort, split="site"))["predictions"])
     assert rows.groupby(rows["patient_id"].map(cohort[1].sites))["fold"].nunique().tolist() == [1] * 5
 
 
 def test_two_models_are_compared_on_the_patients_who_have_both(cohort):
     embedding, study = cohort
     control = replace(embedding, features="control", values=study.controls["composition"][:45])
-    row = compare(embedding, control, study)["comparisons"][0]
+    row = flat(compare(embedding, control, study))["comparisons"][0]
     target = study.targets["morphology"][:45]
     rhos = [
         stats.spearmanr(scikit_learn(c.values[:45].to_numpy(), target, study.folds[:45]), target)[0]
@@ -98,7 +98,9 @@ def test_nothing_that_is_fitted_sees_a_test_patient(cohort, kind, split):
         values.iloc[0] += change * (kind != "intercept")
         targets.iloc[0] += change
         model = variant(replace(model, values=values), kind, seed=0)
-        return pd.DataFrame(score(model, replace(study, targets=targets, permutations=1), split=split)["predictions"])
+        return pd.DataFrame(
+            flat(score(model, replace(study, targets=targets, permutations=1), split=split))["predictions"]
+        )
 
     before, after = predictions(0), predictions(50)
     same_fold = (before["fold"] == before["fold"][0]) & (before["patient_id"] != before["patient_id"][0])
@@ -120,12 +122,12 @@ def test_a_representation_learned_by_fold_is_read_fold_by_fold_and_has_no_p_if_i
     embedding, study = planted(0, patients=80, dimensions=20, permutations=19)
     # A rescaled copy for each fold changes no prediction, unless folds are mixed up.
     by_fold = {fold: embedding.values * (-10) ** fold for fold in range(5)}
-    expected = [row["rho"] for row in score(embedding, study)["scores"]]
-    found = score_pretrained("e@gecko", by_fold, study, with_genes=False)
+    expected = [row["rho"] for row in flat(score(embedding, study))["scores"]]
+    found = flat(score_pretrained("e@gecko", by_fold, study, with_genes=False))
     assert [row["rho"] for row in found["scores"]] == pytest.approx(expected)
     assert (len(found["adjusted"]), len(found["comparisons"])) == (8, 20)
-    found = score_pretrained("e@gecko_genes", by_fold, study, with_genes=True)
+    found = flat(score_pretrained("e@gecko_genes", by_fold, study, with_genes=True))
     assert [row["rho"] for row in found["scores"]] == pytest.approx(expected)
-    assert not any("p" in row for row in found["scores"])
+    assert not any(row["p"] for row in found["scores"])
     assert set(found) == {"scores", "predictions"}
-    assert "every fold" in score_pretrained("e", {0: by_fold[0]}, study, with_genes=False)["skipped"][0]["reason"]
+    assert "every fold" in flat(score_pretrained("e", {0: by_fold[0]}, study, with_genes=False))["skipped"][0]["reason"]

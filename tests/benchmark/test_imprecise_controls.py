@@ -14,18 +14,18 @@ import numpy as np
 import pandas as pd
 import pytest
 
-from pyutils.benchmark.harness import Competitor
-from pyutils.benchmark.tables import findings
-from pyutils.predict.control_set import Given, gates_of
+from pyutils.benchmark.conclusions import conclude
+from pyutils.benchmark.tables import BenchmarkTables
+from pyutils.predict.competitor import Competitor
+from pyutils.predict.control_set import gates_of
 from pyutils.predict.ensemble import Ensemble
 from pyutils.predict.study import Study
 from pyutils.readers.covariates import one_hot
 from pyutils.stats.bootstrap import resample_counts
 from pyutils.stats.folds import patient_folds
-from pyutils.verdict.conclusions import conclude
 from pyutils.verdict.gates import at_gate
 from tests.fixtures.rates import assert_rate_at_most
-from tests.fixtures.studies import gated, verdicts
+from tests.fixtures.studies import gated
 
 SEEDS = range(1000, 1050)
 # The deviation of each feature's own noise, where every cause has a loading of deviation 1.
@@ -80,24 +80,20 @@ def cohort(seed, reliability, seen_error, *, kind="number", patients=300):
 
 def before_tissues(embeddings, study):
     """The first three gates, which tissues and cells have no part in."""
-    found = gated(replace(study, controls={"site": study.controls["site"]}), *embeddings)
-    del found["model_predictions"]
-    return found
+    return gated(replace(study, controls={"site": study.controls["site"]}), *embeddings)
 
 
 def given_tissues(embeddings, study):
-    *_, (_, earlier, _), (gate, families, patients) = gates_of("mix1", embeddings[0].values, study)
-    given = (Given(study, names, patients) for names in (earlier, families))
-    return at_gate(Ensemble(embeddings), gate, *given, list(study.targets))
+    *_, (_, earlier), (gate, controls) = gates_of("mix1", embeddings[0].values, study)
+    model = Ensemble(embeddings, study)
+    return at_gate(model, gate, replace(controls, families=earlier.families), controls, list(study.targets))
 
 
-def concluded(found, study, targets):
+def concluded(parts, study, targets):
     """The verdicts of a run that had only these targets."""
-    own = defaultdict(
-        list, {name: [dict(row) for row in rows if row["target"] in targets] for name, rows in found.items()}
-    )
-    conclude(own, study.only(targets))
-    return verdicts(own)
+    by_target = replace(BenchmarkTables.joined(parts), model_predictions=pd.DataFrame()).by("target")
+    tables = conclude(BenchmarkTables.joined([by_target[target] for target in targets]), study.only(targets))
+    return {row.target: row.verdict for row in tables.verdicts}
 
 
 @cache
@@ -111,7 +107,7 @@ def rates(kind, seeds=SEEDS):
             embeddings, study = embeddings[:encoders], study.only(sorted({*nulls, "graded", "morphology"}))
             if (seen := controls[1] > 0) not in earlier:
                 earlier[seen] = before_tissues(embeddings, study)
-            found, own = findings(earlier[seen], given_tissues(embeddings, study)), counts[controls]
+            found, own = [earlier[seen], given_tissues(embeddings, study)], counts[controls]
             own[f"false, known, {size}"] += concluded(found, study, ["graded"])["graded"] == "beyond_controls"
             own[f"false, {size}"] += "beyond_controls" in concluded(found, study, nulls).values()
             true = concluded(found, study, [*nulls[1:], "morphology"])["morphology"]
@@ -140,7 +136,7 @@ class TestOverAllSeeds:
 @pytest.mark.parametrize("seed", SEEDS[:3])
 def test_a_lead_that_is_only_better_measurement_is_not_beyond_the_controls_even_if_the_embedding_sees_their_error(seed):
     embeddings, study = cohort(seed, 0.7, 0.5)
-    found = findings(before_tissues(embeddings[:1], study), given_tissues(embeddings[:1], study))
+    found = [before_tissues(embeddings[:1], study), given_tissues(embeddings[:1], study)]
     found = concluded(found, study, ["mix1", "graded", "morphology"])
     assert found["mix1"] in ("imprecise_controls", "not_beyond_composition")
     assert (found["graded"], found["morphology"]) == ("not_beyond_known", "beyond_controls")
@@ -150,7 +146,7 @@ def test_a_gap_in_a_control_does_not_lower_the_ceiling():
     (embedding, *_), study = cohort(SEEDS[0], 0.7, 0)
     gaps = study.controls["composition"].mask(np.eye(300, 3, dtype=bool))
     whole, gapped = (
-        given_tissues([embedding], own)["ceilings"][0]
+        given_tissues([embedding], own).ceilings[0]
         for own in (study, replace(study, controls=study.controls | {"composition": gaps}))
     )
-    assert gapped["ceiling"] == pytest.approx(whole["ceiling"], abs=0.03)
+    assert gapped.ceiling == pytest.approx(whole.ceiling, abs=0.03)

@@ -28,8 +28,8 @@ def given():
 def test_a_further_target_with_more_patients_moves_no_score_and_has_nothing_scored_again(given, tmp_path, monkeypatch):
     said = []
 
-    def remembering(contest, representations, study, _memo, out):
-        said.append(run_contest(contest, representations, study, Memo(Place.at(tmp_path)), out))
+    def remembering(contest, representations, **options):
+        said.append(run_contest(contest, representations, **options | {"memo": Memo(Place.at(tmp_path))}))
 
     fresh = hs.benchmark(**given, targets=["first", "further"])
     monkeypatch.setattr("histosignal.study.run_contest", remembering)

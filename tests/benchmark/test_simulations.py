@@ -9,12 +9,13 @@ import pandas as pd
 import pytest
 
 from pyutils.benchmark.comparisons import compare
-from pyutils.benchmark.harness import Competitor, score
+from pyutils.benchmark.harness import score
+from pyutils.predict.competitor import Competitor
 from pyutils.predict.study import Study
 from pyutils.verdict.rule import NEGATIVE
 from tests.fixtures.endpoints import Cohort
 from tests.fixtures.rates import assert_rate_at_most, assert_valid
-from tests.fixtures.studies import adjusted, judged, planted
+from tests.fixtures.studies import adjusted, flat, judged, planted
 
 pytestmark = pytest.mark.parametrize("runs", [40, pytest.param(200, marks=pytest.mark.simulation)])
 PATIENTS = 200
@@ -69,7 +70,7 @@ def test_the_paired_test_of_two_equally_good_models(rough_intervals, runs, signa
         cause = rng.normal(size=(PATIENTS, 1))
         first, second = (competitor(0.4 * cause + rng.normal(size=(PATIENTS, 20))) for _ in range(2))
         study = study_of(signal * cause[:, 0] + rng.normal(size=PATIENTS), seed)
-        p_values.append(compare(first, second, study)["comparisons"][0]["p"])
+        p_values.append(flat(compare(first, second, study))["comparisons"][0]["p"])
     assert_valid(f"paired test, signal {signal}", p_values)
 
 
@@ -97,5 +98,5 @@ def test_held_out_sites_under_a_pure_site_effect(rough_intervals, runs):
         site = rng.integers(10, size=PATIENTS)
         embedding = rng.normal(size=(10, 32))[site] + rng.normal(size=(PATIENTS, 32))
         study = study_of(rng.normal(size=10)[site] + rng.normal(size=PATIENTS), seed, sites=pd.Series(site, IDS))
-        p_values.append(score(competitor(embedding), study, split="site")["scores"][0]["p"])
+        p_values.append(flat(score(competitor(embedding), study, split="site"))["scores"][0]["p"])
     assert_valid("held-out sites", p_values)

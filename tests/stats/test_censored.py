@@ -5,6 +5,8 @@ from lifelines.utils import concordance_index
 from statsmodels.duration.hazard_regression import PHReg
 
 from pyutils.stats.censored import FollowUp, concordance
+from pyutils.stats.cox import CoxModel
+from pyutils.stats.survival import kaplan_meier
 
 
 def follow_up(seed, patients=300):
@@ -30,7 +32,8 @@ def test_the_cox_model_is_statsmodels(seed):
 def test_residuals_times_covariates_are_statsmodels_score(seed):
     cohort, covariates = follow_up(seed)
     model, weights = PHReg(cohort.time, covariates, cohort.event, strata=cohort.strata), np.array([0.2, 0.01, -1])
-    np.testing.assert_allclose(cohort.residuals(covariates @ weights) @ covariates, model.score(weights))
+    expected = CoxModel(cohort.time, cohort.event, covariates, cohort.strata).likelihood(covariates @ weights).expected
+    np.testing.assert_allclose((cohort.event - expected) @ covariates, model.score(weights))
     np.testing.assert_allclose(cohort.residuals() @ covariates, model.score(0 * weights))
 
 
@@ -45,7 +48,7 @@ def test_concordance_is_lifelines_with_ties_and_in_a_resample(seed):
 
 def test_the_curve_is_lifelines():
     cohort, _ = follow_up(0)
-    points, theirs = cohort.kaplan_meier(), KaplanMeierFitter().fit(cohort.time, cohort.event)
-    times = [point["time"] for point in points]
-    np.testing.assert_allclose([point["survival"] for point in points], theirs.predict(times), atol=1e-12)
-    assert [point["at_risk"] for point in points] == theirs.event_table["at_risk"][times].tolist()
+    points, theirs = kaplan_meier(cohort, np.zeros(300, int)), KaplanMeierFitter().fit(cohort.time, cohort.event)
+    times = [point.time for point in points]
+    np.testing.assert_allclose([point.survival for point in points], theirs.predict(times), atol=1e-12)
+    assert [point.at_risk for point in points] == theirs.event_table["at_risk"][times].tolist()

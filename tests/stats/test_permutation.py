@@ -4,7 +4,7 @@ import pytest
 from scipy import stats
 
 from pyutils.predict.endpoints import Endpoint
-from pyutils.predict.permutation_test import Question
+from pyutils.predict.permutation_test import PermutationTest
 from pyutils.predict.study import Study
 from pyutils.stats.permutation import (
     ENOUGH_HITS,
@@ -20,7 +20,7 @@ from tests.stats.test_ridge import problem, scikit_learn
 
 def shipped_null(model, target, **settings):
     study = Study(pd.DataFrame({"y": target}), pd.Series(), **settings)
-    return Question(model).answers({"y": Endpoint(target)}, study)["y"].null
+    return PermutationTest(model).run_all({"y": Endpoint(target)}, study)["y"].null
 
 
 @pytest.mark.parametrize(("patients", "dimensions"), [(40, 60), (400, 300), (400, 600)])

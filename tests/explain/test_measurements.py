@@ -7,8 +7,9 @@ import numpy as np
 import pandas as pd
 import pytest
 
-from pyutils.benchmark.harness import Competitor
+from pyutils.benchmark.tables import BenchmarkTables
 from pyutils.explain.measurements import carriers
+from pyutils.predict.competitor import Competitor
 from pyutils.predict.ensemble import Ensemble
 from pyutils.predict.study import Study
 from pyutils.readers.covariates import one_hot
@@ -17,7 +18,7 @@ from pyutils.stats.folds import patient_folds
 from pyutils.stats.shares import Measurements
 from pyutils.verdict.assessment import held_out
 from tests.fixtures.endpoints import Cohort
-from tests.fixtures.studies import benchmark, planted
+from tests.fixtures.studies import benchmark, flat, planted
 
 
 @cache
@@ -29,8 +30,8 @@ def breast(public_data, encoder):
 
 
 def carried(embedding, study):
-    predictions = held_out(Ensemble([embedding]), replace(study, permutations=1), list(study.targets))[1]
-    return carriers(predictions, study)["carriers"]
+    predictions = held_out(Ensemble([embedding], replace(study, permutations=1)), list(study.targets))[1]
+    return flat(BenchmarkTables(carriers=carriers(predictions, study)))["carriers"]
 
 
 def largest(embedding, columns, sites, targets):

@@ -7,13 +7,16 @@ import numpy as np
 import pytest
 
 from pyutils.benchmark.report.opening import tally
+from pyutils.stats.estimate import Estimate
 from pyutils.tables.families import Gate
-from pyutils.verdict.evidence import Adjusted, Estimate, Evidence, Reliability, Signal, Significance, Untested
+from pyutils.verdict.evidence import Adjusted, Evidence, Reliability, Signal, Untested
 from pyutils.verdict.rule import NEGATIVE, judge
+from pyutils.verdict.scores import Measures, Significance
+from pyutils.verdict.tables import VerdictRow
 from pyutils.verdict.wording import Account, target_name, variable_name
 
 FAMILIES = {Gate.TECHNIQUE: ("site",), Gate.KNOWN: ("known",), Gate.COMPOSITION: ("composition", "cells")}
-SIGNAL = Signal(500, "auc", Estimate(0.85, 0.8, 0.9), Significance(0.001, 0.004))
+SIGNAL = Signal(500, Measures(auc=Estimate(0.85, 0.8, 0.9)), Significance(0.001, 0.004))
 HOLDS, OPEN = (Reliability(0.3, 0.6, Significance(p, p)) for p in (0.01, 0.2))
 
 
@@ -99,7 +102,10 @@ CASES = {
     "a gate has too few patients": (evidence(known=Untested("too few")), "inconclusive"),
     "it was not scored": (Evidence(Untested("too few")), "inconclusive"),
     "its p is too large": (evidence(signal=replace(SIGNAL, test=Significance(0.02, 0.08))), "no_signal"),
-    "its interval reaches chance": (evidence(signal=replace(SIGNAL, score=Estimate(0.6, 0.49, 0.7))), "no_signal"),
+    "its interval reaches chance": (
+        evidence(signal=replace(SIGNAL, score=Measures(auc=Estimate(0.6, 0.49, 0.7)))),
+        "no_signal",
+    ),
     "the hospital determines it": (evidence(signal=replace(SIGNAL, follows_site=True)), "untestable"),
 }
 
@@ -134,10 +140,8 @@ def test_no_clear_answer_says_how_far_the_target_got():
 
 def test_the_opening_counts_every_predicted_target_and_names_only_controls_that_all_of_a_group_had():
     def rows(outcome, *adds_to, stopped_by=(), predicted=True):
-        return [
-            {"verdict": outcome, "adds_to": controls, "stopped_by": stopped_by, "predicted": predicted}
-            for controls in adds_to
-        ]
+        row = VerdictRow(target="", verdict=outcome, explanation="", features="", predicted=predicted, n=1)
+        return [replace(row, adds_to=controls, stopped_by=stopped_by) for controls in adds_to]
 
     verdicts = rows("beyond_controls", ["stage", "grade", "cell counts"], ["stage", "cell counts"])
     verdicts += rows("imprecise_controls", ["stage", "cell counts"]) + rows("inconclusive", [], [])
