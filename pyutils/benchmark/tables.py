@@ -272,11 +272,12 @@ def unpacked(parts: Iterable[bytes]) -> Arrow:
 
 
 def write_tables(tables: Arrow, folder: Path, provenance: Provenance, *, tsv: bool = False) -> None:
-    """One file for each, sorted by its leading text columns."""
+    """One file for each, sorted by its leading text columns and any gate."""
     folder.mkdir(parents=True, exist_ok=True)
     for name, table in tables.items():
         kind, path = BenchmarkTables.kinds()[name], folder / f"{name}.parquet"
         keys = {column.name: table[column.name].fill_null("") for column in kind.schema if column.type == pa.string()}
+        keys |= {"gate": table["gate"]} if "gate" in table.column_names else {}
         if order := [(key, "ascending") for key in keys][:6]:
             table = table.take(pc.sort_indices(pa.table(keys), order))
         if tsv and name not in BenchmarkTables.parquet_only:

@@ -4,6 +4,8 @@ import json
 from collections import defaultdict
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, field, replace
+from functools import reduce
+from operator import add
 from pathlib import Path
 from typing import Annotated
 
@@ -170,9 +172,9 @@ def read_models(folder: Path, means: Sequence[Path] = ()) -> list[Model]:
 
 def served(each: Sequence[Predictions], saved: SavedCalibration | None) -> Predictions:
     """The mean of the encoders' predictions of one target. The calibration is for all of its encoders, or for none."""
-    tables = pd.concat([predictions.values for predictions in each], axis=1, join="inner", keys=range(len(each)))
-    names = [predictions.features for predictions in each]
-    mean = Predictions(each[0].target, "+".join(names), sum(tables[at] for at in range(len(each))) / len(each))
+    names, total = [predictions.features for predictions in each], reduce(add, (one.values for one in each))
+    values = total.dropna(how="all").dropna(axis=1) / len(each)
+    mean = Predictions(each[0].target, "+".join(names), values)
     if not saved or list(saved.encoders) != names:
         return mean
     if mean.values.shape[1] > 1:

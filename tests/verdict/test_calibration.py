@@ -75,7 +75,8 @@ def test_added_value_is_the_paired_difference_and_the_size_of_a_second_cohort_is
         < known["both"]["gain"]
         == pytest.approx(known["both"]["auc"] - known["known"]["auc"])
     )
-    assert tables["model_scores"][0]["auc"] == pytest.approx(area := roc_auc_score(truth, probability))
+    area = roc_auc_score(truth, probability)
+    assert tables["model_scores"][0]["auc"] == pytest.approx(area)
     spread = (area / (2 - area) - area**2) / (1 - truth.mean()) + (2 * area**2 / (1 + area) - area**2) / truth.mean()
     assert tables["model_scores"][0]["patients_needed"] == pytest.approx(spread * (1.96 / 0.05) ** 2, rel=0.25)
 
