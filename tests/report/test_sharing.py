@@ -6,7 +6,7 @@ import pytest
 from lifelines import KaplanMeierFitter
 from sklearn.metrics import roc_auc_score, roc_curve
 
-from pyutils.benchmark.report.predictions import prediction_figures
+from pyutils.benchmark.report.predictions import against_truth
 from pyutils.benchmark.report.sharing import grouped_roc, grouped_scatter
 from pyutils.display.curves import grouped_survival
 from pyutils.stats.censored import FollowUp
@@ -16,8 +16,9 @@ RNG = np.random.default_rng(0)
 
 
 def numbers_of(observed, predicted):
-    rows = pd.DataFrame({"observed": observed, "predicted": predicted})
-    return prediction_figures(rows, (), name=("t", "e"), simulated=True, memo=Memo())[0].numbers.to_pandas()
+    rows = pd.DataFrame({"observed": observed, "predicted": predicted, "class": None, "call": None})
+    rows = rows.rename_axis("patient_id").reset_index()
+    return against_truth(rows, (), name=("t", "e"), simulated=True, memo=Memo())[0].numbers.to_pandas()
 
 
 @pytest.mark.parametrize("patients", [10, 14, 203])

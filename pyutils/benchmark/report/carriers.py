@@ -136,4 +136,6 @@ def summary(target: Target, source: Source) -> str:
 
 def carriers_figure(carriers: Sequence[Carrier], title: str) -> Drawn:
     (measured, rest), name = _parts(carriers), ("carriers", carriers[0].target)
-    return parts_figure(measured, name, columns=("carrier", "family"), title=f"What carries {title}", key=KEY, last=rest)
+    return parts_figure(
+        measured, name, columns=("carrier", "family"), title=f"What carries {title}", key=KEY, last=rest
+    )

@@ -67,7 +67,9 @@ def _genes(encoder: str, genes: pd.DataFrame, tables: BenchmarkTables) -> Genes:
     tests = {row.test: row for row in tables.gene_tests if row.features == encoder}
     tests = tests or {"plain": GeneTest(encoder, "plain", None, max(genes["n"], default=0))}
     tallies = [
-        Tally(tests[name], int((genes[f"q{suffix}"] <= FDR).sum())) for name, suffix in GENE_TESTS.items() if name in tests
+        Tally(tests[name], int((genes[f"q{suffix}"] <= FDR).sum()))
+        for name, suffix in GENE_TESTS.items()
+        if name in tests
     ]
     view = Genes(encoder, len(genes), tallies, left_out, "unseen_sites" in tests)
     if not (lead := view.lead):

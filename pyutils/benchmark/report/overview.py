@@ -113,7 +113,9 @@ def ranking_figure(targets: Sequence[Target], source: Source, *, simulated: bool
                 axes.plot([score.low, score.high], [y, y], color=BLUE, lw=2)
                 axes.plot(score.value, y, "o", color=BLUE, label=label)
                 if target.training and target.training.measures:
-                    axes.plot(target.training.measures.main.value, y, "|", color=ORANGE, ms=12, mew=2, label="in training")
+                    axes.plot(
+                        target.training.measures.main.value, y, "|", color=ORANGE, ms=12, mew=2, label="in training"
+                    )
                 if rival := target.rival and target.rival.measures:
                     axes.plot(rival.main.value, y, "D", color=DARK_GREY, mfc="white", ms=5.5, label="strongest control")
                 beside = target.rival_name or target.words

@@ -46,7 +46,10 @@ def answers(benchmark: Benchmark, facts: Facts) -> Iterator[tuple[Item, str]]:
         yield Item.PREDICTORS, "RNA was used in training only. A prediction needs just the slides."
     if tables.learning_curves:
         yield Item.SAMPLE_SIZE, "The learning curves show how the scores grow with the number of patients."
-    yield Item.MISSING_DATA, "A patient with no value of a target or a control is left out of the analyses that need it."
+    yield (
+        Item.MISSING_DATA,
+        "A patient with no value of a target or a control is left out of the analyses that need it.",
+    )
     yield Item.MODEL_OUTPUT, " ".join(["Each model gives a score.", *describe_outputs(benchmark)])
     predicted = sum(target.predicted for target in judged)
     yield Item.PERFORMANCE, f"{predicted:,} of {len(judged):,} targets are predicted. Every score has its 95% interval."

@@ -35,10 +35,15 @@ def validation_figures(target: Target, memo: Memo) -> list[Drawn]:
 
 def _curves(points: Sequence[CalibrationPoint], benefits: Sequence[NetBenefit]) -> pd.DataFrame:
     """Both panels' numbers. Net benefit is drawn only where there is one class to look for."""
-    rows = [(CALIBRATION, row.class_ or "an event", row.probability, *row.observed, row.n, np.nan) for row in points]
-    if len({row.class_ for row in benefits}) == 1:
-        rows += [(BENEFIT, row.class_, row.threshold, row.net_benefit, *[np.nan] * 3, row.treat_all) for row in benefits]
-    return pd.DataFrame(rows, columns=["curve", "class", "probability", "value", "low", "high", "n", "treat_all"])
+    rows = [(CALIBRATION, row.class_ or "an event", row.probability, *row.observed, row.n) for row in points]
+    curves = pd.DataFrame(rows, columns=["curve", "class", "probability", "value", "low", "high", "n"])
+    if len({row.class_ for row in benefits}) != 1:
+        return curves
+    benefit = pd.DataFrame(
+        [(BENEFIT, row.class_, row.threshold, row.net_benefit, row.treat_all) for row in benefits],
+        columns=["curve", "class", "probability", "value", "treat_all"],
+    )
+    return pd.concat([curves, benefit], ignore_index=True)
 
 
 def calibration_figure(numbers: pd.DataFrame, name: Sequence[str]) -> Drawn:
@@ -78,7 +83,9 @@ def strata_figure(strata: Sequence[Stratum], overall: Measures, patients: int) -
     scores = [overall.main, *(row.measures.main for row in shown)]
     with drawing(5.4, 1.2 + 0.2 * len(labels) + 0.2 * "".join(labels).count("\n")) as figure:
         axes = figure.subplots()
-        for y, (score, is_level) in enumerate(zip(scores, [False, *(row.level != WITHIN for row in shown)], strict=True)):
+        for y, (score, is_level) in enumerate(
+            zip(scores, [False, *(row.level != WITHIN for row in shown)], strict=True)
+        ):
             mark(axes, score, y, *((BLUE, "o") if is_level else ("black", "D")))
         axes.axvline(overall.chance, color="black", lw=0.6)
         axes.axvline(overall.main.value, color=GREY, ls="--", lw=1, zorder=0)

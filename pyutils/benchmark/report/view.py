@@ -56,7 +56,7 @@ class Target:
 
     @property
     def measures(self) -> Measures | None:
-        return self.score and self.score.measures
+        return self.score.measures if self.score else None
 
     @property
     def predicted(self) -> bool:
@@ -77,7 +77,7 @@ class Target:
 
     @property
     def rival_name(self) -> str | None:
-        return self.rival and FAMILIES[self.rival.features].words
+        return FAMILIES[self.rival.features].words if self.rival else None
 
     @property
     def known_names(self) -> list[str]:
@@ -205,13 +205,13 @@ def _target(name: str, tables: BenchmarkTables) -> Target:
         score = min(scored, key=lambda row: standing(row.measures), default=None)
     return Target(
         name=name,
-        title=target_name(name, score and score.kind),
+        title=target_name(name, score.kind if score else None),
         tables=tables,
         verdict=verdict,
         training=training,
         score=score,
         unseen=by_split["site"].measures if "site" in by_split else None,
-        rival=verdict and controls.get(verdict.strongest_control or ""),
+        rival=controls.get(verdict.strongest_control or "") if verdict else None,
     )
 
 
