@@ -1,6 +1,6 @@
 """The user's tables as read, and what is asked of them."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass, field
 from pathlib import Path
@@ -16,7 +16,7 @@ from pyutils.readers.gmt import read_gmt
 from pyutils.readers.records import Records
 from pyutils.readers.samplesheet import SlideRow
 from pyutils.readers.text import UTF8
-from pyutils.tables.results import Exclusion
+from pyutils.tables.results import Exclusion, ListedSlide
 from pyutils.task.errors import InputError
 
 
@@ -26,13 +26,13 @@ class Inputs:
 
     rows: list[SlideRow] = field(default_factory=list)
     embeddings: Embeddings | None = None  # if --input is one table of them
-    left_out: list[tuple[SlideRow, str]] = field(default_factory=list)  # slides that are not in `rows`, and why
+    left_out: list[ListedSlide] = field(default_factory=list)  # slides that are not in `rows`
     sites: dict[str, str | None] = field(default_factory=dict)  # of every patient who could be included
     expression: pd.DataFrame | None = None
     expression_scale: str | None = None
     naming: GeneNames = field(default_factory=GeneNames)
-    clinical: pd.DataFrame | None = None
-    records: Records | None = None  # the same, for reading its columns
+    records: Records | None = None  # the clinical table
+    with_clinical: list[str] = field(default_factory=list)  # the patients who have a row in it
     columns: pd.DataFrame | None = None  # the clinical columns and mutations that are targets
     classes: dict[str, list[str]] = field(default_factory=dict)
     covariates: pd.DataFrame = field(default_factory=lambda: pd.DataFrame(columns=COLUMNS))
@@ -64,10 +64,21 @@ class Inputs:
         return {row.slide_id: row.patient_id for row in self.rows}
 
     def targets_of(self, patients: Sequence[str]) -> Targets:
-        kinds = {"classes": self.classes, "events": self.events}
         return cohort_targets(
-            patients, self.expression, self.gene_sets, self.columns, gene_share=self.gene_share, **kinds
+            patients,
+            self.expression,
+            self.gene_sets,
+            self.columns,
+            classes=self.classes,
+            events=self.events,
+            gene_share=self.gene_share,
         )
+
+    def leave_out(self, reasons: Mapping[str, str]) -> None:
+        """These slides, before any is opened."""
+        rows = {row.slide_id: row for row in self.rows if row.slide_id in reasons}
+        self.left_out += [ListedSlide(slide, row.patient_id, row.site, reasons[slide]) for slide, row in rows.items()]
+        self.rows = [row for row in self.rows if row.slide_id not in reasons]
 
     def read_sets(self, path: Path) -> dict[str, list[str]]:
         """A file of gene sets, with its genes named as the expression's are."""

@@ -1,18 +1,25 @@
 """Clinical columns as targets: a number, classes, or a `time:event` pair."""
 
-import re
-from collections.abc import Collection, Iterable, Mapping, Sequence
+from collections.abc import Collection, Iterable, Sequence
 from dataclasses import dataclass, field
 
 import pandas as pd
 
 from pyutils.cohort.degenerate import FEWEST_DIFFERENT
-from pyutils.cohort.follow_up import EVENT_NAME, TIME_NAME, endpoint_columns, follow_up, pair_of, same_endpoint
+from pyutils.cohort.follow_up import (
+    EVENT_NAME,
+    TIME_NAME,
+    columns_in,
+    endpoint_columns,
+    follow_up,
+    pair_of,
+    same_endpoint,
+)
 from pyutils.cohort.traits import MOST_CLASSES, find_column
 from pyutils.readers.delimited import column_key
 from pyutils.readers.records import Records
 from pyutils.readers.spelling import classes_of, spelling_key
-from pyutils.tables.results import Exclusion
+from pyutils.tables.results import Exclusion, SavedTarget
 from pyutils.task.errors import InputError, examples
 
 # After a column's name, this says that its numbers stand for classes.
@@ -32,53 +39,53 @@ class Columns:
 
 
 def read_columns(records: Records, names: Sequence[str], *, censoring: Collection[str] = ()) -> Columns:
-    found, problems = Columns(), []
+    columns, problems = Columns(), []
     for wanted in names:
         try:
-            is_column, (name, _, positive) = column_key(wanted) in map(column_key, records.cells), wanted.partition("=")
+            is_column, (name, _, positive) = column_key(wanted) in records.named, wanted.partition("=")
             if positive and not is_column:
-                _read_classes(found, records, find_column(records, name, parameter="--targets"), positive=positive)
+                _read_classes(columns, records, find_column(records, name, parameter="--targets"), positive=positive)
             elif ":" not in wanted or is_column:
-                _read_column(found, records, find_column(records, wanted, parameter="--targets"))
+                _read_column(columns, records, find_column(records, wanted, parameter="--targets"))
             elif wanted.casefold().endswith(AS_CLASSES):
-                _read_classes(found, records, find_column(records, wanted[: -len(AS_CLASSES)], parameter="--targets"))
+                _read_classes(columns, records, find_column(records, wanted[: -len(AS_CLASSES)], parameter="--targets"))
             else:
-                _read_survival(found, records, wanted, censoring)
+                _read_survival(columns, records, wanted, censoring)
         except InputError as error:
             problems += error.problems
     if problems:
         raise InputError(*problems)
-    return found
+    return columns
 
 
-def saved_columns(records: Records, models: Sequence[Mapping], *, censoring: Collection[str] = ()) -> Columns:
+def saved_columns(records: Records, models: Sequence[SavedTarget], *, censoring: Collection[str] = ()) -> Columns:
     """The columns that saved models predict, coded as they were then."""
-    found, present = Columns(), set(map(column_key, records.cells))
-    for target, model in {model["target"]: model for model in models}.items():
-        timed = model.get("kind") == "survival"
+    columns = Columns()
+    for target, model in {model.target: model for model in models}.items():
+        timed = model.kind == "survival"
         if timed and (pair := same_endpoint(records, target)):
-            _read_survival(found, records, pair, censoring, name=target)
+            _read_survival(columns, records, pair, censoring, name=target)
             if column_key(pair) != column_key(target):
-                found.warnings.append(f"Target '{target}': in {records.name} it is read from '{pair}'.")
-        elif not timed and column_key(target) in present:
+                columns.warnings.append(f"Target '{target}': in {records.name} it is read from '{pair}'.")
+        elif not timed and column_key(target) in records.named:
             name = find_column(records, target, parameter="--apply")
-            found.values[target] = _coded_as(found, records, name, model["classes"])
-            found.classes |= {target: model["classes"]} if model["classes"] else {}
+            columns.values[target] = _coded_as(columns, records, name, model.classes)
+            columns.classes |= {target: model.classes} if model.classes else {}
         else:
-            wanted = " and ".join(f"'{name}'" for name in (re.split("[+:]", target) if timed else [target]))
-            found.warnings.append(
+            wanted = " and ".join(f"'{name}'" for name in (columns_in(target) if timed else [target]))
+            columns.warnings.append(
                 f"Target '{target}': it is predicted and not scored, for that needs {wanted} in {records.name}. If "
                 "the table has it under another name, rename that."
             )
-    return found
+    return columns
 
 
-def _read_column(found: Columns, records: Records, name: str) -> None:
+def _read_column(columns: Columns, records: Records, name: str) -> None:
     if not records.looks_numeric(name):
-        _read_classes(found, records, name)
+        _read_classes(columns, records, name)
     else:
         try:
-            values = found.values[name] = records.numbers(name)
+            values = columns.values[name] = records.numbers(name)
         except InputError as error:
             few = records.cells[name].nunique() <= MOST_CLASSES
             raise InputError(
@@ -90,18 +97,22 @@ def _read_column(found: Columns, records: Records, name: str) -> None:
                 f"who was censored. Give --targets '{pair_of(records, name)}'. If it is no such time, rename it."
             )
         if values.nunique() in FEW_CODES and (values.dropna() % 1 == 0).all():
-            found.warnings.append(
+            columns.warnings.append(
                 f"Target '{name}': it is scored as a number. If its values are classes with no order, give it as "
                 f"'{name}{AS_CLASSES}'."
             )
-    if found.values[name].nunique() == 2 and EVENT_NAME.search(column_key(name)) and "<" not in pair_of(records, name):
-        found.warnings.append(
+    if (
+        columns.values[name].nunique() == 2
+        and EVENT_NAME.search(column_key(name))
+        and "<" not in pair_of(records, name)
+    ):
+        columns.warnings.append(
             f"Target '{name}': as two classes, it ignores how long each patient was followed. For survival, give it as "
             f"'{pair_of(records, name)}'."
         )
 
 
-def _read_classes(found: Columns, records: Records, name: str, *, positive: str = "") -> None:
+def _read_classes(columns: Columns, records: Records, name: str, *, positive: str = "") -> None:
     """Of two classes, the second is the `positive` one, or else the rarer."""
     labels = classes_of(records.cells[name])
     levels = sorted(labels.dropna().unique(), key=spelling_key)
@@ -113,7 +124,7 @@ def _read_classes(found: Columns, records: Records, name: str, *, positive: str 
     common = [level for level in levels if (labels == level).sum() >= FEWEST_DIFFERENT]
     if len(common) == 2 < len(levels):
         rare, why = labels.notna() & ~labels.isin(common), f"fewer than {FEWEST_DIFFERENT} patients are in their class"
-        _leave_out(found, name, labels.index[rare], [level for level in levels if level not in common], why)
+        _leave_out(columns, name, labels.index[rare], [level for level in levels if level not in common], why)
         levels = common
     if positive and (len(levels) != 2 or spelling_key(positive) not in map(spelling_key, levels)):
         raise InputError(
@@ -122,23 +133,23 @@ def _read_classes(found: Columns, records: Records, name: str, *, positive: str 
         )
     if len(levels) == 2:
         levels.sort(key=lambda level: (spelling_key(level) == spelling_key(positive), -(labels == level).sum()))
-    found.values[name] = labels.map({level: at for at, level in enumerate(levels)}).astype(float)
-    found.classes[name] = levels if len(levels) > 2 else list(map(spelling_key, levels))
+    columns.values[name] = labels.map({level: at for at, level in enumerate(levels)}).astype(float)
+    columns.classes[name] = levels if len(levels) > 2 else list(map(spelling_key, levels))
 
 
-def _read_survival(found: Columns, records: Records, pair: str, censoring: Collection[str], name: str = "") -> None:
+def _read_survival(columns: Columns, records: Records, pair: str, censoring: Collection[str], name: str = "") -> None:
     if pair.count(":") != 1:
         raise InputError(f"--targets: '{pair}' is no column of {records.name}, and no pair. Write it as time:event.")
     times, event = endpoint_columns(records, pair, parameter="--targets")
     name, table = name or f"{'+'.join(times)}:{event}", follow_up(records, times, event, censoring=censoring)
-    found.exclusions += [
+    columns.exclusions += [
         Exclusion("patient", patient, name, "negative time") for patient in table.index[table["time"] < 0]
     ]
     table = table[table["time"] >= 0]
-    found.values[name], found.events[name] = table["time"], table["event"].astype(float)
+    columns.values[name], columns.events[name] = table["time"], table["event"].astype(float)
 
 
-def _coded_as(found: Columns, records: Records, name: str, classes: list[str] | None) -> pd.Series:
+def _coded_as(columns: Columns, records: Records, name: str, classes: list[str] | None) -> pd.Series:
     """A new cohort may lack some classes and have others. A word among numbers is such a class too."""
     labels = records.cells[name].dropna().map(spelling_key)
     if not classes and records.looks_numeric(name):
@@ -152,10 +163,10 @@ def _coded_as(found: Columns, records: Records, name: str, classes: list[str] | 
                 f"{records.name}: '{name}' holds {examples(held)}, and the saved model was fitted to "
                 f"{examples(classes or ['numbers'])}. Code it the same way, or remove the column."
             )
-        _leave_out(found, name, values.index[values.isna()], others, "the saved model does not know their class")
+        _leave_out(columns, name, values.index[values.isna()], others, "the saved model does not know their class")
     return values
 
 
-def _leave_out(found: Columns, name: str, patients: Iterable[str], classes: Sequence[str], why: str) -> None:
-    found.exclusions += [Exclusion("patient", patient, name, why) for patient in patients]
-    found.warnings.append(f"Target '{name}': patients of class {examples(classes)} are not scored, because {why}.")
+def _leave_out(columns: Columns, name: str, patients: Iterable[str], classes: Sequence[str], why: str) -> None:
+    columns.exclusions += [Exclusion("patient", patient, name, why) for patient in patients]
+    columns.warnings.append(f"Target '{name}': patients of class {examples(classes)} are not scored, because {why}.")

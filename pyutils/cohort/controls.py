@@ -1,14 +1,14 @@
 """The controls by patient: the user's covariates, the slides' measurements, sequencing depth and the site."""
 
-from collections.abc import Mapping
+from collections.abc import Iterator, Mapping, Sequence
 
-import numpy as np
 import pandas as pd
 
-from pyutils.readers.barcodes import FIRST_NON_TUMOUR, patient_of, sample_type_of
+from pyutils.readers.barcodes import is_tumour, patient_of
 from pyutils.readers.covariates import Covariates
 from pyutils.tables.families import DEPTH
 from pyutils.tables.names import DETECTED, SEGMENTED
+from pyutils.tables.results import MEASUREMENTS, Measurement
 
 COLUMNS = ["patient_id", "slide_id", "family", "source", "name", "value"]
 BUILT_IN = "the built-in measurements"
@@ -24,7 +24,7 @@ def covariate_owners(covariates: Covariates, slides: Mapping[str, str]) -> pd.Da
     owners: dict[str, tuple[str, str | None]] = {}
     for key in covariates.ids:
         if not covariates.by_slide:
-            if sample_type_of(key) < FIRST_NON_TUMOUR:
+            if is_tumour(key):
                 owners[key] = (patient_of(key), None)
         elif slides:
             # Other tools name a slide by its file.
@@ -47,29 +47,29 @@ def covariate_rows(covariates: Covariates, owners: pd.DataFrame, *, source: str)
 
 
 def patient_controls(
-    patients: pd.DataFrame,
+    sites: Mapping[str, str | None],
+    covariates: pd.DataFrame,
+    measured: Sequence[Measurement],
     *,
-    given: pd.DataFrame,
-    measured: pd.DataFrame,
     usable: Mapping[str, str],
     depth: pd.DataFrame | None = None,
 ) -> pd.DataFrame:
-    """One row for each included patient and control column: the mean over their usable slides.
+    """One row for each patient of `sites` and control column: the mean over their `usable` slides.
 
     The user's columns join the built-in ones.
     """
-    included = patients[patients["included"]].set_index("patient_id")
-    given = given[given["slide_id"].isna() | given["slide_id"].isin(list(usable))]
-    parts = [given, _measured(measured, usable)]
+    covariates = covariates[covariates["slide_id"].isna() | covariates["slide_id"].isin(list(usable))]
+    parts = [covariates, *_measured([row for row in measured if row.slide_id in usable], usable)]
     if depth is not None and not depth.empty:
         reads = depth.reset_index(names="patient_id").melt("patient_id", var_name="name")
         parts.append(reads.assign(family=DEPTH, source="the expression table"))
-    if included["site"].nunique() > 1:
+    names = {patient: f"site={site}" for patient, site in sites.items() if site is not None}
+    if len(set(names.values())) > 1:
         # Only each patient's own site has a row: see `control_table`.
-        sites = ("site=" + included["site"].dropna()).rename("name").reset_index()
-        parts.append(sites.assign(family="site", source="the site of each patient", value=1.0))
+        indicators = pd.DataFrame(names.items(), columns=["patient_id", "name"])
+        parts.append(indicators.assign(family="site", source="the site of each patient", value=1.0))
     rows = pd.concat([part.reindex(columns=COLUMNS) for part in parts]).astype({"value": float})
-    rows = rows[rows["patient_id"].isin(included.index)].dropna(subset="value").sort_values(COLUMNS)
+    rows = rows[rows["patient_id"].isin(list(sites))].dropna(subset="value").sort_values(COLUMNS)
     return rows.groupby(["family", "source", "name", "patient_id"], as_index=False)["value"].mean()
 
 
@@ -79,16 +79,14 @@ def control_table(rows: pd.DataFrame) -> pd.DataFrame:
     return table.fillna(0.0) if (rows["family"] == "site").all() else table
 
 
-def _measured(measured: pd.DataFrame, usable: Mapping[str, str]) -> pd.DataFrame:
+def _measured(measured: Sequence[Measurement], usable: Mapping[str, str]) -> Iterator[pd.DataFrame]:
     """The cells of all slides come from one source, the best that any of them has."""
-    measured, parts = measured[measured["slide_id"].isin(list(usable))], []
-    replaced: set[str] = set()
+    table, replaced = MEASUREMENTS.table(list(measured)).to_pandas(), set[str]()
     for start, source in (*BETTER_CELLS.items(), ("", BUILT_IN)):
-        own = np.array([name.startswith(start) for name in measured["name"]], bool)
-        wide = measured[own].pivot(index="slide_id", columns="name", values="value")
+        from_source = table["name"].str.startswith(start).astype(bool)
+        wide = table[from_source].pivot(index="slide_id", columns="name", values="value")
         rows = wide.fillna({name: 0 for name in wide if "=" in name}).reset_index().melt("slide_id", var_name="name")
         families = [name.partition("_")[0] for name in rows["name"]]
         rows = rows.assign(patient_id=rows["slide_id"].map(dict(usable)), family=families, source=source)
-        parts.append(rows[~rows["family"].isin(replaced)])
-        measured, replaced = measured[~own], {*replaced, *families}
-    return pd.concat(parts)
+        yield rows[~rows["family"].isin(replaced)]
+        table, replaced = table[~from_source], {*replaced, *families}

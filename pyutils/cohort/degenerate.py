@@ -57,17 +57,17 @@ def usable_covariates(rows: pd.DataFrame) -> tuple[pd.DataFrame, list[Exclusion]
     """The user's covariates without their wild values, and without the columns that control nothing."""
     rows, exclusions = rows.reset_index(drop=True), []
     kept = np.ones(len(rows), bool)
-    for (family, name), own in rows.groupby(["family", "name"]):
-        values = own["value"].astype(float)
+    for (family, name), column in rows.groupby(["family", "name"]):
+        values = column["value"].astype(float)
         # A few slides at another scale are what a technical column is for.
         wild = wild_values(values, codes_only=family == "technical")
         rare_is_fine = family in ("technical", "clinical") and values[~wild].nunique() > 1
         if not rare_is_fine and (why := too_alike(values[~wild])):
-            kept[own.index] = False
+            kept[column.index] = False
             exclusions.append(Exclusion("column", name, "covariates", why))
         else:
-            kept[own.index[wild]] = False
-            exclusions += [Exclusion("value", patient, name, WILD_REASON) for patient in own["patient_id"][wild]]
+            kept[column.index[wild]] = False
+            exclusions += [Exclusion("value", patient, name, WILD_REASON) for patient in column["patient_id"][wild]]
     return rows[kept], exclusions
 
 

@@ -28,6 +28,11 @@ EVENT = re.compile(r"dead|deceased|recurred.*|progress.*|relapse.*", re.IGNORECA
 CENSORED = re.compile(r"alive|living|disease ?free|censored", re.IGNORECASE)
 
 
+def columns_in(pair: str) -> list[str]:
+    """Of `time:event`, or of `time of event+time of censoring:event`."""
+    return re.split("[+:]", pair)
+
+
 def usual_endpoints(records: Records) -> list[str]:
     """Of each endpoint, the first spelling that the table has filled in."""
     return [pairs[0] for spellings in ENDPOINTS if (pairs := _filled_pairs(records, spellings))]
@@ -42,7 +47,7 @@ def same_endpoint(records: Records, pair: str) -> str | None:
 
 def _filled_pairs(records: Records, spellings: Iterable[str]) -> list[str]:
     present = {bare_name(name): name for name in sorted(records.cells.dropna(axis=1, how="all"))}
-    whole = (pair for pair in spellings if set(re.split("[+:]", pair)) <= present.keys())
+    whole = (pair for pair in spellings if set(columns_in(pair)) <= present.keys())
     return [re.sub(r"[^+:]+", lambda name: present[name[0]], pair) for pair in whole]
 
 
@@ -56,8 +61,7 @@ def usual_column(records: Records, fact: str, patients: Collection[str] = ()) ->
 
 def first_present(records: Records, names: Iterable[str]) -> list[str]:
     """The first of these columns that the table has, or nothing."""
-    present = {column_key(name): name for name in records.cells}
-    return [present[key] for key in map(column_key, names) if key in present][:1]
+    return records.find(names)[:1]
 
 
 def survival_covariates(records: Records, named: Iterable[str], patients: Collection[str] = ()) -> list[str]:
@@ -69,7 +73,7 @@ def pair_of(records: Records, column: str) -> str:
     """The likeliest `time:event` pair that a column of times or of events is part of."""
     key = column_key(column)
     for pair in usual_endpoints(records):
-        if key in map(column_key, re.split("[+:]", pair)):
+        if key in map(column_key, columns_in(pair)):
             return pair
     timed = records.cells[column].nunique() > 2
     pattern = EVENT_NAME if timed else TIME_NAME
@@ -79,9 +83,9 @@ def pair_of(records: Records, column: str) -> str:
 
 
 def endpoint_columns(records: Records, pair: str, *, parameter: str = "--survival") -> tuple[list[str], str]:
-    """The time columns and the event column of `time:event`, or of `time of event+time of censoring:event`."""
+    """The time columns and the event column, as the table spells them."""
     time, event = pair.split(":")
-    times = [time] if column_key(time) in map(column_key, records.cells) else time.split("+", 1)
+    times = [time] if column_key(time) in records.named else time.split("+", 1)
     *times, event = (find_column(records, name, parameter=parameter) for name in (*times, event))
     return times, event
 
@@ -89,14 +93,14 @@ def endpoint_columns(records: Records, pair: str, *, parameter: str = "--surviva
 def follow_up(records: Records, times: list[str], event: str, *, censoring: Collection[str] = ()) -> pd.DataFrame:
     """`time` and `event` of the patients who have both. In a `censoring` column, 1 is no event."""
     reverse = column_key(event) in map(column_key, censoring)
-    flags = records.cells[event].dropna().map(lambda cell: bool(FLAG.fullmatch(cell)) and ":" not in cell)
+    cells = records.cells[event].dropna()
+    flags = cells.map(lambda cell: bool(FLAG.fullmatch(cell)) and ":" not in cell)
     alive = re.fullmatch(r"(is_)?(alive|living)", column_key(event)) and flags.any()
     if ("censor" in column_key(event) or alive) and not reverse:
         raise InputError(
             f"{records.name}: by its name, 1 in '{event}' may mean censored and not an event. If it does, give "
             f"--censoring '{event}'. If not, rename the column."
         )
-    cells = records.cells[event].dropna()
     place = {patient: f"{records.name}, line {records.lines[patient]}, column '{event}'" for patient in cells.index}
     events = pd.Series(
         {patient: _is_event(cell, reverse, place[patient]) for patient, cell in cells.items()}, dtype=bool

@@ -4,7 +4,8 @@ import json
 from collections import Counter
 from collections.abc import Mapping, Sequence
 from pathlib import Path
-from typing import Any
+
+from pydantic import TypeAdapter
 
 from pyutils.cohort.checked import Inputs
 from pyutils.cohort.controls import covariate_owners, covariate_rows
@@ -30,7 +31,7 @@ from pyutils.readers.records import Records
 from pyutils.readers.star_counts import read_star_counts
 from pyutils.readers.tcga_sites import real_site
 from pyutils.readers.text import UTF8
-from pyutils.tables.results import SAVED_TARGETS, Exclusion
+from pyutils.tables.results import SAVED_TARGETS, Exclusion, SavedTarget
 from pyutils.task.errors import InputError, examples
 from pyutils.task.files import sha256
 
@@ -58,7 +59,7 @@ def read_inputs(
     `splits` and `shared` are as in `read_folds`. `samples` are the files of an expression that comes sample by sample,
     and `mafs` those of such mutations. `panels` are those of gene panels, and `folds` those of predictions.
     """
-    wanted = wanted or TargetOptions()
+    wanted, slides = wanted or TargetOptions(), slides or SlideOptions()
     inputs = Inputs(gene_share=wanted.min_gene_share, mafs=mafs, panels=panels, encoding=encoding)
     for name, path in files.items():
         with inputs.checking():
@@ -66,20 +67,24 @@ def read_inputs(
             inputs.digests[name] = {"file": path.name, "sha256": sha256(path)}
     if inputs.problems:
         return inputs
-    many = {"expression": (samples, "files of samples"), "mutations": (mafs, "MAF files")}
-    for name, (own, what) in (many | {"panels": (panels, "files of panels"), "predictions": (folds, "files")}).items():
-        if own:
-            inputs.digests[name] = {"file": f"{len(own)} {what}", "sha256": sha256(*own)}
+    for name, paths, what in (
+        ("expression", samples, "files of samples"),
+        ("mutations", mafs, "MAF files"),
+        ("panels", panels, "files of panels"),
+        ("predictions", folds, "files"),
+    ):
+        if paths:
+            inputs.digests[name] = {"file": f"{len(paths)} {what}", "sha256": sha256(*paths)}
     if "input" in files:
         with inputs.checking():
-            _read_slides(inputs, files["input"], slides or SlideOptions())
+            _read_slides(inputs, files["input"], slides)
     audited, truths = None, list[str]()
     if wanted.predicted_by and "predictions" not in files:
         inputs.problems.append("--predicted_by: it names columns of --predictions. Give that file.")
     if "predictions" in files:
         with inputs.checking():
-            audited = read_predictions(inputs, _by_origin(files["predictions"], folds), slides or SlideOptions())
-            inputs.sites |= {p: site for p, site in (slides.sites if slides else {}).items() if p in inputs.sites}
+            audited = read_predictions(inputs, _by_origin(files["predictions"], folds), slides)
+            inputs.sites |= {p: site for p, site in slides.sites.items() if p in inputs.sites}
             # Beside expression or mutations, those names may be of programmes or genes.
             named = named_targets(wanted.predicted_by) * files.keys().isdisjoint(("expression", "mutations"))
             targets = targets or named or audited.targets
@@ -94,11 +99,11 @@ def read_inputs(
     saved = []
     if "models" in files:
         with inputs.checking():
-            saved = SAVED_TARGETS.read(files["models"]).to_pylist()
+            saved = TypeAdapter(list[SavedTarget]).validate_python(SAVED_TARGETS.read(files["models"]).to_pylist())
     if "expression" in files and inputs.sites:
         with inputs.checking():
             _read_expression(inputs, files["expression"], samples, expression_scale, repeated_samples)
-            inputs.gene_sets = inputs.naming.in_sets({row["target"]: row["genes"] for row in saved if row["genes"]})
+            inputs.gene_sets = inputs.naming.in_sets({model.target: model.genes for model in saved if model.genes})
     if "clinical" in files or audited:
         with inputs.checking():
             records = _read_clinical(inputs, files["clinical"]) if "clinical" in files else None
@@ -109,7 +114,7 @@ def read_inputs(
             inputs.records = records
             if subgroup:
                 keep_subgroup(inputs, records, subgroup)
-            add_columns(inputs, records, targets, [model for model in saved if not model["genes"]], wanted)
+            add_columns(inputs, records, targets, [model for model in saved if not model.genes], wanted)
     if "mutations" in files and inputs.sites:
         with inputs.checking():
             add_mutations(inputs, files["mutations"], wanted.mutated_genes, saved if "models" in files else None)
@@ -125,11 +130,8 @@ def read_inputs(
     if audited and not inputs.problems:
         with inputs.checking():
             match_predictions(inputs, audited, truths, targets=targets, predicted_by=wanted.predicted_by)
-    if (
-        "models" not in files
-        and (inputs.gene_sets or inputs.genes or inputs.columns is not None)
-        and not inputs.problems
-    ):
+    has_targets = inputs.gene_sets or inputs.genes or inputs.columns is not None
+    if "models" not in files and has_targets and not inputs.problems:
         with inputs.checking():
             add_known(inputs, wanted.known, files.get("mutations"))
     if (inputs.gene_sets and inputs.expression is not None) or inputs.columns is not None:
@@ -139,15 +141,12 @@ def read_inputs(
 
 
 def _read_slides(inputs: Inputs, path: Path, options: SlideOptions) -> None:
-    found = read_slides(path, options, encoding=inputs.encoding)
-    rows, reasons, inputs.embeddings = found.rows, left_out(found.rows, options), found.embeddings
-    inputs.rows = [row for row in rows if row.slide_id not in reasons]
-    inputs.left_out = list(
-        {row.slide_id: (row, reasons[row.slide_id]) for row in rows if row.slide_id in reasons}.values()
-    )
+    slides = read_slides(path, options, encoding=inputs.encoding)
+    inputs.rows, inputs.embeddings = slides.rows, slides.embeddings
+    inputs.leave_out(reasons := left_out(inputs.rows, options))
     inputs.exclusions += [Exclusion("slide", slide, "cohort", reason) for slide, reason in reasons.items()]
-    inputs.problems += found.problems
-    inputs.warnings += found.warnings
+    inputs.problems += slides.problems
+    inputs.warnings += slides.warnings
     if not inputs.rows:
         raise InputError(f"--input: every slide is left out. The first is {next(iter(reasons.values()))}.")
     for reason, count in Counter(reasons.values()).items():
@@ -166,7 +165,7 @@ def _by_origin(path: Path, files: Sequence[Path]) -> dict[str, Path]:
 
 def _read_clinical(inputs: Inputs, path: Path) -> Records:
     records, excluded = patient_records(path, inputs.sites, scope="clinical", encoding=inputs.encoding)
-    inputs.clinical = records.cells
+    inputs.with_clinical = list(records.cells.index)
     inputs.exclusions += excluded
     if records.repeated:
         inputs.warnings.append(
@@ -187,10 +186,10 @@ def _read_covariates(inputs: Inputs, path: Path, mapping: Path | None) -> None:
         inputs.sites = {patient: site_of(patient) for patient in owners["patient_id"]}
     owners = owners[owners["patient_id"].isin(list(inputs.sites))]
     if owners.empty:
-        theirs = sorted(inputs.slides if covariates.by_slide else inputs.sites)
+        listed = sorted(inputs.slides if covariates.by_slide else inputs.sites)
         raise InputError(
             f"{path.name} and the samplesheet share no {'slide' if covariates.by_slide else 'patient'}. It has "
-            f"{examples(ids)}; the samplesheet has {examples(theirs)}. Use the same ids in both."
+            f"{examples(ids)}; the samplesheet has {examples(listed)}. Use the same ids in both."
         )
     if covariates.sites is not None:
         for key, site in covariates.sites[owners.index].dropna().items():
@@ -224,10 +223,9 @@ def _read_expression(inputs: Inputs, path: Path, files: Sequence[Path], scale: s
                 f"--expression_scale: files of single samples hold counts and TPM, not {scale}. Leave it out."
             )
         scale = "counts" if scale == "auto" else scale
-        wanted: dict[str, Any] = {"patients": inputs.sites, "tpm": scale == "tpm", "naming": inputs.naming}
-        wanted["encoding"] = inputs.encoding
-        table = read_quantified(_by_origin(path, files), **wanted)
-        table = read_star_counts(files, **wanted) if table is None else table
+        patients, tpm, naming, encoding = inputs.sites, scale == "tpm", inputs.naming, inputs.encoding
+        table = read_quantified(_by_origin(path, files), patients=patients, tpm=tpm, naming=naming, encoding=encoding)
+        table = table or read_star_counts(files, patients=patients, tpm=tpm, naming=naming, encoding=encoding)
     else:
         table = read_expression(
             path,
@@ -236,9 +234,9 @@ def _read_expression(inputs: Inputs, path: Path, files: Sequence[Path], scale: s
             repeats=repeated in ("mean", "first"),
             encoding=inputs.encoding,
         )
-        check_ids(path.name, map(patient_of, table.index), inputs.sites)
-    name, normal, depth = inputs.digests["expression"]["file"], table.attrs.pop("normal"), table.attrs.pop("depth", {})
-    order, (samples, excluded) = list(table.index), tumour_samples(table, scope="expression", normal=normal)
+        check_ids(path.name, map(patient_of, table.expression.index), inputs.sites)
+    name, order, depth = inputs.digests["expression"]["file"], list(table.expression.index), table.depth
+    samples, excluded = tumour_samples(table.expression, scope="expression", normal=table.normal)
     del table
     if empty := empty_samples(samples):
         samples = samples.drop(index=empty)
@@ -249,9 +247,11 @@ def _read_expression(inputs: Inputs, path: Path, files: Sequence[Path], scale: s
     inputs.expression, scale = patient_expression(samples, scale=scale, name=name, warnings=inputs.warnings)
     inputs.expression_scale = SCALE_NOTES[scale]
     inputs.exclusions += excluded
-    ours = samples.index.map(patient_of).isin(list(inputs.sites))
-    if ours.any():
-        inputs.rna_quality = sample_quality(samples if ours.all() else samples[ours], scale=scale, depth=depth)
+    in_cohort = samples.index.map(patient_of).isin(list(inputs.sites))
+    if in_cohort.any():
+        inputs.rna_quality = sample_quality(
+            samples if in_cohort.all() else samples[in_cohort], scale=scale, depth=depth
+        )
         inputs.warnings += quality_warnings(inputs.rna_quality, file=name)
 
 

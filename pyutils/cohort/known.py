@@ -1,11 +1,13 @@
 """What is already known of the patients, such as the grade. The slides must add to it."""
 
 from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+from itertools import chain
 
 import pandas as pd
 
 from pyutils.cohort.checked import Inputs
-from pyutils.cohort.follow_up import first_present, usual_column
+from pyutils.cohort.follow_up import usual_column
 from pyutils.readers.clinical_names import CANCER_TYPE, GRADE, HISTOLOGY, STAGE
 from pyutils.readers.delimited import column_key
 from pyutils.readers.records import Records
@@ -23,14 +25,24 @@ RESTATES = 0.95
 FEWEST_IN_LEVEL = 5
 
 
+@dataclass(frozen=True)
+class Known:
+    values: pd.DataFrame  # (patients, variables)
+    for_target: dict[str, list[str]]  # this and the next are as in `KnownStamp`
+    restated: dict[str, list[str]]
+    exclusions: list[Exclusion]
+
+
 def read_known(inputs: Inputs, names: Sequence[str], mutations: pd.DataFrame) -> pd.DataFrame:
     """`(patients, variables)`: text for classes, and numbers otherwise. With no `names`, the defaults."""
     if [name.casefold() for name in names] == ["none"]:
         return pd.DataFrame()
     covariates = dict(_covariates(inputs.covariates, only=None if names else "clinical"))
-    found = [_named(name, inputs.records, covariates, mutations) for name in names]
-    found = found or [*covariates.values(), *_usual(inputs)]
-    return pd.DataFrame({own.name: _with_levels(own.dropna()) for own in found}).reindex(sorted(inputs.sites))
+    variables = [_named(name, inputs.records, covariates, mutations) for name in names]
+    variables = variables or [*covariates.values(), *_usual(inputs)]
+    return pd.DataFrame({values.name: _with_levels(values.dropna()) for values in variables}).reindex(
+        sorted(inputs.sites)
+    )
 
 
 def _usual(inputs: Inputs) -> Iterator[pd.Series]:
@@ -55,7 +67,7 @@ def known_note(inputs: Inputs) -> str:
 
 
 def _named(name: str, records: Records | None, covariates: dict[str, pd.Series], mutations: pd.DataFrame) -> pd.Series:
-    if records and (present := first_present(records, [name])):
+    if records and (present := records.find([name])):
         return _column(records, present[0], strict=True)
     if column_key(name) in covariates:
         return covariates[column_key(name)]
@@ -84,8 +96,8 @@ def _column(records: Records, name: str, *, strict: bool) -> pd.Series:
 def _covariates(rows: pd.DataFrame, *, only: str | None) -> Iterator[tuple[str, pd.Series]]:
     """Each by its key. Those of classes come as a column of 0 and 1 for each class."""
     rows = rows if only is None else rows[rows["family"] == only]
-    for name, own in rows.groupby([name.partition("=")[0] for name in rows["name"]]):
-        table = own.astype({"value": float}).pivot_table(index="patient_id", columns="name", values="value")
+    for name, of_variable in rows.groupby([name.partition("=")[0] for name in rows["name"]]):
+        table = of_variable.astype({"value": float}).pivot_table(index="patient_id", columns="name", values="value")
         values = table[name] if name in table else table.idxmax(axis=1).map(lambda text: text.partition("=")[2])
         yield column_key(name), values.rename(name)
 
@@ -94,6 +106,22 @@ def _with_levels(values: pd.Series) -> pd.Series:
     if not pd.api.types.is_numeric_dtype(values):
         return values.astype(object)
     return values.map("{:g}".format).astype(object) if values.nunique() <= MOST_LEVELS else values
+
+
+def settle_known(inputs: Inputs, included: Sequence[str], scores: pd.DataFrame) -> Known:
+    """What is known for a target is settled among its own patients. Single genes have those of the whole cohort."""
+    scopes = {"": included} | {name: list(values.dropna().index) for name, values in scores.items()}
+    for_target, exclusions = {}, []
+    for name, patients in scopes.items():
+        table, lacking = usable_known(inputs.known, patients, named=inputs.known_is_named)
+        for_target[name] = list(table)
+        exclusions += lacking
+    known = inputs.known.reindex(included).loc[:, inputs.known.columns.isin(list(chain(*for_target.values())))]
+    restated = {
+        name: restating(known[for_target[name]], values, classes=name in inputs.classes, named=inputs.known_is_named)
+        for name, values in scores.items()
+    }
+    return Known(known, for_target, restated, list(dict.fromkeys(exclusions)))
 
 
 def usable_known(known: pd.DataFrame, included: Sequence[str], *, named: bool) -> tuple[pd.DataFrame, list[Exclusion]]:

@@ -1,7 +1,7 @@
 """Mutations as targets of two classes. A patient who was not sequenced has no value."""
 
 from collections.abc import Callable, Collection, Mapping, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass
 
 import numpy as np
 import pandas as pd
@@ -22,8 +22,8 @@ MOST_GENES, FEWEST_MUTATED = 20, 10
 @dataclass
 class Mutations:
     values: pd.DataFrame  # (patients, targets): 1 for mutated, 0 for wild type
-    exclusions: list[Exclusion] = field(default_factory=list)
-    warnings: list[str] = field(default_factory=list)
+    exclusions: list[Exclusion]
+    warnings: list[str]
 
 
 def mutation_targets(
@@ -64,38 +64,40 @@ def mutation_targets(
             column[whose(calls.mutated[gene])] = 1
             uncovered[gene] = [patient for patient in whose(off_panel) if np.isnan(column[patient])]
         values[MUTATION.format(gene)] = column
-    found = Mutations(pd.DataFrame(values), excluded)
+    warnings = []
     why = "their gene panel is not known to cover it"
-    excluded += [Exclusion("patient", p, MUTATION.format(gene), why) for gene, own in uncovered.items() for p in own]
-    if counts := [f"{len(own)} for {gene}" for gene, own in uncovered.items() if own]:
-        found.warnings.append(f"{file}: some patients have no value for a gene, because {why}: {examples(counts)}.")
+    excluded += [
+        Exclusion("patient", p, MUTATION.format(gene), why) for gene, lacking in uncovered.items() for p in lacking
+    ]
+    if counts := [f"{len(lacking)} for {gene}" for gene, lacking in uncovered.items() if lacking]:
+        warnings.append(f"{file}: some patients have no value for a gene, because {why}: {examples(counts)}.")
     if calls.odd_classes:
-        found.warnings.append(
+        warnings.append(
             f"{file}: it is not known whether variants of class {examples(sorted(calls.odd_classes))} change the "
             "protein. A patient who has only those in a gene has no value for it."
         )
     if failed := calls.failed_filters:
-        found.warnings.append(
+        warnings.append(
             f"{file}: {failed.total():,} variants did not pass their FILTER ({examples(sorted(failed))}), and do not "
             "count as mutations. To count them, remove that column."
         )
     if calls.empty_files:
-        found.warnings.append(
+        warnings.append(
             f"{file}: these files have no variant, and so name no sample: {examples(calls.empty_files)}. Their "
             "patients count as not sequenced."
         )
     if calls.by_variants and (absent := sorted(set(patients) - set(owner.values()))):
-        found.warnings.append(
+        warnings.append(
             f"{file}: {len(absent)} patients have no row, and count as not sequenced: {examples(absent)}. If they "
             "were, list every sequenced sample in a first line that starts with '#sequenced_samples:'."
         )
-    return found
+    return Mutations(pd.DataFrame(values), excluded, warnings)
 
 
 def _covering(panels: Panels, panel_of: Mapping[str, str], gene: str, calls: Calls) -> set[str]:
     """The panels that list the gene. One whose genes are not given covers those in which it found a variant."""
-    found = {panel_of[sample] for sample in calls.mutated.get(gene, ()) if sample in panel_of}
-    return found - panels.genes.keys() | {panel for panel, genes in panels.genes.items() if gene in genes}
+    with_variant = {panel_of[sample] for sample in calls.mutated.get(gene, ()) if sample in panel_of}
+    return with_variant - panels.genes.keys() | {panel for panel, genes in panels.genes.items() if gene in genes}
 
 
 def _commonest(calls: Calls, whose: Callable[[Collection[str]], list[str]], file: str) -> list[str]:

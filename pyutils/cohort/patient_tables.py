@@ -7,7 +7,7 @@ from pathlib import Path
 from pyutils.cohort.samples import tumour_samples
 from pyutils.readers.barcodes import patient_of
 from pyutils.readers.delimited import column_key
-from pyutils.readers.records import PART_COLUMNS, TISSUE_COLUMNS, Records, is_normal, read_records
+from pyutils.readers.records import PART_COLUMNS, TISSUE_COLUMNS, Records, as_cells, is_normal, read_records
 from pyutils.readers.sample_names import as_r_names
 from pyutils.readers.text import UTF8
 from pyutils.tables.results import Exclusion
@@ -32,8 +32,7 @@ def patient_records(
     if not cells.index.is_unique:
         groups = cells.groupby(level=0)
         conflict = groups.nunique() > 1
-        cells = groups.first().astype(object)
-        cells = cells.where(cells.notna() & ~conflict, None)
+        cells = as_cells(groups.first().mask(conflict))
         excluded += [
             Exclusion("value", patient, scope, f"the patient's rows disagree on '{name}'")
             for name in cells
@@ -47,19 +46,18 @@ def patient_records(
 
 def _primary_diagnoses(records: Records) -> Records:
     """The GDC has rows for recurrences and other cancers too. Their age, stage and treatments are left out."""
-    named = {column_key(name): name for name in records.cells}
     flags = [
-        records.cells[named[key]].map(lambda cell, word=word: cell and cell.casefold() == word)
+        records.cells[name].map(lambda cell, word=word: cell and cell.casefold() == word)
         for column, word in PRIMARY.items()
-        if (key := f"diagnoses_{column}") in named and records.cells[named[key]].notna().any()
+        for name in records.find([f"diagnoses_{column}"])
+        if records.cells[name].notna().any()
     ]
     if not flags:
         return records
     primary, cells = flags[0].eq(True), records.cells.copy()
     other = ~primary & (flags[0].eq(False) | primary.groupby(level=0).transform("any"))
-    cells.loc[
-        other.to_numpy(), [name for key, name in named.items() if key.startswith(("diagnoses_", "treatments_"))]
-    ] = None
+    of_diagnosis = [name for key, name in records.named.items() if key.startswith(("diagnoses_", "treatments_"))]
+    cells.loc[other.to_numpy(), of_diagnosis] = None
     return replace(records, cells=cells)
 
 
@@ -69,18 +67,15 @@ def check_ids(file: str, ids: Iterable[str], patients: Collection[str]) -> None:
     def loose(identifier: str) -> str:
         return as_r_names(identifier.removesuffix(".0").lstrip("0")).casefold()
 
-    own = set(ids)
-    if patients and own.isdisjoint(patients):
+    in_file = set(ids)
+    if patients and in_file.isdisjoint(patients):
         raise InputError(
-            f"{file} and the samplesheet share no patient. It has {examples(sorted(own))}; "
+            f"{file} and the samplesheet share no patient. It has {examples(sorted(in_file))}; "
             f"the samplesheet has {examples(sorted(patients))}. Use the same ids in both."
         )
-    unmatched = {loose(patient): patient for patient in patients if patient not in own}
-    if close := [
-        f"'{name}' for '{unmatched[loose(name)]}'"
-        for name in sorted(own.difference(patients))
-        if loose(name) in unmatched
-    ]:
+    unmatched = {loose(patient): patient for patient in patients if patient not in in_file}
+    near = [name for name in sorted(in_file.difference(patients)) if loose(name) in unmatched]
+    if close := [f"'{name}' for '{unmatched[loose(name)]}'" for name in near]:
         raise InputError(
             f"{file}: some ids differ from the samplesheet's only in leading zeros, a decimal, letter case or R's "
             f"renaming: {examples(close)}. If they are the same patients, spell them alike, as text."

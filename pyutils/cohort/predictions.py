@@ -10,12 +10,12 @@ import pandas as pd
 
 from pyutils.cohort.checked import Inputs
 from pyutils.cohort.columns import AS_CLASSES
-from pyutils.cohort.held_out import not_held_out
+from pyutils.cohort.follow_up import columns_in
 from pyutils.cohort.traits import MOST_CLASSES
-from pyutils.readers.barcodes import FIRST_NON_TUMOUR, patient_of, sample_type_of, site_of
+from pyutils.readers.barcodes import is_tumour, patient_of, site_of
 from pyutils.readers.delimited import column_key
-from pyutils.readers.prediction_layouts import FOLD_FILE, SLIDE_COLUMNS, read_prediction_table
-from pyutils.readers.records import Records
+from pyutils.readers.prediction_layouts import FOLD_COLUMNS, FOLD_FILE, SLIDE_COLUMNS, read_prediction_table
+from pyutils.readers.records import Records, as_cells
 from pyutils.readers.slide_files import named_row
 from pyutils.readers.spelling import classes_of, spelling_key
 from pyutils.tables.names import Naming
@@ -24,10 +24,12 @@ from pyutils.task.errors import InputError, examples
 
 # The names of a column that predicts a target.
 PLAIN = ("p_{}", "pred_{}", "{}_predicted")
+TRAIN, VALIDATION, TEST = (rf"({word})([ _-]?set)?" for word in ("train(ing)?", "val(id(ation)?)?", "test(ing)?"))
+TRAINING_FLAGS = ("in_training", "is_train", "is_training", "train", "training")
 
 
 @dataclass(frozen=True)
-class Predictions:
+class PredictionFiles:
     """Each file's held-out rows, by patient. All have the same columns."""
 
     name: str
@@ -55,14 +57,14 @@ class Predictions:
     @cached_property
     def targets(self) -> list[str]:
         """Those whose truth and prediction are both here, as --targets would name them."""
-        filled, found = self.cells.dropna(axis=1, how="all"), []
+        filled, targets = self.cells.dropna(axis=1, how="all"), []
         for name, values in filled.items():
             labels = set(map(spelling_key, values.dropna())) if values.nunique() <= MOST_CLASSES else set()
             if (classes := self.by_class(f"{name}_*", labels)) or self.plain(name):
-                found.append(name + AS_CLASSES * (len(classes) > 2))
+                targets.append(name + AS_CLASSES * (len(classes) > 2))
             elif (pair := re.fullmatch("(?i)P_((.+):(.+))", name)) and {pair[2], pair[3]} <= set(filled):
-                found.append(pair[1])
-        return found
+                targets.append(pair[1])
+        return targets
 
     def numbers(self, column: str) -> pd.Series:
         return pd.concat([file.numbers(column) for file in self.files])
@@ -72,21 +74,23 @@ class Predictions:
         return self.numbers(column).groupby(level=0).mean()
 
 
-def read_predictions(inputs: Inputs, paths: Mapping[str, Path], naming: Naming) -> Predictions:
+def read_predictions(inputs: Inputs, paths: Mapping[str, Path], naming: Naming) -> PredictionFiles:
     """From one file, or one for each fold, by their first paths. Its patients become the cohort."""
     folds = {origin: path for origin, path in paths.items() if FOLD_FILE.fullmatch(path.name)} or paths
     if not folds:
         raise InputError("--predictions: it holds no table. Give the file, or the folder that has each fold's.")
     names = {origin: "/".join(PurePosixPath(origin).parts[-1 - (len(paths) > 1) :]) for origin in paths}
     files = [_held_out(inputs, path, names[origin], naming) for origin, path in sorted(folds.items())]
-    found = Predictions(files[0].name if len(files) == 1 else "--predictions", files)
+    predictions = PredictionFiles(files[0].name if len(files) == 1 else "--predictions", files)
     for file in (file for file in files if set(file.cells) != set(files[0].cells)):
         raise InputError(
             f"--predictions: {file.name} and {files[0].name} have other columns, so they are no folds of one model. "
             "Choose the files with a glob in quotes."
         )
-    if found.cells.empty:
-        raise InputError(f"{found.name}: it says that every patient was trained on. Give the held-out predictions.")
+    if predictions.cells.empty:
+        raise InputError(
+            f"{predictions.name}: it says that every patient was trained on. Give the held-out predictions."
+        )
     if len(paths) > 1:
         again = (pd.concat([file.cells.index.unique().to_series() for file in files]).value_counts() > 1).sum()
         others = [names[origin] for origin in sorted(paths) if origin not in folds]
@@ -95,16 +99,16 @@ def read_predictions(inputs: Inputs, paths: Mapping[str, Path], naming: Naming) 
             + f" {again} patients are in several, and get their mean." * bool(again)
             + f" These are not used: {examples(others)}." * bool(others)
         )
-    inputs.sites = {patient: site_of(patient) for patient in found.cells.index}
+    inputs.sites = {patient: site_of(patient) for patient in predictions.cells.index}
     alone = [patient for patient, site in inputs.sites.items() if not site]
     if files[0].key in SLIDE_COLUMNS and not naming.patient_pattern and alone:
         inputs.warnings.append(
-            f"{found.name}: each of these slides is taken for a patient: {examples(alone)}. If a patient has "
+            f"{predictions.name}: each of these slides is taken for a patient: {examples(alone)}. If a patient has "
             "several, add a patient_id column, or give --patient_pattern."
         )
-    for site in found.find("site")[:1]:
-        inputs.sites |= classes_of(_by_patient(found, [site], [site])[site]).dropna().to_dict()
-    return found
+    for site in predictions.find("site")[:1]:
+        inputs.sites |= classes_of(_by_patient(predictions, [site], [site])[site]).dropna().to_dict()
+    return predictions
 
 
 def _held_out(inputs: Inputs, path: Path, name: str, naming: Naming) -> Records:
@@ -113,12 +117,12 @@ def _held_out(inputs: Inputs, path: Path, name: str, naming: Naming) -> Records:
     except InputError as error:
         raise InputError(*(text.replace(path.name, name, 1) for text in error.problems)) from None
     ids = records.cells.index
-    if normal := [key for key in ids if sample_type_of(key) >= FIRST_NON_TUMOUR]:
+    if normal := [key for key in ids if not is_tumour(key)]:
         raise InputError(f"{name}: by their barcodes, these rows are no tumours: {examples(normal)}. Remove them.")
     by_slide = records.key in SLIDE_COLUMNS
     patients = [named_row(key, key, 0, naming).patient_id if by_slide else patient_of(key) for key in ids]
     cells, kept = records.cells.set_axis(patients), pd.Series(True, patients)
-    for column, seen in not_held_out(cells, patients).items():
+    for column, seen in _not_held_out(cells, patients).items():
         why, kept = f"by '{column}', the model was trained or chosen on that patient", kept & ~seen
         inputs.exclusions += [Exclusion("row", key, "predictions", why) for key in ids[seen.to_numpy()].unique()]
         inputs.warnings.append(f"{name}: {seen.sum():,} rows are left out, because {why}.")
@@ -126,36 +130,57 @@ def _held_out(inputs: Inputs, path: Path, name: str, naming: Naming) -> Records:
     return replace(records, name=name, cells=cells[kept.to_numpy()], lines=lines)
 
 
-def with_labels(found: Predictions, clinical: Records | None, asked: Iterable[str]) -> tuple[Records, list[str]]:
+def _not_held_out(cells: pd.DataFrame, patients: Sequence[str]) -> dict[str, pd.Series]:
+    """By the column that says so. Beside test rows, those for validation have served to choose the model.
+
+    One such row spoils all of its patient's in that fold.
+    """
+    folds = [cells[name].fillna("").to_numpy() for name in cells if column_key(name) in FOLD_COLUMNS]
+    spoilt = {}
+    for name, column in cells.items():
+        texts = column.fillna("").map(spelling_key).astype(str)
+        seen = texts.str.fullmatch("true|yes|1" if column_key(name) in TRAINING_FLAGS else TRAIN)
+        if texts.str.fullmatch(TEST).any():
+            seen |= texts.str.fullmatch(VALIDATION)
+        if seen.any():
+            spoilt[name] = seen.groupby([pd.Index(patients), *folds]).transform("any")
+    return spoilt
+
+
+def with_labels(
+    predictions: PredictionFiles, clinical: Records | None, asked: Iterable[str]
+) -> tuple[Records, list[str]]:
     """The clinical table, and the columns that it has been given from the predictions.
 
     The truths there take the place of its own. Any other column is added only if it is `asked` for, and lacking.
     """
-    asked, present = _columns_in(found, asked), set(map(column_key, clinical.cells)) if clinical else set()
-    names = [*_columns_in(found, found.targets), *(name for name in asked if column_key(name) not in present)]
-    own = _by_patient(found, list(dict.fromkeys(names)), asked)
-    lines = {patient: line for file in found.files for patient, line in file.lines.items()}
+    asked, present = _columns_in(predictions, asked), clinical.named if clinical else {}
+    names = [
+        *_columns_in(predictions, predictions.targets),
+        *(name for name in asked if column_key(name) not in present),
+    ]
+    truths = _by_patient(predictions, list(dict.fromkeys(names)), asked)
+    lines = {patient: line for file in predictions.files for patient, line in file.lines.items()}
     if not clinical:
-        return replace(found.files[0], name=found.name, cells=own, lines=lines), list(own)
-    others = clinical.without([name for name in clinical.cells if column_key(name) in map(column_key, own)])
-    cells = pd.concat([own, others.cells], axis=1).astype(object)
-    return replace(clinical, cells=cells.where(cells.notna(), None), lines=lines | clinical.lines), list(own)
+        return replace(predictions.files[0], name=predictions.name, cells=truths, lines=lines), list(truths)
+    others = clinical.without([name for name in clinical.cells if column_key(name) in map(column_key, truths)])
+    cells = as_cells(pd.concat([truths, others.cells], axis=1))
+    return replace(clinical, cells=cells, lines=lines | clinical.lines), list(truths)
 
 
-def _columns_in(found: Predictions, parameters: Iterable[str]) -> list[str]:
+def _columns_in(predictions: PredictionFiles, parameters: Iterable[str]) -> list[str]:
     """Those that texts such as `ER=Positive` and `time:event` name."""
     names = (text.partition("=")[0].removesuffix(AS_CLASSES) for text in parameters)
-    return found.find(*(part for name in names for part in (name, *name.split(":"), *re.split("[+:]", name))))
+    return predictions.find(*(part for name in names for part in (name, *name.split(":"), *columns_in(name))))
 
 
-def _by_patient(found: Predictions, names: Sequence[str], needed: Sequence[str]) -> pd.DataFrame:
+def _by_patient(predictions: PredictionFiles, names: Sequence[str], needed: Sequence[str]) -> pd.DataFrame:
     """Without any column on which a patient's rows disagree."""
-    groups = found.cells[list(names)].apply(classes_of).groupby(level=0)
+    groups = predictions.cells[list(names)].apply(classes_of).groupby(level=0)
     disagree = groups.nunique() > 1
     for name in (name for name in names if name in needed and disagree[name].any()):
         raise InputError(
-            f"{found.name}: the rows of {examples(disagree.index[disagree[name]])} disagree on '{name}'. "
+            f"{predictions.name}: the rows of {examples(disagree.index[disagree[name]])} disagree on '{name}'. "
             "Give each patient one value."
         )
-    cells = groups.first().loc[:, ~disagree.any()].astype(object)
-    return cells.where(cells.notna(), None)
+    return as_cells(groups.first().loc[:, ~disagree.any()])

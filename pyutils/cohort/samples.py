@@ -5,7 +5,7 @@ from collections.abc import Iterable, Sequence
 import numpy as np
 import pandas as pd
 
-from pyutils.readers.barcodes import FIRST_NON_TUMOUR, patient_of, sample_type_of
+from pyutils.readers.barcodes import is_tumour, patient_of, sample_type_of
 from pyutils.readers.numbers import LARGEST_LOG
 from pyutils.tables.results import Exclusion
 from pyutils.task.errors import InputError, examples
@@ -16,6 +16,7 @@ SCALE_NOTES = {
     "counts": "counts, scaled to a common upper quartile and taken to log2(x + 1)",
     "log_counts": "log2(count + 1), taken back to counts, scaled to a common upper quartile and taken to log2(x + 1)",
 }
+TAKEN_AS = {"counts": "counts, as from Salmon or kallisto", "tpm": "normalised, and may follow sequencing depth"}
 # With fewer different values than this, their pattern says too little.
 ENOUGH_VALUES = 30
 # Fractional values are not normalised if the samples' totals and upper quartiles both differ by this factor,
@@ -37,15 +38,14 @@ def tumour_samples(
     exclusions = []
     for sample in table.index:
         kind = sample_type_of(sample)
-        if kind >= FIRST_NON_TUMOUR:
+        if not is_tumour(sample):
             exclusions.append(Exclusion("sample", sample, scope, f"not a tumour (TCGA sample type {kind})"))
         elif kind > first[patient_of(sample)]:
             exclusions.append(Exclusion("sample", sample, scope, "the patient has a sample of an earlier tumour type"))
     rows = np.flatnonzero(~table.index.isin([exclusion.id for exclusion in exclusions]))
     kept = table.take(rows[table.index[rows].argsort(kind="stable")])
-    return kept, exclusions + [
-        Exclusion("sample", sample, scope, "the table calls it normal tissue") for sample in normal
-    ]
+    exclusions += [Exclusion("sample", sample, scope, "the table calls it normal tissue") for sample in normal]
+    return kept, exclusions
 
 
 def without_repeats(
@@ -81,11 +81,7 @@ def patient_expression(
         scale = "log" if lowest < 0 else _scale_of(values)
         if scale == "tpm" and (spread := _unevenness(values)) >= UNEVEN:
             scale = "counts" if np.nansum(values[:, ::10]) / values[:, ::10].size >= MEAN_COUNT else scale
-            taken = (
-                "counts, as from Salmon or kallisto"
-                if scale == "counts"
-                else "normalised, and may follow sequencing depth"
-            )
+            taken = TAKEN_AS[scale]
             (warnings if warnings is not None else []).append(
                 f"{name}: its values are not whole, but the samples' totals differ {spread:.1f} times. They are taken "
                 f"to be {taken}. If that is wrong, set --expression_scale {'tpm' if scale == 'counts' else 'counts'}."

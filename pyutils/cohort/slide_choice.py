@@ -7,7 +7,7 @@ from itertools import chain, islice
 from pathlib import Path, PurePosixPath
 
 from pyutils.cohort.options import SlideOptions
-from pyutils.readers.barcodes import FIRST_NON_TUMOUR, patient_of, preparation_of, sample_type_of, site_of
+from pyutils.readers.barcodes import is_tumour, patient_of, preparation_of, sample_type_of, site_of
 from pyutils.readers.binary import PARQUET
 from pyutils.readers.delimited import Sheet, column_key, open_sheet
 from pyutils.readers.embeddings import (
@@ -38,15 +38,15 @@ class SlideInput:
 
 def read_slides(path: Path, options: SlideOptions, *, encoding: str = UTF8) -> SlideInput:
     """From a listing, a GDC manifest, a samplesheet or a table of embeddings."""
-    found = _read(path, options, encoding)
-    rows = [replace(row, mpp=row.mpp or options.mpp) for row in found.rows]
+    slides = _read(path, options, encoding)
+    rows = [replace(row, mpp=row.mpp or options.mpp) for row in slides.rows]
     if sites := {patient_of(patient): site for patient, site in options.sites.items()}:
         if sites.keys().isdisjoint(patients := [row.patient_id for row in rows]):
             raise InputError(
                 f"sites has {examples(list(sites))}, and the embeddings {examples(patients)}. Index both by patient."
             )
         rows = [replace(row, site=sites.get(row.patient_id, row.site)) for row in rows]
-    return replace(found, rows=rows, warnings=[*found.warnings, *_barcode_warnings(rows)])
+    return replace(slides, rows=rows, warnings=[*slides.warnings, *_barcode_warnings(rows)])
 
 
 def _read(path: Path, options: SlideOptions, encoding: str) -> SlideInput:
@@ -113,15 +113,13 @@ def _alone(rows: list[SlideRow], options: SlideOptions, what: str = "files") -> 
 def left_out(rows: list[SlideRow], options: SlideOptions) -> dict[str, str]:
     """The reason for each slide that its barcode or its kind of tissue keeps out of the cohort."""
     barcodes = {row.slide_id: _barcode(row) for row in rows}
-    reasons = {
-        slide: f"not a tumour (TCGA sample type {sample_type_of(barcode)}); --normal_slides keeps it"
-        for slide, barcode in barcodes.items()
-        if sample_type_of(barcode) >= FIRST_NON_TUMOUR and not options.normal_slides
-    }
+    reasons = {}
     if not options.normal_slides:
-        reasons |= {
-            row.slide_id: "normal tissue by the samplesheet; --normal_slides keeps it" for row in rows if row.normal
-        }
+        for slide, barcode in barcodes.items():
+            if not is_tumour(barcode):
+                reasons[slide] = f"not a tumour (TCGA sample type {sample_type_of(barcode)}); --normal_slides keeps it"
+        by_sheet = "normal tissue by the samplesheet; --normal_slides keeps it"
+        reasons |= {row.slide_id: by_sheet for row in rows if row.normal}
     kinds = {slide: preparation_of(barcode) for slide, barcode in barcodes.items() if slide not in reasons}
     wanted = options.sections
     if wanted == "auto":

@@ -1,5 +1,6 @@
 """The checked inputs on disk, between the step that reads them and the step that settles the cohort."""
 
+from dataclasses import asdict
 from pathlib import Path
 
 import numpy as np
@@ -9,7 +10,6 @@ import pyarrow.parquet as pq
 from pyutils.cohort.checked import Inputs
 from pyutils.tables.parquet import as_lists, as_matrix
 from pyutils.tables.results import (
-    CLINICAL,
     COVARIATES,
     EXCLUSIONS,
     KNOWN,
@@ -18,17 +18,18 @@ from pyutils.tables.results import (
     SLIDES,
     KnownValue,
     ListedSlide,
+    StatusStamp,
 )
 
-SETTINGS = ("sites", "folds", "gene_sets", "classes", "digests", "known_is_named", "outside")
-MATRICES = ("expression", "columns", "events", "prognostic", "predictions")
+SETTINGS = ("sites", "folds", "gene_sets", "classes", "digests", "known_is_named", "outside", "with_clinical")
 OF_GENES = ("gene_share", "genes", "pathways")
+MATRICES = ("expression", "columns", "events", "prognostic", "predictions")
 
 
 def store_inputs(inputs: Inputs, folder: Path) -> None:
     slides = [ListedSlide(slide, patient, inputs.sites[patient]) for slide, patient in inputs.slides.items()]
-    slides += [ListedSlide(row.slide_id, row.patient_id, row.site, why) for row, why in inputs.left_out]
-    SLIDES.write(folder / "slides.parquet", slides, {"simulated": any(row.simulated for row in inputs.rows)})
+    stamp = StatusStamp(simulated=any(row.simulated for row in inputs.rows))
+    SLIDES.write(folder / "slides.parquet", slides + inputs.left_out, asdict(stamp))
     settings = {name: getattr(inputs, name) for name in (*SETTINGS, *OF_GENES)}
     EXCLUSIONS.write(folder / "exclusions.parquet", inputs.exclusions, settings)
     COVARIATES.write(folder / "covariates.parquet", inputs.covariates.to_dict("list"))
@@ -37,9 +38,6 @@ def store_inputs(inputs: Inputs, folder: Path) -> None:
         write_matrix(folder / f"{name}.parquet", getattr(inputs, name))
     if inputs.rna_quality is not None:
         RNA_QUALITY.write(folder / "rna_quality.parquet", inputs.rna_quality)
-    if (table := inputs.clinical) is not None:
-        values = {"patient_id": list(table.index), "values": table.to_numpy().tolist()}
-        CLINICAL.write(folder / "clinical.parquet", values, {"columns": list(table.columns)})
 
 
 def stored_inputs(folder: Path) -> Inputs:
@@ -47,6 +45,7 @@ def stored_inputs(folder: Path) -> Inputs:
     settings = EXCLUSIONS.provenance(folder / "exclusions.parquet")
     inputs = Inputs(
         **{name: settings[name] for name in (*SETTINGS, *OF_GENES)},
+        left_out=[slide for slide in SLIDES.rows(folder / "slides.parquet") if slide.left_out],
         exclusions=EXCLUSIONS.rows(folder / "exclusions.parquet"),
         covariates=COVARIATES.read(folder / "covariates.parquet").to_pandas(),
         known=read_known_table(folder / "known.parquet"),
@@ -55,9 +54,6 @@ def stored_inputs(folder: Path) -> Inputs:
         setattr(inputs, name, read_matrix(folder / f"{name}.parquet"))
     if (path := folder / "rna_quality.parquet").exists():
         inputs.rna_quality = RNA_QUALITY.read(path).to_pandas()
-    if (path := folder / "clinical.parquet").exists():
-        table = CLINICAL.read(path).to_pydict()
-        inputs.clinical = pd.DataFrame(table["values"], table["patient_id"], CLINICAL.provenance(path)["columns"])
     return inputs
 
 
@@ -73,7 +69,7 @@ def read_known_table(path: Path) -> pd.DataFrame:
     """`(patients, variables)`: text for classes, and numbers otherwise."""
     variables = KNOWN.read(path).to_pandas().set_index("patient_id").groupby("name")
     return pd.DataFrame(
-        {name: own["level"].astype(object) if own["level"].count() else own["value"] for name, own in variables}
+        {name: rows["level"].astype(object) if rows["level"].count() else rows["value"] for name, rows in variables}
     )
 
 

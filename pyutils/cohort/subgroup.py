@@ -25,8 +25,5 @@ def keep_subgroup(inputs: Inputs, records: Records, conditions: Sequence[str]) -
     if not kept:
         raise InputError("--subgroup: no patient of the cohort meets all of its conditions. Widen them.")
     inputs.outside = sorted(set(inputs.sites) - kept)
-    inputs.left_out += {
-        row.slide_id: (row, NOT_IN_SUBGROUP) for row in inputs.rows if row.patient_id not in kept
-    }.values()
-    inputs.rows = [row for row in inputs.rows if row.patient_id in kept]
+    inputs.leave_out({slide: NOT_IN_SUBGROUP for slide, patient in inputs.slides.items() if patient not in kept})
     inputs.sites = {patient: site for patient, site in inputs.sites.items() if patient in kept}

@@ -1,6 +1,5 @@
 """Add the targets that the user asks for to the inputs, and check that they can be scored."""
 
-import re
 from collections.abc import Sequence
 from dataclasses import replace
 from pathlib import Path
@@ -9,7 +8,7 @@ import pandas as pd
 
 from pyutils.cohort.checked import Inputs
 from pyutils.cohort.columns import read_columns, saved_columns
-from pyutils.cohort.follow_up import first_present, survival_covariates
+from pyutils.cohort.follow_up import columns_in, survival_covariates
 from pyutils.cohort.known import gene_named, known_note, read_known
 from pyutils.cohort.mutations import Mutations, mutation_targets
 from pyutils.cohort.options import TargetOptions
@@ -20,8 +19,7 @@ from pyutils.readers.mutations import read_maf_files, read_mutations
 from pyutils.readers.panels import read_panels
 from pyutils.readers.records import SAMPLE_COLUMNS, Records
 from pyutils.tables.names import MUTATION, MUTATION_CLASSES, NO_TARGET
-from pyutils.tables.parquet import Row
-from pyutils.tables.results import Exclusion, Programme
+from pyutils.tables.results import Exclusion, Programme, SavedTarget
 from pyutils.task.errors import InputError, examples
 
 # Up to this many genes that are asked for by name are also targets, each with a verdict.
@@ -30,19 +28,19 @@ MOST_REFUSALS = 3
 
 
 def add_columns(
-    inputs: Inputs, records: Records, names: Sequence[str], saved: list[Row], wanted: TargetOptions
+    inputs: Inputs, records: Records, names: Sequence[str], saved: list[SavedTarget], wanted: TargetOptions
 ) -> None:
     """The clinical columns that are named, or else those that `saved` models predict."""
     censoring = records.rejoined(wanted.censoring)
     read = read_columns(records, records.rejoined(names), censoring=censoring) if names else None
-    clinical = [model for model in saved if model["classes"] != MUTATION_CLASSES]
-    found = read or saved_columns(records, clinical, censoring=censoring)
-    if found.values:
-        inputs.columns, inputs.classes = pd.DataFrame(found.values, records.cells.index), found.classes
-    inputs.exclusions += found.exclusions
-    inputs.warnings += found.warnings
-    if found.events:
-        inputs.events = pd.DataFrame(found.events)
+    clinical = [model for model in saved if model.classes != MUTATION_CLASSES]
+    columns = read or saved_columns(records, clinical, censoring=censoring)
+    if columns.values:
+        inputs.columns, inputs.classes = pd.DataFrame(columns.values, records.cells.index), columns.classes
+    inputs.exclusions += columns.exclusions
+    inputs.warnings += columns.warnings
+    if columns.events:
+        inputs.events = pd.DataFrame(columns.events)
         covariates = survival_covariates(records, wanted.survival_covariates, inputs.sites)
         others = records.cells.columns.difference(covariates)
         inputs.prognostic, unusable = trait_columns(
@@ -51,24 +49,24 @@ def add_columns(
         inputs.exclusions += [replace(row, scope="survival") for row in unusable]
 
 
-def add_mutations(inputs: Inputs, path: Path, genes: Sequence[str], saved: list[Row] | None) -> None:
+def add_mutations(inputs: Inputs, path: Path, genes: Sequence[str], saved: list[SavedTarget] | None) -> None:
     """With `saved` models, of the genes that they predict."""
     if saved is not None:
-        genes = [row["target"].removesuffix(MUTATION.format("")) for row in saved if row["classes"] == MUTATION_CLASSES]
+        genes = [row.target.removesuffix(MUTATION.format("")) for row in saved if row.classes == MUTATION_CLASSES]
         if not genes:
             raise InputError("--mutations: the run that --apply names has no model of a mutation. Leave it out.")
-    found = mutated(inputs, path, genes)
-    if inputs.columns is not None and (clash := inputs.columns.columns.intersection(found.values.columns)).size:
+    mutations = mutated(inputs, path, genes)
+    if inputs.columns is not None and (clash := inputs.columns.columns.intersection(mutations.values.columns)).size:
         raise InputError(f"--targets: '{clash[0]}' also comes from {path.name}. Leave out one of the two.")
-    inputs.columns = pd.concat([inputs.columns, found.values], axis=1)
-    inputs.classes |= dict.fromkeys(found.values, MUTATION_CLASSES)
-    inputs.exclusions += found.exclusions
-    inputs.warnings += found.warnings
+    inputs.columns = pd.concat([inputs.columns, mutations.values], axis=1)
+    inputs.classes |= dict.fromkeys(mutations.values, MUTATION_CLASSES)
+    inputs.exclusions += mutations.exclusions
+    inputs.warnings += mutations.warnings
 
 
 def mutated(inputs: Inputs, path: Path, genes: Sequence[str]) -> Mutations:
     owners = inputs.slides
-    if (records := inputs.records) and (named := first_present(records, SAMPLE_COLUMNS)):
+    if (records := inputs.records) and (named := records.find(SAMPLE_COLUMNS)):
         owners |= {sample: patient for patient, sample in records.cells[named[0]].dropna().items()}
     if inputs.mafs:
         calls, file = read_maf_files(inputs.mafs, encoding=inputs.encoding), "--mutations"
@@ -115,14 +113,14 @@ def check_targets(inputs: Inputs, *, required: bool, only: bool) -> None:
     if clash := sorted(set(inputs.gene_sets) & set(() if inputs.columns is None else inputs.columns)):
         raise InputError(f"--targets: '{clash[0]}' is also the name of a programme or gene. Rename one of them.")
     dimensions = set(map(column_key, inputs.embeddings.names if inputs.embeddings else ()))
-    columns = (part for name in (() if inputs.columns is None else inputs.columns) for part in re.split("[+:]", name))
+    columns = (part for name in (() if inputs.columns is None else inputs.columns) for part in columns_in(name))
     for name in (name for name in (*inputs.gene_sets, *columns) if column_key(name) in dimensions):
         raise InputError(f"--input: '{name}' is both a target and a dimension of the embedding. Remove that column.")
     candidates = [patient for patient in inputs.sites if inputs.folds is None or patient in inputs.folds]
-    found = inputs.targets_of(sorted(candidates))
-    inputs.targets = list(found.scores)
-    inputs.warnings += found.warnings
-    refused = [target for target in found.programmes if target.reason]
+    targets = inputs.targets_of(sorted(candidates))
+    inputs.targets = list(targets.scores)
+    inputs.warnings += targets.warnings
+    refused = [target for target in targets.programmes if target.reason]
     with_rna = [] if inputs.expression is None else list(inputs.expression.index.intersection(candidates))
     if (inputs.genes or (required and inputs.gene_sets and not inputs.targets)) and len(with_rna) < MIN_PATIENTS:
         raise InputError(
@@ -130,19 +128,19 @@ def check_targets(inputs: Inputs, *, required: bool, only: bool) -> None:
             f"sample, and the benchmark needs {MIN_PATIENTS}. Check their ids, or set --analyses none for features."
         )
     if required and not inputs.targets:
-        raise InputError(_nothing_to_score(inputs, examples([_said(target) for target in refused], 2)))
+        raise InputError(_nothing_to_score(inputs, examples([_refusal(target) for target in refused], 2)))
     if len(refused) <= MOST_REFUSALS:
-        inputs.warnings += [f"Target {_said(target)}. It is left out." for target in refused]
+        inputs.warnings += [f"Target {_refusal(target)}. It is left out." for target in refused]
     else:
         inputs.warnings.append(
-            f"{len(refused)} of {len(found.programmes)} targets are left out, such as {_said(refused[0])}. "
+            f"{len(refused)} of {len(targets.programmes)} targets are left out, such as {_refusal(refused[0])}. "
             "cohort/programmes.tsv has each reason."
         )
     if only:
-        _leave_out(inputs, {*found.scores.dropna(how="all").index, *(with_rna if inputs.genes else ())})
+        _leave_out(inputs, {*targets.scores.dropna(how="all").index, *(with_rna if inputs.genes else ())})
 
 
-def _said(target: Programme) -> str:
+def _refusal(target: Programme) -> str:
     return f"'{target.target}': {target.reason}"
 
 
@@ -158,9 +156,8 @@ def _nothing_to_score(inputs: Inputs, reasons: str) -> str:
 
 
 def _leave_out(inputs: Inputs, kept: set[str]) -> None:
-    gone = {row.slide_id: row for row in inputs.rows if row.patient_id not in kept}
+    gone = {slide: NO_TARGET for slide, patient in inputs.slides.items() if patient not in kept}
     if gone and len(gone) == len(inputs.slides):
         raise InputError("--only_with_targets: no patient has a target. Leave it out.")
-    inputs.rows = [row for row in inputs.rows if row.slide_id not in gone]
-    inputs.left_out += [(row, NO_TARGET) for row in gone.values()]
+    inputs.leave_out(gone)
     inputs.exclusions += [Exclusion("slide", slide, "cohort", NO_TARGET) for slide in gone]

@@ -38,38 +38,37 @@ def cohort_targets(
     gene_share: float = GENE_SHARE,
 ) -> Targets:
     """The programmes and the columns that can be scored on these patients. Those in `events` are times."""
-    found, warnings = Targets(pd.DataFrame(), [], []), []
-    several = {name: own for name, own in (classes or {}).items() if len(own) > 2}
+    scored, warnings = Targets(pd.DataFrame(), [], []), []
+    several = {name: levels for name, levels in (classes or {}).items() if len(levels) > 2}
     events = pd.DataFrame(index=patients) if events is None else events.reindex(patients)
     if expression is not None:
-        found = programme_scores(expression[expression.index.isin(patients)], gene_sets, gene_share=gene_share)
-        absent = sorted(set(patients) - set(expression.index)) if gene_sets else []
-        found.exclusions.extend(
-            Exclusion("patient", patient, "programmes", "no tumour expression") for patient in absent
-        )
-    scores = found.scores.reindex(patients)
+        scored = programme_scores(expression[expression.index.isin(patients)], gene_sets, gene_share=gene_share)
+    scores, programmes, exclusions = scored.scores.reindex(patients), scored.programmes, scored.exclusions
+    if expression is not None and gene_sets:
+        absent = sorted(set(patients) - set(expression.index))
+        exclusions += [Exclusion("patient", patient, "programmes", "no tumour expression") for patient in absent]
     for name, values in () if columns is None else columns.reindex(patients).items():
         absent = values.index[values.isna()]
         if name in several and (rare := values.map(values.value_counts()) < FEWEST_DIFFERENT).any():
             why = f"fewer than {FEWEST_DIFFERENT} patients are in their class"
-            found.exclusions.extend(Exclusion("patient", patient, name, why) for patient in values.index[rare])
+            exclusions.extend(Exclusion("patient", patient, name, why) for patient in values.index[rare])
             listed = examples([several[name][int(code)] for code in sorted(set(values[rare]))])
             warnings.append(f"Target '{name}': patients of class {listed} are left out, because {why}.")
             values = values.mask(rare)
         refusal = _refusal(values if name in several else values.mask(wild_values(values, codes_only=name in events)))
         if not refusal and name in events and (count := int(events[name].sum())) < MIN_EVENTS:
             refusal = f"only {count} patients had the event; {MIN_EVENTS} are needed"
-        found.programmes.append(Programme(target=name, included=not refusal, reason=refusal))
+        programmes.append(Programme(target=name, included=not refusal, reason=refusal))
         if refusal:
-            found.exclusions.append(Exclusion("target", name, "benchmark", refusal))
+            exclusions.append(Exclusion("target", name, "benchmark", refusal))
         else:
             scores[name] = values
-            found.exclusions.extend(Exclusion("patient", p, name, "no value") for p in absent)
+            exclusions.extend(Exclusion("patient", p, name, "no value") for p in absent)
     for name in scores.columns.difference(list(several), sort=False):
         # Only the order of times is modelled, so a long survivor cannot spoil a fit.
         if len(wild := scores[name][wild_values(scores[name], codes_only=name in events)]):
             scores.loc[wild.index, name] = np.nan
-            found.exclusions.extend(Exclusion("value", patient, name, WILD_REASON) for patient in wild.index)
+            exclusions.extend(Exclusion("value", patient, name, WILD_REASON) for patient in wild.index)
             listed = examples([f"{value:g} of {patient}" for patient, value in wild.items()], 5)
             warnings.append(
                 f"Target '{name}': {listed}: left out, because {WILD_REASON}. Correct it, or if it is real, give the "
@@ -80,7 +79,7 @@ def cohort_targets(
                 f"Target '{name}': a few patients make up most of its variance, and will steer its models. "
                 "Consider giving it on a log scale."
             )
-    return Targets(scores, found.programmes, found.exclusions, warnings)
+    return Targets(scores, programmes, exclusions, warnings)
 
 
 def programme_scores(

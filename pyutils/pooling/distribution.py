@@ -5,24 +5,22 @@ another encoder loses is the structure, so that is measured too. Each measure is
 taken as if they were new.
 """
 
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable
 from dataclasses import dataclass, replace
 from pathlib import Path
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 import numpy as np
 import pandas as pd
-import pyarrow as pa
 from scipy.linalg import eigh
 
 from pyutils.pooling.patients import read_representation
 from pyutils.stats.correlation import pearson
 from pyutils.store.upgrades import named_among, patient_site
-from pyutils.tables.parquet import Kind, stamp_of
-from pyutils.tables.results import PATIENTS, REAL, TEXT
+from pyutils.tables.parquet import Provenance, Table, stamp_of
+from pyutils.tables.results import PATIENTS
 from pyutils.task.errors import Messages, examples
 
-DISTRIBUTION = Kind("distribution", pa.schema({"name": TEXT, "values": pa.list_(REAL)}))
 ARRAYS = ("mean", "deviation", "axes", "variances", "usual")
 # There is at most one component for this many patients, so that none stands for one patient.
 MOST_COMPONENTS, PATIENTS_PER_COMPONENT = 32, 5
@@ -41,6 +39,15 @@ CHECK, DOUBT = CAUTIONS = (
     "Check the predictions against measured values before you rely on them.",
     "The predictions may mean nothing.",
 )
+
+
+@dataclass(frozen=True)
+class NamedArray:
+    name: str
+    values: np.ndarray
+
+
+DISTRIBUTION = Table("distribution", NamedArray)
 
 
 class Measures(NamedTuple):
@@ -118,16 +125,16 @@ def _fit(embeddings: np.ndarray) -> Distribution:
     return Distribution(mean, deviation, axes.T, np.append(variances, rest).clip(1e-9), usual=np.ones(4))
 
 
-def write_distribution(path: Path, distribution: Distribution | None, about: Mapping[str, Any]) -> None:
-    rows = [{"name": name, "values": getattr(distribution, name).ravel()} for name in ARRAYS if distribution]
-    DISTRIBUTION.write(path, rows, about)
+def write_distribution(path: Path, distribution: Distribution | None, stamp: Provenance) -> None:
+    rows = [NamedArray(name, getattr(distribution, name).ravel()) for name in ARRAYS if distribution]
+    DISTRIBUTION.write(path, rows, stamp)
 
 
 def read_distribution(path: Path) -> Distribution | None:
     """From the file that `models/` has, or from the mean embeddings of a results folder."""
     if stamp_of(path).get("kind") != DISTRIBUTION.name:
         return fit_distribution(read_representation(path)[0].to_numpy())
-    arrays = {row["name"]: np.array(row["values"]) for row in DISTRIBUTION.read(path).to_pylist()}
+    arrays = {row.name: row.values for row in DISTRIBUTION.rows(path)}
     if not arrays:
         return None
     arrays["axes"] = arrays["axes"].reshape(-1, len(arrays["mean"]))
@@ -138,10 +145,10 @@ def training_sites(paths: Iterable[Path]) -> list[str]:
     """The training patients' hospitals, from their table or as a distribution lists them."""
     sites = []
     for path in paths:
-        if (about := stamp_of(path))["kind"] == PATIENTS.name:
+        if (stamp := stamp_of(path))["kind"] == PATIENTS.name:
             rows = [row for row in PATIENTS.read(path).to_pylist() if row["included"] and row["site"]]
             sites += list(dict.fromkeys(patient_site(row) for row in rows))
-        sites += about.get("sites", [])
+        sites += stamp.get("sites", [])
     return sites
 
 
@@ -164,18 +171,18 @@ def shift_messages(
     if trained is None:
         return Messages([], [*warnings, f"The saved run had too few patients to say whether {encoder}'s features fit."])
     groups = {"this cohort": embeddings}
-    groups |= {f"hospital {site}": own for site, own in embeddings.groupby(sites) if len(own) >= GROUP}
-    measured = {name: trained.measures(own.to_numpy()) for name, own in groups.items()}
+    groups |= {f"hospital {site}": group for site, group in embeddings.groupby(sites) if len(group) >= GROUP}
+    measured = {name: trained.measures(group.to_numpy()) for name, group in groups.items()}
     for name, measures in measured.items():
         if why := why_foreign(measures):
-            found = (
+            finding = (
                 f"The features of {name} under the name '{encoder}' seem to be another encoder's than those of the "
                 f"saved models' training patients: they {why}."
             )
             if allowed:
-                return Messages([], [*warnings, f"{found} {DOUBT}"])
+                return Messages([], [*warnings, f"{finding} {DOUBT}"])
             remedy = "Extract them with the same model and settings. If they are right, set --allow_mixed_features."
-            return Messages([f"--apply: {found} {remedy}"], warnings)
+            return Messages([f"--apply: {finding} {remedy}"], warnings)
     if shifted := [name for name, measures in measured.items() if measures.distance > SHIFTED]:
         shifted = shifted[:1] if shifted[0] == "this cohort" else shifted
         warnings.append(

@@ -46,15 +46,15 @@ def find_duplicates(means: Mapping[str, np.ndarray], patient_of: Mapping[str, st
 def _neighbours(values: np.ndarray, patients: np.ndarray) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
     """For each slide: the nearest of another patient, its distance, and the distance to a third patient's nearest."""
     values = values - values.mean(axis=0)
-    lengths, found = np.square(values).sum(axis=1), []
+    lengths, blocks = np.square(values).sum(axis=1), []
     for start in range(0, len(values), BLOCK):
         rows = slice(start, start + BLOCK)
         distances = np.sqrt((lengths[rows, None] + lengths - 2 * values[rows] @ values.T).clip(0))
         distances[patients[rows, None] == patients] = np.inf
         nearest, distance = distances.argmin(axis=1), distances.min(axis=1)
         distances[patients[nearest, None] == patients] = np.inf
-        found.append((nearest, distance, distances.min(axis=1)))
-    nearest, distance, next_distance = map(np.concatenate, zip(*found, strict=True))
+        blocks.append((nearest, distance, distances.min(axis=1)))
+    nearest, distance, next_distance = map(np.concatenate, zip(*blocks, strict=True))
     return nearest, distance, next_distance
 
 

@@ -12,7 +12,7 @@ from scipy.sparse.linalg import matrix_power
 from scipy.spatial import KDTree
 from scipy.special import expit, softmax
 
-from pyutils.tables.features import BLOCK_TILES, FEATURES, embedding_blocks, read_corners
+from pyutils.tables.features import BLOCK_TILES, embedding_blocks, feature_stamp, read_corners
 
 ATTENTION_WIDTH, NEIGHBOURS, HOPS, TOP_K = 128, 8, 2, 50
 
@@ -35,7 +35,7 @@ class Tiles:
 
 def read_tiles(path: Path) -> Tiles:
     """Tiles with positions come row by row, so that the order in a file from elsewhere changes nothing."""
-    width = FEATURES.provenance(path).get("slide", {}).get("bounds", {}).get("width")
+    width = feature_stamp(path).get("slide", {}).get("bounds", {}).get("width")
     corners, count = read_corners(path), pq.read_metadata(path).num_rows
     order = np.arange(count) if corners is None else np.lexsort(corners.T)
     places, start = np.argsort(order), 0

@@ -88,7 +88,9 @@ def _merely_unusual(means: Mapping[str, np.ndarray], outsiders: list[str]) -> bo
     if _on_another_scale(np.array([mean for mean in means.values() if np.ptp(mean)])).any():
         return False
     few = len(outsiders) < UNUSUAL * len(means)
-    return len(outsiders) < FEWEST_SLIDES or (few and not _largest_group(np.array([means[own] for own in outsiders])))
+    return len(outsiders) < FEWEST_SLIDES or (
+        few and not _largest_group(np.array([means[slide] for slide in outsiders]))
+    )
 
 
 def mixed_encoder_messages(
@@ -97,17 +99,19 @@ def mixed_encoder_messages(
     """The `problems` that stop the run, or `warnings` if that is `allowed`, or for few slides or whole hospitals."""
     if not (outsiders := find_outsiders(means)):
         return Messages([], [])
-    found = (
+    finding = (
         f"The features of {len(outsiders)} of {len(means)} slides under the name '{encoder}' are unlike the rest, as "
         f"if another encoder had made them or they were scaled otherwise: {examples(outsiders, 10)}."
     )
     if _merely_unusual(means, outsiders):
-        return Messages([], [f"{found} So few may only be unusual, and they are used. Check how they were made."])
-    theirs, ours = ({site_of[slide] for slide in own} for own in (outsiders, set(means) - set(outsiders)))
-    if None not in theirs | ours and theirs.isdisjoint(ours):
+        return Messages([], [f"{finding} So few may only be unusual, and they are used. Check how they were made."])
+    odd_sites, usual_sites = (
+        {site_of[slide] for slide in slides} for slides in (outsiders, set(means) - set(outsiders))
+    )
+    if None not in odd_sites | usual_sites and odd_sites.isdisjoint(usual_sites):
         advice = "They are whole hospitals', which the verdicts allow for and the plain scores do not."
-        return Messages([], [f"{found} {advice}"])
+        return Messages([], [f"{finding} {advice}"])
     if allowed:
-        return Messages([], [f"{found} A score may come from that difference alone."])
+        return Messages([], [f"{finding} A score may come from that difference alone."])
     remedy = "Extract them the same way, or give each kind its own encoder name. If they are right, set"
-    return Messages([f"{found} {remedy} --allow_mixed_features."], [])
+    return Messages([f"{finding} {remedy} --allow_mixed_features."], [])

@@ -3,13 +3,14 @@
 from collections import defaultdict
 from collections.abc import Mapping
 from pathlib import Path
-from typing import Any, cast
+from typing import cast
 
 import numpy as np
 import pandas as pd
 
 from pyutils.store.feature_files import NOT_COMPARED, ORIGIN
 from pyutils.store.upgrades import feature_recipe
+from pyutils.tables.features import Recipe
 from pyutils.tables.parquet import as_matrix
 from pyutils.tables.results import REPRESENTATION, STATUS, RepresentationStamp
 from pyutils.task.errors import InputError
@@ -31,9 +32,9 @@ def usable_features(folder: Path, status: Path) -> tuple[dict[str, Path], dict[s
     return {path.stem: path for path in folder.glob("*.parquet") if path.stem in patient_of}, patient_of
 
 
-def common_recipe(recipes: Mapping[str, Mapping[str, Any]]) -> dict[str, Any]:
+def common_recipe(recipes: Mapping[str, Recipe]) -> Recipe:
     """The one recipe of these slides. What an imported file does not record (null) conflicts with nothing."""
-    recipe: dict[str, Any] = {}
+    recipe: dict[str, object] = {}
     witness: dict[str, str] = {}
     for slide in sorted(recipes):
         for key, value in feature_recipe(recipes[slide]).items():
@@ -45,19 +46,19 @@ def common_recipe(recipes: Mapping[str, Mapping[str, Any]]) -> dict[str, Any]:
                     f"{value} for slide {slide}. Make them the same way, or give each kind its own encoder name. "
                     "To encode every slide afresh, run with --reuse none and without -resume."
                 )
-    return recipe
+    return cast(Recipe, recipe)
 
 
-def check_same_recipe(name: str, fitted: Mapping[str, Any], given: Mapping[str, Any]) -> None:
+def check_same_recipe(name: str, fitted: Recipe, current: Recipe) -> None:
     """Refuse features that were made otherwise than those that something saved was fitted on."""
-    fitted, given = feature_recipe(fitted), feature_recipe(given)
-    for key in sorted({*fitted, *given} - set(NOT_COMPARED)):
+    fitted, current = feature_recipe(fitted), feature_recipe(current)
+    for key in sorted({*fitted, *current} - set(NOT_COMPARED)):
         # An imported file may not record these three. Anything else that only one side records is a difference.
-        unknown = key in ("made_by", "tile_um", "columns") and None in (fitted.get(key), given.get(key))
-        if fitted.get(key) != given.get(key) and not unknown:
+        unknown = key in ("made_by", "tile_um", "columns") and None in (fitted.get(key), current.get(key))
+        if fitted.get(key) != current.get(key) and not unknown:
             raise InputError(
                 f"What was saved for '{name}' comes from features of another recipe: {key} was {fitted.get(key)} "
-                f"and is {given.get(key)} here. Make this cohort's features the same way."
+                f"and is {current.get(key)} here. Make this cohort's features the same way."
             )
 
 
@@ -72,8 +73,8 @@ def read_representation(path: Path) -> tuple[pd.DataFrame, RepresentationStamp]:
 
 def read_by_fold(path: Path) -> tuple[dict[int, pd.DataFrame], RepresentationStamp]:
     """The same for a representation that was learned once for each fold."""
-    values, about = read_representation(path)
-    return dict(list(values.groupby(REPRESENTATION.read(path)["fold"].to_numpy()))), about
+    values, stamp = read_representation(path)
+    return dict(list(values.groupby(REPRESENTATION.read(path)["fold"].to_numpy()))), stamp
 
 
 def pool_patients(vectors: Mapping[str, np.ndarray], patient_of: Mapping[str, str]) -> tuple[list[str], np.ndarray]:

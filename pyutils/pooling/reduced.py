@@ -6,23 +6,27 @@ from dataclasses import dataclass, field
 from pathlib import Path
 
 import numpy as np
-import pyarrow as pa
 
 from pyutils.pooling.methods import METHODS, NoPositions, read_tiles
 from pyutils.pooling.settings import ReductionJob
 from pyutils.slides.grid import seeded_sample
-from pyutils.tables.features import FEATURES
+from pyutils.tables.features import Recipe, feature_stamp
 from pyutils.tables.names import BUDGETS, SAMPLE
-from pyutils.tables.parquet import Kind, Row
-from pyutils.tables.results import REAL, TEXT
+from pyutils.tables.parquet import Table
 
-# `embedding` is null where the method needs tile positions and the slide has none. `squared_error` is that of a
-# sampled slide's mean.
-REDUCED = Kind(
-    "reduced_slides", pa.schema({"slide_id": TEXT, "recipe": TEXT, "embedding": pa.list_(REAL), "squared_error": REAL})
-)
 # How many samples are drawn for each tile budget.
 SEEDS = 3
+
+
+@dataclass(frozen=True)
+class ReducedSlide:
+    slide_id: str
+    recipe: str  # as JSON
+    embedding: np.ndarray | None  # None where the method needs tile positions and the slide has none
+    squared_error: float | None = None  # of a sampled slide's mean
+
+
+REDUCED = Table("reduced_slides", ReducedSlide)
 
 
 @dataclass(frozen=True)
@@ -30,7 +34,7 @@ class Reduced:
     """One method's vector and the features' recipe, by slide."""
 
     vectors: dict[str, np.ndarray | None]
-    recipes: dict[str, Row]
+    recipes: dict[str, Recipe]
     squared_errors: dict[str, float] = field(default_factory=dict)
 
     @property
@@ -44,7 +48,7 @@ class Reduced:
 
 def reduce_slide(
     path: Path, *, poolings: Sequence[str], budgets: Sequence[int], seed: int, sample: int = 0
-) -> dict[str, Row]:
+) -> dict[str, ReducedSlide]:
     """The slide's row for each pooling method. Others hold all of `sample_means`, and a `sample` of the tiles."""
     tiles = read_tiles(path)
     vectors: dict[str, np.ndarray | None] = {}
@@ -58,10 +62,10 @@ def reduce_slide(
     if sample:
         chosen = seeded_sample(len(tiles.embeddings), size=sample, seed=0, slide_id=path.stem)
         vectors[SAMPLE] = tiles.embeddings[chosen].ravel().astype(float)
-    about = FEATURES.provenance(path)
-    slide = {"slide_id": path.stem, "recipe": json.dumps(about["recipe"], sort_keys=True)}
-    slide["squared_error"] = about.get("sample", {}).get("squared_error")
-    return {method: slide | {"embedding": vector} for method, vector in vectors.items()}
+    stamp = feature_stamp(path)
+    recipe = json.dumps(stamp["recipe"], sort_keys=True)
+    error = stamp["sample"]["squared_error"] if "sample" in stamp else None
+    return {method: ReducedSlide(path.stem, recipe, vector, error) for method, vector in vectors.items()}
 
 
 def sample_means(embeddings: np.ndarray, slide_id: str, *, budgets: Sequence[int], seed: int) -> np.ndarray:
@@ -80,7 +84,7 @@ def reduce_batch(job: ReductionJob, files: Iterable[Path], out: Path) -> None:
     write_reduced([reduce_slide(path, **vars(job)) for path in sorted(files)], out)
 
 
-def write_reduced(slides: Sequence[Mapping[str, Row]], folder: Path) -> None:
+def write_reduced(slides: Sequence[Mapping[str, ReducedSlide]], folder: Path) -> None:
     """One file for each method, from what `reduce_slide` gave for each slide."""
     for method in slides[0]:
         REDUCED.write(folder / f"{method}.parquet", [rows[method] for rows in slides])
@@ -90,9 +94,9 @@ def read_reduced(paths: Iterable[Path], usable: Container[str]) -> Reduced:
     """The rows of the `usable` slides, from one method's file of each batch."""
     reduced = Reduced({}, {})
     for path in paths:
-        for row in REDUCED.read(path).to_pandas().itertuples():
+        for row in REDUCED.rows(path):
             if row.slide_id in usable:
                 reduced.vectors[row.slide_id], reduced.recipes[row.slide_id] = row.embedding, json.loads(row.recipe)
-                if np.isfinite(row.squared_error):
+                if row.squared_error is not None and np.isfinite(row.squared_error):
                     reduced.squared_errors[row.slide_id] = row.squared_error
     return reduced

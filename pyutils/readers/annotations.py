@@ -40,14 +40,14 @@ def read_annotations(
         except InputError as error:
             problems += error.problems
     # Our own maps may be given back, but never beside what a person drew.
-    drawn, regions = any(_classed(own[True]) for own in outlined.values()), []
-    for path, own in outlined.items():
-        regions += (classed := _classed(own[drawn]))
+    drawn, regions = any(_classed(areas[True]) for areas in outlined.values()), []
+    for path, areas in outlined.items():
+        regions += (classed := _classed(areas[drawn]))
         if not classed:
             problems.append(
                 f"{path.name}: it has no outlined area with a class. Set the classes in QuPath, and export it again."
             )
-        elif unclassed := len(own[drawn]) - len(classed):
+        elif unclassed := len(areas[drawn]) - len(classed):
             warnings.append(f"{path.name}: {unclassed} areas have no class, or an ignored one, and are not used.")
     if problems:
         raise InputError(*abridged(problems, parameter))
@@ -62,15 +62,17 @@ def _classed(regions: list[Region]) -> list[Region]:
 
 def _outlined(path: Path, slide: str) -> dict[bool, list[Region]]:
     """By whether a person drew them. The others are tiles."""
-    found: dict[bool, list[Region]] = {True: [], False: []}
+    areas: dict[bool, list[Region]] = {True: [], False: []}
     try:
-        for feature in (own for own in read_features(path) if is_drawn(own) or qupath_role(own) == "tile"):
+        for feature in read_features(path):
+            if not is_drawn(feature) and qupath_role(feature) != "tile":
+                continue
             label = (qupath_class(feature.get("properties") or {}) or "").strip()
             for polygon in polygons_in(feature):
                 rings = [np.asarray_chkfinite(ring, float)[:, [0, 1]].tolist() for ring in polygon]
-                found[is_drawn(feature)].append(Region(slide, label, [[(x, y) for x, y in ring] for ring in rings]))
+                areas[is_drawn(feature)].append(Region(slide, label, [[(x, y) for x, y in ring] for ring in rings]))
     except MALFORMED as error:
         raise InputError(
             f"{path.name}: it cannot be read ({str(error)[:200]}). In QuPath, use File > Export objects as GeoJSON."
         ) from None
-    return found
+    return areas

@@ -25,6 +25,10 @@ def preparation_of(identifier: str) -> str | None:
     return match and ("diagnostic" if match[2].upper() == "DX" else "frozen")
 
 
+def is_tumour(identifier: str) -> bool:
+    return sample_type_of(identifier) < FIRST_NON_TUMOUR
+
+
 def sample_type_of(identifier: str) -> int:
     """1 for a primary tumour, 6 for a metastasis, 11 for normal tissue. An id that does not say counts as 1."""
     match = BARCODE.fullmatch(identifier)

@@ -59,8 +59,8 @@ def bare_name(column: str) -> str:
 def columns_for(fact: str, columns: Iterable[str]) -> list[str]:
     """Those that may hold it, the likeliest first."""
     bare = {column: bare_name(column) for column in sorted(columns)}
-    found = (column for pattern in NAMES[fact].split() for column in bare if re.fullmatch(pattern, bare[column]))
-    return list(dict.fromkeys(found))
+    likeliest = (column for pattern in NAMES[fact].split() for column in bare if re.fullmatch(pattern, bare[column]))
+    return list(dict.fromkeys(likeliest))
 
 
 def meanings(column: str, cells: Collection[str]) -> dict[str, str | None]:

@@ -7,7 +7,7 @@ from pathlib import Path
 
 import numpy as np
 
-from pyutils.readers.delimited import Row, Sheet, open_sheet
+from pyutils.readers.delimited import Sheet, SheetRow, open_sheet
 from pyutils.readers.numbers import NumberReader, is_missing
 from pyutils.readers.spelling import spelling_key
 from pyutils.readers.text import UTF8, read_text
@@ -104,9 +104,9 @@ def _checked(rows: list[ConceptRow], source: str) -> list[ConceptRow]:
         raise InputError(f"{source}: the limits are {MOST_CONCEPTS} concepts and {MOST_ROWS:,} rows. Keep fewer.")
     problems = [f"{row.place}: {problem}" for row in rows if (problem := row_problem(row))]
     problems += [
-        f"{own[1].place}: '{own[1].concept}' is given twice. A concept has one text, or any number of examples."
-        for own in concepts.values()
-        if len(own) > 1 and not all(row.is_example for row in own)
+        f"{same[1].place}: '{same[1].concept}' is given twice. A concept has one text, or any number of examples."
+        for same in concepts.values()
+        if len(same) > 1 and not all(row.is_example for row in same)
     ]
     classes = {label for label, _ in concepts}
     problems += [
@@ -149,7 +149,7 @@ def table_rows(sheet: Sheet, *, label: str) -> list[ConceptRow]:
     return rows
 
 
-def _table_row(sheet: Sheet, row: Row, column: str, numbers: NumberReader) -> ConceptRow:
+def _table_row(sheet: Sheet, row: SheetRow, column: str, numbers: NumberReader) -> ConceptRow:
     cells = {name: row.cells[at] for name in (column, *TEXTS, *NUMBERS) if (at := sheet.column(name)) is not None}
     label = cells.pop(column)
     values = {
@@ -167,11 +167,11 @@ def _from_json(path: Path, encoding: str) -> list[ConceptRow]:
     except json.JSONDecodeError as error:
         raise InputError(f"{path.name}, line {error.lineno}: this is not JSON ({error.msg}). Correct it.") from None
     if not isinstance(classes, tuple) or not all(
-        isinstance(own, tuple) and all(isinstance(text, str) for _, text in own) for _, own in classes
+        isinstance(concepts, tuple) and all(isinstance(text, str) for _, text in concepts) for _, concepts in classes
     ):
         raise InputError(f'{path.name}: expected {{"class": {{"concept": "description", …}}, …}}. Use that layout.')
     return [
         ConceptRow(f"{path.name}, class '{label}'", label.strip(), concept.strip(), description.strip())
-        for label, own in classes
-        for concept, description in own or [("", "")]
+        for label, concepts in classes
+        for concept, description in concepts or [("", "")]
     ]

@@ -33,7 +33,6 @@ def read_covariates(path: Path, *, mapping: Path | None = None, encoding: str = 
     records = read_records(path, keys=(*SLIDE_COLUMNS, *PATIENT_COLUMNS), encoding=encoding)
     rules = _read_mapping(mapping, encoding) if mapping else []
     rules += [(f"{family}_*", family) for family in COVARIATE_FAMILIES]
-    named = {column_key(name): name for name in records.cells}
     columns: dict[str, list[pd.DataFrame]] = {}
     unassigned = []
     for name in records.cells:
@@ -42,7 +41,7 @@ def read_covariates(path: Path, *, mapping: Path | None = None, encoding: str = 
             columns.setdefault(family, []).append(_values(records, name, categories=FAMILIES[family].categories))
         elif column_key(name) not in ("site", *PATIENT_COLUMNS):
             unassigned.append(name)
-    if not columns and "site" not in named:
+    if not columns and "site" not in records.named:
         raise InputError(
             f"{path.name}: no column belongs to a family of controls; it has {examples(unassigned, 5)}. Start their "
             f"names with {', '.join(f'{family}_' for family in COVARIATE_FAMILIES)}, or give --covariate_families."
@@ -51,8 +50,8 @@ def read_covariates(path: Path, *, mapping: Path | None = None, encoding: str = 
         ids=list(records.lines),
         by_slide=records.key in SLIDE_COLUMNS,
         families={family: pd.concat(parts, axis=1).sort_index(axis=1) for family, parts in columns.items()},
-        patients=next((records.cells[named[key]] for key in PATIENT_COLUMNS if key in named), None),
-        sites=classes_of(records.cells[named["site"]]) if "site" in named else None,
+        patients=next((records.cells[name] for name in records.find(PATIENT_COLUMNS)), None),
+        sites=classes_of(records.cells[records.named["site"]]) if "site" in records.named else None,
         unassigned=unassigned,
     )
 
@@ -75,9 +74,8 @@ def _matches(name: str, pattern: str) -> bool:
 
 def _read_mapping(path: Path, encoding: str) -> list[tuple[str, str]]:
     sheet = open_sheet(path, keys=("column",), encoding=encoding)
-    column, family = sheet.column("column"), sheet.column("family")
-    if column is None or family is None:
-        raise InputError(f"{path.name}: it needs the columns 'column' and 'family'. Add them.")
+    problem = f"{path.name}: it needs the columns 'column' and 'family'. Add them."
+    column, family = sheet.required("column", "family", problem=problem)
     rules = []
     for row in sheet.rows:
         if row.cells[family].casefold() in COVARIATE_FAMILIES:

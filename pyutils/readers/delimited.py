@@ -8,6 +8,7 @@ from dataclasses import dataclass
 from functools import partial
 from itertools import chain, islice
 from pathlib import Path
+from typing import NamedTuple
 
 import pyarrow as pa
 import pyarrow.csv
@@ -36,10 +37,13 @@ class NoRowsError(InputError):
     """The table has a header and nothing below it."""
 
 
-@dataclass(frozen=True)
-class Row:
+class SheetRow(NamedTuple):
     line: int
     cells: list[str]
+
+    def cell(self, at: int | None) -> str:
+        """Empty in a column that the table lacks."""
+        return "" if at is None else self.cells[at]
 
 
 @dataclass(frozen=True)
@@ -48,8 +52,8 @@ class Sheet:
 
     name: str
     header: list[str]
-    rows: Iterator[Row]
-    above: Sequence[Row] = ()  # the titles and comments above the header
+    rows: Iterator[SheetRow]
+    above: Sequence[SheetRow] = ()  # the titles and comments above the header
     # A faster way to the same rows, with a row for every line. It raises `ArrowException` at anything irregular.
     batches: Batches | None = None
 
@@ -62,6 +66,13 @@ class Sheet:
             if name in keys:
                 return keys.index(name)
         return None
+
+    def required(self, *columns: str | Sequence[str], problem: str) -> list[int]:
+        """The position of each, which may have several names. `problem` is raised if one is absent."""
+        positions = [self.column(names) if isinstance(names, str) else self.column(*names) for names in columns]
+        if None in positions:
+            raise InputError(problem)
+        return [at for at in positions if at is not None]
 
 
 def column_key(cell: str) -> str:
@@ -110,16 +121,16 @@ def _named(cells: Iterable[str], patients: Collection[str]) -> int:
     return len(set(map(patient_of, cells)).intersection(patients)) if patients else 0
 
 
-def _turned(name: str, key: str, header: list[str], rows: Iterable[Row]) -> Sheet:
+def _turned(name: str, key: str, header: list[str], rows: Iterable[SheetRow]) -> Sheet:
     """A column's number becomes its line."""
     names, *columns = zip(header, *(row.cells for row in _aligned(name, rows, header, 0, pad=True)), strict=True)
-    turned = (Row(line, list(cells)) for line, cells in enumerate(columns, 2) if any(cells))
+    turned = (SheetRow(line, list(cells)) for line, cells in enumerate(columns, 2) if any(cells))
     return Sheet(f"{name} (turned)", [key, *names[1:]], turned)
 
 
 def _rows(
     path: Path, keys: Sequence[str], patients: Collection[str], encoding: str
-) -> tuple[Iterator[Row], Batches | None]:
+) -> tuple[Iterator[SheetRow], Batches | None]:
     check_size(path)
     if path.name.lower().endswith(PARQUET):
         return _numbered(parquet_rows(path)), partial(parquet_batches, path)
@@ -138,10 +149,10 @@ def _rows(
         ((_regularity(head, mark), mark) for mark in DELIMITERS), key=lambda pair: pair[0]
     )
     # R separates with spaces unless it is told otherwise.
-    if 2 * regular < len(head) and (spaced := _regularity([" ".join(line.split()) for line in head], " "))[0] >= max(
-        len(head) - 1, 2
-    ):
-        width, delimiter = spaced[1], " "
+    if 2 * regular < len(head):
+        spaced, spaced_width = _regularity([" ".join(line.split()) for line in head], " ")
+        if spaced >= max(len(head) - 1, 2):
+            width, delimiter = spaced_width, " "
     check_shape(path.name, rows=text.count("\n") or text.count("\r"), columns=width)
     lines = (line[0] for line in LINE.finditer(text))
     return split_rows(path.name, lines, delimiter), partial(_text_batches, text, delimiter)
@@ -165,16 +176,16 @@ def _text_batches(
         start = end
 
 
-def _numbered(rows: Iterable[list[str]]) -> Iterator[Row]:
-    return (Row(line, cells) for line, raw in enumerate(rows, 1) if any(cells := [cell.strip() for cell in raw]))
+def _numbered(rows: Iterable[list[str]]) -> Iterator[SheetRow]:
+    return (SheetRow(line, cells) for line, raw in enumerate(rows, 1) if any(cells := [cell.strip() for cell in raw]))
 
 
 def _only_table(
-    name: str, sheets: dict[str, list[Row]], keys: Sequence[str], patients: Collection[str]
-) -> Iterator[Row]:
+    name: str, sheets: dict[str, list[SheetRow]], keys: Sequence[str], patients: Collection[str]
+) -> Iterator[SheetRow]:
     """A sheet of notes is passed over: it has one column, names no patient, or has none of the `keys` on top."""
     tables = {title: rows for title, rows in sheets.items() if any(len(row.cells) > 1 for row in rows[:1])}
-    signs: list[Callable[[list[Row]], bool]] = [
+    signs: list[Callable[[list[SheetRow]], bool]] = [
         lambda rows: any(_named(row.cells, patients) for row in rows),
         lambda rows: any(_has_key(row.cells, keys) for row in rows[:HEAD_ROWS]),
         lambda rows: _has_key(rows[_full_header(rows[:HEAD_ROWS])].cells, keys),
@@ -187,7 +198,7 @@ def _only_table(
     return iter(tables[titles[0]] if titles else next(iter(sheets.values()), []))
 
 
-def split_rows(name: str, lines: Iterable[str], delimiter: str) -> Iterator[Row]:
+def split_rows(name: str, lines: Iterable[str], delimiter: str) -> Iterator[SheetRow]:
     """The rows that are not blank, with their cells trimmed."""
     reader = csv.reader(lines, delimiter=delimiter, skipinitialspace=True)
     line = 1
@@ -198,7 +209,7 @@ def split_rows(name: str, lines: Iterable[str], delimiter: str) -> Iterator[Row]
             check_limit(f"{name}, line {line}", len(raw) - 1, MAX_COLUMNS, "columns")
             cells = [cell.strip() for cell in raw]
             if any(cells):
-                yield Row(line, cells)
+                yield SheetRow(line, cells)
             line = reader.line_num + 1
     except csv.Error as error:
         raise InputError(f"{name}, line {line}: {error}. Look for a quotation mark that is not closed.") from None
@@ -211,21 +222,21 @@ def _regularity(lines: list[str], delimiter: str) -> tuple[int, int]:
     return max(((count, width) for width, count in widths.items() if width), default=(0, 0))
 
 
-def _keyed_header(name: str, head: list[Row], keys: Sequence[str]) -> int:
+def _keyed_header(name: str, head: list[SheetRow], keys: Sequence[str]) -> int:
     # A row that starts with '#' is the header only if no other row is: cBioPortal's comment rows name columns too.
     for start, row in sorted(enumerate(head), key=lambda pair: pair[1].cells[0].startswith("#")):
         if _has_key(row.cells, keys):
             return start
-    found = examples(head[_full_header(head)].cells, 6)
-    raise InputError(f"{name}: there is no '{keys[0]}' column; the header has {found}. Add or rename that column.")
+    header = examples(head[_full_header(head)].cells, 6)
+    raise InputError(f"{name}: there is no '{keys[0]}' column; the header has {header}. Add or rename that column.")
 
 
-def _full_header(head: list[Row]) -> int:
+def _full_header(head: list[SheetRow]) -> int:
     filled = [0 if row.cells[0].startswith("#") else sum(map(bool, row.cells)) for row in head]
     return next(start for start, count in enumerate(filled) if count >= min(max(filled), max(2, max(filled) * 0.6)))
 
 
-def _aligned(name: str, rows: Iterable[Row], header: list[str], margin: int, *, pad: bool) -> Iterator[Row]:
+def _aligned(name: str, rows: Iterable[SheetRow], header: list[str], margin: int, *, pad: bool) -> Iterator[SheetRow]:
     width, has_ids = len(header), ID_COLUMN.fullmatch(column_key(header[margin]))
     for row in rows:
         is_note = row.cells[0].startswith(("#", "```")) and not any(row.cells[1:])
@@ -237,4 +248,4 @@ def _aligned(name: str, rows: Iterable[Row], header: list[str], margin: int, *, 
                 f"{name}, line {row.line}: this row has {len(row.cells)} cells and the header {width}. "
                 "Look for a stray separator, a note among the rows, or a file that was cut short."
             )
-        yield Row(row.line, (row.cells + [""] * (width - len(row.cells)))[margin:width])
+        yield SheetRow(row.line, (row.cells + [""] * (width - len(row.cells)))[margin:width])

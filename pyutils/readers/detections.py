@@ -53,13 +53,13 @@ class Outlined(list[Cell]):
 
 def read_detections(path: Path, *, encoding: str = UTF8) -> Detections:
     is_json = unpacked_name(path.name).lower().endswith("json")
-    found = _from_json(path) if is_json else _from_table(path, encoding)
-    if found.cells.empty:
+    detections = _from_json(path) if is_json else _from_table(path, encoding)
+    if detections.cells.empty:
         raise InputError(
             f"{path.name}: it holds no cell, and annotations are none. Give {FORMATS}, or leave this slide's "
             "'detections' empty."
         )
-    return found
+    return detections
 
 
 def _from_json(path: Path) -> Detections:
@@ -71,14 +71,14 @@ def _from_json(path: Path) -> Detections:
             file.seek(0)
             # Each outline is reduced as it is parsed. A million of them would otherwise take tens of gigabytes.
             content = json.load(file, object_hook=_reduced)
-        about = content if isinstance(content, dict) else {}
-        found = list(_cells_in(content, annotated=False)) or _cells_in(content, annotated=True)
-        cells = pd.DataFrame(found, columns=list(Cell._fields), dtype=object)
-        names = about.get("type_map", {})
+        header = content if isinstance(content, dict) else {}
+        parsed = list(_cells_in(content, annotated=False)) or _cells_in(content, annotated=True)
+        cells = pd.DataFrame(parsed, columns=list(Cell._fields), dtype=object)
+        names = header.get("type_map", {})
         kinds = [kind if kind is None else names.get(str(kind), str(kind)) for kind in cells["kind"]]
         cells = cells.drop(columns="kind").astype(float).assign(kind=pd.Series(kinds, dtype=object))
         np.asarray_chkfinite(cells[["x", "y"]])
-        return Detections(cells, power=float(about.get("mag") or 0) or None)
+        return Detections(cells, power=float(header.get("mag") or 0) or None)
     except MALFORMED as error:
         raise InputError(f"{path.name}: it cannot be read ({str(error)[:200]}). Give {FORMATS}.") from None
 
@@ -109,10 +109,8 @@ def _outlined(outline: list[list[float]], kind: str | None) -> Cell:
     points = np.asarray_chkfinite(outline, float).reshape(len(outline), -1)[:, [0, 1]]
     centre = points.mean(axis=0)
     moments = cv2.moments((points - centre).astype(np.float32))
-    total, spread = (
-        moments["mu20"] + moments["mu02"],
-        math.hypot(moments["mu20"] - moments["mu02"], 2 * moments["mu11"]),
-    )
+    total = moments["mu20"] + moments["mu02"]
+    spread = math.hypot(moments["mu20"] - moments["mu02"], 2 * moments["mu11"])
     elongation = math.sqrt((total + spread) / (total - spread)) if total > spread else math.nan
     return Cell(centre[0], centre[1], moments["m00"], elongation, kind)
 
@@ -127,9 +125,8 @@ def _cells_in(content: Any, *, annotated: bool) -> Iterator[Cell]:
 
 def _from_table(path: Path, encoding: str) -> Detections:
     sheet = open_sheet(path, keys=POSITIONS[0], encoding=encoding)
-    x, y, area = (sheet.column(*names) for names in (*POSITIONS, AREAS))
-    if x is None or y is None:
-        raise InputError(f"{path.name}: it needs the columns 'Centroid X µm' and 'Centroid Y µm'. Give {FORMATS}.")
+    problem = f"{path.name}: it needs the columns 'Centroid X µm' and 'Centroid Y µm'. Give {FORMATS}."
+    (x, y), area = sheet.required(*POSITIONS, problem=problem), sheet.column(*AREAS)
     kind, image, role = sheet.column("classification", "class"), sheet.column("image"), sheet.column("object_type")
     # Only a region holds detections.
     held = sheet.column("num_detections")
@@ -137,8 +134,7 @@ def _from_table(path: Path, encoding: str) -> Detections:
     rows = [
         (row.line, *(row.cells[at] for at in wanted))
         for row in sheet.rows
-        if role is None or spelling_key(row.cells[role]) not in REGIONS
-        if held is None or is_missing(row.cells[held]) or row.cells[held] == "0"
+        if spelling_key(row.cell(role)) not in REGIONS and (is_missing(row.cell(held)) or row.cell(held) == "0")
     ]
     table = pd.DataFrame(rows, columns=["line", *wanted], dtype=object)
     if image is not None and table[image].nunique() > 1:

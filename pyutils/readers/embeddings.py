@@ -63,7 +63,7 @@ def numbered_columns(header: Sequence[str]) -> list[int]:
         if match := NUMBERED.fullmatch(name):
             alike[match[1]].append((int(match[2]), at))
     # By number, so that a saved model meets the same dimensions in a table whose columns were sorted as text.
-    largest = max((sorted(own) for own in alike.values() if len(own) > 1), key=len, default=[])
+    largest = max((sorted(columns) for columns in alike.values() if len(columns) > 1), key=len, default=[])
     # CD3 and CD8 among many measurements are no embedding.
     counted = bool(largest) and largest[-1][0] <= len(largest)
     return [at for _, at in largest] if counted or 2 * len(largest) >= len(header) else []
@@ -80,8 +80,8 @@ def read_embedding_table(sheet: Sheet, naming: Naming) -> Embeddings:
     head, key = list(islice(sheet.rows, HEAD_ROWS)), named.get("slide_id", named.get("patient_id", 0))
     lines, values, texts = read_body(sheet, head, key, numbered or others, set(named.values()))
     cells = pd.DataFrame({"line": lines} | {name: texts[at] for name, at in named.items()})
-    found = _embeddings(sheet.name, cells, values, naming)
-    return _with_columns(found, sheet.name, *([sheet.header[at] for at in own] for own in (numbered, others)))
+    embeddings = _embeddings(sheet.name, cells, values, naming)
+    return _with_columns(embeddings, sheet.name, sheet.header, numbered, others)
 
 
 def read_h5ad(path: Path, naming: Naming) -> Embeddings:
@@ -96,48 +96,51 @@ def read_h5ad(path: Path, naming: Naming) -> Embeddings:
         whose = "patient_id" if column_key(str(data.obs.index.name)) in COLUMNS["patient_id"] else "slide_id"
         cells[whose] = cells.get(whose, list(data.obs_names))
     numbered = numbered_columns(header)
-    found = _embeddings(path.name, cells, data.to_df().to_numpy(float)[:, numbered or slice(None)], naming)
-    return _with_columns(found, path.name, [header[at] for at in numbered], header)
+    embeddings = _embeddings(path.name, cells, data.to_df().to_numpy(float)[:, numbered or slice(None)], naming)
+    return _with_columns(embeddings, path.name, header, numbered, range(len(header)))
 
 
 def read_vector_column(path: Path, naming: Naming) -> Embeddings | None:
     """A Parquet file with each whole embedding in one cell, as our own have. None for any other."""
     with open_parquet(path) as file:
-        lists = [own.name for own in file.schema_arrow if pa.types.is_nested(own.type)]
+        lists = [column.name for column in file.schema_arrow if pa.types.is_nested(column.type)]
         if len(lists) != 1:
             return None
-        table, about = file.read(), stamp_of(path)
+        table, stamp = file.read(), stamp_of(path)
         vectors, others = table[lists[0]], table.drop_columns(lists).to_pandas(ignore_metadata=True)
         if not (cells := _described(others)).columns.intersection(["slide_id", "patient_id"]).size:
             raise InputError(f"{path.name}: {NOBODY}")
-        if about and "fold" in others and others["fold"].notna().any():
+        if stamp and "fold" in others and others["fold"].notna().any():
             raise InputError(f"{path.name}: these embeddings were learned anew in each fold. Give mean.parquet.")
         if vectors.null_count or len(pc.list_value_length(vectors).unique()) != 1:
             raise InputError(f"{path.name}: '{lists[0]}' must hold as many numbers in every row. Give one encoder's.")
         values = as_matrix(vectors.cast(pa.list_(pa.float64())))
-    found = _embeddings(
-        path.name, cells, values, replace(naming, imported_as=naming.imported_as or about.get("features"))
-    )
-    return replace(found, rows=[replace(row, simulated=bool(about.get("simulated"))) for row in found.rows])
+    naming = replace(naming, imported_as=naming.imported_as or stamp.get("features"))
+    embeddings = _embeddings(path.name, cells, values, naming)
+    return replace(embeddings, rows=[replace(row, simulated=bool(stamp.get("simulated"))) for row in embeddings.rows])
 
 
 def _described(frame: pd.DataFrame) -> pd.DataFrame:
     """The ids and sites among its columns, as text."""
     keyed = frame.rename(columns=lambda name: column_key(str(name)))
-    named = {name: list(keyed[own]) for name, spellings in COLUMNS.items() for own in spellings[::-1] if own in keyed}
+    named = {name: list(keyed[key]) for name, spellings in COLUMNS.items() for key in spellings[::-1] if key in keyed}
     return pd.DataFrame(named, range(len(frame)), dtype=object).fillna("").astype(str).assign(line=0)
 
 
-def _with_columns(found: Embeddings, file: str, numbered: list[str], columns: list[str]) -> Embeddings:
+def _with_columns(
+    embeddings: Embeddings, file: str, header: Sequence[str], numbered: Sequence[int], columns: Sequence[int]
+) -> Embeddings:
     """Say which of the `columns` were taken, unless that is plain."""
-    names = numbered or columns
+    names = [header[at] for at in numbered or columns]
     if repeated := [name for name, count in Counter(names).items() if count > 1]:
         raise InputError(f"{file}: the header has {examples(repeated)} more than once. Give one encoder a table.")
     taken = f"{file}: the embedding is the {len(names):,} columns from {names[0]} to {names[-1]}."
     if not numbered:
-        return replace(found, names=names, warnings=[f"{taken} None of them may be a label."])
-    unused = sorted(set(columns) - set(numbered), key=columns.index)
-    return replace(found, warnings=[f"{taken} These are not used: {examples(unused)}."] * bool(unused))
+        return replace(embeddings, names=names, warnings=[f"{taken} None of them may be a label."])
+    used = set(names)
+    if unused := list(dict.fromkeys(header[at] for at in columns if header[at] not in used)):
+        return replace(embeddings, warnings=[f"{taken} These are not used: {examples(unused)}."])
+    return embeddings
 
 
 def _embeddings(file: str, cells: pd.DataFrame, values: np.ndarray, naming: Naming) -> Embeddings:

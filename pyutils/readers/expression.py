@@ -3,7 +3,7 @@
 import re
 from collections import Counter
 from collections.abc import Collection
-from dataclasses import replace
+from dataclasses import dataclass, field, replace
 from pathlib import Path
 
 import numpy as np
@@ -20,6 +20,13 @@ from pyutils.task.errors import InputError, examples
 ENTREZ_SUFFIX = re.compile(r"[_|]\d+$")
 
 
+@dataclass(frozen=True)
+class Samples:
+    expression: pd.DataFrame  # (samples, genes), as the file has them
+    normal: list[str]  # those that are left out, because the table calls them normal tissue
+    depth: dict[str, float] = field(default_factory=dict)  # counted reads, where each sample has a file
+
+
 def read_expression(
     path: Path,
     *,
@@ -27,12 +34,8 @@ def read_expression(
     naming: GeneNames | None = None,
     repeats: bool = False,
     encoding: str = UTF8,
-) -> pd.DataFrame:
-    """A `(samples, genes)` frame. The axis that holds `patients` is the samples.
-
-    Samples that a column of the table calls normal tissue are only listed, in its `attrs["normal"]`.
-    With `repeats`, several samples may have one id.
-    """
+) -> Samples:
+    """The axis that holds `patients` is the samples. With `repeats`, several samples may have one id."""
     naming = naming or GeneNames()
     matrix = read_matrix_table(path, naming.warnings, patients=patients, encoding=encoding)
     rows, columns = (restored(axis, patients, repeats=repeats) for axis in matrix.values.axes)
@@ -57,7 +60,7 @@ def read_expression(
 
 def read_external_expression(
     path: Path, *, genes: Collection[str], naming: GeneNames | None = None, encoding: str = UTF8
-) -> pd.DataFrame:
+) -> Samples:
     """The same for other patients. The axis that holds more of the upper-case `genes` is the genes."""
     naming = naming or GeneNames()
     matrix = read_matrix_table(path, naming.warnings, encoding=encoding)
@@ -74,7 +77,7 @@ def read_external_expression(
     return _by_sample(matrix, int(in_rows > in_columns), naming)
 
 
-def _by_sample(matrix: Matrix, axis: int, naming: GeneNames, *, repeats: bool = False) -> pd.DataFrame:
+def _by_sample(matrix: Matrix, axis: int, naming: GeneNames, *, repeats: bool = False) -> Samples:
     """`axis` is that of the samples."""
     frame, places = matrix.values.T if axis else matrix.values, np.array(matrix.places[axis])
     frame = frame.set_axis(matrix.genes(1 - axis, naming), axis=1)
@@ -83,8 +86,7 @@ def _by_sample(matrix: Matrix, axis: int, naming: GeneNames, *, repeats: bool = 
         normal |= [is_normal(cell) for cell in matrix.described[name]]
     tumour = frame[~normal] if normal.any() else frame
     _check_samples(matrix.name, list(zip(tumour.index, places[~normal], strict=True)), repeats=repeats)
-    tumour.attrs["normal"] = list(frame.index[normal])
-    return tumour
+    return Samples(tumour, list(frame.index[normal]))
 
 
 def _check_samples(file: str, samples: list[tuple[str, str]], *, repeats: bool) -> None:

@@ -41,39 +41,39 @@ def read_folds(
     if fold is None or (by_patient is None and by_slide is None):
         raise InputError(f"{path.name}: it does not say whose each row is. {LAYOUT}")
 
-    found: dict[str, dict[str, int]] = defaultdict(dict)
+    of_patient: dict[str, dict[str, int]] = defaultdict(dict)
     of_slide: dict[str, set[str]] = defaultdict(set)
     for row in sheet.rows:
         name = spelling_key(row.cells[fold])
         # In GECKO's published splits, the validation rows repeat the test rows.
         name = "test" if name in ("val", "validation") else name
-        file = PurePosixPath("" if by_slide is None else row.cells[by_slide])
+        file = PurePosixPath(row.cell(by_slide))
         slide = file.name if file.name in slides else file.stem
         identifier = slides.get(slide, file.name) if by_patient is None else row.cells[by_patient]
         if identifier and not is_missing(name):
-            found[patient_of(identifier)].setdefault(name, row.line)
+            of_patient[patient_of(identifier)].setdefault(name, row.line)
             of_slide[slide].add(name)
-    _check_alike(path.name, [pair for own in found.values() for pair in own.items()])
-    both = sorted(patient for patient, names in found.items() if len(names) > 1)
+    _check_alike(path.name, [pair for folds in of_patient.values() for pair in folds.items()])
+    both = sorted(patient for patient, names in of_patient.items() if len(names) > 1)
     if both and not (splits and shared):
-        places = " and ".join(f"'{name}' (line {line})" for name, line in found[both[0]].items())
+        places = " and ".join(f"'{name}' (line {line})" for name, line in of_patient[both[0]].items())
         allow = " To repeat a published GECKO result all the same, set --allow_shared_patients." if splits else ""
         raise InputError(
             f"{path.name}: {len(both)} patients are on both sides of a split, which would inflate every score: "
             f"{examples(both)}. The first is in {places}. Put all slides of a patient in one fold.{allow}"
         )
-    names = sorted({name for own in found.values() for name in own}, key=lambda name: (len(name), name))
+    names = sorted({name for folds in of_patient.values() for name in folds}, key=lambda name: (len(name), name))
     if "train" in names and not splits:
         raise InputError(f"{path.name}: this is one split, and every patient must be tested once. {LAYOUT}")
     if not both and "train" not in names:
-        return Folds({patient: names.index(next(iter(own))) for patient, own in found.items()}, None)
+        return Folds({patient: names.index(next(iter(folds))) for patient, folds in of_patient.items()}, None)
 
     numbers = {name: number for number, name in enumerate(name for name in names if name != "train")}
     sides = {
-        slide: list(found.get(patient, ()) if by_slide is None else of_slide[slide])
+        slide: list(of_patient.get(patient, ()) if by_slide is None else of_slide[slide])
         for slide, patient in slides.items()
     }
-    known = {slide: numbers.get(own[0]) for slide, own in sides.items() if len(own) == 1}
+    known = {slide: numbers.get(folds[0]) for slide, folds in sides.items() if len(folds) == 1}
     if len(set(known.values())) < 2:
         raise InputError(
             f"{path.name} puts {len(known)} of the samplesheet's slides on one side or the other, and both sides "

@@ -9,7 +9,7 @@ from pathlib import Path
 from pyutils.readers.delimited import open_sheet
 from pyutils.readers.numbers import is_missing
 from pyutils.readers.text import UTF8
-from pyutils.task.errors import InputError, examples
+from pyutils.task.errors import examples
 
 ENSEMBL = re.compile(r"(?:([^|]+)[|_])?(ENSG\d{11})(?:\.\d+)?(?:_PAR_Y)?(?:[|_]([^|]+))?", re.IGNORECASE)
 ID_COLUMNS = ("gene_id", "ensembl_gene_id", "ensembl_id", "gene_stable_id", "ensembl", "entrez_gene_id", "id")
@@ -41,15 +41,15 @@ class GeneNames:
         for at, gene in enumerate(genes):
             match = ENSEMBL.fullmatch(gene)
             named = symbols and (match or gene.isdigit()) and symbols[at] != gene and not is_missing(symbols[at])
-            own = symbols[at] if named else None
-            name = own or self.mapping.get(_bare(gene)) or (match and (match[1] or match[3] or _bare(gene))) or gene
-            if found := _dated(name, serials=serials):
-                found = {ENTREZ[entrez[at]]} if entrez and ENTREZ.get(entrez[at]) in found else found
-                if len(found) == 1:
-                    restored.append(f"{name} as {min(found)}")
-                    name = min(found)
+            symbol = symbols[at] if named else None
+            name = symbol or self.mapping.get(_bare(gene)) or (match and (match[1] or match[3] or _bare(gene))) or gene
+            if meant := _dated(name, serials=serials):
+                meant = {ENTREZ[entrez[at]]} if entrez and ENTREZ.get(entrez[at]) in meant else meant
+                if len(meant) == 1:
+                    restored.append(f"{name} as {min(meant)}")
+                    name = min(meant)
                 else:
-                    unclear.append(f"{name} ({' or '.join(sorted(found))})")
+                    unclear.append(f"{name} ({' or '.join(sorted(meant))})")
             if name != gene:
                 self.renamed[_bare(gene)] = name
             names.append(name)
@@ -74,11 +74,8 @@ class GeneNames:
 def read_gene_map(path: Path, *, encoding: str = UTF8) -> dict[str, str]:
     """From a table such as BioMart's export, Xena's probe map or a STAR-Counts file."""
     sheet = open_sheet(path, keys=ID_COLUMNS, encoding=encoding)
-    key, symbol = sheet.column(*ID_COLUMNS), sheet.column(*SYMBOL_COLUMNS)
-    if key is None or symbol is None:
-        raise InputError(
-            f"{path.name}: there is no 'gene_name' column; the header has {examples(sheet.header, 6)}. Add it."
-        )
+    problem = f"{path.name}: there is no 'gene_name' column; the header has {examples(sheet.header, 6)}. Add it."
+    key, symbol = sheet.required(ID_COLUMNS, SYMBOL_COLUMNS, problem=problem)
     mapping: dict[str, str] = {}
     for row in sheet.rows:
         if not is_missing(name := row.cells[symbol]):

@@ -19,16 +19,13 @@ def read_features(path: Path) -> list[dict[str, Any]]:
         data = file.read(MAX_JSON_BYTES + 1)
     if len(data) > MAX_JSON_BYTES:
         raise ValueError(f"it has over {MAX_JSON_BYTES:,} bytes, which is the limit")
-    return list(filter(None, features_in(json.loads(data))))
+    document = json.loads(data)
+    return list(filter(None, document if isinstance(document, list) else document.get("features", [document])))
 
 
 def is_drawn(feature: dict[str, Any]) -> bool:
     """Whether a person outlined it. QuPath also exports what programs found, such as our own tiles."""
     return qupath_role(feature) not in ("cell", "detection", "tile")
-
-
-def features_in(document: dict | list) -> list:
-    return document if isinstance(document, list) else document.get("features", [document])
 
 
 def polygons_in(node: Any) -> Iterator[list]:

@@ -18,14 +18,14 @@ def read_gmt(
     path: Path, *, genes: Collection[str] = (), warnings: list[str] | None = None, encoding: str = UTF8
 ) -> dict[str, list[str]]:
     """If most descriptions are among the measured `genes`, the file has none, and they are genes of their sets."""
-    given, problems, notes = _listed(path, encoding), [], []
+    listed, problems, notes = _listed(path, encoding), [], []
     measured = {gene.upper() for gene in genes}
-    undescribed = [cells[1] for _, cells in given if cells[1] != cells[0] and cells[1].upper() in measured]
-    if (first := 1 if 2 * len(undescribed) > len(given) else 2) == 1:
+    undescribed = [cells[1] for _, cells in listed if cells[1] != cells[0] and cells[1].upper() in measured]
+    if (first := 1 if 2 * len(undescribed) > len(listed) else 2) == 1:
         notes.append(f"it has no descriptions, so {examples(undescribed)} are taken to be genes of their sets")
     sets: dict[str, list[str]] = {}
-    for place, cells in given:
-        name, own = cells[0], [WEIGHT.sub("", gene) for gene in cells[first:] if gene]
+    for place, cells in listed:
+        name, members = cells[0], [WEIGHT.sub("", gene) for gene in cells[first:] if gene]
         # Separators other than tabs leave a whole set in its name.
         if not name or (not any(cells[1:]) and re.search("[ ,;]", name)):
             problems.append(
@@ -34,8 +34,8 @@ def read_gmt(
             )
         elif name in sets:
             problems.append(f"{path.name}, {place}: '{name}' is given twice. Rename or remove one.")
-        sets[name] = list(dict.fromkeys(own))
-    if empty := [name for name, own in sets.items() if not own]:
+        sets[name] = list(dict.fromkeys(members))
+    if empty := [name for name, members in sets.items() if not members]:
         notes.append(f"these sets have no gene, and are left out: {examples(empty)}")
     if len(empty) == len(sets) and not problems:
         problems.append(f"{path.name}: there is no gene set. Give one a line: name, description, genes.")
@@ -43,7 +43,7 @@ def read_gmt(
         raise InputError(*abridged(problems, path.name))
     if warnings is not None:
         warnings += [f"{path.name}: {note}." for note in notes]
-    return {name: own for name, own in sets.items() if own}
+    return {name: members for name, members in sets.items() if members}
 
 
 def _listed(path: Path, encoding: str) -> list[tuple[str, list[str]]]:
@@ -58,5 +58,5 @@ def _listed(path: Path, encoding: str) -> list[tuple[str, list[str]]]:
         blank: list[list[str]] = [[]] * (len(rows) > 1 and rows[1].line > rows[0].line + 1)
         cells = [row.cells for row in rows[:1]] + blank + [row.cells for row in rows[1:]]
         columns = enumerate(zip_longest(*cells, fillvalue=""), 1)
-        return [(f"column {at}", [*own, ""]) for at, own in columns if any(own)]
+        return [(f"column {at}", [*column, ""]) for at, column in columns if any(column)]
     return [(f"line {row.line}", [*row.cells, ""]) for row in rows]

@@ -12,7 +12,7 @@ import pandas as pd
 import pyarrow as pa
 
 from pyutils.readers.barcodes import patient_of, site_of
-from pyutils.readers.delimited import HEAD_ROWS, TOTAL, Row, Sheet, column_key, open_sheet
+from pyutils.readers.delimited import HEAD_ROWS, TOTAL, Sheet, SheetRow, column_key, open_sheet
 from pyutils.readers.gene_names import ENSEMBL, ID_COLUMNS, SYMBOL_COLUMNS, GeneNames
 from pyutils.readers.numbers import NUMBER, NumberReader, check_points, is_missing
 from pyutils.readers.records import PATIENT_COLUMNS, SAMPLE_COLUMNS, TISSUE_COLUMNS
@@ -80,15 +80,15 @@ def read_matrix_table(
     # A sample's barcode says whether it is tumour, and its patient's does not.
     samples = next((described[name] for name in SAMPLE_COLUMNS if name in described), cells[key])
     labels = [
-        own if site_of(own) and patient_of(own) == patient_of(label) else label
-        for own, label in zip(samples, cells[key], strict=True)
+        sample if site_of(sample) and patient_of(sample) == patient_of(label) else label
+        for sample, label in zip(samples, cells[key], strict=True)
     ]
     frame = pd.DataFrame(values, labels, [sheet.header[at] for at in columns], copy=False)
     places = [f"line {line}" for line in lines], [f"column {at + 1}" for at in columns]
     return Matrix(sheet.name, frame, places, described, second and [second[at] for at in columns])
 
 
-def _below_header(head: list[Row]) -> tuple[list[Row], list[str]]:
+def _below_header(head: list[SheetRow]) -> tuple[list[SheetRow], list[str]]:
     """The rows below a second header, which gives the genes' other names, and its cells."""
     label, *cells = head[0].cells if head else [""]
     named = column_key(label) in ("database_id", *GENE_COLUMNS) or any(map(ENSEMBL.fullmatch, cells))
@@ -98,7 +98,7 @@ def _below_header(head: list[Row]) -> tuple[list[Row], list[str]]:
     return list(dropwhile(lambda row: sum(map(bool, row.cells)) < 2, head[1:])), head[0].cells
 
 
-def _label_column(sheet: Sheet, head: list[Row], patients: Collection[str]) -> int:
+def _label_column(sheet: Sheet, head: list[SheetRow], patients: Collection[str]) -> int:
     """The column that names the rows. That is the first, unless it holds a sample's values or the rows' numbers."""
     if (named := sheet.column(*PATIENT_COLUMNS)) is not None:
         return named
@@ -112,12 +112,14 @@ def _label_column(sheet: Sheet, head: list[Row], patients: Collection[str]) -> i
     return next((at for at in range(len(keys)) if is_text([row.cells[at] for row in head])), 0)
 
 
-def read_body(sheet: Sheet, head: list[Row], key: int, numeric: list[int], texts: Collection[int]) -> Body:
+def read_body(sheet: Sheet, head: list[SheetRow], key: int, numeric: list[int], texts: Collection[int]) -> Body:
     """`head` has the rows that were taken from the sheet already. Column `key`, among the `texts`, names the rows."""
     return _in_batches(sheet, head, key, numeric, texts) or _row_by_row(sheet, head, key, numeric, texts)
 
 
-def _in_batches(sheet: Sheet, head: list[Row], key: int, numeric: list[int], texts: Collection[int]) -> Body | None:
+def _in_batches(
+    sheet: Sheet, head: list[SheetRow], key: int, numeric: list[int], texts: Collection[int]
+) -> Body | None:
     """With Arrow, whose numbers never pass through Python's strings. None if anything needs a closer look."""
     start = next((row.line for row in head if _is_data(row.cells[key])), None)
     if not (sheet.batches and numeric and start):
@@ -128,21 +130,21 @@ def _in_batches(sheet: Sheet, head: list[Row], key: int, numeric: list[int], tex
     with suppress(pa.ArrowException, OSError):
         for batch in sheet.batches(start, len(sheet.header), set(numeric)):
             block = batch.select(numeric).to_tensor(null_to_nan=True).to_numpy()
-            own = {at: [(cell or "").strip() for cell in batch.column(at).to_pylist()] for at in texts}
-            blank = np.isnan(block).all(axis=1) & np.array([not any(row) for row in zip(*own.values(), strict=True)])
-            if np.isinf(block).any() or any(label.startswith(("#", '"')) for label in own[key]):
+            text = {at: [(cell or "").strip() for cell in batch.column(at).to_pylist()] for at in texts}
+            blank = np.isnan(block).all(axis=1) & np.array([not any(row) for row in zip(*text.values(), strict=True)])
+            if np.isinf(block).any() or any(label.startswith(("#", '"')) for label in text[key]):
                 return None
-            kept = np.flatnonzero(~blank & np.array([_is_data(label) for label in own[key]]))
+            kept = np.flatnonzero(~blank & np.array([_is_data(label) for label in text[key]]))
             values += block[kept].data.cast("B") if len(kept) else b""
             lines += (start + kept).tolist()
             start += len(batch)
             for at in texts:
-                cells[at] += [own[at][row] for row in kept]
+                cells[at] += [text[at][row] for row in kept]
         return lines, np.frombuffer(values).reshape(len(lines), len(numeric)), cells
     return None
 
 
-def _row_by_row(sheet: Sheet, head: list[Row], key: int, numeric: list[int], texts: Collection[int]) -> Body:
+def _row_by_row(sheet: Sheet, head: list[SheetRow], key: int, numeric: list[int], texts: Collection[int]) -> Body:
     numbers, names = NumberReader(sheet.name), [sheet.header[at] for at in numeric]
     values, lines = bytearray(), []
     cells: dict[int, list[str]] = {at: [] for at in texts}

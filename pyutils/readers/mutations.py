@@ -6,7 +6,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
 
-from pyutils.readers.delimited import NoRowsError, Row, Sheet, column_key, open_sheet
+from pyutils.readers.delimited import NoRowsError, Sheet, SheetRow, column_key, open_sheet
 from pyutils.readers.gene_names import ID_COLUMNS, SYMBOL_COLUMNS
 from pyutils.readers.numbers import NUMBER, is_missing
 from pyutils.readers.records import PATIENT_COLUMNS, SAMPLE_COLUMNS
@@ -55,7 +55,7 @@ class Calls:
 def read_mutations(path: Path, *, encoding: str = UTF8) -> Calls:
     sheet = open_sheet(path, keys=(MAF_SAMPLE, *PATIENT_COLUMNS, *SYMBOL_COLUMNS, ANY_ALTERATION), encoding=encoding)
     if sheet.column(MAF_SAMPLE, MAF_CLASS) is not None:
-        return _variants(sheet)
+        return _variants(sheet, Calls(lists_variants=True))
     if sheet.column(ANY_ALTERATION) is not None:
         raise InputError(
             f"{sheet.name}: cBioPortal's sample matrix counts changes of copy number too. From its Download tab, give "
@@ -76,47 +76,42 @@ def read_maf_files(paths: Sequence[Path], *, encoding: str = UTF8) -> Calls:
     calls = Calls(lists_variants=True)
     for path in paths:
         try:
-            own = _variants(open_sheet(path, keys=(MAF_SAMPLE,), encoding=encoding))
+            _variants(open_sheet(path, keys=(MAF_SAMPLE,), encoding=encoding), calls)
         except NoRowsError:
             # A file with no variant does not name its sample.
             calls.empty_files.append(path.name)
-            continue
-        calls.sequenced |= own.sequenced
-        calls.odd_classes |= own.odd_classes
-        calls.failed_filters += own.failed_filters
-        for ours, theirs in ((calls.mutated, own.mutated), (calls.unknown, own.unknown)):
-            for gene, samples in theirs.items():
-                ours[gene] |= samples
+    calls.by_variants = False
     return calls
 
 
-def _variants(sheet: Sheet) -> Calls:
-    sample, gene, kind, status = map(sheet.column, (MAF_SAMPLE, MAF_GENE, MAF_CLASS, "mutation_status"))
-    if sample is None or gene is None or kind is None:
-        raise InputError(
-            f"{sheet.name}: a MAF file needs the columns Hugo_Symbol, Tumor_Sample_Barcode and Variant_Classification. "
-            "Add the one that it lacks."
-        )
-    filters = sheet.column("filter")
+def _variants(sheet: Sheet, calls: Calls) -> Calls:
+    """Add those of a MAF file to `calls`."""
+    problem = (
+        f"{sheet.name}: a MAF file needs the columns Hugo_Symbol, Tumor_Sample_Barcode and Variant_Classification. "
+        "Add the one that it lacks."
+    )
+    sample, gene, kind = sheet.required(MAF_SAMPLE, MAF_GENE, MAF_CLASS, problem=problem)
+    status, filters = sheet.column("mutation_status"), sheet.column("filter")
     comments = filter(None, (SEQUENCED.fullmatch(" ".join(row.cells)) for row in sheet.above))
     listed = {name for comment in comments for name in comment[1].split()}
-    calls = Calls(listed, by_variants=not listed, lists_variants=True)
+    calls.sequenced |= listed
+    calls.by_variants = not listed
     for row in sheet.rows:
-        if is_missing(own := row.cells[sample]):
+        if is_missing(barcode := row.cells[sample]):
             raise InputError(
                 f"{sheet.name}, line {row.line}: Tumor_Sample_Barcode is empty. Fill it in, or remove the row."
             )
-        calls.sequenced.add(own)
+        calls.sequenced.add(barcode)
         effect, name = column_key(spelling_key(row.cells[kind])), row.cells[gene].upper()
-        if SILENT.fullmatch(effect) or (status is not None and spelling_key(row.cells[status]) in NOT_SOMATIC):
+        if SILENT.fullmatch(effect) or spelling_key(row.cell(status)) in NOT_SOMATIC:
             continue
-        if filters is not None and (failed := _failed(row.cells[filters])):
+        if failed := _failed(row.cell(filters)):
             calls.failed_filters[failed] += 1
             calls.mutated.setdefault(name, set())
         elif CODING.fullmatch(effect):
-            calls.mutated[name].add(own)
+            calls.mutated[name].add(barcode)
         else:
-            calls.unknown[name].add(own)
+            calls.unknown[name].add(barcode)
             calls.odd_classes.add(row.cells[kind] or "(empty)")
     # What the MAF format writes where there is no gene.
     for name in ("UNKNOWN", ""):
@@ -155,7 +150,7 @@ def _by_gene(sheet: Sheet) -> Calls:
     return calls
 
 
-def _call(calls: Calls, gene: str, sample: str, sheet: Sheet, row: Row, at: int) -> None:
+def _call(calls: Calls, gene: str, sample: str, sheet: Sheet, row: SheetRow, at: int) -> None:
     cell, mutated = row.cells[at], calls.mutated[gene]
     calls.sequenced.add(sample)
     if is_missing(cell) or NOT_SEQUENCED.fullmatch(cell):

@@ -94,9 +94,9 @@ def check_points(values: np.ndarray, place: str) -> None:
     """Refuse whole numbers whose thousands are set off by a point, such as 437 beside 5.608."""
     if not LARGEST_LOG < np.nanmax(values, initial=0) < 1000:
         return
-    given = values[values > 0]
-    whole, pointed = given[given % 1 == 0], given[given % 1 != 0]
-    if not len(pointed) or 20 * len(whole) < len(given) or pointed.min() < 1:
+    positive = values[values > 0]
+    whole, pointed = positive[positive % 1 == 0], positive[positive % 1 != 0]
+    if not len(pointed) or 20 * len(whole) < len(positive) or pointed.min() < 1:
         return
     has_three_decimals = np.allclose(pointed, pointed.round(3), 0) and np.mean(pointed != pointed.round(2)) > 0.5
     # True decimals are about as large as the whole numbers beside them, and thousands would look far smaller.

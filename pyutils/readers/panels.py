@@ -22,19 +22,20 @@ class Panels:
 
 def read_panels(paths: Sequence[Path], clinical: Records | None, *, encoding: str = UTF8) -> Panels:
     """`paths` are the matrix of samples, and a file of `key: value` lines for each panel."""
-    found = Panels(of_patient=_assigned(clinical, CLINICAL_COLUMNS) if clinical else {})
+    panels = Panels(of_patient=_assigned(clinical, CLINICAL_COLUMNS) if clinical else {})
     for path in paths:
-        entries = {
-            key.strip(): text for key, _, text in (own.partition(":") for own in read_lines(path, encoding=encoding))
-        }
+        pairs = (line.partition(":") for line in read_lines(path, encoding=encoding))
+        entries = {key.strip(): text for key, _, text in pairs}
         if {"stable_id", "gene_list"} <= entries.keys():
-            found.genes[entries["stable_id"].strip()] = set(entries["gene_list"].upper().split())
+            panels.genes[entries["stable_id"].strip()] = set(entries["gene_list"].upper().split())
         else:
-            found.of_sample.update(_assigned(read_records(path, keys=SAMPLE_COLUMNS, encoding=encoding), ["mutations"]))
-    return found
+            panels.of_sample.update(
+                _assigned(read_records(path, keys=SAMPLE_COLUMNS, encoding=encoding), ["mutations"])
+            )
+    return panels
 
 
 def _assigned(records: Records, columns: Sequence[str]) -> dict[str, str]:
     names = [name for key in columns for name in records.cells if column_key(name) == key]
-    given = records.cells[names[0]].dropna() if names else {}
-    return {key: panel for key, panel in given.items() if panel.upper() not in EVERY_GENE}
+    panels = records.cells[names[0]].dropna() if names else {}
+    return {key: panel for key, panel in panels.items() if panel.upper() not in EVERY_GENE}

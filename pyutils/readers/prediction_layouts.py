@@ -11,7 +11,7 @@ from pathlib import Path
 import pandas as pd
 
 from pyutils.readers.delimited import column_key, open_sheet
-from pyutils.readers.records import PART_COLUMNS, PATIENT_COLUMNS, Records, read_records
+from pyutils.readers.records import PART_COLUMNS, PATIENT_COLUMNS, Records, as_cells, read_records
 from pyutils.readers.spelling import classes_of
 from pyutils.readers.text import UTF8
 from pyutils.task.errors import InputError, examples
@@ -37,7 +37,9 @@ def read_prediction_table(path: Path, *, encoding: str = UTF8) -> Records:
     # STAMP puts each fold's median risk in the name of an empty column.
     cells = records.cells.drop(columns=[name for name in records.cells if column_key(name).startswith("cut_off=")])
     names = _stamp(cells) | _clam(cells) | _slideflow(cells)
-    return replace(records, cells=cells.assign(**{ours: cells[theirs] for ours, theirs in names.items()}))
+    return replace(
+        records, cells=cells.assign(**{name_here: cells[name_there] for name_here, name_there in names.items()})
+    )
 
 
 def _stamp(cells: pd.DataFrame) -> dict[str, str]:
@@ -83,14 +85,17 @@ def _ours(rows: pd.DataFrame, file: str) -> pd.DataFrame:
     if rows.set_index(["target", "class"], append=True).index.has_duplicates:
         raise InputError(f"{file}: a patient has several predictions of one target. Keep one.")
     columns = {"in_training": rows["in_training"].astype(str).str.casefold().eq("true").groupby(level=0).any().map(str)}
-    for target, own in rows.groupby("target"):
-        if own["class"].nunique() > 1:
-            columns[target] = own["class"][pd.to_numeric(own["observed"].str.replace(",", "."), errors="coerce") == 1]
-            columns |= {f"{target}_{label}": part["predicted"] for label, part in own.groupby("class")}
+    for target, of_target in rows.groupby("target"):
+        if of_target["class"].nunique() > 1:
+            columns[target] = of_target["class"][
+                pd.to_numeric(of_target["observed"].str.replace(",", "."), errors="coerce") == 1
+            ]
+            columns |= {f"{target}_{label}": part["predicted"] for label, part in of_target.groupby("class")}
             continue
-        time, _, event = str(target).rpartition(":") if own["event"].count() else (target, "", "")
-        columns |= {time: own["observed"], f"P_{target}": own["predicted"]}
+        time, _, event = str(target).rpartition(":") if of_target["event"].count() else (target, "", "")
+        columns |= {time: of_target["observed"], f"P_{target}": of_target["predicted"]}
         # In words, which mean the same whatever the column is called.
-        columns |= {event: own["event"].str.casefold().map({"true": "dead", "false": "censored"})} if event else {}
-    cells = pd.DataFrame(columns).astype(object)
-    return cells.where(cells.notna(), None)
+        columns |= (
+            {event: of_target["event"].str.casefold().map({"true": "dead", "false": "censored"})} if event else {}
+        )
+    return as_cells(pd.DataFrame(columns))

@@ -9,6 +9,7 @@ import pandas as pd
 
 from pyutils.readers.barcodes import patient_of
 from pyutils.readers.delimited import open_sheet
+from pyutils.readers.expression import Samples
 from pyutils.readers.gene_names import GeneNames
 from pyutils.readers.numbers import read_column
 from pyutils.readers.text import UTF8
@@ -34,10 +35,11 @@ LAYOUTS = (
 
 def read_quantified(
     files: Mapping[str, Path], *, patients: Collection[str], tpm: bool, naming: GeneNames, encoding: str = UTF8
-) -> pd.DataFrame | None:
+) -> Samples | None:
     """As `read_star_counts`, from files by their first paths. None if there is none of these layouts among them."""
     paths = {PurePosixPath(origin.removesuffix(".gz")): file for origin, file in files.items()}
-    if not (layout := next((own for own in LAYOUTS if any(path.name.endswith(own.ending) for path in paths)), None)):
+    present = (layout for layout in LAYOUTS if any(path.name.endswith(layout.ending) for path in paths))
+    if not (layout := next(present, None)):
         return None
     samples = [
         (path.name.removesuffix(layout.ending).rstrip("._-") or path.parent.name, file)
@@ -63,15 +65,13 @@ def read_quantified(
     if layout.transcripts:
         frame = frame.T.groupby(pd.Index(_genes_of(list(first), naming))).sum().T
     frame.columns = naming.name(list(frame.columns), file="--expression")
-    frame.attrs |= {"normal": [], "depth": depth}
-    return frame
+    return Samples(frame, [], depth)
 
 
 def _read(path: Path, what: str, layout: Layout, encoding: str) -> pd.DataFrame:
     sheet = open_sheet(path, keys=(layout.name,), encoding=encoding)
-    name, counts, tpm = map(sheet.column, (layout.name, layout.counts, "tpm"))
-    if name is None or counts is None or tpm is None:
-        raise InputError(f"--expression: {what} needs '{layout.counts}' and 'tpm'. Give it as its tool wrote it.")
+    problem = f"--expression: {what} needs '{layout.counts}' and 'tpm'. Give it as its tool wrote it."
+    name, counts, tpm = sheet.required(layout.name, layout.counts, "tpm", problem=problem)
     rows = list(sheet.rows)
     lines = [row.line for row in rows]
     values = {
@@ -90,7 +90,7 @@ def _genes_of(transcripts: list[str], naming: GeneNames) -> list[str | None]:
         return mapped or (name.split("|")[5] if len(parts) > 5 else None)
 
     genes = list(map(gene, transcripts))
-    if unknown := [name for name, own in zip(transcripts, genes, strict=True) if not own]:
+    if unknown := [name for name, symbol in zip(transcripts, genes, strict=True) if not symbol]:
         if 2 * len(unknown) > len(genes):
             raise InputError(
                 f"--expression: its rows are transcripts, such as {examples(unknown)}. Give --gene_map a table with "

@@ -4,6 +4,7 @@ import re
 from collections import Counter
 from collections.abc import Collection, Iterable, Sequence
 from dataclasses import dataclass, replace
+from functools import cached_property
 from pathlib import Path
 
 import pandas as pd
@@ -55,6 +56,15 @@ class Records:
     decimal_commas: bool  # in any column, which casts doubt on another's points
     repeated: Sequence[str] = ()  # names that several columns have. None of those is in `cells`
 
+    @cached_property
+    def named(self) -> dict[str, str]:
+        """The columns' names by their keys."""
+        return {column_key(name): name for name in self.cells}
+
+    def find(self, names: Iterable[str]) -> list[str]:
+        """Those of these columns that it has, in any letter case or spacing."""
+        return [self.named[key] for key in map(column_key, names) if key in self.named]
+
     def rejoined(self, names: Iterable[str]) -> list[str]:
         """Names that were separated at commas, without those in a column's own name."""
         text = ",".join(name.replace(",", "\0") for name in names)
@@ -68,13 +78,13 @@ class Records:
         return replace(self, cells=self.cells.drop(columns=list(columns)))
 
     def looks_numeric(self, column: str) -> bool:
-        given = self.cells[column].dropna()
-        return 2 * sum(NUMBER.fullmatch(without_percent(cell)) is not None for cell in given) >= len(given)
+        filled = self.cells[column].dropna()
+        return 2 * sum(NUMBER.fullmatch(without_percent(cell)) is not None for cell in filled) >= len(filled)
 
     def without_words(self, column: str) -> "tuple[Records, list[str]]":
         """If it is a column of numbers, its other cells become missing. Also gives their ids."""
-        given = self.cells[column].dropna()
-        words = [key for key, cell in given.items() if not NUMBER.fullmatch(without_percent(cell))]
+        filled = self.cells[column].dropna()
+        words = [key for key, cell in filled.items() if not NUMBER.fullmatch(without_percent(cell))]
         cells, words = self.cells.copy(), words * self.looks_numeric(column)
         cells.loc[words, column] = None
         return replace(self, cells=cells), words
@@ -86,6 +96,11 @@ class Records:
             list(cells), lines=lines, column=column, file=self.name, decimal_commas=self.decimal_commas
         )
         return pd.Series(values, self.cells.index, float, column)
+
+
+def as_cells(table: pd.DataFrame) -> pd.DataFrame:
+    """With None for every missing value, as in `Records`."""
+    return table.astype(object).where(table.notna(), None)
 
 
 def is_normal(tissue: str) -> bool:
@@ -107,10 +122,8 @@ def read_records(
     Columns that share a name are refused, or with `parts` left out, since most of a clinical table is never used.
     """
     sheet = open_sheet(path, keys=keys, patients=patients, encoding=encoding)
-    rows, present = (
-        list(sheet.rows),
-        [at for name in keys for at, cell in enumerate(sheet.header) if column_key(cell) == name],
-    )
+    rows = list(sheet.rows)
+    present = [at for name in keys for at, cell in enumerate(sheet.header) if column_key(cell) == name]
     key = max(present, key=lambda at: len({patient_of(row.cells[at]) for row in rows}.intersection(patients)))
     sheet.column(column_key(sheet.header[key]))  # refuses an id column that is there twice
     repeated = [name for name, count in Counter(sheet.header).items() if name and count > 1]
@@ -143,8 +156,8 @@ def read_records(
         raise InputError(*abridged(problems, sheet.name))
     for at, name in enumerate(names):
         if codes := meanings(name, {cell for row in values if (cell := row[at])}):
-            for own in values:
-                own[at] = codes.get(own[at] or "", own[at])
+            for row_values in values:
+                row_values[at] = codes.get(row_values[at] or "", row_values[at])
     cells = pd.DataFrame(values, ids, names, dtype=object)
     commas = any(cell and "," in cell and has_decimal_comma(cell) for row in values for cell in row)
     return Records(sheet.name, column_key(sheet.header[key]), cells, lines, commas, repeated)

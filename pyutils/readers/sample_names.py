@@ -21,7 +21,7 @@ def as_r_names(identifier: str) -> str:
 def restored(names: Iterable[str], patients: Collection[str], *, repeats: bool = False) -> list[str]:
     """Each name, or the patient whom it can only stand for. With `repeats`, `P1.1` is a second sample of `P1`."""
     times = Counter(map(as_r_names, patients))
-    known = {own: patient for patient in patients if times[own := as_r_names(patient)] == 1}
+    known = {r_name: patient for patient in patients if times[r_name := as_r_names(patient)] == 1}
 
     def restore(name: str) -> str:
         if patient_of(name) in patients:

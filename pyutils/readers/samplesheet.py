@@ -31,13 +31,13 @@ class SlideRow:
     line: int
     slide_id: str
     patient_id: str
-    slide: str | None
-    features: str | None
-    encoder: str | None
-    mpp: float | None
-    mask: str | None
-    site: str | None
-    simulated: bool
+    slide: str | None = None
+    features: str | None = None
+    encoder: str | None = None
+    mpp: float | None = None
+    mask: str | None = None
+    site: str | None = None
+    simulated: bool = False
     size: int | None = None  # in bytes, if a manifest gives it
     detections: str | None = None
     spots: str | None = None
@@ -64,11 +64,11 @@ def read_samplesheet(path: Path, *, encoding: str = UTF8) -> tuple[list[SlideRow
             *(f"{sheet.name}: there is no {name} column; the header has {header}. Add it." for name in absent)
         )
 
-    rows, problems, tissues = [], [], [own for own in map(sheet.column, TISSUE_COLUMNS) if own is not None]
+    rows, problems, tissues = [], [], [sheet.column(name) for name in TISSUE_COLUMNS]
     numbers = NumberReader(sheet.name)
     for row in islice(sheet.rows, MAX_SLIDES + 1):
-        cell = {name: row.cells[at[name]] if name in at else "" for name in COLUMNS}
-        given = {name: None if is_missing(text) else text for name, text in cell.items()}
+        cell = {name: row.cell(at.get(name)) for name in COLUMNS}
+        filled = {name: None if is_missing(text) else text for name, text in cell.items()}
         try:
             mpp = float(numbers.read([cell["mpp"]], line=row.line, columns=["mpp"])[0])
         except InputError as error:
@@ -78,18 +78,18 @@ def read_samplesheet(path: Path, *, encoding: str = UTF8) -> tuple[list[SlideRow
             SlideRow(
                 line=row.line,
                 slide_id=cell["slide_id"],
-                patient_id=patient_of(given["patient_id"] or ""),
-                slide=given["slide"],
-                features=given["features"],
-                encoder=given["encoder"],
+                patient_id=patient_of(filled["patient_id"] or ""),
+                slide=filled["slide"],
+                features=filled["features"],
+                encoder=filled["encoder"],
                 mpp=None if math.isnan(mpp) else mpp,
-                mask=given["mask"],
-                site=given["site"] or site_of(cell["patient_id"]),
+                mask=filled["mask"],
+                site=filled["site"] or site_of(cell["patient_id"]),
                 simulated=cell["simulated"].casefold() in ("true", "yes", "1"),
-                detections=given["detections"],
-                spots=given["spots"],
-                normal=any(is_normal(row.cells[column]) for column in tissues),
-                md5=given["md5"] and given["md5"].lower(),
+                detections=filled["detections"],
+                spots=filled["spots"],
+                normal=any(is_normal(row.cell(column)) for column in tissues),
+                md5=filled["md5"] and filled["md5"].lower(),
             )
         )
     try:
@@ -103,9 +103,9 @@ def read_samplesheet(path: Path, *, encoding: str = UTF8) -> tuple[list[SlideRow
 
 def row_problems(rows: list[SlideRow], source: str) -> list[str]:
     check_limit(source, len(rows), MAX_SLIDES, "slides")
-    found = [(row, problem) for row in rows for problem in _row_problems(row)] + list(_conflicts(rows))
-    found.sort(key=lambda pair: (pair[0].line, pair[1]))
-    return abridged([f"{source}, {row.place}: {problem}" for row, problem in found], source)
+    problems = [(row, problem) for row in rows for problem in _row_problems(row)] + list(_conflicts(rows))
+    problems.sort(key=lambda pair: (pair[0].line, pair[1]))
+    return abridged([f"{source}, {row.place}: {problem}" for row, problem in problems], source)
 
 
 def _row_problems(row: SlideRow) -> Iterator[str]:
@@ -144,15 +144,11 @@ def _conflicts(rows: list[SlideRow]) -> Iterator[tuple[SlideRow, str]]:
             place = (rivals or [first])[0].place
             yield row, f"duplicate slide_id '{row.slide_id}', also on {place}. Give each slide its own id."
         if row.site and row.patient_id and (other := sites.setdefault(row.patient_id, row)).site != row.site:
-            yield (
-                row,
-                f"patient '{row.patient_id}' is at site '{row.site}' here and '{other.site}' on {other.place}. "
-                "Give each patient one site.",
-            )
+            sites_named = f"site '{row.site}' here and '{other.site}' on {other.place}"
+            yield row, f"patient '{row.patient_id}' is at {sites_named}. Give each patient one site."
         if row.features and (other := encoders.setdefault(encoder, row)).encoder != row.encoder:
             yield row, f"encoder '{row.encoder}' is '{other.encoder}' on {other.place}. Spell it one way."
-        for column in BESIDE:
-            if (file := getattr(row, column)) and getattr(
-                other := beside.setdefault((key, column), row), column
-            ) != file:
+        for column in (column for column in BESIDE if getattr(row, column)):
+            other = beside.setdefault((key, column), row)
+            if getattr(other, column) != getattr(row, column):
                 yield row, f"slide '{row.slide_id}' has other {column} on {other.place}. Give it one file."

@@ -50,11 +50,8 @@ def listed_rows(paths: Sequence[str], naming: Naming) -> list[SlideRow]:
     for path in chosen:
         folder = PurePosixPath(path).parent.name if apart else PurePosixPath(root).name
         encoder = naming.imported_as or safe_name(folder.removeprefix("features_")) or "imported"
-        rows.append(
-            named_row(
-                path, str(PurePosixPath(path).relative_to(root)), 0, naming, encoder=encoder if features else None
-            )
-        )
+        relative = str(PurePosixPath(path).relative_to(root))
+        rows.append(named_row(path, relative, 0, naming, encoder=encoder if features else None))
     return rows
 
 
@@ -81,12 +78,13 @@ def manifest_rows(sheet: Sheet, naming: Naming) -> list[SlideRow]:
     for row in sheet.rows:
         if (name := row.cells[file]).lower().endswith(SLIDES):
             path = name if folder is None else f"{row.cells[folder]}/{name}"
-            file_id, digits, digest = ("" if at is None else row.cells[at] for at in (folder, size, md5))
-            expected = int(digits) if (digits := digits.removesuffix(".0")).isdecimal() else None
-            named = named_row(path, name, row.line, naming)
+            digits, digest = row.cell(size).removesuffix(".0"), row.cell(md5)
             rows.append(
                 replace(
-                    named, size=expected, md5=None if is_missing(digest) else digest.lower(), gdc_id=file_id or None
+                    named_row(path, name, row.line, naming),
+                    size=int(digits) if digits.isdecimal() else None,
+                    md5=None if is_missing(digest) else digest.lower(),
+                    gdc_id=row.cell(folder) or None,
                 )
             )
     if not rows:
@@ -104,10 +102,7 @@ def named_row(path: str, relative: str, line: int, naming: Naming, *, encoder: s
         slide=None if encoder else path,
         features=path if encoder else None,
         encoder=encoder,
-        mpp=None,
-        mask=None,
         site=_extract("site_pattern", naming.site_pattern, relative) or site_of(patient),
-        simulated=False,
     )
 
 
@@ -118,9 +113,9 @@ def _extract(parameter: str, pattern: str | None, text: str) -> str | None:
         match = re.search(pattern, text)
     except re.error as error:
         raise InputError(f"--{parameter}: '{pattern}' is no regular expression ({error}). Correct it.") from None
-    if not match or not (found := match[1 if match.re.groups else 0]):
+    if not match or not (part := match[1 if match.re.groups else 0]):
         raise InputError(f"--{parameter}: '{pattern}' finds nothing in '{text}'. Correct it, or rename the file.")
-    return found
+    return part
 
 
 def _stem(path: str) -> str:

@@ -78,12 +78,11 @@ def _check_one_section(file: str, column: str, names: Iterable[object]) -> None:
 
 def _table(path: Path, encoding: str) -> Stored:
     sheet = open_sheet(path, keys=("spot", "x", "y"), encoding=encoding)
-    x, y, marked = map(sheet.column, ("x", "y", "in_tissue"))
-    if x is None or y is None:
-        raise InputError(
-            f"{sheet.name}: there is no 'x' or no 'y' column; the header has {examples(sheet.header)}. Add each "
-            "spot's centre in level-0 pixels."
-        )
+    problem = (
+        f"{sheet.name}: there is no 'x' or no 'y' column; the header has {examples(sheet.header)}. Add each spot's "
+        "centre in level-0 pixels."
+    )
+    (x, y), marked = sheet.required("x", "y", problem=problem), sheet.column("in_tissue")
     section, sections = sheet.column(*SECTIONS), set()
     head = list(islice(sheet.rows, HEAD_ROWS))
     genes = [at for at, name in enumerate(sheet.header) if not NO_GENES.fullmatch(column_key(name)) and at != section]
@@ -92,7 +91,7 @@ def _table(path: Path, encoding: str) -> Stored:
     names, places, values, indices = [sheet.header[at] for at in columns], [], [np.empty(0)], [np.empty(0, int)]
     for row in chain(head, sheet.rows):
         read = numbers.read([row.cells[at] for at in columns], line=row.line, columns=names)
-        sections.add(None if section is None else row.cells[section])
+        sections.add(row.cell(section))
         places.append(read[:3].copy())
         indices.append(np.flatnonzero(read[3:]))
         values.append(read[3:][indices[-1]])

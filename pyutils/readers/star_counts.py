@@ -11,6 +11,7 @@ import pandas as pd
 
 from pyutils.readers.barcodes import patient_of, site_of
 from pyutils.readers.delimited import open_sheet
+from pyutils.readers.expression import Samples
 from pyutils.readers.gene_names import GeneNames
 from pyutils.readers.matrix import NO_GENE
 from pyutils.readers.numbers import read_column
@@ -25,16 +26,12 @@ SHEET_REMEDY = "Put the GDC's sample sheet (gdc_sample_sheet….tsv) in that fol
 
 def read_star_counts(
     files: Sequence[Path], *, patients: Collection[str], tpm: bool, naming: GeneNames, encoding: str = UTF8
-) -> pd.DataFrame:
-    """`(samples, genes)` unstranded counts or TPM, for `patients`. `attrs["normal"]` lists the normal samples.
-
-    `attrs["depth"]` has each sample's counted reads.
-    With a sample sheet among `files`, those that it does not list are passed over.
-    """
+) -> Samples:
+    """Unstranded counts or TPM of `patients`. With a sample sheet among `files`, only those that it lists are read."""
     sheets = [path for path in files if "sample_sheet" in path.name.casefold()]
     counts = {path.name: path for path in files if path not in sheets and not _is_paperwork(path)}
     listed = {name: sample for sheet in sheets for name, sample in _read_sheet(sheet, encoding).items()}
-    samples = listed or {name: (_sample_of(name), False) for name in counts}
+    samples = listed or {name: (name.partition(".")[0], False) for name in counts}
     wanted = {name: sample for name, (sample, _) in sorted(samples.items()) if patient_of(sample) in patients}
     if any(times > 1 and name in samples for name, times in Counter(path.name for path in files).items()):
         raise InputError("--expression: several files have the same name. Name each by its sample, or keep one.")
@@ -53,18 +50,16 @@ def read_star_counts(
     rows, depth = [], {}
     for name, sample in tumour.items():
         path = counts.get(name) or counts[f"{name}.gz"]
-        own, values, depth[sample] = _read_file(path, "tpm_unstranded" if tpm else "unstranded", encoding)
-        genes = genes or own
-        if own != genes:
+        in_file, values, depth[sample] = _read_file(path, "tpm_unstranded" if tpm else "unstranded", encoding)
+        genes = genes or in_file
+        if in_file != genes:
             raise InputError(
                 f"{name} lists other genes than {next(iter(tumour))}. Download both again, from one release."
             )
         rows.append(values)
     ids, symbols = zip(*genes, strict=True)
     frame = pd.DataFrame(np.array(rows), list(tumour.values()), naming.name(ids, file="--expression", symbols=symbols))
-    frame.attrs["normal"] = [sample for name, sample in wanted.items() if name not in tumour]
-    frame.attrs["depth"] = depth
-    return frame
+    return Samples(frame, [sample for name, sample in wanted.items() if name not in tumour], depth)
 
 
 def is_one_sample(path: Path) -> bool:
@@ -80,8 +75,8 @@ def is_one_sample(path: Path) -> bool:
 def sheet_files(path: Path, *, encoding: str = UTF8) -> dict[str, str]:
     """The names of the STAR-Counts files in a sample sheet, by their ids at the GDC."""
     sheet = open_sheet(path, keys=("file_name",), encoding=encoding)
-    if (file_id := sheet.column("file_id")) is None or (name := sheet.column("file_name")) is None:
-        raise InputError(f"{path.name}: it needs 'File ID' and 'File Name'. Download it from the GDC again.")
+    problem = f"{path.name}: it needs 'File ID' and 'File Name'. Download it from the GDC again."
+    file_id, name = sheet.required("file_id", "file_name", problem=problem)
     return {row.cells[file_id]: row.cells[name] for row in sheet.rows if STAR_COUNTS in row.cells[name]}
 
 
@@ -89,37 +84,32 @@ def _is_paperwork(path: Path) -> bool:
     return path.name.casefold().startswith(("manifest", "gdc_manifest", "annotations", "readme"))
 
 
-def _sample_of(file: str) -> str:
-    return file.partition(".")[0]
-
-
 def _read_sheet(path: Path, encoding: str) -> dict[str, tuple[str, bool]]:
     """Each file's sample, and whether that is normal tissue. Only TCGA's sample ids name the patient."""
     sheet = open_sheet(path, keys=("file_name",), encoding=encoding)
-    file, case, sample = (sheet.column(name) for name in ("file_name", "case_id", "sample_id"))
-    if file is None or case is None or sample is None:
-        raise InputError(
-            f"{path.name}: it needs 'File Name', 'Case ID' and 'Sample ID'. Download it from the GDC again."
-        )
-    tissues = [at for name in TISSUE_COLUMNS if (at := sheet.column(name)) is not None]
-    rows, found = [row for row in sheet.rows if not row.cells[file].lower().endswith(".svs")], {}
+    problem = f"{path.name}: it needs 'File Name', 'Case ID' and 'Sample ID'. Download it from the GDC again."
+    file, case, sample = sheet.required("file_name", "case_id", "sample_id", problem=problem)
+    tissues = [sheet.column(name) for name in TISSUE_COLUMNS]
+    rows, samples = [row for row in sheet.rows if not row.cells[file].lower().endswith(".svs")], {}
     # A cart may hold any other kind of data too.
     for row in [row for row in rows if STAR_COUNTS in row.cells[file]] or rows:
         # A file made from pooled samples lists them all.
-        patient, own = (row.cells[at].partition(",")[0] for at in (case, sample))
-        found[row.cells[file]] = own if site_of(own) else patient, any(is_normal(row.cells[at]) for at in tissues)
-    return found
+        patient, barcode = (row.cells[at].partition(",")[0] for at in (case, sample))
+        samples[row.cells[file]] = (
+            barcode if site_of(barcode) else patient,
+            any(is_normal(row.cell(at)) for at in tissues),
+        )
+    return samples
 
 
 def _read_file(path: Path, column: str, encoding: str) -> tuple[list[tuple[str, str]], np.ndarray, float]:
     """The genes, that column, and the sum of the counts."""
     sheet = open_sheet(path, keys=("gene_id",), encoding=encoding)
-    gene, symbol, value = (sheet.column(name) for name in ("gene_id", "gene_name", column))
-    if gene is None or symbol is None or value is None:
-        raise InputError(
-            f"{path.name}: this is no STAR-Counts file, which has 'gene_name' and '{column}'. Move it out of that "
-            "folder. For one matrix, give --expression the file itself."
-        )
+    problem = (
+        f"{path.name}: this is no STAR-Counts file, which has 'gene_name' and '{column}'. Move it out of that "
+        "folder. For one matrix, give --expression the file itself."
+    )
+    gene, symbol, value = sheet.required("gene_id", "gene_name", column, problem=problem)
     rows = sorted(
         (row for row in sheet.rows if not NO_GENE.fullmatch(row.cells[gene])), key=lambda row: row.cells[gene]
     )

@@ -215,8 +215,8 @@ CODES_BY_CANCER = {
     "UVM": "5H RZ V3 V4 VD WC YV YZ",
 }
 HOSPITALS, CANCERS = (
-    {code: name for name, codes in own.items() for code in codes.split()}
-    for own in (CODES_BY_HOSPITAL, CODES_BY_CANCER)
+    {code: name for name, codes in listing.items() for code in codes.split()}
+    for listing in (CODES_BY_HOSPITAL, CODES_BY_CANCER)
 )
 
 

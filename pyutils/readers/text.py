@@ -53,8 +53,8 @@ def _check_limits(name: str, file: IO[bytes]) -> None:
     marks = f"\n\r{DELIMITERS}".encode()
     size, totals, line_bytes, in_line = 0, np.zeros(len(marks), int), 0, np.zeros(len(DELIMITERS), int)
     while block := file.read(1 << 18):
-        found = np.frombuffer(block, np.uint8) == np.frombuffer(marks, np.uint8)[:, None]
-        counts = np.array([np.count_nonzero(row) for row in found])
+        is_mark = np.frombuffer(block, np.uint8) == np.frombuffer(marks, np.uint8)[:, None]
+        counts = np.array([np.count_nonzero(row) for row in is_mark])
         size, totals = size + len(block), totals + counts
         # Only a line that spans whole blocks can be past a limit.
         line_bytes, in_line = (0, 0 * in_line) if counts[:2].any() else (line_bytes + len(block), in_line + counts[2:])

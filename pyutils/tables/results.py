@@ -3,12 +3,13 @@
 import re
 from dataclasses import dataclass, field
 from pathlib import Path
-from typing import Annotated, Any, Literal, TypedDict
+from typing import Annotated, Literal, TypedDict
 
 import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
+from pyutils.tables.features import Recipe
 from pyutils.tables.parquet import Kind, Provenance, Table
 from pyutils.task.files import written_whole
 
@@ -94,7 +95,8 @@ class SavedTarget:
 
     target: str
     genes: list[str] | None
-    classes: list[str] | None
+    classes: list[str] | None = None
+    kind: str | None = None
 
 
 @dataclass(frozen=True)
@@ -154,12 +156,6 @@ class PatientNumbers:
 
 
 @dataclass(frozen=True)
-class PatientCells:
-    patient_id: str
-    values: list[str | None]
-
-
-@dataclass(frozen=True)
 class PatientEmbedding:
     patient_id: str
     fold: int | None  # for which it was learned
@@ -201,7 +197,6 @@ COVARIATES = Table("covariates", Covariate)
 RNA_QUALITY = Table("rna_quality", RnaQuality)
 EXCLUSIONS = Table("exclusions", Exclusion)
 MATRIX = Table("matrix", PatientNumbers)
-CLINICAL = Table("clinical", PatientCells)
 REPRESENTATION = Table("representation", PatientEmbedding)
 CHART_CONCEPTS = Table("chart_concepts", ChartConcept)
 TYPE_MEANS = Table("type_means", TypeMean)
@@ -252,7 +247,7 @@ class RepresentationStamp(TypedDict, total=False):
 
     features: str
     pooling: str
-    recipe: Any  # as the feature files have it
+    recipe: Recipe
     seed: int
     simulated: bool
     skipped: str  # why it has no rows

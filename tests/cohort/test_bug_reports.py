@@ -5,6 +5,7 @@ import json
 import re
 import shutil
 from collections import Counter
+from dataclasses import replace
 
 import numpy as np
 import pandas as pd
@@ -27,8 +28,9 @@ from pyutils.slides.detected import measure_detections
 from pyutils.slides.grid import read_grid
 from pyutils.slides.settings import Tiling
 from pyutils.slides.tiling import tile_slides
-from pyutils.tables.features import STEPS, SlideFeatures
+from pyutils.tables.features import SlideFeatures
 from pyutils.tables.names import DETECTED
+from pyutils.tables.results import ListedSlide
 from pyutils.task.batch import StagedSlide
 from pyutils.task.errors import InputError
 from pyutils.tissues.inputs import TypeExamples
@@ -312,7 +314,7 @@ def tiled(cases, tmp_path):
             out=tmp_path,
             threads=1,
         )
-        return row, read_grid(tmp_path / "grids/s.parquet")[0].corners if row["status"] == "ok" else None
+        return row, read_grid(tmp_path / "grids/s.parquet")[0].corners if row.status == "ok" else None
 
     return tile
 
@@ -329,18 +331,18 @@ def test_red_marker_on_glass_is_no_tissue(tiled):
 
 
 def test_an_immunostain_is_left_out_with_its_row_and_is_no_failure(tiled, cases, tmp_path):
-    steps = [tiled(f"ihc_among_he/slides/P01_{name}.tif")[0] | {"slide_id": name} for name in ("HE", "KI67")]
-    stained, brown = status = slide_status([{"slide_id": "HE"}, {"slide_id": "KI67"}], STEPS.table(steps).to_pylist())
-    assert (stained["status"], stained["warning"], brown["left_out"], brown["n_tiles"]) == ("ok", None, True, 0)
-    assert "does not look like H&E. --other_stains" in brown["reason"]
-    assert [row.id for row in left_out_by_steps(STEPS.table(steps).to_pandas())] == ["KI67"]
+    steps = [replace(tiled(f"ihc_among_he/slides/P01_{name}.tif")[0], slide_id=name) for name in ("HE", "KI67")]
+    stained, brown = status = slide_status([ListedSlide("HE", "P01"), ListedSlide("KI67", "P01")], steps)
+    assert (stained.status, stained.warning, brown.left_out, brown.n_tiles) == ("ok", None, True, 0)
+    assert "does not look like H&E. --other_stains" in brown.reason
+    assert [row.id for row in left_out_by_steps(steps)] == ["KI67"]
     assert (over_limit(status, max_failed=0), over_limit([brown], max_failed=1)[0][:8]) == ([], "No slide")
     kept, corners = tiled("ihc_among_he/slides/P01_KI67.tif", other_stains=True)
-    assert (len(corners), kept["warning"]) == (30, "Much of it is brown, so it does not look like H&E.")
+    assert (len(corners), kept.warning) == (30, "Much of it is brown, so it does not look like H&E.")
     assert "other_stains" not in read_grid(tmp_path / "grids/s.parquet")[1]["recipe"]
 
 
 def test_a_gzipped_mask_and_a_pyramid_that_imagej_tagged_are_read_and_a_czi_has_its_remedy(tiled):
     assert len(tiled("mask_gzipped_geojson/s1.tif", "mask_gzipped_geojson/s1.geojson.gz")[1]) == 6
-    assert tiled("pyramid_with_imagej_tag/slide.tiff")[0]["status"] == "ok"
-    assert "only some kinds of CZI" in tiled("czi_single_plane/s1.czi")[0]["reason"]
+    assert tiled("pyramid_with_imagej_tag/slide.tiff")[0].status == "ok"
+    assert "only some kinds of CZI" in tiled("czi_single_plane/s1.czi")[0].reason

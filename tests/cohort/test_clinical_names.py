@@ -11,6 +11,7 @@ from pyutils.cohort.inputs import read_inputs
 from pyutils.cohort.options import TargetOptions
 from pyutils.readers.clinical_names import AGE, GRADE, HISTOLOGY, STAGE, columns_for, meanings
 from pyutils.readers.records import read_records
+from pyutils.tables.results import SavedTarget
 from pyutils.task.errors import InputError
 
 
@@ -97,13 +98,15 @@ def test_one_cell_does_not_take_age_from_everyone(read, public_data, write):
 def test_one_indeterminate_patient_leaves_two_classes_here_and_under_a_saved_model(write):
     rows = [("Positive", 1)] * 8 + [("Negative", 0)] * 6 + [("Indeterminate", "Indeterminate")]
     records = read_records(write("c.csv", pd.DataFrame(rows, columns=["ER", "PR"]).to_csv(index_label="patient_id")))
-    models = [{"target": "ER", "classes": ["negative", "positive"]}, {"target": "PR", "classes": None}]
+    models = [SavedTarget("ER", None, ["negative", "positive"]), SavedTarget("PR", None)]
     for found in (read_columns(records, ["ER=Positive"]), saved_columns(records, models)):
         assert all(own.value_counts().to_dict() == {1: 8, 0: 6} for own in found.values.values())
         assert [row.id for row in found.exclusions] == ["14"] * len(found.values)
     with pytest.raises(InputError, match="Code it the same way"):
-        saved_columns(records, [{"target": "ER", "classes": ["neg", "pos"]}])
-    assert "needs 't' and 'e' in c.csv" in saved_columns(records, [{"target": "t:e", "kind": "survival"}]).warnings[0]
+        saved_columns(records, [SavedTarget("ER", None, ["neg", "pos"])])
+    assert (
+        "needs 't' and 'e' in c.csv" in saved_columns(records, [SavedTarget("t:e", None, kind="survival")]).warnings[0]
+    )
 
 
 def test_a_second_cohort_is_scored_under_other_names_and_with_an_unknown_class(public_data, monkeypatch, capsys):

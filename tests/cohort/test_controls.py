@@ -2,20 +2,22 @@ import pandas as pd
 
 from pyutils.cohort.controls import BUILT_IN, COLUMNS, control_table, patient_controls
 from pyutils.cohort.patients import without_controls
+from pyutils.tables.results import Measurement
 
 
 def test_slides_are_averaged_the_users_composition_joins_the_built_in_and_no_control_is_imputed():
-    patients = pd.DataFrame({"patient_id": ["a", "b"], "included": True, "site": ["x", "y"]})
     given = [
         ("a", slide, "composition", "mine", "tumour", value) for slide, value in (("1", 0.2), ("2", 0.4), ("failed", 9))
     ]
     measured = [
-        (slide, name, 1.0) for slide in "123" for name in ("composition_fat", "cells_n", f"technical_scanner={slide}")
+        Measurement(slide, name, 1.0)
+        for slide in "123"
+        for name in ("composition_fat", "cells_n", f"technical_scanner={slide}")
     ]
     controls = patient_controls(
-        patients,
-        given=pd.DataFrame(given, columns=COLUMNS),
-        measured=pd.DataFrame(measured, columns=["slide_id", "name", "value"]),
+        {"a": "x", "b": "y"},
+        pd.DataFrame(given, columns=COLUMNS),
+        measured,
         usable={"1": "a", "2": "a", "3": "b"},
     )
     values = controls.set_index(["patient_id", "name"])["value"].round(6)
@@ -25,10 +27,8 @@ def test_slides_are_averaged_the_users_composition_joins_the_built_in_and_no_con
 
 
 def test_sites_take_one_row_for_each_patient_and_read_back_as_indicators():
-    patients = pd.DataFrame({"patient_id": [f"p{at}" for at in range(8814)], "included": True})
-    patients["site"] = [f"s{at % 630}" for at in range(8814)]
-    nothing = {"given": pd.DataFrame(columns=COLUMNS), "measured": pd.DataFrame(columns=["slide_id", "name", "value"])}
-    rows = patient_controls(patients, usable={}, **nothing)
+    sites = {f"p{at}": f"s{at % 630}" for at in range(8814)}
+    rows = patient_controls(sites, pd.DataFrame(columns=COLUMNS), [], usable={})
     assert len(rows) == 8814
-    expected = pd.get_dummies(patients.set_index("patient_id")["site"], prefix="site", prefix_sep="=", dtype=float)
+    expected = pd.get_dummies(pd.Series(sites), prefix="site", prefix_sep="=", dtype=float)
     assert control_table(rows).equals(expected.sort_index())

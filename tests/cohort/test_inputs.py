@@ -91,7 +91,7 @@ def test_named_genes_are_targets_too_and_an_absent_one_is_named(read):
 def test_the_slides_of_patients_with_no_target_can_be_left_out(read):
     assert len(read(patients=10).rows) == 24
     inputs = read(patients=10, wanted={"only_with_targets": True})
-    assert (len(inputs.rows), {row.patient_id for row, _ in inputs.left_out}) == (20, {"p10", "p11"})
+    assert (len(inputs.rows), {slide.patient_id for slide in inputs.left_out}) == (20, {"p10", "p11"})
 
 
 def test_covariates_are_matched_by_slide_file_and_assigned_by_prefix_or_mapping(read):

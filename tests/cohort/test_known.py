@@ -67,7 +67,10 @@ def test_the_positive_class_is_the_rarer_or_the_named_one(read):
 def test_a_subgroup_keeps_its_patients_and_says_why_the_others_slides_are_left_out(read):
     inputs = read(subgroup=["MSI=mss", "tumor grade=2|3.0"])
     assert list(inputs.sites) == list(CLINICAL.query("MSI == 'MSS' and `Tumor Grade` > 1").index)
-    assert ({why for _, why in inputs.left_out}, len(inputs.rows) + len(inputs.left_out)) == ({"not in --subgroup"}, 40)
+    assert ({slide.left_out for slide in inputs.left_out}, len(inputs.rows) + len(inputs.left_out)) == (
+        {"not in --subgroup"},
+        40,
+    )
     assert "no patient's 'MSI' is low" in read(subgroup=["MSI=low"]).problems[0]
 
 

@@ -1,22 +1,27 @@
 import pandas as pd
 
 from pyutils.cohort.checked import Inputs
+from pyutils.cohort.options import CohortJob
 from pyutils.cohort.patients import match_patients, without_features
+from pyutils.tables.features import Step
+from pyutils.tables.results import SlideStatus
 
-STATUS = pd.DataFrame(
-    [("1", "a", "ok"), ("2", "a", "failed"), ("3", "b", "failed"), ("4", "c", "ok"), ("5", "f", "ok")],
-    columns=["slide_id", "patient_id", "status"],
-).assign(site="x")
+STATUS = [
+    SlideStatus(slide_id=slide, patient_id=patient, status=status, site="x")
+    for slide, patient, status in zip("12345", "aabcf", ("ok", "failed", "failed", "ok", "ok"), strict=True)
+]
 
 
 def test_every_patient_of_every_input_has_a_row_and_only_the_included_have_a_fold():
     inputs = Inputs(
         sites=dict.fromkeys("abcf"),
         expression=pd.DataFrame(index=list("abdf")),
-        clinical=pd.DataFrame(index=list("ea")),
+        with_clinical=list("ea"),
         gene_sets={"s": ["G"]},
     )
-    patients = match_patients(inputs, STATUS, needs_target=True, folds=2, seed=0).set_index("patient_id")
+    patients = pd.DataFrame(match_patients(inputs, STATUS, CohortJob(needs_target=True, folds=2, seed=0))).set_index(
+        "patient_id"
+    )
     assert patients["reason"].dropna().to_dict() == {
         "b": "every slide failed",
         "c": "no tumour expression",
@@ -28,5 +33,6 @@ def test_every_patient_of_every_input_has_a_row_and_only_the_included_have_a_fol
 
 
 def test_a_patient_whom_one_encoder_lacks_is_recorded():
-    steps = pd.DataFrame({"slide_id": ["1", "5", "2", "5"], "encoder": ["u", "u", "v", "v"], "status": "ok"})
-    assert [(row.id, row.scope) for row in without_features(["a", "f"], STATUS, steps)] == [("a", "v")]
+    steps = [Step(slide, "encode", encoder) for slide, encoder in zip("1525", "uuvv", strict=True)]
+    usable = {row.slide_id: row.patient_id for row in STATUS if row.status == "ok"}
+    assert [(row.id, row.scope) for row in without_features(["a", "f"], usable, steps)] == [("a", "v")]

@@ -69,7 +69,7 @@ def test_fractional_counts_are_counts_so_that_no_programme_follows_depth(cases):
 )
 def test_a_clinical_layout_gives_every_patients_survival(cases, case, endpoints):
     inputs, atlas = read(cases / case)
-    assert (inputs.problems, set(inputs.clinical.index)) == ([], set(inputs.sites))
+    assert (inputs.problems, set(inputs.with_clinical)) == ([], set(inputs.sites))
     assert (
         atlas.follow_up.groupby("endpoint")["event"].agg(["size", "sum"]).to_numpy().tolist() == [[24, 8]] * endpoints
     )
@@ -80,7 +80,7 @@ def test_follow_up_is_no_trait_and_a_recurrence_gives_no_stage(cases):
     assert not [name for name in read(cases / "cdr_follow_up_columns")[1].traits["clinical"] if "days_to" in name]
     rows = pd.read_csv(cases / "gdc_clinical_2025/clinical.tsv", sep="\t", dtype=str, index_col="cases.submitter_id")
     primary = rows[rows["diagnoses.diagnosis_is_primary_disease"] == "true"].groupby(level=0).first()
-    clinical = read(cases / "gdc_clinical_2025")[0].clinical
+    clinical = read(cases / "gdc_clinical_2025")[0].records.cells
     for name in ("diagnoses.ajcc_pathologic_stage", "diagnoses.age_at_diagnosis"):
         assert clinical[name].to_dict() == primary[name].to_dict()
 

@@ -21,7 +21,7 @@ EXPECTED = pd.DataFrame([[1.5, np.nan], [-3.0, 4.25]], ["01", "02"], ["ESR1", "P
     ],
 )
 def test_layouts_and_spellings_give_the_same_matrix(write, text):
-    pd.testing.assert_frame_equal(read_expression(write("e.txt", text), patients={"01", "02"}), EXPECTED)
+    pd.testing.assert_frame_equal(read_expression(write("e.txt", text), patients={"01", "02"}).expression, EXPECTED)
 
 
 @pytest.mark.parametrize(
@@ -44,16 +44,16 @@ def test_what_cannot_be_read_with_certainty_is_refused(write, text, message):
 def test_cbioportals_own_file_matches_pandas(public_data):
     path = public_data / "tables" / "cbioportal_study_es_0" / "data_expression_median.txt"
     expected = pd.read_csv(path, sep="\t", index_col=0).drop(columns="Entrez_Gene_Id").T
-    np.testing.assert_allclose(read_expression(path, patients={"TCGA-A1-A0SD"}), expected)
+    np.testing.assert_allclose(read_expression(path, patients={"TCGA-A1-A0SD"}).expression, expected)
 
 
 def test_samples_that_the_table_calls_normal_are_set_aside(write):
     text = "patient_id,sample_id,sample_type,ESR1\np,p-T,Primary Tumor,1\np,p-N,Solid Tissue Normal,9\n"
     table = read_expression(write("e.csv", text), patients={"p"})
-    assert (table["ESR1"].to_dict(), table.attrs["normal"]) == ({"p": 1}, ["p"])
+    assert (table.expression["ESR1"].to_dict(), table.normal) == ({"p": 1}, ["p"])
 
 
 def test_a_column_of_remarks_is_passed_over_with_a_warning(write):
     naming, text = GeneNames(), "id,A,remarks\na,1,ok\nb,2,again\nc,3,ok\n"
-    assert list(read_expression(write("e.csv", text), patients={"a"}, naming=naming)) == ["A"]
+    assert list(read_expression(write("e.csv", text), patients={"a"}, naming=naming).expression) == ["A"]
     assert "passed over: remarks" in naming.warnings[0]

@@ -20,7 +20,7 @@ ESR1, PGR = "ENSG00000091831", "ENSG00000082175"
 def test_genes_get_their_symbols_from_the_file_or_the_map(write, text):
     mapping = read_gene_map(write("map.tsv", f"id\tgene\tchrom\n{ESR1}.20\tESR1\t6\n{PGR}.14\tPGR\t11\n"))
     table = read_expression(write("e.txt", text), patients={"a", "b"}, naming=GeneNames(mapping))
-    assert table.to_dict("list") == {"ESR1": [1, 2], "PGR": [3, 4]}
+    assert table.expression.to_dict("list") == {"ESR1": [1, 2], "PGR": [3, 4]}
 
 
 def test_gene_sets_of_ensembl_ids_follow_the_table():

@@ -83,7 +83,7 @@ def test_features_whose_header_claims_millions_of_tiles_cost_only_their_slide(tm
 from pathlib import Path
 from pyutils.encoders.importing import StagedSlide, import_slides
 for row in import_slides([StagedSlide(p.stem, p, encoder="e") for p in sorted(Path().glob("?.*"))], out=Path("out")):
-    print(row.get("reason", "imported"))
+    print(row.reason or "imported")
 """
     said = [line.partition(" (")[0] for line in with_one_gigabyte(code, tmp_path).stdout.splitlines()]
     assert said == [*(f"{name}: its header claims" for name in ("a.npy", "b.h5", "c.h5")), "imported"]

@@ -49,7 +49,9 @@ def test_a_matrix_reads_the_same_in_any_dialect_and_either_way_round(tmp_path, m
     written = table.T if seed % 2 else table
     written.to_parquet(tmp_path / "t.parquet")
     for path in (saved(written, rng, tmp_path), tmp_path / "t.parquet"):
-        pd.testing.assert_frame_equal(read_expression(path, patients=set(table.index), encoding="cp1252"), table)
+        pd.testing.assert_frame_equal(
+            read_expression(path, patients=set(table.index), encoding="cp1252").expression, table
+        )
 
 
 def test_plain_numbers_never_pass_through_strings_and_keep_their_lines(tmp_path, write, monkeypatch):

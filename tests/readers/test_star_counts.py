@@ -31,8 +31,11 @@ def download(write):
 
 def test_the_sample_sheet_names_the_files_and_keeps_normal_tissue_out(download):
     table = read(download, {"TCGA-AA-0001", "C3L-1"})
-    assert table.to_dict("index") == {"TCGA-AA-0001-01A": {"ESR1": 0, "PGR": 10}, "C3L-1": {"ESR1": 2, "PGR": 10}}
-    assert table.attrs["normal"] == ["TCGA-AA-0001-11A", "C3L-1"]
+    assert table.expression.to_dict("index") == {
+        "TCGA-AA-0001-01A": {"ESR1": 0, "PGR": 10},
+        "C3L-1": {"ESR1": 2, "PGR": 10},
+    }
+    assert table.normal == ["TCGA-AA-0001-11A", "C3L-1"]
 
 
 def test_a_missing_sheet_a_missing_file_and_a_cut_file_are_named(download, write):
@@ -49,4 +52,6 @@ def test_a_missing_sheet_a_missing_file_and_a_cut_file_are_named(download, write
 def test_the_gdcs_own_file_matches_pandas(public_data, tpm, column):
     path = public_data / "tables" / "star_counts_test_set_1.final.tsv.gz"
     expected = pd.read_csv(path, sep="\t", comment="#").dropna().set_index("gene_name")
-    assert read([path], {"star_counts_test_set_1"}, tpm).iloc[0].to_dict() == pytest.approx(expected[column].to_dict())
+    assert read([path], {"star_counts_test_set_1"}, tpm).expression.iloc[0].to_dict() == pytest.approx(
+        expected[column].to_dict()
+    )
