@@ -172,7 +172,11 @@ def _text_batches(
     start = next(islice(LINE.finditer(text), line - 1, None)).start()
     while start < len(text):
         end = last.end() if (last := LINE.match(text, start + BATCH_CHARACTERS)) else len(text)
-        yield from pyarrow.csv.read_csv(pa.py_buffer(text[start:end].encode()), **options).to_batches()
+        lines = text[start:end].encode()
+        table = pyarrow.csv.read_csv(pa.py_buffer(lines), **options)
+        if b'"' in lines and len(table) != len(lines.splitlines()):
+            raise pa.ArrowInvalid("a quoted cell spans several lines")
+        yield from table.to_batches()
         start = end
 
 

@@ -57,3 +57,9 @@ def test_a_column_of_remarks_is_passed_over_with_a_warning(write):
     naming, text = GeneNames(), "id,A,remarks\na,1,ok\nb,2,again\nc,3,ok\n"
     assert list(read_expression(write("e.csv", text), patients={"a"}, naming=naming).expression) == ["A"]
     assert "passed over: remarks" in naming.warnings[0]
+
+
+def test_two_stray_quotation_marks_do_not_swallow_the_genes_between_them(write):
+    rows = [f"""G{at},{'"' * (at in (50, 55))}a gene,1,2\n""" for at in range(60)]
+    with pytest.raises(InputError, match="line 52: a quoted cell swallows"):
+        read_expression(write("e.csv", "gene,description,a,b\n" + "".join(rows)), patients={"a", "b"})
