@@ -4,23 +4,28 @@ import re
 from collections import Counter
 from collections.abc import Collection, Sequence
 from contextlib import suppress
+from itertools import chain, islice
 from pathlib import Path
 
 import numpy as np
 import pandas as pd
+import pyarrow as pa
+import pyarrow.compute as pc
 
 from pyutils.readers.barcodes import patient_of, site_of
-from pyutils.readers.delimited import open_sheet
+from pyutils.readers.delimited import Sheet, open_sheet
 from pyutils.readers.expression import Samples
 from pyutils.readers.gene_names import GeneNames
 from pyutils.readers.matrix import NO_GENE
-from pyutils.readers.numbers import read_column
+from pyutils.readers.numbers import check_points, read_column
 from pyutils.readers.packed import DAMAGED, open_unpacked
 from pyutils.readers.records import TISSUE_COLUMNS, is_normal
 from pyutils.readers.text import UTF8
 from pyutils.task.errors import InputError, examples
 
 STAR_COUNTS = "star_gene_counts"
+# A gene's id and symbol, when neither needs trimming or a closer look.
+PLAIN_GENE, PLAIN_SYMBOL = r"^ENS[\w.]+$", r"^[!#-~]*$"
 SHEET_REMEDY = "Put the GDC's sample sheet (gdc_sample_sheet….tsv) in that folder, or name each file by its sample."
 
 
@@ -46,18 +51,17 @@ def read_star_counts(
             f"{examples(sorted(s for s, _ in samples.values()))}, "
             f"and the patients are {examples(sorted(patients))}. {SHEET_REMEDY}"
         )
-    genes: list[tuple[str, str]] = []
-    rows, depth = [], {}
+    rows, depth, first = [], {}, None
     for name, sample in tumour.items():
         path = counts.get(name) or counts[f"{name}.gz"]
-        in_file, values, depth[sample] = _read_file(path, "tpm_unstranded" if tpm else "unstranded", encoding)
-        genes = genes or in_file
-        if in_file != genes:
+        genes, values, depth[sample] = _read_file(path, "tpm_unstranded" if tpm else "unstranded", encoding)
+        first = genes if first is None else first
+        if not genes.equals(first):
             raise InputError(
                 f"{name} lists other genes than {next(iter(tumour))}. Download both again, from one release."
             )
         rows.append(values)
-    ids, symbols = zip(*genes, strict=True)
+    ids, symbols = genes["id"].to_pylist(), genes["symbol"].to_pylist()
     frame = pd.DataFrame(np.array(rows), list(tumour.values()), naming.name(ids, file="--expression", symbols=symbols))
     return Samples(frame, [sample for name, sample in wanted.items() if name not in tumour], depth)
 
@@ -102,24 +106,48 @@ def _read_sheet(path: Path, encoding: str) -> dict[str, tuple[str, bool]]:
     return samples
 
 
-def _read_file(path: Path, column: str, encoding: str) -> tuple[list[tuple[str, str]], np.ndarray, float]:
-    """The genes, that column, and the sum of the counts."""
+def _read_file(path: Path, column: str, encoding: str) -> tuple[pa.Table, np.ndarray, float]:
+    """The genes' `id` and `symbol` in the order of the ids, that column, and the sum of the counts."""
     sheet = open_sheet(path, keys=("gene_id",), encoding=encoding)
     problem = (
         f"{path.name}: this is no STAR-Counts file, which has 'gene_name' and '{column}'. Move it out of that "
         "folder. For one matrix, give --expression the file itself."
     )
     gene, symbol, value = sheet.required("gene_id", "gene_name", column, problem=problem)
-    rows = sorted(
-        (row for row in sheet.rows if not NO_GENE.fullmatch(row.cells[gene])), key=lambda row: row.cells[gene]
-    )
-    lines, counts = [row.line for row in rows], sheet.column("unstranded")
+    counts = sheet.column("unstranded")
+    rows = (row for row in sheet.rows if not NO_GENE.fullmatch(row.cells[gene]))
+    top = list(islice(rows, 1))
+    if top and gene == 0 and counts is not None and (plain := _read_plain(sheet, top[0].line, symbol, value, counts)):
+        return plain
+    ordered = sorted(chain(top, rows), key=lambda row: row.cells[gene])
+    lines = [row.line for row in ordered]
     numbers = {
-        at: read_column([row.cells[at] for row in rows], lines=lines, column=sheet.header[at], file=path.name)
+        at: read_column([row.cells[at] for row in ordered], lines=lines, column=sheet.header[at], file=path.name)
         for at in {value, counts}
         if at is not None
     }
     if counts is not None and (fractional := numbers[counts] % 1 > 0).any():
         raise InputError(f"{path.name}, line {lines[fractional.argmax()]}: this count is not whole. Download it again.")
     depth = np.nan if counts is None else float(np.nansum(numbers[counts]))
-    return [(row.cells[gene], row.cells[symbol]) for row in rows], numbers[value], depth
+    genes = pa.table({"id": [row.cells[gene] for row in ordered], "symbol": [row.cells[symbol] for row in ordered]})
+    return genes, numbers[value], depth
+
+
+def _read_plain(
+    sheet: Sheet, line: int, symbol: int, value: int, counts: int
+) -> tuple[pa.Table, np.ndarray, float] | None:
+    """The same with Arrow, from that `line` on. None unless all is as the GDC writes it."""
+    if not sheet.batches:
+        return None
+    with suppress(pa.ArrowException, OSError, InputError):
+        table = pa.Table.from_batches(sheet.batches(line, len(sheet.header), {value, counts}))
+        table = table.select([0, symbol, value, counts]).rename_columns(["id", "symbol", "value", "counts"])
+        table = table.sort_by("id")
+        values, reads = table["value"].to_numpy(), table["counts"].to_numpy()
+        for name, pattern in (("id", PLAIN_GENE), ("symbol", PLAIN_SYMBOL)):
+            if not pc.all(pc.match_substring_regex(table[name], pattern), skip_nulls=False).as_py():
+                return None
+        if np.isfinite(values).all() and np.isfinite(reads).all() and not (reads % 1).any():
+            check_points(values, sheet.name)
+            return table.select(["id", "symbol"]), values, float(reads.sum())
+    return None

@@ -55,3 +55,29 @@ def test_the_gdcs_own_file_matches_pandas(public_data, tpm, column):
     assert read([path], {"star_counts_test_set_1"}, tpm).expression.iloc[0].to_dict() == pytest.approx(
         expected[column].to_dict()
     )
+
+
+@pytest.mark.parametrize(
+    ("before", "after"),
+    [("", ""), ("\n", "\r\n"), ("\tG50", "\t G50 "), ("\tG50", '\t"G50"'), ("ENSG00000000050", "\nENSG00000000050")],
+)
+def test_a_file_reads_the_same_in_any_order_and_however_it_is_spaced(write, before, after):
+    lines = star_counts({f"G{at}": at for at in range(60)}).replace(before, after).splitlines(keepends=True)
+    files = [write("a.tsv", "".join(lines)), write("b.tsv", "".join(lines[:3] + lines[:2:-1]))]
+    table = read(files, {"a", "b"})
+    assert table.expression.to_dict("list") == {f"G{at}": [at, at] for at in range(60)}
+    assert table.depth == {"a": 1770, "b": 1770}
+
+
+@pytest.mark.parametrize(
+    ("before", "after", "message"),
+    [
+        ("coding\t50\t", "coding\t50.5\t", "line 54: this count is not whole"),
+        ("coding\t50\t", "coding\tinf\t", "line 54, column 'unstranded': 'inf' is not a finite number"),
+        ("0\tprotein", '0\t"protein', "line 54: a quoted cell swallows the rows below it"),
+    ],
+)
+def test_a_fault_far_down_a_file_has_its_line(write, before, after, message):
+    lines = star_counts({f"G{at}": at for at in range(70)}).splitlines(keepends=True)
+    with pytest.raises(InputError, match=message):
+        read([write("a.tsv", "".join(lines[:50]) + "".join(lines[50:]).replace(before, after))], {"a"})
