@@ -51,7 +51,7 @@ def mutation_targets(
     def whose(samples: Collection[str]) -> list[str]:
         return sorted({owner[sample] for sample in samples if sample in owner})
 
-    panel_of = {s: panel for s in owner if (panel := panels.of_sample.get(s) or panels.of_patient.get(owner[s]))}
+    panel_of = {sample: panel for sample, patient in owner.items() if (panel := panels.of(sample, patient))}
     values, uncovered = {}, {}
     for gene in dict.fromkeys(map(str.upper, genes)) or _commonest(calls, whose, file):
         if gene in calls.unreadable:

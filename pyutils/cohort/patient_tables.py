@@ -28,7 +28,7 @@ def patient_records(
     tissues = records.cells[[name for name in records.cells if column_key(name) in TISSUE_COLUMNS]]
     normal = tissues.map(lambda cell: is_normal(cell or "")).any(axis=1).to_numpy()
     samples, excluded = tumour_samples(records.cells[~normal], scope=scope, normal=records.cells.index[normal])
-    cells = samples.rename(index=patient_of)
+    cells = unmerged = samples.rename(index=patient_of)
     if not cells.index.is_unique:
         groups = cells.groupby(level=0)
         conflict = groups.nunique() > 1
@@ -41,7 +41,7 @@ def patient_records(
         ]
     check_ids(path.name, cells.index, patients)
     lines = {patient_of(sample): records.lines[sample] for sample in samples.index}
-    return replace(records, cells=cells, lines=lines), excluded
+    return replace(records, cells=cells, lines=lines, unmerged=unmerged), excluded
 
 
 def _primary_diagnoses(records: Records) -> Records:

@@ -17,7 +17,7 @@ from pyutils.cohort.traits import trait_columns
 from pyutils.readers.delimited import column_key
 from pyutils.readers.mutations import read_maf_files, read_mutations
 from pyutils.readers.panels import read_panels
-from pyutils.readers.records import SAMPLE_COLUMNS, Records
+from pyutils.readers.records import Records
 from pyutils.tables.names import MUTATION, MUTATION_CLASSES, NO_TARGET
 from pyutils.tables.results import Exclusion, Programme, SavedTarget
 from pyutils.task.errors import InputError, examples
@@ -65,9 +65,8 @@ def add_mutations(inputs: Inputs, path: Path, genes: Sequence[str], saved: list[
 
 
 def mutated(inputs: Inputs, path: Path, genes: Sequence[str]) -> Mutations:
-    owners = inputs.slides
-    if (records := inputs.records) and (named := records.find(SAMPLE_COLUMNS)):
-        owners |= {sample: patient for patient, sample in records.cells[named[0]].dropna().items()}
+    records = inputs.records
+    owners = inputs.slides | (records.samples()["patient_id"].to_dict() if records else {})
     if inputs.mafs:
         calls, file = read_maf_files(inputs.mafs, encoding=inputs.encoding), "--mutations"
     else:

@@ -55,6 +55,7 @@ class Records:
     lines: dict[str, int]
     decimal_commas: bool  # in any column, which casts doubt on another's points
     repeated: Sequence[str] = ()  # names that several columns have. None of those is in `cells`
+    unmerged: pd.DataFrame | None = None  # where `cells` joins each patient's rows: those rows, by patient
 
     @cached_property
     def named(self) -> dict[str, str]:
@@ -64,6 +65,13 @@ class Records:
     def find(self, names: Iterable[str]) -> list[str]:
         """Those of these columns that it has, in any letter case or spacing."""
         return [self.named[key] for key in map(column_key, names) if key in self.named]
+
+    def samples(self) -> pd.DataFrame:
+        """The rows by their sample's id, with the `patient_id`. An id that two patients have is neither's."""
+        if self.unmerged is None or not (names := replace(self, cells=self.unmerged).find(SAMPLE_COLUMNS)):
+            return self.cells.iloc[:0].assign(patient_id="")
+        rows = self.unmerged.assign(patient_id=self.unmerged.index).dropna(subset=names[0]).set_index(names[0])
+        return rows[rows["patient_id"].groupby(level=0).transform("nunique") == 1]
 
     def rejoined(self, names: Iterable[str]) -> list[str]:
         """Names that were separated at commas, without those in a column's own name."""

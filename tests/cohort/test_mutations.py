@@ -1,6 +1,8 @@
 import pytest
 
+from pyutils.cohort.inputs import read_inputs
 from pyutils.cohort.mutations import mutation_targets
+from pyutils.cohort.options import TargetOptions
 from pyutils.readers.mutations import read_mutations
 from pyutils.task.errors import InputError
 
@@ -67,3 +69,32 @@ def test_unnamed_genes_are_those_mutated_in_ten_patients(targets):
 def test_a_file_that_cannot_say_who_is_mutated_is_refused(targets, text, message):
     with pytest.raises(InputError, match=message):
         targets(text)
+
+
+@pytest.fixture
+def by_sample_ids(write):
+    def read(clinical, variants):
+        files = {
+            "input": write("s.csv", "slide_id,patient_id,slide\n" + "".join(f"s{n},p{n},s{n}.svs\n" for n in range(4))),
+            "clinical": write("c.csv", "PATIENT_ID,SAMPLE_ID,SAMPLE_TYPE,GENE_PANEL\n" + clinical),
+            "mutations": write("m.maf", HEADER + "".join(f"{pair}\tMissense_Mutation\t\n" for pair in variants)),
+        }
+        inputs = read_inputs(files, wanted=TargetOptions(mutated_genes=["TP53"]))
+        return inputs.columns["TP53 mutation"].dropna().to_dict()
+
+    return read
+
+
+def test_each_of_a_patients_tumour_samples_is_matched_by_the_clinical_table(by_sample_ids):
+    clinical = "p0,a,Primary,\np0,b,Metastasis,\np1,c,Primary,\np2,d,Primary,\np2,e,Primary,\np2,n,Normal,\n"
+    variants = ["KRAS\ta", "TP53\tb", "TP53\tc", "KRAS\td", "TP53\tn"]
+    assert by_sample_ids(clinical, variants) == {"p0": 1, "p1": 1, "p2": 0}
+
+
+def test_each_of_those_samples_keeps_its_own_panel(by_sample_ids):
+    clinical = "p0,a,,small\np0,b,,large\np1,c,,large\np2,d,,small\np2,e,,large\n"
+    assert by_sample_ids(clinical, ["KRAS\ta", "TP53\tc", "KRAS\te"]) == {"p1": 1, "p2": 0}
+
+
+def test_a_sample_id_that_two_patients_have_is_neithers(by_sample_ids):
+    assert by_sample_ids("p0,a,,\np1,a,,\np2,b,,\n", ["TP53\ta", "TP53\tb"]) == {"p2": 1}
