@@ -11,7 +11,7 @@ process ENCODE {
     path 'pyutils.zip'
 
     output:
-    tuple val(meta), path('found.json'), emit: found
+    tuple val(meta), path('found.json'), emit: features
     tuple val(meta), path('summary.txt'), emit: summary
 
     script:

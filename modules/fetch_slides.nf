@@ -15,7 +15,7 @@ process FETCH_SLIDES {
     path 'pyutils.zip'
 
     output:
-    tuple val(meta), path('out'), emit: found
+    tuple val(meta), path('out'), emit: folder
 
     script:
     """

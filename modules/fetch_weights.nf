@@ -14,7 +14,7 @@ process FETCH_WEIGHTS {
 
     script:
     """
-    HF_HUB_DISABLE_PROGRESS_BARS=1 fetch_weights.py --encoder .encoder.json --out ${meta.encoder}
+    HF_HUB_DISABLE_PROGRESS_BARS=1 fetch_weights.py --encoder .encoder.json --folder ${meta.encoder}
     """
 
     stub:

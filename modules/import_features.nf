@@ -9,7 +9,7 @@ process IMPORT_FEATURES {
     path 'pyutils.zip'
 
     output:
-    tuple val(meta), path('found.json'), emit: found
+    tuple val(meta), path('found.json'), emit: features
 
     script:
     """

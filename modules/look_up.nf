@@ -9,7 +9,7 @@ process LOOK_UP {
     path 'pyutils.zip'
 
     output:
-    tuple val(meta), path('found.json'), emit: found
+    tuple val(meta), path('found.json'), emit: features
 
     script:
     """

@@ -10,7 +10,7 @@ process RECALL_SLIDES {
     path 'pyutils.zip'
 
     output:
-    tuple val(meta), path('out'), emit: found
+    tuple val(meta), path('out'), emit: folder
 
     script:
     """

@@ -12,7 +12,7 @@ process RESOLVE_ENCODER {
     script:
     """
     shopt -s dotglob
-    resolve_encoder.py --encoder encoder.json --weights weights/* ${meta.tile_mpp ? "--tile-mpp ${meta.tile_mpp}" : ''} --out resolved.json
+    resolve_encoder.py --encoder encoder.json --weights weights/* ${meta.tile_mpp ? "--tile_mpp ${meta.tile_mpp}" : ''} --out resolved.json
     """
 
     stub:

@@ -11,7 +11,7 @@ import transformers
 
 from perf.mosaic import THREADS, dinov2, real_fields, tiled, write_mosaic
 from pyutils.encoders.encoding import Encoding, encode_slides, start_engine
-from pyutils.slides.measurements import measure_slides
+from pyutils.slides.measurements import measure_slide
 from pyutils.task.batch import StagedSlide
 
 TARGET, TARGET_MEASURING = 0.95, 0.1
@@ -48,7 +48,7 @@ def main(side: int, repeats: int) -> None:
             ours.append(tiles / (time.process_time() - start))
             walls.append(tiles / (time.perf_counter() - wall))
             middle = time.process_time()
-            list(measure_slides([StagedSlide(path.stem, path)], grids=folder / "grids"))
+            measure_slide(StagedSlide(path.stem, path), folder / "grids" / f"{path.stem}.parquet")
             measuring.append((time.process_time() - middle) / (middle - start))
             plain.append([bare(model, threads=threads, batch=batch) for threads, batch in settings])
 

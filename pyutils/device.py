@@ -34,11 +34,11 @@ def gpu_problem() -> str | None:
     try:
         torch.cuda.init()
     except RuntimeError as error:
-        said = str(error).partition("\n")[0]
+        detail = str(error).partition("\n")[0]
         if (driver := driver_version()) is None:
-            return f"the task sees no NVIDIA driver ({said}). Give it a card, or leave out -profile gpu."
+            return f"the task sees no NVIDIA driver ({detail}). Give it a card, or leave out -profile gpu."
         return (
-            f"driver {driver} does not start CUDA {torch.version.cuda} ({said}). CUDA 13 needs driver 580 or newer, "
+            f"driver {driver} does not start CUDA {torch.version.cuda} ({detail}). CUDA 13 needs driver 580 or newer, "
             f"and CUDA 12 needs 525. Update the driver, or {OLDER_IMAGE}."
         )
     try:

@@ -1,6 +1,5 @@
 """Check that a machine can encode and train, with random weights and no network or data."""
 
-import time
 from collections.abc import Iterator
 from copy import deepcopy
 from dataclasses import replace
@@ -12,7 +11,7 @@ import torch
 from pyutils.device import driver_version, gpu_problem
 from pyutils.encoders.catalogue import CATALOGUE
 from pyutils.encoders.embedder import Embedder
-from pyutils.encoders.engines import CpuEngine, CudaEngine, Engine
+from pyutils.encoders.engines import CpuEngine, CudaEngine, Engine, tiles_a_second
 from pyutils.encoders.precision import resolved_precision
 from pyutils.gecko.objectives import Batch, Objective
 from pyutils.gecko.settings import Settings
@@ -41,15 +40,17 @@ def examine(*, cpu: bool = False) -> Iterator[str]:
     engine = (CpuEngine if cpu else CudaEngine)([embedder], threads=torch.get_num_threads())
     yield f"One batch in {precision}: a cosine of {_agreement(engine, reference):.4f} or more to the CPU's float32"
     yield f"One GECKO step: the loss is {_gecko_step(device):.2f}, and the weights stay finite"
-    yield f"Speed: {_tiles_a_second(engine):,.0f} tiles a second through a ViT-S/16, without reading slides"
+    engine.submit(block := engine.allocate((engine.block_tiles, 224, 224, 3)))()
+    speed = tiles_a_second(engine, block, seconds=SECONDS)
+    yield f"Speed: {speed:,.0f} tiles a second through a ViT-S/16, without reading slides"
 
 
 def _agreement(engine: Engine, reference: Embedder) -> float:
     rng, tiles = np.random.default_rng(0), engine.allocate((8, 224, 224, 3))
     tiles[:] = rng.integers(128, size=(8, 1, 1, 3)) + rng.integers(128, size=tiles.shape)
-    expected, (found,) = reference.embed(torch.tensor(tiles)), engine.submit(tiles)().embeddings
+    expected, (embeddings,) = reference.embed(torch.tensor(tiles)), engine.submit(tiles)().embeddings
     centre = expected.mean(dim=0)
-    lowest = float(torch.cosine_similarity(torch.tensor(found) - centre, expected - centre).min())
+    lowest = float(torch.cosine_similarity(torch.tensor(embeddings) - centre, expected - centre).min())
     if not lowest >= LOWEST_COSINE:
         raise InputError(
             f"Its embeddings differ from the CPU's: a cosine of {lowest:.3f}. Use --precision float32, or another node."
@@ -64,12 +65,3 @@ def _gecko_step(device: torch.device) -> float:
     if not all(weights.isfinite().all() for weights in (loss, *objective.parameters())):
         raise InputError("A GECKO step gave numbers that are not finite. Try another node.")
     return float(loss.item())
-
-
-def _tiles_a_second(engine: Engine) -> float:
-    block = engine.allocate((engine.block_tiles, 224, 224, 3))
-    engine.submit(block)()
-    start, tiles = time.perf_counter(), 0
-    while (elapsed := time.perf_counter() - start) < SECONDS:
-        tiles += sum(len(wait().embeddings[0]) for wait in [engine.submit(block) for _ in range(engine.in_flight)])
-    return tiles / elapsed

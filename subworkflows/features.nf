@@ -1,9 +1,8 @@
 include { LOOK_UP } from '../modules/look_up'
 include { ENCODE } from '../modules/encode'
-include { MEASURE } from '../modules/measure'
 include { SLIDE_STATUS } from '../modules/slide_status'
 
-// Each batch flows on its own: stored features are looked up by key, and only the rest are encoded.
+// Each batch flows on its outcome: stored features are looked up by key, and only the rest are encoded.
 workflow FEATURES {
     take:
     plan
@@ -21,15 +20,15 @@ workflow FEATURES {
         folders.staged,
         Bundle.of(workflow, 'look_up_features.py'),
     )
-    def looked_up = LOOK_UP.out.found.map { meta, json -> [meta, Staging.read(json)] }.branch { _meta, found ->
-        lacking: found.lacking
+    def looked_up = LOOK_UP.out.features.map { meta, json -> [meta, Staging.read(json)] }.branch { _meta, batch ->
+        lacking: batch.lacking
         complete: true
     }
     ENCODE(
-        looked_up.lacking.join(tiled).map { meta, found, tiling, jobs ->
-            progress.announce(found.forecast, folders.progress, log)
+        looked_up.lacking.join(tiled).map { meta, batch, tiling, jobs ->
+            progress.announce(batch.forecast, folders.progress, log)
             def names = jobs.geometries[meta.geometry].wanted.keys.keySet().sort()
-            def slides = jobs.slides[meta.batch].findAll { slide -> slide.slide_id in found.lacking }
+            def slides = jobs.slides[meta.batch].findAll { slide -> slide.slide_id in batch.lacking }
             def records = Staging.json(work, 'encoders.json', names.collect { name -> jobs.records[name] })
             [meta, tiling, wanted(meta, jobs)] + Staging.batch(work, slides) + [records, names.collect { name -> jobs.weights[name] }]
         },
@@ -39,20 +38,16 @@ workflow FEATURES {
     ENCODE.out.summary.subscribe { meta, summary -> log.info("Encoded ${meta.batch}, ${meta.geometry}: ${summary.text.trim()}") }
     // [meta: batch, geometry, required; see BatchFeatures in pyutils/store/lookup.py]
     def encoded = looked_up.lacking
-        .join(ENCODE.out.found, remainder: true)
-        .map { meta, found, json -> [meta, joined(found, json ? Staging.read(json) : lost(found.lacking))] }
+        .join(ENCODE.out.features, remainder: true)
+        .map { meta, batch, json -> [meta, joined(batch, json ? Staging.read(json) : lost(batch.lacking))] }
         .mix(looked_up.complete)
         .combine(plan)
-        .map { meta, found, jobs -> [meta + [required: jobs.geometries[meta.geometry].required], found] }
-    encoded.map { _meta, found -> found }.toList().subscribe { all -> logOrigins(all) }
+        .map { meta, batch, jobs -> [meta + [required: jobs.geometries[meta.geometry].required], batch] }
+    encoded.map { _meta, batch -> batch }.toList().subscribe { all -> logOrigins(all) }
 
-    MEASURE(
-        tiled.filter { meta, _tiling, jobs -> jobs.geometries[meta.geometry].measured }.map { meta, tiling, jobs -> [meta + jobs.options.tiling.subMap('segmenter'), tiling] + Staging.batch(work, jobs.slides[meta.batch]) },
-        Bundle.of(workflow, 'measure_slides.py'),
-    )
-    measurements = MEASURE.out.measurements.mix(opened.measured).toList()
+    measurements = opened.measured.toList()
 
-    def steps = opened.steps.mix(encoded.map { meta, found -> [meta, Staging.steps(work, found.rows)] })
+    def steps = opened.steps.mix(encoded.map { meta, batch -> [meta, Staging.steps(work, batch.rows)] })
     SLIDE_STATUS(
         opened.sound.combine(plan).map { _sound, jobs -> [jobs.status.subMap('folder'), Staging.json(work, 'job.json', jobs.status)] }.first(),
         tables,
@@ -61,15 +56,15 @@ workflow FEATURES {
         Bundle.of(workflow, 'slide_status.py'),
     )
     def checked = SLIDE_STATUS.out.status.map { table, all_steps, problems, folder -> [tables: [table, all_steps], problems: Staging.read(problems), results: [folder]] }
-    ended = checked.filter { own -> own.problems }
-    slides = checked.filter { own -> !own.problems }.map { own -> own.tables }
+    ended = checked.filter { outcome -> outcome.problems }
+    slides = checked.filter { outcome -> !outcome.problems }.map { outcome -> outcome.tables }
     status = slides.map { table, _steps -> Staging.first(work, table) }
 
-    encoded.mix(opened.fetched).combine(plan).subscribe { _meta, _found, jobs -> progress.count(jobs.pace ? jobs.pace.batches * jobs.pace.passes.size() : 0, log) }
-    def all_found = encoded.mix(opened.imported, opened.fetched)
-    features = byEncoder(all_found)
-    fruitless = all_found.filter { _meta, found -> !found.files }
-    results = checked.flatMap { own -> own.results }
+    encoded.mix(opened.fetched).combine(plan).subscribe { _meta, _batch, jobs -> progress.count(jobs.pace ? jobs.pace.batches * jobs.pace.passes.size() : 0, log) }
+    def batches = encoded.mix(opened.imported, opened.fetched)
+    features = byEncoder(batches)
+    fruitless = batches.filter { _meta, batch -> !batch.files }
+    results = checked.flatMap { outcome -> outcome.results }
 
     emit:
     features // [meta: batch, encoder; files]
@@ -85,9 +80,9 @@ def wanted(meta, jobs) {
     Staging.json(workflow.workDir, 'wanted.json', jobs.geometries[meta.geometry].wanted)
 }
 
-def joined(found, made) {
-    def files = (found.files.keySet() + made.files.keySet()).collectEntries { name -> [name, (found.files[name] ?: []) + (made.files[name] ?: [])] }
-    [files: files, rows: found.rows + made.rows, encoded: made.encoded]
+def joined(batch, made) {
+    def files = (batch.files.keySet() + made.files.keySet()).collectEntries { name -> [name, (batch.files[name] ?: []) + (made.files[name] ?: [])] }
+    [files: files, rows: batch.rows + made.rows, encoded: made.encoded]
 }
 
 // The slides of a task whose failure was ignored.
@@ -96,12 +91,12 @@ def lost(slides) {
 }
 
 def byEncoder(batches) {
-    batches.flatMap { meta, found -> found.files.collect { encoder, files -> [[batch: meta.batch, encoder: encoder], files.toSorted().collect { uri -> Locations.resolve(uri, workflow.launchDir) }] } }
+    batches.flatMap { meta, batch -> batch.files.collect { encoder, files -> [[batch: meta.batch, encoder: encoder], files.toSorted().collect { uri -> Locations.resolve(uri, workflow.launchDir) }] } }
 }
 
 def logOrigins(batches) {
-    batches.collectMany { found -> found.rows }.findAll { row -> row.file }.groupBy { row -> row.encoder }.sort().each { encoder, rows ->
-        def fresh = batches.sum { found -> found.encoded[encoder] ?: 0 }
+    batches.collectMany { batch -> batch.rows }.findAll { row -> row.file }.groupBy { row -> row.encoder }.sort().each { encoder, rows ->
+        def fresh = batches.sum { batch -> batch.encoded[encoder] ?: 0 }
         def places = rows.collect { row -> row.file.take(row.file.lastIndexOf('/') + 1) }.unique().sort()
         log.info("Features of ${encoder}: ${fresh} encoded, ${rows.size() - fresh} reused, in ${places.join(' and ')}")
     }

@@ -21,7 +21,10 @@ workflow TILING {
 
     TILE(
         batches.filter { batch -> batch.slides && !batch.fetched }.combine(plan).flatMap { batch, jobs ->
-            jobs.geometries.collect { name, geometry -> [[batch: batch.name, geometry: name]] + Staging.batch(work, batch.slides) + [Staging.json(work, 'tiling.json', geometry.tiling)] }
+            jobs.geometries.collect { name, geometry ->
+                def segmenter = geometry.finest && !options.check_only ? jobs.options.tiling.segmenter : ''
+                [[batch: batch.name, geometry: name]] + Staging.batch(work, batch.slides) + [Staging.json(work, 'tiling.json', geometry.tiling), segmenter]
+            }
         },
         !options.check_only,
         Bundle.of(workflow, 'tile_slides.py'),
@@ -37,12 +40,12 @@ workflow TILING {
         folders.staged,
         Bundle.of(workflow, 'import_features.py'),
     )
-    imported = IMPORT_FEATURES.out.found.map { meta, json -> [meta + [required: true], Staging.read(json)] }
+    imported = IMPORT_FEATURES.out.features.map { meta, json -> [meta + [required: true], Staging.read(json)] }
 
     steps = TILE.out.steps
         .combine(plan)
         .map { meta, table, jobs -> [meta + [required: jobs.geometries[meta.geometry].required], table] }
-        .mix(imported.mix(fetched).map { meta, found -> [meta, Staging.steps(work, found.rows)] })
+        .mix(imported.mix(fetched).map { meta, features -> [meta, Staging.steps(work, features.rows)] })
         .mix(plan.filter { jobs -> jobs.embedded }.combine(tables).map { _jobs, folder -> [[required: true], folder.resolve('embedded/steps.parquet')] })
     EARLY_STATUS(
         plan.map { jobs -> [jobs.status.subMap('folder'), Staging.json(work, 'job.json', jobs.status)] },
@@ -52,8 +55,8 @@ workflow TILING {
         Bundle.of(workflow, 'slide_status.py'),
     )
     def checked = EARLY_STATUS.out.status.map { table, _steps, problems, folder -> [table: table, problems: Staging.read(problems), results: [folder]] }
-    def status = checked.filter { own -> !own.problems }.map { own -> own.table }
-    ended = checked.filter { own -> own.problems || options.check_only }
+    def status = checked.filter { outcome -> !outcome.problems }.map { outcome -> outcome.table }
+    ended = checked.filter { outcome -> outcome.problems || options.check_only }
 
     // After the status, which has the scale of each slide.
     READ_DETECTIONS(
@@ -67,7 +70,11 @@ workflow TILING {
         Problems.stopOn(Staging.read(problems))
         table
     }
-    measured = detected.mix(FETCHING.out.measurements)
+    measured = TILE.out.measurements
+        .combine(plan)
+        .filter { meta, _table, jobs -> jobs.geometries[meta.geometry].measured }
+        .map { _meta, table, _jobs -> table }
+        .mix(detected, FETCHING.out.measurements)
     sound = status.mix(detected).collect().map { _all -> true }
 
     emit:
@@ -77,7 +84,7 @@ workflow TILING {
     albums
     imported // [meta: batch; see BatchFeatures in pyutils/store/lookup.py]
     steps // [meta: whether a failure there is `required` to fail the slide; table]
-    measured // each batch's measurements of the samplesheet's detections, and of fetched slides
+    measured // each batch's measurements of its slides, and of the samplesheet's detections
     sound // value: true, once few enough slides have failed and the detections are read
     ended // the status's `results` and `problems`, if the run is to end with them
 }

@@ -2,20 +2,27 @@
 
 import difflib
 import re
+from collections.abc import Sequence
 from dataclasses import replace
 from functools import partial
-from typing import Any
+from typing import TypedDict
 
 from pyutils.encoders.recipe import Encoder
 from pyutils.tables.names import NAME_RULE, SAFE_NAME
 from pyutils.task.errors import InputError
 
-IMAGENET: dict[str, Any] = {"mean": (0.485, 0.456, 0.406), "std": (0.229, 0.224, 0.225)}
-CLIP: dict[str, Any] = {"mean": (0.48145466, 0.4578275, 0.40821073), "std": (0.26862954, 0.26130258, 0.27577711)}
-HALF: dict[str, Any] = {"mean": (0.5, 0.5, 0.5), "std": (0.5, 0.5, 0.5)}
-OPTIMUS: dict[str, Any] = {"mean": (0.707223, 0.578729, 0.703617), "std": (0.211883, 0.230117, 0.177517)}
+
+class Colours(TypedDict):
+    mean: Sequence[float]
+    std: Sequence[float]
+
+
+IMAGENET: Colours = {"mean": (0.485, 0.456, 0.406), "std": (0.229, 0.224, 0.225)}
+CLIP: Colours = {"mean": (0.48145466, 0.4578275, 0.40821073), "std": (0.26862954, 0.26130258, 0.27577711)}
+HALF: Colours = {"mean": (0.5, 0.5, 0.5), "std": (0.5, 0.5, 0.5)}
+OPTIMUS: Colours = {"mean": (0.707223, 0.578729, 0.703617), "std": (0.211883, 0.230117, 0.177517)}
 NO_DERIVATIVES = "CC BY-NC-ND 4.0"
-SWIGLU_LAYERS: dict[str, object] = {"mlp_layer": "SwiGLUPacked", "act_layer": "SiLU"}
+SWIGLU_LAYERS = {"mlp_layer": "SwiGLUPacked", "act_layer": "SiLU"}
 SWIGLU = {**SWIGLU_LAYERS, "init_values": 1e-5}
 VIRCHOW = {**SWIGLU, "mlp_ratio": 5.3375, "global_pool": ""}
 

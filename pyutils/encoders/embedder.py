@@ -91,7 +91,7 @@ class Embedder:
         expected = output()
         modules = list(self._network.named_modules())
         last = [[module for name, module in modules if name.endswith(endings)][-1:] for endings in TOKENWISE]
-        hooks = [module.register_forward_pre_hook(_class_token_only) for found in last for module in found]
+        hooks = [module.register_forward_pre_hook(_class_token_only) for layers in last for module in layers]
         try:
             keep = unchanged()
         except RuntimeError:

@@ -35,6 +35,14 @@ class Engine(Protocol):
         """Start on a block, and return the function that waits for it."""
 
 
+def tiles_a_second(engine: Engine, block: np.ndarray, *, seconds: float) -> float:
+    """While it is kept busy with one block for that long."""
+    start, tiles = time.perf_counter(), 0
+    while (elapsed := time.perf_counter() - start) < seconds:
+        tiles += sum(len(wait().embeddings[0]) for wait in [engine.submit(block) for _ in range(engine.in_flight)])
+    return tiles / elapsed
+
+
 def _block_tiles(embedders: Sequence[Embedder], at_224_px: int) -> int:
     return max(1, at_224_px * 224**2 // (embedders[0].encoder.tile_px or 224) ** 2)
 

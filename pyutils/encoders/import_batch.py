@@ -10,13 +10,18 @@ from pathlib import Path
 from pyutils.encoders.importing import import_slides
 from pyutils.encoders.versions import IMPORT_VERSION
 from pyutils.store.features import FeatureStore
-from pyutils.store.folders import Folders
+from pyutils.store.folders import Folders, StagedFolders
 from pyutils.store.lookup import BatchFeatures
 from pyutils.store.places import Place
 from pyutils.tables.features import Step
-from pyutils.task.batch import StagedSlide
+from pyutils.task.batch import Entry, StagedSlide, staged_slides
 from pyutils.task.files import sha256
 from pyutils.task.isolation import run_isolated
+from pyutils.task.records import write_record
+
+
+def run_importing(batch: list[Entry], staged: Path, folders: StagedFolders, out: Path) -> None:
+    write_record(out, import_batch(staged_slides(batch, staged), folders, scratch=out.parent))
 
 
 def import_batch(slides: Sequence[StagedSlide], folders: Folders, *, scratch: Path) -> BatchFeatures:
@@ -24,19 +29,17 @@ def import_batch(slides: Sequence[StagedSlide], folders: Folders, *, scratch: Pa
     store, batch, lacking = FeatureStore(folders), BatchFeatures(), []
     for slide in slides:
         encoder, key = str(slide.encoder), _key(slide)
-        if found := store.in_work(encoder, slide.slide_id, key):
-            batch.add([store.publish(*found, source=_source(slide))])
+        if in_work := store.in_work(encoder, slide.slide_id, key):
+            batch.add([store.publish(*in_work, source=_source(slide))])
         else:
             lacking.append(replace(slide, keys={encoder: key}))
     work = partial(import_slides, out=scratch)
-    rows = run_isolated(work, lacking, crashed=lambda slide, why: Step(slide.slide_id, "import").failed(why))
-    for slide, row in zip(lacking, rows, strict=True):
-        if row.status == "ok":
-            file = scratch / "features" / str(row.encoder) / f"{slide.slide_id}.parquet"
-            batch.add([store.add(file, slide.keys[str(row.encoder)], row, source=_source(slide))])
-            file.unlink()
+    steps = run_isolated(work, lacking, crashed=lambda slide, why: Step(slide.slide_id, "import").failed(why))
+    for slide, step in zip(lacking, steps, strict=True):
+        if step.status == "ok":
+            batch.add([store.move_in(scratch, slide.keys, step, source=_source(slide))])
         else:
-            batch.rows.append(row)
+            batch.rows.append(step)
     return batch
 
 

@@ -15,7 +15,16 @@ import pyarrow.parquet as pq
 
 from pyutils.readers.limits import MAX_FEATURE_VALUES, MAX_TILES
 from pyutils.slides.grid import spacing
-from pyutils.tables.features import FEATURES, Recipe, SlideFacts, Stamp, Step, feature_writer
+from pyutils.tables.features import (
+    FEATURES,
+    Recipe,
+    SlideFacts,
+    Stamp,
+    Step,
+    feature_stamp,
+    feature_writer,
+    read_corners,
+)
 from pyutils.tables.parquet import as_matrix
 from pyutils.task.batch import StagedSlide
 from pyutils.task.errors import InputError, SlideError, is_out_of_memory
@@ -74,14 +83,14 @@ def read_features(path: Path, *, mpp: float | None = None) -> Imported:
     if reader is None:
         raise SlideError(f"this kind of file is not supported. Give one of {', '.join(READERS)}.")
     try:
-        found = reader(path, mpp)
+        imported = reader(path, mpp)
     except Exception as error:
         if isinstance(error, SlideError) or is_out_of_memory(error):
             raise
         detail = str(error).replace(str(path), path.name).partition("\n")[0][:200] or type(error).__name__
         raise SlideError(f"it cannot be read ({detail}). Copy it again, or save it again as a plain array.") from error
 
-    embeddings, corners = found.embeddings, found.corners
+    embeddings, corners = imported.embeddings, imported.corners
     if embeddings.dtype.kind != "f":
         raise SlideError(f"it holds {embeddings.dtype} values. Save floating-point features.")
     if embeddings.ndim == 1 or (embeddings.ndim == 3 and len(embeddings) == 1):
@@ -99,12 +108,12 @@ def read_features(path: Path, *, mpp: float | None = None) -> Imported:
     if corners is not None and (corners.shape != (len(embeddings), 2) or not np.isfinite(corners).all()):
         raise SlideError(f"its coordinates {corners.shape} do not fit its {len(embeddings)} tiles. Extract it again.")
     corners = None if corners is None else np.round(corners).astype(np.int64)
-    return _informative(replace(found, embeddings=embeddings, corners=corners))
+    return _informative(replace(imported, embeddings=embeddings, corners=corners))
 
 
-def _informative(found: Imported) -> Imported:
+def _informative(imported: Imported) -> Imported:
     """Refuse a file that holds no information, and drop the rows of zeros with which some tools pad a bag."""
-    embeddings, warning = found.embeddings, None
+    embeddings, warning = imported.embeddings, None
     lowest, highest = embeddings.min(axis=1), embeddings.max(axis=1)
     wide, padding = embeddings.shape[1] >= FEWEST_TO_JUDGE, (lowest == 0) & (highest == 0)
     if padding.all() or (embeddings.shape[1] > 1 and (lowest == highest).all()):
@@ -112,11 +121,11 @@ def _informative(found: Imported) -> Imported:
         raise SlideError(f"{what}, so its encoding failed. Extract the slide's features again, or remove its row.")
     if wide and padding.any():
         warning = f"{padding.sum()} of its {len(padding)} tiles are all zeros, like padding, and are left out."
-        found = replace(found, embeddings=embeddings[~padding])
-        found = found if found.corners is None else replace(found, corners=found.corners[~padding])
+        imported = replace(imported, embeddings=embeddings[~padding])
+        imported = imported if imported.corners is None else replace(imported, corners=imported.corners[~padding])
     elif wide and len(embeddings) > 1 and not np.ptp(embeddings, axis=0).any():
         warning = "All of its tiles have the same features."
-    return replace(found, warning=" ".join(filter(None, (found.warning, warning))) or None)
+    return replace(imported, warning=" ".join(filter(None, (imported.warning, warning))) or None)
 
 
 def _check_claim(path: Path, shape: Sequence[int]) -> None:
@@ -182,13 +191,11 @@ def _parquet(path: Path, mpp: float | None) -> Imported:
     values = sum(layout.row_group(at).column(layout.num_columns - 1).num_values for at in range(layout.num_row_groups))
     _check_claim(path, (layout.num_rows, values // max(layout.num_rows, 1)))
     try:
-        table, about = FEATURES.read(path), FEATURES.provenance(path)
+        table, stamp = FEATURES.read(path), feature_stamp(path)
     except InputError as error:
         raise SlideError(str(error).removeprefix(f"{path.name}: ")) from None
-    corners = None if table["x"].null_count else np.column_stack([table["x"], table["y"]])
-    return Imported(
-        as_matrix(table["embedding"]), corners, about["recipe"], about["slide"], simulated=about["simulated"]
-    )
+    embeddings = as_matrix(table["embedding"])
+    return Imported(embeddings, read_corners(path), stamp["recipe"], stamp["slide"], simulated=stamp["simulated"])
 
 
 def _hdf5(path: Path, mpp: float | None) -> Imported:
@@ -202,25 +209,27 @@ def _hdf5(path: Path, mpp: float | None) -> Imported:
         # A slide-level vector may keep the coordinates of the tiles that it was pooled from.
         corners = _dataset(path, file["coords"]) if "coords" in file and embeddings.ndim > 1 else None
         if name != "features":
-            return _stamp(embeddings, corners, _attributes(file), mpp)
-        about: Any = _attributes(file["coords"]) if "coords" in file else {}
+            return _from_stamp(embeddings, corners, _attributes(file), mpp)
+        attributes: Any = _attributes(file["coords"]) if "coords" in file else {}
         made_by = _attributes(file[name]).get("encoder")
-    size, power = about.get("patch_size"), about.get("target_magnification")
+    size, power = attributes.get("patch_size"), attributes.get("target_magnification")
     # TRIDENT records only a nominal magnification, where 20× stands for 0.5 µm/px.
     tile_um: Any = round(size * 10 / power, 3) if size and power else None
     recipe: Recipe = {"made_by": made_by, "tile_um": tile_um}
-    return Imported(embeddings, corners, recipe, {"tile_level0_px": about.get("patch_size_level0")})
+    return Imported(embeddings, corners, recipe, {"tile_level0_px": attributes.get("patch_size_level0")})
 
 
-def _stamp(embeddings: np.ndarray, microns: np.ndarray | None, about: dict[str, Any], mpp: float | None) -> Imported:
+def _from_stamp(
+    embeddings: np.ndarray, microns: np.ndarray | None, attributes: dict[str, Any], mpp: float | None
+) -> Imported:
     """STAMP stores positions in microns, and not the slide's scale."""
-    tile_um: Any = about.get("tile_size_um", about.get("tile_size"))
-    recipe: Recipe = {"made_by": about.get("extractor", about.get("encoder")), "tile_um": tile_um}
+    tile_um: Any = attributes.get("tile_size_um", attributes.get("tile_size"))
+    recipe: Recipe = {"made_by": attributes.get("extractor", attributes.get("encoder")), "tile_um": tile_um}
     if microns is None:
         return Imported(embeddings, None, recipe)
-    if about.get("unit") != "um" and spacing(microns) == FIRST_STAMP_PX:
+    if attributes.get("unit") != "um" and spacing(microns) == FIRST_STAMP_PX:
         microns, tile_um = microns * (FIRST_STAMP_UM / FIRST_STAMP_PX), FIRST_STAMP_UM
-    elif about.get("unit") != "um":
+    elif attributes.get("unit") != "um":
         return Imported(embeddings, None, recipe, warning="Its tile positions have no unit and are left out.")
     if mpp is None:
         return Imported(embeddings, None, recipe, warning="Its tile positions are in microns; give 'mpp' to keep them.")

@@ -41,23 +41,23 @@ def _dilated(query: torch.Tensor, key: torch.Tensor, value: torch.Tensor) -> tor
         size = -(-length // step)
         for start in range(0, count, length):
             for offset in range(step):
-                own = slice(start + offset, start + length, step), slice(offset * heads, (offset + 1) * heads)
-                if not len(query[own]):
+                at = slice(start + offset, start + length, step), slice(offset * heads, (offset + 1) * heads)
+                if not len(query[at]):
                     continue
                 # A short segment is filled with zeros, which were attended to in training too.
-                keys, values = (pad(part[own], (0, 0, 0, 0, 0, size - len(part[own]))) for part in (key, value))
-                found, weight = _attend(query[own], keys, values)
-                both = total[own].logaddexp(weight)
-                merged[own] = merged[own] * (total[own] - both).exp() + found * (weight - both).exp()
-                total[own] = both
+                keys, values = (pad(rows[at], (0, 0, 0, 0, 0, size - len(rows[at]))) for rows in (key, value))
+                output, weight = _attend(query[at], keys, values)
+                both = total[at].logaddexp(weight)
+                merged[at] = merged[at] * (total[at] - both).exp() + output * (weight - both).exp()
+                total[at] = both
     return merged.flatten(1)
 
 
 def _attend(queries: torch.Tensor, keys: torch.Tensor, values: torch.Tensor) -> tuple[torch.Tensor, torch.Tensor]:
     """Attention's output, and the logarithm of its softmax's denominator."""
-    found, weights = [], []
+    outputs, weights = [], []
     for part in queries.split(QUERIES_AT_ONCE):
         scores = torch.einsum("qhw,khw->hqk", part * part.shape[2] ** -0.5, keys)
         weights.append(scores.logsumexp(dim=2, keepdim=True))
-        found.append(scores.sub_(weights[-1]).exp_() @ values.transpose(0, 1))
-    return torch.cat(found, dim=1).transpose(0, 1), torch.cat(weights, dim=1).transpose(0, 1)
+        outputs.append(scores.sub_(weights[-1]).exp_() @ values.transpose(0, 1))
+    return torch.cat(outputs, dim=1).transpose(0, 1), torch.cat(weights, dim=1).transpose(0, 1)

@@ -60,8 +60,8 @@ class Pace:
     def forecast(self, areas_mm2: Sequence[float], *, among: int) -> str:
         """For the log, if slides with that much tissue are still to be encoded, `among` so many that were looked at."""
         scale = self.slides / among
-        starts = sum(max(trial.start_seconds for trial in own.trials) for own in self.passes)
-        seconds = scale * sum(own.seconds(areas_mm2) for own in self.passes) + self.batches * starts
+        starts = sum(max(trial.start_seconds for trial in each.trials) for each in self.passes)
+        seconds = scale * sum(each.seconds(areas_mm2) for each in self.passes) + self.batches * starts
         trial = self.passes[0].trials[0]
         text = f"Encoding takes about {duration(seconds)} on {trial.card or plural(trial.threads, 'core')}"
         text += f", or less if several of its {self.batches} batches run at once." if self.batches > 1 else "."

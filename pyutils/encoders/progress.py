@@ -19,14 +19,14 @@ class Progress:
     def __init__(self, folders: Folders, name: str, *, total: int, unit: str) -> None:
         self._file = folders.work / "progress" / folders.owner / f"{name}.txt"
         self._name, self._total, self._unit = name, total, unit
-        self._start = self._said_at = monotonic()
+        self._start = self._logged_at = monotonic()
         self._done, self._due = 0, 0.0
 
     def add(self, count: int) -> None:
         self._done, now = self._done + count, monotonic()
-        if now - self._said_at < QUIET_SECONDS or not self._due < self._done < self._total:
+        if now - self._logged_at < QUIET_SECONDS or not self._due < self._done < self._total:
             return
-        self._said_at, self._due = now, self._done + STEP * self._total
+        self._logged_at, self._due = now, self._done + STEP * self._total
         left = (now - self._start) / self._done * (self._total - self._done)
         log.info(line := f"{self._name}: {self._done:,} of {self._total:,} {self._unit}, about {duration(left)} left")
         with suppress(OSError):

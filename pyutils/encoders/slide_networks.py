@@ -14,7 +14,7 @@ from pyutils.encoders.longnet import longnet
 from pyutils.encoders.networks import load_errors_reported
 from pyutils.encoders.recipe import Encoder
 from pyutils.slides.grid import spacing
-from pyutils.tables.features import FEATURES, embedding_blocks, feature_writer, read_corners
+from pyutils.tables.features import embedding_blocks, feature_stamp, feature_writer, read_corners
 from pyutils.task.errors import InputError
 
 # From `(tiles, dimensions)` features, their `(tiles, 2)` level-0 corners and their level-0 side.
@@ -40,18 +40,27 @@ def load_slide_network(encoder: Encoder, weights: Path) -> Callable[[np.ndarray,
     return embed
 
 
+def run_whole_slides(features: Path, encoder: Encoder, weights: Path, out: Path, threads: int = 1) -> None:
+    torch.set_num_threads(threads)
+    encode_whole_slides(encoder, weights, sorted(features.glob("*.parquet")), out)
+
+
 def encode_whole_slides(encoder: Encoder, weights: Path, files: list[Path], out: Path) -> None:
     """For each file of tile features, a feature file with one row."""
     network = load_slide_network(encoder, weights)
     for file in files:
-        about, corners = FEATURES.provenance(file), read_corners(file)
-        _check(encoder, file.stem, about["recipe"].get("tile_um"), placed=corners is not None)
+        stamp, corners = feature_stamp(file), read_corners(file)
+        _check(encoder, file.stem, stamp["recipe"].get("tile_um"), placed=corners is not None)
         tiles = np.vstack(list(embedding_blocks(file)))
         corners = np.zeros((len(tiles), 2), int) if corners is None else corners
-        vector = network(tiles, corners, about["slide"].get("tile_level0_px") or spacing(corners))
-        recipe = {"encoder": encoder.name, "weights_sha256": encoder.weights_sha256, "dimensions": encoder.width}
-        recipe = about["recipe"] | recipe | {"tile_weights_sha256": about["recipe"].get("weights_sha256")}
-        with feature_writer(out / file.name, about | {"recipe": recipe}) as writer:
+        vector = network(tiles, corners, stamp["slide"].get("tile_level0_px") or spacing(corners))
+        stamp["recipe"] |= {
+            "encoder": encoder.name,
+            "dimensions": vector.size,
+            "weights_sha256": encoder.weights_sha256,
+            "tile_weights_sha256": stamp["recipe"].get("weights_sha256"),
+        }
+        with feature_writer(out / file.name, stamp) as writer:
             writer.append(vector, None)
 
 
@@ -88,7 +97,7 @@ def _madeleine(encoder: Encoder, state: State, tiles: torch.Tensor, *_: object) 
             normed(state, f"wsi_embedders.pre_attn.{at + 1}", linear(state, f"wsi_embedders.pre_attn.{at}", tiles))
         )
     heads = tiles.unflatten(1, (-1, count_blocks(state, "wsi_embedders.attn."))).unbind(dim=2)
-    pooled = [_attention(state, f"wsi_embedders.attn.{at}", own) @ own for at, own in enumerate(heads)]
+    pooled = [_attention(state, f"wsi_embedders.attn.{at}", head) @ head for at, head in enumerate(heads)]
     return linear(state, "projector", torch.stack(pooled, dim=1).flatten())
 
 
@@ -106,8 +115,8 @@ def _remote(encoder: Encoder, weights: Path, device: torch.device) -> Network:
 
     def forward(tiles: torch.Tensor, corners: torch.Tensor, side: int) -> torch.Tensor:
         with torch.autocast(device.type, getattr(torch, encoder.half), enabled=device.type == "cuda"):
-            found = call(tiles[None], corners[None], side) if names.get("positions") else call(tiles[None])
-        return found[names["result"]] if "result" in names else found
+            output = call(tiles[None], corners[None], side) if names.get("positions") else call(tiles[None])
+        return output[names["result"]] if "result" in names else output
 
     return forward
 
@@ -116,5 +125,5 @@ NETWORKS: dict[str, Callable[[Encoder, Path, torch.device], Network]] = {
     "remote": _remote,
     "gated_attention": partial(_of_weights, _gated_attention),
     "madeleine": partial(_of_weights, _madeleine),
-    "longnet": partial(_of_weights, lambda encoder, *given: longnet(*given)),
+    "longnet": partial(_of_weights, lambda encoder, *inputs: longnet(*inputs)),
 }

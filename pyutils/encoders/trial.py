@@ -1,7 +1,6 @@
 """Load each model and time it, before any slide is opened."""
 
 import time
-from collections.abc import Sequence
 from dataclasses import replace
 from pathlib import Path
 
@@ -11,19 +10,22 @@ import torch
 from pyutils.device import task_device
 from pyutils.encoders.catalogue import CATALOGUE
 from pyutils.encoders.encoding import start_engine
+from pyutils.encoders.engines import tiles_a_second
 from pyutils.encoders.pace import Trial, Trials
 from pyutils.encoders.precision import resolved_precision
 from pyutils.encoders.recipe import Encoder
 from pyutils.encoders.slide_networks import load_slide_network
+from pyutils.task.command import Staged
 from pyutils.task.errors import InputError
+from pyutils.task.records import write_record
 
 TIMED_SECONDS = 1
 
 
-def try_models(models: Sequence[Encoder], weights: Sequence[Path], *, precision: str, threads: int) -> Trials:
+def run_trials(encoders: list[Encoder], weights: Staged, precision: str, out: Path, threads: int = 1) -> None:
     """`precision` is as the user gave it. Every model that fails is named."""
     trials, imports = Trials(), time.process_time()
-    for model, folder in zip(models, weights, strict=True):
+    for model, folder in zip(encoders, weights, strict=True):
         try:
             if model.over:
                 _try_slide_encoder(model, folder)
@@ -32,7 +34,7 @@ def try_models(models: Sequence[Encoder], weights: Sequence[Path], *, precision:
                 trials.timed[model.name] = replace(trial, start_seconds=imports + trial.start_seconds)
         except InputError as error:
             trials.problems += [problem for problem in error.problems if problem not in trials.problems]
-    return trials
+    write_record(out, trials)
 
 
 def _try_slide_encoder(encoder: Encoder, weights: Path) -> None:
@@ -50,7 +52,5 @@ def _try_encoder(encoder: Encoder, weights: Path, *, precision: str, threads: in
     card = torch.cuda.get_device_name() if device.type == "cuda" else None
     if card:
         engine.submit(block)()
-    loaded, tiles = time.perf_counter(), 0
-    while (timed := time.perf_counter() - loaded) < TIMED_SECONDS:
-        tiles += sum(len(wait().embeddings[0]) for wait in [engine.submit(block) for _ in range(engine.in_flight)])
-    return Trial(encoder.precision, timed / tiles, loaded - start, threads, card)
+    loaded = time.perf_counter() - start
+    return Trial(encoder.precision, 1 / tiles_a_second(engine, block, seconds=TIMED_SECONDS), loaded, threads, card)

@@ -4,15 +4,14 @@ import json
 from collections.abc import Sequence
 from dataclasses import replace
 from pathlib import Path
-from typing import Any
 
+from pyutils.encoders.catalogue import CLIP
 from pyutils.encoders.recipe import Encoder
 from pyutils.task.errors import InputError
 from pyutils.task.files import sha256
+from pyutils.task.records import write_record
 
 ORIGIN_FILE = "origin.json"
-# What open_clip assumes when a model's settings are silent.
-OPEN_CLIP_COLOURS = {"mean": (0.48145466, 0.4578275, 0.40821073), "std": (0.26862954, 0.26130258, 0.27577711)}
 
 
 def weight_files(encoder: Encoder, names: Sequence[str]) -> list[str]:
@@ -27,16 +26,16 @@ def weight_files(encoder: Encoder, names: Sequence[str]) -> list[str]:
         prefixes = ("pytorch_model_vision",) if encoder.library == "conch_v1_5" else ("model", "pytorch_model")
     for prefix in (*prefixes, ""):
         for suffix in (".safetensors", ".bin", ".pth", ".pt"):
-            found = [
+            candidates = [
                 name for name in names if name.startswith(prefix) and name.removesuffix(".index.json").endswith(suffix)
             ]
-            if whole := [name for name in found if name == prefix + suffix]:
+            if whole := [name for name in candidates if name == prefix + suffix]:
                 return whole
-            if len(found) == 1 or any(name.endswith(".index.json") for name in found):
-                return sorted(found)
-            if found:
+            if len(candidates) == 1 or any(name.endswith(".index.json") for name in candidates):
+                return sorted(candidates)
+            if candidates:
                 raise InputError(
-                    f"Encoder '{encoder.name}': several files could be its weights ({', '.join(found)}). Keep one."
+                    f"Encoder '{encoder.name}': several files could be its weights ({', '.join(candidates)}). Keep one."
                 )
     raise InputError(
         f"Encoder '{encoder.name}': there are no weights among its files. Add its .safetensors or .bin file."
@@ -63,10 +62,10 @@ def resolve(encoder: Encoder, weights: Path, *, tile_mpp: float | None = None) -
                 f"Encoder '{encoder.name}': its folder holds {origin['source']} at {revision[:8]}, not "
                 f"{encoder.source} at {encoder.revision[:8]}. Delete it from --model_dir, or rename the encoder."
             )
-    settings = _input_settings(encoder, weights) if encoder.tile_px is None else {}
+    if encoder.tile_px is None:
+        encoder = _with_input_settings(encoder, weights)
     return replace(
         encoder,
-        **settings,
         local=None,
         revision=revision,
         tile_mpp=tile_mpp if tile_mpp and not encoder.over else encoder.tile_mpp,
@@ -74,7 +73,11 @@ def resolve(encoder: Encoder, weights: Path, *, tile_mpp: float | None = None) -
     )
 
 
-def _input_settings(encoder: Encoder, folder: Path) -> dict[str, Any]:
+def run_resolving(encoder: Encoder, weights: Path, out: Path, tile_mpp: float | None = None) -> None:
+    write_record(out, resolve(encoder, weights, tile_mpp=tile_mpp))
+
+
+def _with_input_settings(encoder: Encoder, folder: Path) -> Encoder:
     name = {"timm": "config.json", "open_clip": "open_clip_config.json"}.get(
         encoder.library, "preprocessor_config.json"
     )
@@ -84,7 +87,8 @@ def _input_settings(encoder: Encoder, folder: Path) -> dict[str, Any]:
             colours = config.get("pretrained_cfg", config)
             size = colours["input_size"][1:]
         elif encoder.library == "open_clip":
-            colours = OPEN_CLIP_COLOURS | config.get("preprocess_cfg", {})
+            # What open_clip assumes when a model's settings are silent.
+            colours = CLIP | config.get("preprocess_cfg", {})
             size = config["model_cfg"]["vision_cfg"].get("image_size", 224)
         else:
             plain = not config.get("do_normalize", True)
@@ -94,7 +98,7 @@ def _input_settings(encoder: Encoder, folder: Path) -> dict[str, Any]:
             }
             size = (config.get("do_center_crop", True) and config.get("crop_size")) or config["size"]
         sides = size.values() if isinstance(size, dict) else size if isinstance(size, list) else [size]
-        return {"tile_px": int(min(side for side in sides if side)), "mean": colours["mean"], "std": colours["std"]}
+        return replace(encoder, tile_px=int(min(filter(None, sides))), mean=colours["mean"], std=colours["std"])
     except (OSError, ValueError, KeyError, TypeError) as error:
         raise InputError(
             f"Encoder '{encoder.name}': its input size and colour statistics cannot be read from {name} "

@@ -10,9 +10,12 @@ from pyutils.fetching.settings import FetchOptions
 from pyutils.fetching.transfer import Client, gdc_file
 from pyutils.readers.star_counts import sheet_files
 from pyutils.readers.text import UTF8
+from pyutils.store.folders import StagedFolders
 from pyutils.store.places import Place
 from pyutils.tables.names import SAFE_NAME
+from pyutils.task.command import Staged
 from pyutils.task.errors import InputError, SlideError, abridged
+from pyutils.task.records import write_record
 
 AT_ONCE = 4
 
@@ -28,6 +31,10 @@ class CountsJob:
 class FetchedCounts:
     files: list[str] = field(default_factory=list)
     problems: list[str] = field(default_factory=list)
+
+
+def run_counts(sheet: Staged, job: CountsJob, folders: StagedFolders, out: Path) -> None:
+    write_record(out, fetch_counts(sheet[0], job, store=folders.work / "counts", scratch=out.parent / "arriving"))
 
 
 def fetch_counts(sheet: Path, job: CountsJob, *, store: Place, scratch: Path) -> FetchedCounts:

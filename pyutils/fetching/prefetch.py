@@ -30,7 +30,7 @@ def _runs(folders: Folders) -> Path:
     return Path(folders.work.path, "fetching", hashlib.sha256(str(folders.outdir).encode()).hexdigest()[:16])
 
 
-def arrivals(
+def prefetched(
     slides: Sequence[StagedSlide], client: Client, folder: Path, *, room: int
 ) -> Iterator[StagedSlide | SlideError]:
     """Each slide in order, or why it did not come. It is deleted when the next is asked for.

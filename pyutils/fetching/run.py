@@ -3,46 +3,87 @@
 import hashlib
 import json
 from collections.abc import Mapping, Sequence
-from dataclasses import asdict, replace
+from dataclasses import asdict, dataclass, replace
 from functools import partial
+from pathlib import Path
 
+from pyutils.encoders.batch import Models
 from pyutils.encoders.pace import USUAL_MM2, Pace, plural
+from pyutils.encoders.recipe import Encoder
 from pyutils.fetching.prefetch import clear_leftovers, size_of
+from pyutils.fetching.settings import FetchJob
 from pyutils.fetching.slides import FetchingTask, Part, Parts, failed, fetch_and_encode, recalled
 from pyutils.fetching.transfer import Client
+from pyutils.slides.run import Tiled
+from pyutils.store.folders import StagedFolders
 from pyutils.store.lookup import BatchFeatures
 from pyutils.tables.features import Step
-from pyutils.tables.parquet import Row
 from pyutils.tables.results import MEASUREMENTS
-from pyutils.task.batch import StagedSlide
+from pyutils.task.batch import Entry, StagedSlide, staged_slides
+from pyutils.task.command import Staged
 from pyutils.task.errors import SlideError
 from pyutils.task.files import write_json
 from pyutils.task.isolation import run_isolated
+from pyutils.task.records import write_record
 
 UNOPENED = "It is on its server. A check does not fetch it."
 
 
-def run_recall(slides: Sequence[StagedSlide], task: FetchingTask, pace: Pace) -> None:
-    """Take from the store what is there, and name the slides that are `lacking`."""
-    clear_leftovers(task.folders)
-    done, lacking = _sorted_out(slides, task)
-    forecast = pace.forecast([USUAL_MM2] * len(lacking), among=len(slides)) if lacking else ""
+@dataclass(frozen=True)
+class FetchedGeometry:
+    name: str
+    required: bool
+    tiling: str  # the folder of its grids and thumbnails
+    digest: str  # of what that folder holds
+    features: BatchFeatures
+
+
+@dataclass(frozen=True)
+class FetchedBatch:
+    """What `subworkflows/fetching.nf` reads."""
+
+    geometries: list[FetchedGeometry]
+    albums: dict[str, list[str]]  # by slide
+    lacking: Sequence[str]  # the slides that are still to be fetched
+    message: str  # for the log: how long that will take, or what was done
+
+
+def run_recall(
+    name: str, batch: list[Entry], staged: Path, job: FetchJob, folders: StagedFolders, pace: Pace, out: Path
+) -> None:
+    clear_leftovers(folders)
+    task = FetchingTask(name, job, folders, out)
+    done, lacking = _sorted_out(staged_slides(batch, staged), task)
     caveat = f" That is for slides with {USUAL_MM2} mm² of tissue, and a network that keeps up."
-    _write(done, task, {"lacking": [slide.slide_id for slide in lacking], "forecast": forecast and forecast + caveat})
+    forecast = pace.forecast([USUAL_MM2] * len(lacking), among=len(batch)) + caveat if lacking else ""
+    _write(done, task, forecast, [slide.slide_id for slide in lacking])
 
 
-def run_fetch(slides: Sequence[StagedSlide], task: FetchingTask) -> None:
+def run_fetching(
+    name: str,
+    batch: list[Entry],
+    staged: Path,
+    job: FetchJob,
+    folders: StagedFolders,
+    encoders: list[Encoder],
+    weights: Staged,
+    out: Path,
+    threads: int = 1,
+) -> None:
+    fetch_batch(staged_slides(batch, staged), FetchingTask(name, job, folders, out, Models(encoders, weights, threads)))
+
+
+def fetch_batch(slides: Sequence[StagedSlide], task: FetchingTask) -> None:
     done, lacking = _sorted_out(slides, task)
     made = run_isolated(partial(fetch_and_encode, task=task), lacking, crashed=partial(failed, task=task))
-    usable = [slide for slide, parts in zip(lacking, made, strict=True) if any(own.stored for own in parts.values())]
+    done |= {slide.slide_id: parts for slide, parts in zip(lacking, made, strict=True)}
+    usable = [slide for slide in lacking if any(part.stored for part in done[slide.slide_id].values())]
     tiles = sum(part.tiles for parts in made for part in parts.values())
     summary = (
         f"{plural(len(usable), 'slide')}, {sum(map(size_of, usable)) / 1e9:.2f} GB, {tiles:,} tiles encoded; "
         f"{len(lacking) - len(usable)} failed"
     )
-    _write(
-        done | {slide.slide_id: parts for slide, parts in zip(lacking, made, strict=True)}, task, {"summary": summary}
-    )
+    _write(done, task, summary)
 
 
 def _sorted_out(slides: Sequence[StagedSlide], task: FetchingTask) -> tuple[dict[str, Parts], list[StagedSlide]]:
@@ -55,7 +96,7 @@ def _sorted_out(slides: Sequence[StagedSlide], task: FetchingTask) -> tuple[dict
                 slide = replace(slide, remote=client.describe(slide.remote))
             if task.folders.checking:
                 step = Step(slide.slide_id, "tile", warning=UNOPENED)
-                done[slide.slide_id] = dict.fromkeys(task.job.geometries, Part([step]))
+                done[slide.slide_id] = dict.fromkeys(task.job.geometries, Part(Tiled(step)))
             elif parts := recalled(slide, task):
                 done[slide.slide_id] = parts
             else:
@@ -66,22 +107,21 @@ def _sorted_out(slides: Sequence[StagedSlide], task: FetchingTask) -> tuple[dict
     return done, lacking
 
 
-def _write(done: Mapping[str, Parts], task: FetchingTask, more: Row) -> None:
-    """`found.json`, and the measurements if the run needs them. `subworkflows/fetching.nf` reads them."""
-    geometries, slides = [], [done[slide] for slide in sorted(done)]
+def _write(done: Mapping[str, Parts], task: FetchingTask, message: str, lacking: Sequence[str] = ()) -> None:
+    """`found.json`, and the measurements if the run needs them."""
+    geometries = []
     for name, geometry in task.job.geometries.items():
-        found, folder = BatchFeatures(), task.tiling(name)
-        for part in (parts[name] for parts in slides):
-            found.rows += part.steps
-            found.add(part.stored)
+        features, folder, parts = BatchFeatures(), task.tiling(name), [done[slide][name] for slide in sorted(done)]
+        for part in parts:
+            features.rows += filter(None, (part.tiled.step, part.failure))
+            features.add(part.stored)
         # An object store has no empty folders.
         write_json(folder / "tiles.json", [])
-        rows = list(map(asdict, found.rows))
-        digest = hashlib.sha256(json.dumps([name, found.files, rows], sort_keys=True).encode()).hexdigest()
-        about = {"name": name, "required": geometry.required, "digest": digest, "found": vars(found) | {"rows": rows}}
-        geometries.append(about | {"tiling": str(folder.relative_to(task.out))})
+        content = json.dumps([name, features.files, list(map(asdict, features.rows))], sort_keys=True)
+        digest = hashlib.sha256(content.encode()).hexdigest()
+        geometries.append(FetchedGeometry(name, geometry.required, str(folder.relative_to(task.out)), digest, features))
         if geometry.measured:
-            rows = [row for parts in slides for row in parts[name].measurements]
+            rows = [row for part in parts for row in part.tiled.measurements]
             MEASUREMENTS.write(task.out / "measurements.parquet", rows)
     albums = {slide: [str(part.album) for part in parts.values() if part.album] for slide, parts in done.items()}
-    write_json(task.out / "found.json", {"geometries": geometries, "albums": albums, "lacking": []} | more)
+    write_record(task.out / "found.json", FetchedBatch(geometries, albums, lacking, message))

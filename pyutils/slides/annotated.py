@@ -22,7 +22,7 @@ def annotated_tiles(regions: Sequence[Region], slide: SlideFeatures) -> np.ndarr
             "features with coordinates, or a table that names the examples by row."
         )
     middles = slide.corners + (tile_side(slide) or 0) / 2 - slide.qupath_origin
-    for region in sorted(regions, key=lambda own: -cv2.contourArea(np.array(own.rings[0], np.float32))):
+    for region in sorted(regions, key=lambda region: -cv2.contourArea(np.array(region.rings[0], np.float32))):
         outer = np.array(region.rings[0])
         near = np.flatnonzero(((middles >= outer.min(axis=0)) & (middles <= outer.max(axis=0))).all(axis=1))
         inside = np.logical_xor.reduce([_inside(ring, middles[near]) for ring in region.rings])

@@ -71,7 +71,7 @@ def _candidates(image: np.ndarray) -> Ellipses:
     """For each size, the places where it fits better than next to them."""
     scores = _scores(image)
     best = scores.max(axis=1)
-    around = np.array([cv2.dilate(own, np.ones((3, 3), np.uint8)) for own in best])
+    around = np.array([cv2.dilate(fit, np.ones((3, 3), np.uint8)) for fit in best])
     size, y, x = np.nonzero((best > FIT) & (best >= around))
     form = scores[size, :, y, x].argmax(axis=1)
     # The top of the parabola through the neighbouring sizes.
@@ -107,16 +107,16 @@ def _scores(image: np.ndarray) -> np.ndarray:
     inwards = -_slope(across / length, 1, 0) - _slope(down / length, 0, 1)
 
     side = 4 * fft.next_fast_len(-(-(max(image.shape) + 2 * MARGIN) // 4), real=True)
-    margins = [(MARGIN, side - MARGIN - own) for own in image.shape]
+    margins = [(MARGIN, side - MARGIN - extent) for extent in image.shape]
     edges, stain = (
-        _spectrum(np.pad(own, margins, "symmetric")) for own in (inwards, np.minimum(image, np.float32(1.5)))
+        _spectrum(np.pad(layer, margins, "symmetric")) for layer in (inwards, np.minimum(image, np.float32(1.5)))
     )
-    rows, columns = (slice(MARGIN // 2, (MARGIN + own + 1) // 2) for own in image.shape)
+    rows, columns = (slice(MARGIN // 2, (MARGIN + extent + 1) // 2) for extent in image.shape)
     scores = np.empty((len(RADII), len(FORMS), *edges[rows, columns].shape), np.float32)
-    for radius, kernels, own in zip(RADII.tolist(), _kernels(side), scores, strict=True):
+    for radius, kernels, by_form in zip(RADII.tolist(), _kernels(side), scores, strict=True):
         spectrum = edges / (2 * np.pi * radius) + stain * (STAIN / (np.pi * radius**2))
         priors = SIZE * np.log(radius / 6) - SPECK * (radius == RADII[0]) - LENGTH * np.log(FORMS[:, 0])
-        for kernel, prior, score in zip(kernels, priors.tolist(), own, strict=True):
+        for kernel, prior, score in zip(kernels, priors.tolist(), by_form, strict=True):
             fit = cv2.idft(cv2.mulSpectrums(spectrum, kernel, 0), flags=cv2.DFT_REAL_OUTPUT | cv2.DFT_SCALE)
             np.add(fit[rows, columns], prior, out=score)
     return scores

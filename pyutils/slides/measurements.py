@@ -1,14 +1,15 @@
 """Simple measurements of a slide for the benchmark's controls, from a sample of its tiles and with no learned model."""
 
 from collections import Counter
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable
+from functools import cache
 from pathlib import Path
-from typing import Any
 
 import cv2
 import numpy as np
 
 from pyutils.slides.grid import grid_tissue_mm2, read_grid, seeded_sample
+from pyutils.slides.instanseg import instanseg_segmenter
 from pyutils.slides.nuclei import (
     MPP,
     SPINDLE,
@@ -23,6 +24,7 @@ from pyutils.slides.nuclei import (
 from pyutils.slides.opening import damage_reported, open_slide
 from pyutils.slides.reader import TileReader
 from pyutils.tables.names import SEGMENTED
+from pyutils.tables.results import Measurement
 from pyutils.task.batch import StagedSlide
 from pyutils.task.errors import SlideError
 
@@ -42,23 +44,23 @@ COMPARTMENTS = ("cell_rich", "lymphocytes", "stroma", "fat", "space")
 Segment = Callable[[np.ndarray], np.ndarray]
 
 
-def measure_slides(
-    slides: Sequence[StagedSlide], *, grids: Path, segmenter: Callable[[], Segment] | None = None
-) -> Iterator[list[dict[str, Any]]]:
-    """Each slide's rows of the measurements table; none if it cannot be read, which encoding reports."""
-    segment = segmenter() if segmenter else None
-    for staged in slides:
-        try:
-            with damage_reported(staged.path):
-                found = _measure_slide(staged, grids / f"{staged.slide_id}.parquet", segment)
-        except SlideError:
-            found = {}
-        yield [{"slide_id": staged.slide_id, "name": name, "value": float(value)} for name, value in found.items()]
+_instanseg = cache(instanseg_segmenter)
+
+
+def measure_slide(staged: StagedSlide, grid_file: Path, segmenter: str = "classical") -> list[Measurement]:
+    """None if it cannot be read, which encoding reports."""
+    segment = _instanseg() if segmenter == "instanseg" else None
+    try:
+        with damage_reported(staged.path):
+            values = _measure_slide(staged, grid_file, segment)
+    except SlideError:
+        return []
+    return [Measurement(staged.slide_id, name, float(value)) for name, value in values.items()]
 
 
 def _measure_slide(staged: StagedSlide, grid_file: Path, segment: Segment | None) -> dict[str, float]:
-    grid, about = read_grid(grid_file)
-    tile_um, facts = about["recipe"]["tile_um"], about["slide"]
+    grid, stamp = read_grid(grid_file)
+    tile_um, facts = stamp["recipe"]["tile_um"], stamp["slide"]
     tile_px = round(tile_um / MPP)
     sample = grid.take(
         seeded_sample(len(grid), size=max(8, SAMPLE_PIXELS // tile_px**2), seed=0, slide_id=staged.slide_id)
@@ -88,10 +90,10 @@ def measure_tiles(tiles: np.ndarray, *, glass: np.ndarray, segment: Segment | No
     stains = [haematoxylin(density) for density in densities]
     samples = [stain[::4, ::4][grey[::4, ::4] > EMPTY] for stain, grey in zip(stains, greys, strict=True)]
     threshold = nuclear_threshold(np.concatenate([*samples, np.zeros(1, np.float32)]))
-    for density, grey, stain, own in zip(densities, greys, stains, nuclei, strict=True):
+    for density, grey, stain, tile_nuclei in zip(densities, greys, stains, nuclei, strict=True):
         # Focus is read at the true edges of the stain, which an ellipse only nears.
         inside = stain > threshold
-        compartments = _compartments(grey, own)
+        compartments = _compartments(grey, tile_nuclei)
         pixels.update({name: int(mask.sum()) for name, mask in compartments.items()})
         pixels["folded"] += int((cv2.blur(grey, (WINDOW_PX, WINDOW_PX)) > FOLDED).sum())
         plain_stroma = compartments["stroma"] & ~inside & (grey > EMPTY)
@@ -99,17 +101,20 @@ def measure_tiles(tiles: np.ndarray, *, glass: np.ndarray, segment: Segment | No
         sharpness.append(_edge_sharpness(grey, inside))
 
     total = tiles[..., 0].size
-    found = {f"composition_{name}": pixels[name] / total for name in COMPARTMENTS}
-    found |= {"technical_folds": pixels["folded"] / total, "technical_focus": _quantile(np.concatenate(sharpness), 0.5)}
+    values = {f"composition_{name}": pixels[name] / total for name in COMPARTMENTS}
+    values |= {
+        "technical_folds": pixels["folded"] / total,
+        "technical_focus": _quantile(np.concatenate(sharpness), 0.5),
+    }
     # The darkest nuclei and the pinkest stroma show a stain's strength; their means would show the mix of cells.
     darkness, pinkness = np.concatenate([part.darkness for part in nuclei]), np.concatenate(stromal)
-    found |= {"technical_haematoxylin": _quantile(darkness, 0.9), "technical_eosin": _quantile(pinkness, 0.75)}
+    values |= {"technical_haematoxylin": _quantile(darkness, 0.9), "technical_eosin": _quantile(pinkness, 0.75)}
     tissue_mm2 = max(total - pixels["space"], 1) * MPP**2 / 1e6
-    found |= {f"cells_{name}": value for name, value in _cells(nuclei, tissue_mm2=tissue_mm2).items()}
+    values |= {f"cells_{name}": value for name, value in _cells(nuclei, tissue_mm2=tissue_mm2).items()}
     if segment:
         outlined = [outlined_nuclei(segment(tile), stain) for tile, stain in zip(tiles, stains, strict=True)]
-        found |= {SEGMENTED + name: value for name, value in _cells(outlined, tissue_mm2=tissue_mm2).items()}
-    return found
+        values |= {SEGMENTED + name: value for name, value in _cells(outlined, tissue_mm2=tissue_mm2).items()}
+    return values
 
 
 def _compartments(grey: np.ndarray, nuclei: Nuclei) -> dict[str, np.ndarray]:
@@ -135,17 +140,17 @@ def _edge_sharpness(grey: np.ndarray, nuclear: np.ndarray) -> np.ndarray:
     return np.asarray(1 - soft / (sharp + 1e-6))
 
 
-def _cells(found: list[Nuclei], *, tissue_mm2: float) -> dict[str, float]:
+def _cells(tiles: list[Nuclei], *, tissue_mm2: float) -> dict[str, float]:
     area, elongation, darkness = (
-        np.concatenate([getattr(nuclei, name) for nuclei in found]) for name in ("area", "elongation", "darkness")
+        np.concatenate([getattr(nuclei, name) for nuclei in tiles]) for name in ("area", "elongation", "darkness")
     )
     counts = {"per_mm2": len(area) / tissue_mm2}
     if not len(area):
         return counts
-    if found[0].lymphocytic is None:
+    if tiles[0].lymphocytic is None:
         small_dense_round = (area <= LYMPHOCYTE_UM2) & (elongation <= ROUND) & (darkness >= np.median(darkness))
     else:
-        small_dense_round = np.concatenate([nuclei.lymphocytic for nuclei in found])
+        small_dense_round = np.concatenate([nuclei.lymphocytic for nuclei in tiles])
     return counts | {
         "area_um2": area.mean(),
         "area_variation": area.std() / area.mean(),

@@ -58,17 +58,16 @@ def slide_nuclei(densities: Sequence[np.ndarray], tissue: Sequence[np.ndarray]) 
     stains = [cv2.GaussianBlur(cv2.transform(density, NUCLEAR), (0, 0), 1) for density in densities]
     inked = [_inked(density) for density in densities]
     usual, contrast = _levels(stains, [mask & ~ink for mask, ink in zip(tissue, inked, strict=True)])
-    found = [find_ellipses((stain - usual) / contrast) for stain in stains]
-    found = [
-        own.take(~ink[own.y, own.x] & (cv2.blur(stain, (3, 3))[own.y, own.x] > LEAST_STAIN))
-        for own, ink, stain in zip(found, inked, stains, strict=True)
-    ]
-    scores = np.concatenate([own.score for own in found])
+    candidates = []
+    for stain, ink in zip(stains, inked, strict=True):
+        fits = find_ellipses((stain - usual) / contrast)
+        candidates.append(fits.take(~ink[fits.y, fits.x] & (cv2.blur(stain, (3, 3))[fits.y, fits.x] > LEAST_STAIN)))
+    scores = np.concatenate([fits.score for fits in candidates])
     clear = np.quantile(scores[scores > 0.5], 0.75) if (scores > 0.5).any() else 1
     cut_off = float(np.clip(clear - BELOW_CLEAR, FIT, STRICTEST))
     return [
-        _described(own.take(own.score > cut_off), haematoxylin(density))
-        for own, density in zip(found, densities, strict=True)
+        _described(fits.take(fits.score > cut_off), haematoxylin(density))
+        for fits, density in zip(candidates, densities, strict=True)
     ]
 
 
@@ -86,19 +85,19 @@ def _levels(stains: Sequence[np.ndarray], tissue: Sequence[np.ndarray]) -> tuple
     return float(usual), float(np.hypot(dark - usual, LEAST_CONTRAST))
 
 
-def _described(found: Ellipses, stain: np.ndarray) -> Nuclei:
-    labels = found.drawn(stain.shape)
-    darkness = _means(stain, labels, len(found.x))
-    short = 2 * found.radius * np.sqrt(found.elongation) * MPP <= LYMPHOCYTE_UM
-    lymphocytic = short & (found.elongation < ROUNDISH) & (found.score > CRISP)
-    return Nuclei(labels, np.pi * (found.radius * MPP) ** 2, found.elongation, darkness, lymphocytic)
+def _described(fits: Ellipses, stain: np.ndarray) -> Nuclei:
+    labels = fits.drawn(stain.shape)
+    darkness = _means(stain, labels, len(fits.x))
+    short = 2 * fits.radius * np.sqrt(fits.elongation) * MPP <= LYMPHOCYTE_UM
+    lymphocytic = short & (fits.elongation < ROUNDISH) & (fits.score > CRISP)
+    return Nuclei(labels, np.pi * (fits.radius * MPP) ** 2, fits.elongation, darkness, lymphocytic)
 
 
 def outlined_nuclei(labels: np.ndarray, stain: np.ndarray) -> Nuclei:
     """From the `(height, width)` labels of a segmenter, and the tile's haematoxylin."""
     labels = np.searchsorted(np.union1d(labels, 0), labels)
     count, places = int(labels.max()), np.indices(labels.shape)
-    dy, dx = (own - np.append(0, _means(own, labels, count))[labels] for own in (places[0], places[1]))
+    dy, dx = (axis - np.append(0, _means(axis, labels, count))[labels] for axis in (places[0], places[1]))
     # A pixel's own spread keeps a nucleus that is one pixel wide from being endlessly long.
     xx, yy, xy = (_means(product, labels, count) for product in (dx * dx + 1 / 12, dy * dy + 1 / 12, dx * dy))
     spread, area = np.hypot(xx - yy, 2 * xy), np.bincount(labels.ravel())[1:] * MPP**2

@@ -19,14 +19,14 @@ class Scale:
     warning: str | None = None
 
 
-def slide_scale(header: Header, *, given: float | None) -> Scale:
-    """The `given` scale wins. Raises `SlideError` if there is none and the file's own cannot be trusted."""
+def slide_scale(header: Header, *, mpp: float | None) -> Scale:
+    """The user's `mpp` wins. Raises `SlideError` if there is none and the file's own cannot be trusted."""
     stated = sum(header.mpp) / 2 if header.mpp else None
     plausible = stated is not None and PLAUSIBLE_MPP[0] <= stated <= PLAUSIBLE_MPP[1]
-    if given:
-        differs = stated and plausible and abs(given / stated - 1) > 0.1
-        warning = f"The file says {stated:.4g} µm/px; the samplesheet's {given:.4g} is used." if differs else None
-        return Scale(given, "samplesheet", warning)
+    if mpp:
+        differs = stated and plausible and abs(mpp / stated - 1) > 0.1
+        warning = f"The file says {stated:.4g} µm/px; the samplesheet's {mpp:.4g} is used." if differs else None
+        return Scale(mpp, "samplesheet", warning)
     if header.mpp is None or stated is None:
         hint = f" Its {header.objective:g}× objective does not fix one." if header.objective else ""
         raise SlideError(f"The file records no scale.{hint} {REMEDY}")

@@ -29,8 +29,8 @@ class StoredTiles:
     def __init__(self, page: tifffile.TiffPage, codec: Codec, channels: Sequence[tifffile.TiffPage] = ()) -> None:
         self._codec, self._centring = codec, bool(codec.offset)
         self._file = open(page.parent.filehandle.path, "rb", buffering=0)  # noqa: SIM115, PTH123
-        self._offsets = np.concatenate([own.dataoffsets for own in channels or [page]])
-        self._sizes = np.concatenate([own.databytecounts for own in channels or [page]])
+        self._offsets = np.concatenate([plane.dataoffsets for plane in channels or [page]])
+        self._sizes = np.concatenate([plane.databytecounts for plane in channels or [page]])
         self._page_tiles = len(page.dataoffsets)
         self._width, self._height = page.imagewidth, page.imagelength
         self._tile_width = page.tilewidth or self._width

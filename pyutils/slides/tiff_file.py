@@ -106,11 +106,11 @@ def _colour_channels(tiff: tifffile.TiffFile, series: int) -> list[int]:
 def _other_scenes(tiff: tifffile.TiffFile, series: int) -> int:
     """Images at the same scale. Labels and overviews have another, or none."""
     if not tiff.is_ome:
-        return scenes_beside(tiff.series[series].keyframe, [own.keyframe for own in tiff.series])
+        return scenes_beside(tiff.series[series].keyframe, [image.keyframe for image in tiff.series])
     scales = [_ome_scale(tiff.ome_metadata, at)[0] for at in range(len(tiff.series))]
     if (scale := scales.pop(series)) is None:
-        others = (own for at, own in enumerate(tiff.series) if at != series)
-        return sum(not re.search("(?i)label|macro|thumb|overview", own.name) for own in others)
+        others = (image for at, image in enumerate(tiff.series) if at != series)
+        return sum(not re.search("(?i)label|macro|thumb|overview", image.name) for image in others)
     return sum(other is not None and abs(other[0] / scale[0] - 1) < 0.05 for other in scales)
 
 

@@ -40,7 +40,7 @@ def tile_slides(slides: Sequence[StagedSlide], *, tiling: Tiling, out: Path, thr
         try:
             with damage_reported(staged.path):
                 slide = open_slide(staged.path)
-                scale = slide_scale(slide.header, given=staged.mpp)
+                scale = slide_scale(slide.header, mpp=staged.mpp)
                 # A slide that fails from here on still shows its scale.
                 step = replace(step, mpp=scale.mpp, mpp_source=scale.source, warning=scale.warning)
                 step = _tile_slide(staged, slide, scale, step, tiling=tiling, out=out, threads=threads)

@@ -16,7 +16,7 @@ from pyutils.store.places import Place
 log = logging.getLogger(__name__)
 
 
-class Shelf:
+class FeatureFolder:
     def __init__(self, root: Place) -> None:
         self.root = root
         self._folders = {child.name for child in root.children()}
@@ -33,7 +33,7 @@ class Shelf:
                 yield file
 
     def keep(self, new: FeatureFile, *, link: bool, work: Place, may_displace: bool = True) -> Place:
-        """See that the shelf has a whole copy of `new` that outlives `work`, and return its place."""
+        """See that it has a whole copy of `new` that outlives `work`, and return its place."""
         plain = self.root / new.encoder / new.place.name
         if plain.is_link() and plain.is_below(work):
             # An earlier release linked it, and it would be lost with the work folder.

@@ -3,6 +3,7 @@
 import json
 from dataclasses import dataclass
 from pathlib import Path
+from typing import Annotated
 
 from pyutils.store.places import Place
 
@@ -23,19 +24,23 @@ class Folders:
     @classmethod
     def read(cls, path: Path) -> "Folders":
         """From the JSON that `lib/Folders.groovy` writes."""
-        given = json.loads(path.read_bytes())
+        run = json.loads(path.read_bytes())
         return cls(
-            Place.at(given["work"]),
-            Place.at(given["outdir"]),
-            Place.at(given["reuse_path"]) if given["reuse_path"] else None,
-            given["session"],
-            given["owner"],
-            afresh=given["reuse"] == "none",
-            link=given["publish_dir_mode"] != "copy",
-            checking=given["check_only"],
+            Place.at(run["work"]),
+            Place.at(run["outdir"]),
+            Place.at(run["reuse_path"]) if run["reuse_path"] else None,
+            run["session"],
+            run["owner"],
+            afresh=run["reuse"] == "none",
+            link=run["publish_dir_mode"] != "copy",
+            checking=run["check_only"],
         )
 
     @property
     def records(self) -> Place:
         """The folder of the lock and of the run's records."""
         return self.outdir / ("check" if self.checking else "pipeline_info")
+
+
+# For an argument of a step, which Nextflow gives as that JSON.
+StagedFolders = Annotated[Folders, Folders.read]

@@ -10,14 +10,6 @@ from pyutils.store.feature_files import FeatureFile
 from pyutils.store.features import FeatureStore, Stored, Wanted
 from pyutils.store.upgrades import has_current_key
 from pyutils.tables.features import SLIDE_IDENTITY, Recipe, Step, encoded_step
-from pyutils.task.records import write_record
-
-
-@dataclass(frozen=True)
-class SlideFeatures:
-    slide_id: str
-    stored: dict[str, Stored]  # by encoder
-    lacking: dict[str, str]  # the key of each of the others
 
 
 @dataclass
@@ -31,45 +23,47 @@ class BatchFeatures:
     forecast: str = ""  # of the whole run's time, if this batch is like the others
 
     def add(self, stored: Iterable[Stored]) -> None:
-        for own in stored:
-            self.files[str(own.step.encoder)].append(str(own.file))
-            self.rows.append(own.step)
-
-    def write(self, path: Path) -> None:
-        write_record(path, self)
+        for features in stored:
+            self.files[features.encoder].append(str(features.file))
+            self.rows.append(features.step)
 
 
 def look_up_batch(store: FeatureStore, grids: Path, wanted: Wanted) -> BatchFeatures:
     """Every slide that has a grid. One that lacks any encoder's features is only named, as `lacking`."""
-    found = BatchFeatures()
-    for slide in (look_up(store, grid, wanted) for grid in sorted(grids.glob("*.parquet"))):
-        if slide.lacking:
-            found.lacking.append(slide.slide_id)
+    batch = BatchFeatures()
+    for grid in sorted(grids.glob("*.parquet")):
+        stored, lacking = look_up(store, grid, wanted)
+        if lacking:
+            batch.lacking.append(grid.stem)
         else:
-            found.add(slide.stored.values())
-    return found
+            batch.add(stored)
+    return batch
 
 
-def look_up(store: FeatureStore, grid: Path, wanted: Wanted) -> SlideFeatures:
-    """Whatever is found is read whole, and put into both the work folder and --outdir."""
-    slide, digest = SlideFeatures(grid.stem, {}, {}), grid_digest(grid)
+def look_up(store: FeatureStore, grid: Path, wanted: Wanted) -> tuple[list[Stored], dict[str, str]]:
+    """A slide's stored features, and by encoder the keys of those that it lacks.
+
+    Whatever is found is read whole, and put into both the work folder and --outdir.
+    """
+    usable, lacking, digest = [], {}, grid_digest(grid)
     for encoder, half in wanted.keys.items():
         key = f"{digest}-{half}"
         stored = _stored(store, grid, encoder, key, wanted.recipes[encoder])
         # The limit on corrupt tiles is no part of the key, so that raising it encodes only the slides that it failed.
-        if (
-            stored
-            and (dropped := stored.step.n_dropped or 0) / (dropped + (stored.step.n_tiles or 0)) <= wanted.max_dropped
-        ):
-            slide.stored[encoder] = stored
+        if stored and _dropped_share(stored.step) <= wanted.max_dropped:
+            usable.append(stored)
         else:
-            slide.lacking[encoder] = key
-    return slide
+            lacking[encoder] = key
+    return usable, lacking
+
+
+def _dropped_share(step: Step) -> float:
+    return step.n_dropped / (step.n_dropped + (step.n_tiles or 0)) if step.n_dropped else 0
 
 
 def _stored(store: FeatureStore, grid: Path, encoder: str, key: str, recipe: Recipe) -> Stored | None:
-    if found := store.in_work(encoder, grid.stem, key):
-        return store.publish(*found)
+    if in_work := store.in_work(encoder, grid.stem, key):
+        return store.publish(*in_work)
     for file in store.files(encoder, grid.stem):
         if (file.key == key or not has_current_key(file.stamp)) and file.whole_tiles and matches(file, grid, recipe):
             sample, tiles = file.stamp.get("sample"), file.whole_tiles

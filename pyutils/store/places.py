@@ -85,7 +85,7 @@ class Place:
     def files(self) -> list[str]:
         """The path from this folder of everything below it that is no folder. Links are listed and not followed."""
         if self.scheme:
-            return sorted(own.path.removeprefix(f"{self.path}/") for own in self._objects())
+            return sorted(entry.path.removeprefix(f"{self.path}/") for entry in self._objects())
         names = []
         for child in self.children():
             is_walked = child.is_folder() and not child.is_link()
@@ -96,7 +96,7 @@ class Place:
         """A folder in a bucket that answers for all below it from one listing, and so sees no later change."""
         if not self.scheme:
             return self
-        files = {own.path: own for own in replace(self, listing=None)._objects()}
+        files = {entry.path: entry for entry in replace(self, listing=None)._objects()}
         folders = {str(parent) for path in files for parent in PurePosixPath(path).parents}
         return replace(self, listing={path: fs.FileInfo(path, fs.FileType.Directory) for path in folders} | files)
 
@@ -172,10 +172,10 @@ class Place:
 
     def _objects(self) -> list[fs.FileInfo]:
         if self.listing is None:
-            found = self.system.get_file_info(fs.FileSelector(self.path, allow_not_found=True, recursive=True))
+            entries = self.system.get_file_info(fs.FileSelector(self.path, allow_not_found=True, recursive=True))
         else:
-            found = [own for path, own in self.listing.items() if path.startswith(f"{self.path}/")]
-        return [own for own in found if own.is_file]
+            entries = [entry for path, entry in self.listing.items() if path.startswith(f"{self.path}/")]
+        return [entry for entry in entries if entry.is_file]
 
     def _digest(self) -> bytes:
         digest = hashlib.sha256()

@@ -8,12 +8,13 @@ import base64
 from collections import defaultdict
 from collections.abc import Collection, Iterable, Mapping
 from pathlib import Path
+from typing import TypedDict
 
 import numpy as np
 import pyarrow.parquet as pq
 
 from pyutils.store.upgrades import named_among
-from pyutils.tables.parquet import Row, stamp_of
+from pyutils.tables.parquet import stamp_of
 
 WIDTH = 32
 # Two slides are the same within this share of the usual distance from a training patient to the nearest other.
@@ -21,7 +22,14 @@ SAME = 0.25
 MOST_MEASURED = 500
 
 
-def identities(vectors: Mapping[str, np.ndarray], patient_of: Mapping[str, str], training: Iterable[Path]) -> Row:
+class Identities(TypedDict):
+    fingerprints: dict[str, str]  # by patient
+    matches: dict[str, list[str]]  # by patient, the training patients who are the same
+
+
+def identities(
+    vectors: Mapping[str, np.ndarray], patient_of: Mapping[str, str], training: Iterable[Path]
+) -> Identities:
     """For the metadata of the means: each patient's fingerprint, and the `training` patients whom they match."""
     folded = defaultdict(list)
     for slide, vector in vectors.items():
@@ -43,11 +51,11 @@ def identities(vectors: Mapping[str, np.ndarray], patient_of: Mapping[str, str],
 
 def recognised(saved: Collection[str], means: Iterable[Path]) -> list[str]:
     """A model's `saved` training patients, joined by those of this cohort's `means` who are the same people."""
-    known, found = set(saved), set(saved)
+    known, patients = set(saved), set(saved)
     for path in means:
-        found |= named_among(known, pq.read_table(path, columns=["patient_id"])["patient_id"].to_pylist())
-        found |= {patient for patient, same in stamp_of(path).get("matches", {}).items() if known.intersection(same)}
-    return sorted(found)
+        patients |= named_among(known, pq.read_table(path, columns=["patient_id"])["patient_id"].to_pylist())
+        patients |= {patient for patient, same in stamp_of(path).get("matches", {}).items() if known.intersection(same)}
+    return sorted(patients)
 
 
 def numbered(means: Iterable[Path]) -> dict[str, str]:
@@ -71,8 +79,8 @@ def _matches(ours: Mapping[str, np.ndarray], theirs: Mapping[str, np.ndarray]) -
     nearest = KDTree(one_each).query(one_each[:: 1 + len(one_each) // MOST_MEASURED], 2)[0][:, 1]
     reach = SAME * np.median(nearest) if len(one_each) > 1 else 0
     tree, owners = KDTree(np.vstack([*theirs.values()])), [name for name, rows in theirs.items() for _ in rows]
-    found = {
+    matches = {
         patient: sorted({owners[at] for near in tree.query_ball_point(rows, reach) for at in near})
         for patient, rows in ours.items()
     }
-    return {patient: same for patient, same in found.items() if same}
+    return {patient: same for patient, same in matches.items() if same}

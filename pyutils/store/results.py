@@ -10,12 +10,15 @@ import posixpath
 import signal
 import time
 from collections.abc import Callable, Collection, Iterable, Iterator, Mapping
+from dataclasses import dataclass
 from itertools import count, groupby
+from pathlib import Path
 
-from pyutils.store.folders import LOCK, Folders
+from pyutils.store.folders import LOCK, Folders, StagedFolders
 from pyutils.store.places import Place
 from pyutils.store.upgrades import unlisted_results
 from pyutils.task.errors import InputError, examples
+from pyutils.task.files import write_json
 
 Moves = list[tuple[str, str]]
 
@@ -31,6 +34,26 @@ ALWAYS_WRITTEN = (
 NO_RESULTS = ("slides/status.", "slides/steps.", *(f"pipeline_info/{name}" for name in ("written/", *NEXTFLOW_RECORDS)))
 # A folder is taken for a finished run while it has these. They leave first, and arrive last.
 MARKS_OF_A_RUN = ("report.html", "cohort", "pipeline_info")
+
+
+@dataclass(frozen=True)
+class PublishingJob:
+    results: list[str]  # the tasks' folders
+    inputs: list[str]
+    problems: list[str]  # why the run stopped, if it did
+
+
+def run_publishing(job: PublishingJob, folders: StagedFolders, out: Path) -> None:
+    folder, results = ResultsFolder(folders), [Place.at(address) for address in job.results]
+    problems, notes = job.problems, []
+    try:
+        if problems:
+            problems = folder.publish_stopped(results, problems)
+        else:
+            notes = folder.publish(results, inputs=job.inputs)
+    except InputError as error:
+        problems = problems + error.problems
+    write_json(out, {"notes": notes, "problems": problems})
 
 
 class ResultsFolder:
@@ -56,9 +79,8 @@ class ResultsFolder:
 
         An earlier result that the user has edited, or that is among this run's `inputs`, stays unless it is in the way.
         """
-        new = {
-            name: own for name, own in _files(results).items() if name.startswith("check/") == self._folders.checking
-        }
+        checking = self._folders.checking
+        new = {name: file for name, file in _files(results).items() if name.startswith("check/") == checking}
         old = self._written(shown := self._root.as_it_is_now())
         _refuse_clashes(shown, new, old)
         (self._folders.records / "stopped").delete()
@@ -73,7 +95,7 @@ class ResultsFolder:
         staying = {name for name in old.keys() - new if name in edited or str((self._root / name).resolved()) in read}
         arriving = self._gather(new, sizes | {name: old[name] for name in staying})
         # The tables of a check, or of a run that stopped at its slides, are not worth keeping.
-        keep = not self._folders.checking and (edited or any(not name.startswith(NO_RESULTS) for name in old))
+        keep = not checking and (edited or any(not name.startswith(NO_RESULTS) for name in old))
         aside = self._aside() if keep else f"{self._incoming}/.replaced"
         for name in sorted(staying):
             (self._root / name).copy_to(self._root / aside / name)
@@ -87,9 +109,9 @@ class ResultsFolder:
             [(f"{self._incoming}/{name}", name) for name in reversed(into)],
         )
         _require(self._root, sizes)
-        told = [f"The earlier results are now in {self._root / aside}."] if keep else []
+        notes = [f"The earlier results are now in {self._root / aside}."] if keep else []
         kept = sorted(staying.intersection(edited))
-        return told + [f"{name} is an earlier run's, and stays in --outdir because it was edited." for name in kept]
+        return notes + [f"{name} is an earlier run's, and stays in --outdir because it was edited." for name in kept]
 
     def publish_stopped(self, results: Collection[Place], problems: list[str]) -> list[str]:
         """Keep the tables that say why a run stopped, never in a finished run's place. The `problems` name them."""
@@ -205,7 +227,8 @@ class ResultsFolder:
         now.for_each(lambda source: (now / source).copy_to(now / moves[source]), moves)
         _require(self._root, {target: (now / source).size for source, target in moves.items()})
         # The incoming folder is emptied at once.
-        now.for_each(lambda name: (now / name).delete(), (own for own in moves if not own.startswith(self._incoming)))
+        moved = [name for name in moves if not name.startswith(self._incoming)]
+        now.for_each(lambda name: (now / name).delete(), moved)
 
 
 def _files(results: Iterable[Place]) -> dict[str, Place]:

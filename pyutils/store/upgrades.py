@@ -4,7 +4,7 @@ import hashlib
 import re
 from collections.abc import Collection, Iterable, Mapping
 from functools import cache
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import pyarrow.parquet as pq
 
@@ -12,6 +12,9 @@ from pyutils.readers.tcga_sites import real_site
 from pyutils.store.places import Place
 from pyutils.tables.features import Recipe, Stamp
 from pyutils.tables.parquet import METADATA_KEY
+
+if TYPE_CHECKING:
+    import pandas as pd
 
 # 10324bf left no list of its results, so they are known by their names.
 TABLES = {
@@ -74,11 +77,8 @@ def gecko_settings(stored: Mapping[str, Any]) -> dict[str, Any]:
 def gecko_choice(stored: Mapping[str, Any]) -> dict[str, Any] | None:
     """From all that a checkpoint says of itself. One with no choice had a fixed lead, and no test of attention."""
     lead = gecko_settings(stored["settings"])["lead"]
-    return (
-        dict(own)
-        if (own := stored.get("choice", {"lead": lead, "embedding": "ensemble", "mapped": lead, "passed": None}))
-        else None
-    )
+    choice = stored.get("choice", {"lead": lead, "embedding": "ensemble", "mapped": lead, "passed": None})
+    return dict(choice) if choice else None
 
 
 def saved_methods(files: Collection[str], *, lead: str, with_genes: bool) -> list[str]:
@@ -86,11 +86,12 @@ def saved_methods(files: Collection[str], *, lead: str, with_genes: bool) -> lis
 
     A run that saved none for the untrained baselines may have left an earlier run's beside its own.
     """
-    found = sorted(own[1] for name in files if (own := re.fullmatch(r"gecko/checkpoints/([^/-]+)\.safetensors", name)))
-    if "untrained" in found:
-        return sorted(found, key=lambda method: method != "untrained")
+    matches = (re.fullmatch(r"gecko/checkpoints/([^/-]+)\.safetensors", name) for name in files)
+    saved = sorted(match[1] for match in matches if match)
+    if "untrained" in saved:
+        return sorted(saved, key=lambda method: method != "untrained")
     wanted = dict.fromkeys(["gecko", lead, *["gecko_genes"] * with_genes])
-    return [method for method in wanted if method in found and "gecko" in found]
+    return [method for method in wanted if method in saved and "gecko" in saved]
 
 
 def atlas_settings(stored: Mapping[str, Any]) -> dict[str, Any]:
@@ -115,7 +116,7 @@ def _digest(name: str, salt: str) -> str:
     return f"scrypt${salt}${hashlib.scrypt(name.encode(), salt=salt.encode(), n=1024, r=8, p=1, dklen=8).hex()}"
 
 
-def gene_summary(table: Any) -> Any:
+def gene_summary(table: "pd.DataFrame") -> "pd.DataFrame":
     """An atlas's data frame of genes. One without adjusted tests gets its plain tests in their place."""
     plain = ("effect", "p", "q")
     return table.assign(**{f"{name}_adjusted": table[name] for name in plain if f"{name}_adjusted" not in table})

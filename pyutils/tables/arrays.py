@@ -14,18 +14,18 @@ from pyutils.task.errors import InputError
 from pyutils.task.files import written_whole
 
 
-def write_arrays(path: Path, kind: str, arrays: Mapping[str, np.ndarray], about: Mapping[str, Any]) -> None:
+def write_arrays(path: Path, kind: str, arrays: Mapping[str, np.ndarray], stamp: Mapping[str, Any]) -> None:
     """A safetensors file that says what it is, as the Parquet files do."""
-    stamp = json.dumps({**about, "kind": kind, "format_version": FORMAT_VERSION}, sort_keys=True)
+    text = json.dumps({**stamp, "kind": kind, "format_version": FORMAT_VERSION}, sort_keys=True)
     with written_whole(path) as partial:
-        save_file({name: np.array(array, order="C") for name, array in arrays.items()}, partial, {"histosignal": stamp})
+        save_file({name: np.array(array, order="C") for name, array in arrays.items()}, partial, {"histosignal": text})
         partial.chmod(0o644)
 
 
 def read_arrays(path: Path, kind: str) -> tuple[dict[str, np.ndarray], dict[str, Any]]:
     try:
         with safe_open(path, "numpy") as file:
-            about = checked_stamp(path.name, (file.metadata() or {}).get("histosignal"), kind)
-            return {name: file.get_tensor(name) for name in file.keys()}, about  # noqa: SIM118
+            stamp = checked_stamp(path.name, (file.metadata() or {}).get("histosignal"), kind)
+            return {name: file.get_tensor(name) for name in file.keys()}, stamp  # noqa: SIM118
     except SafetensorError as error:
         raise InputError(f"{path.name}: the file cannot be read ({error}). Copy it again.") from None

@@ -3,26 +3,27 @@
 import hashlib
 import json
 import shutil
-from dataclasses import replace
+from dataclasses import asdict, replace
 from itertools import count
 from pathlib import Path
 
 import numpy as np
 import pytest
 
+from pyutils.encoders.batch import Models
 from pyutils.encoders.engines import CpuEngine
 from pyutils.encoders.geometry import Geometry
-from pyutils.fetching.kept import KEPT_VERSION
 from pyutils.fetching.prefetch import clear_leftovers, landing_folder
-from pyutils.fetching.run import run_fetch
+from pyutils.fetching.run import fetch_batch
 from pyutils.fetching.settings import FetchJob, FetchOptions
 from pyutils.fetching.slides import FetchingTask
 from pyutils.plan.keys import wanted
 from pyutils.slides.cutting import tiles_to_show
 from pyutils.slides.grid import read_grid
-from pyutils.slides.measurements import measure_slides
+from pyutils.slides.measurements import measure_slide
 from pyutils.slides.settings import Tiling
 from pyutils.slides.tiling import tile_slides
+from pyutils.store.kept import KEPT_VERSION
 from pyutils.store.places import Place
 from pyutils.tables.results import MEASUREMENTS
 from pyutils.task.batch import Remote, StagedSlide
@@ -66,14 +67,19 @@ class Bench:
             content = self.file(name).read_bytes()
             known = (len(content), hashlib.md5(content).hexdigest()) if md5 else ()
             slides.append(StagedSlide(name, Path("slide.tif"), remote=Remote(f"{self.server.url}/data/{name}", *known)))
-        geometry = Geometry(Tiling(224, 0.5, **tiling), True, True, wanted([RECORD], apply_icc=False, max_dropped=0.1))
+        geometry = Geometry(
+            Tiling(224, 0.5, **tiling), True, True, wanted([RECORD], apply_icc=False, max_dropped=0.1), finest=True
+        )
         job = FetchJob(FetchOptions(fetch_gb=gb, fetch_tasks=1), {"g": geometry}, "classical")
         self.out = self.folder / f"task{next(self.tasks)}" / "out"
-        run_fetch(slides, FetchingTask("batch", job, places or folders_in(self.folder), self.out, [RECORD]))
+        fetch_batch(
+            slides,
+            FetchingTask("batch", job, places or folders_in(self.folder), self.out, Models([RECORD], [self.folder])),
+        )
         self.told = json.loads((self.out / "found.json").read_text())
         self.failed = {
             row["slide_id"]: row.get("reason")
-            for row in self.told["geometries"][0]["found"]["rows"]
+            for row in self.told["geometries"][0]["features"]["rows"]
             if row["status"] != "ok"
         }
         return "".join(sorted({name for name, headers in self.server.asked if headers["Range"] != "bytes=0-0"}))
@@ -93,7 +99,7 @@ def test_a_fetched_slide_has_the_tiles_and_measurements_of_the_file_and_pictures
     list(tile_slides([local], tiling=Tiling(224, 0.5), out=tmp_path / "local", threads=1))
     for name in ("grids/a.parquet", "thumbnails/a.jpg"):
         assert (bench.out / "0/tiling" / name).read_bytes() == (tmp_path / "local" / name).read_bytes()
-    (expected,) = measure_slides([local], grids=tmp_path / "local/grids")
+    expected = list(map(asdict, measure_slide(local, tmp_path / "local/grids/a.parquet")))
     np.testing.assert_equal(
         MEASUREMENTS.read(bench.out / "measurements.parquet").to_pylist()[: len(expected)], expected
     )

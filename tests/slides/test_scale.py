@@ -23,17 +23,17 @@ def header(mpp, objective=None):
 )
 def test_a_scale_that_cannot_be_trusted_is_refused_until_the_user_gives_one(stated, message):
     with pytest.raises(SlideError, match=f"{message}.*'mpp' column"):
-        slide_scale(stated, given=None)
-    scale = slide_scale(stated, given=0.27)
+        slide_scale(stated, mpp=None)
+    scale = slide_scale(stated, mpp=0.27)
     assert (scale.mpp, scale.source) == (0.27, "samplesheet")
 
 
 def test_a_disagreement_says_which_scale_is_used():
-    assert slide_scale(header(0.2527, 40), given=None).warning is None
-    against_objective = slide_scale(header(0.25, 20), given=None)
+    assert slide_scale(header(0.2527, 40), mpp=None).warning is None
+    against_objective = slide_scale(header(0.25, 20), mpp=None)
     assert against_objective.mpp == 0.25
     assert "The first is used" in against_objective.warning
-    assert "the samplesheet's 0.5 is used" in slide_scale(header(0.25), given=0.5).warning
+    assert "the samplesheet's 0.5 is used" in slide_scale(header(0.25), mpp=0.5).warning
 
 
 def test_a_vendors_own_property_serves_when_openslide_gives_none():

@@ -66,7 +66,7 @@ class Cohort:
         found = look_up_batch(FeatureStore(folders), task / "grids", job)
         lacking = [slide for slide in staged if slide.slide_id in found.lacking]
         made, self.summary = batch.encode_batch(
-            lacking, batch.EncodingTask(folders, task / "grids", job, [encoder], {}, task)
+            lacking, batch.EncodingTask(folders, task / "grids", job, task), batch.Models([encoder], [task])
         )
         self.rows = {row.slide_id: row for row in found.rows + made.rows}
         return {path.rpartition("/")[2][0]: path for path in found.files["e"] + made.files["e"]}

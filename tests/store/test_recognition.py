@@ -5,7 +5,7 @@ import pytest
 import torch
 
 from pyutils.store.recognition import identities, numbered, recognised
-from pyutils.tables.results import REPRESENTATION
+from pyutils.tables.results import REPRESENTATION, PatientEmbedding
 
 RNG = np.random.default_rng(0)
 
@@ -13,7 +13,7 @@ RNG = np.random.default_rng(0)
 def means(path, slides, training=()):
     """A slide `a-1` is patient `a`'s."""
     patient_of = {slide: slide.rpartition("-")[0] for slide in slides}
-    rows = [{"patient_id": patient} for patient in sorted(set(patient_of.values()))]
+    rows = [PatientEmbedding(patient, 1, np.zeros(1)) for patient in sorted(set(patient_of.values()))]
     REPRESENTATION.write(path, rows, identities(slides, patient_of, training))
     return path
 

@@ -4,7 +4,7 @@ import numpy as np
 import pytest
 import torch
 
-from pyutils.encoders.instanseg import FOLDER_VARIABLE, instanseg_segmenter
+from pyutils.slides.instanseg import FOLDER_VARIABLE, instanseg_segmenter
 from pyutils.task.errors import InputError
 
 
