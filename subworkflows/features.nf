@@ -2,7 +2,7 @@ include { LOOK_UP } from '../modules/look_up'
 include { ENCODE } from '../modules/encode'
 include { SLIDE_STATUS } from '../modules/slide_status'
 
-// Each batch flows on its outcome: stored features are looked up by key, and only the rest are encoded.
+// Each batch flows on its own: stored features are looked up by key, and only the rest are encoded.
 workflow FEATURES {
     take:
     plan
