@@ -84,7 +84,7 @@ class Recipe(TypedDict, total=False):
 
     tile_weights_sha256: str | None  # of the encoder below a slide encoder
     made_by: str | None  # the encoder that another tool's file names
-    columns: list[str]  # of a table of embeddings
+    columns: str  # of a table of embeddings
 
 
 class SlideFacts(TypedDict, total=False):
