@@ -2,6 +2,7 @@
 
 import gzip
 import hashlib
+import threading
 from dataclasses import replace
 from email.utils import formatdate
 from time import time
@@ -11,11 +12,11 @@ import pytest
 
 from pyutils.fetching.counts import CountsJob, fetch_counts
 from pyutils.fetching.settings import FetchOptions
-from pyutils.fetching.transfer import WAITS, Client, gdc_file
+from pyutils.fetching.transfer import CONNECTIONS, WAITS, Client, gdc_file
 from pyutils.store.places import Place
 from pyutils.task.batch import Remote
 from pyutils.task.errors import InputError, SlideError
-from tests.fixtures.gdc import SHEET_HEADER, gdc_server
+from tests.fixtures.gdc import SHEET_HEADER, Gdc, gdc_server
 
 CONTENT = np.random.default_rng(0).bytes(1 << 21)
 SECRET = "a-secret-token"
@@ -51,6 +52,45 @@ def test_a_broken_transfer_goes_on_from_where_it_was(server, remote, fetch, faul
 def test_the_file_arrives_whole_through_any_passing_fault(server, remote, fetch, faults):
     server.faults["a"] = list(faults)
     assert (fetch(remote), server.faults["a"]) == (CONTENT, [])
+
+
+@pytest.fixture
+def large(monkeypatch, remote):
+    """The same file, where it is large enough for every connection. Its first request only asks if ranges work."""
+    monkeypatch.setattr("pyutils.fetching.transfer.SMALLEST_RANGE_BYTES", 1 << 16)
+    return remote
+
+
+def test_a_large_file_comes_in_ranges_that_are_under_way_together_and_hold_each_byte_once(server, large, monkeypatch):
+    together, answer = threading.Barrier(CONNECTIONS, timeout=20), Gdc.answer
+
+    def meeting(handler, *arguments):
+        if handler.headers["Range"] != "bytes=0-0":
+            together.wait()
+        answer(handler, *arguments)
+
+    monkeypatch.setattr(Gdc, "answer", meeting)
+    Client(timeout=30).download(large, file := server.store / "file")
+    ranges = sorted([int(edge) for edge in headers["Range"][6:].split("-")] for _, headers in server.asked[1:])
+    assert b"".join(CONTENT[first : last + 1] for first, last in ranges) == file.read_bytes() == CONTENT
+    assert len(ranges) == CONNECTIONS
+
+
+@pytest.mark.parametrize("faults", [["cut"] * 15, ["stall", "whole", 503, "cut", "whole"], ["corrupt"] * CONNECTIONS])
+def test_ranges_arrive_whole_through_any_passing_fault(server, large, fetch, faults):
+    server.faults["a"] = [None, *faults]
+    assert (fetch(large), server.faults["a"]) == (CONTENT, [])
+
+
+def test_a_server_that_has_no_ranges_sends_the_file_once(server, large, fetch):
+    server.faults["a"] = ["whole"]
+    assert (fetch(large), [headers["Range"] for _, headers in server.asked]) == (CONTENT, ["bytes=0-0", None])
+
+
+def test_ranges_that_all_fail_count_as_one_file(server, large, fetch):
+    server.faults["a"] = [None, *[503] * 100]
+    with pytest.raises(SlideError, match="HTTP 503"):
+        fetch(large)
 
 
 def test_waits_grow_and_are_never_shorter_than_the_server_asks(server, remote, fetch, waits, monkeypatch):
