@@ -30,7 +30,7 @@ def test_every_link_leads_to_a_file_and_a_heading():
 
 
 def test_every_page_of_the_manual_opens_with_a_command():
-    pages = {page.name: text for page, text in PAGES.items() if page.parent.name == "docs"}
+    pages = {page.name: text for page, text in PAGES.items() if page.parent == PROJECT / "docs"}
     assert [
         name for name, text in pages.items() if not re.search(r"```|`make |`histosignal ", text.partition("\n## ")[0])
     ] == []

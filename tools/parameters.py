@@ -11,11 +11,11 @@ from pyutils.plan.names import PARAMETERS, Parameter
 TYPES = {str: "string", int: "integer", float: "number", bool: "boolean"}
 
 
-def described(own: Parameter) -> dict[str, Any]:
-    rules, (lowest, highest) = own.rules, own.rules.get("between", (None, None))
-    default = ",".join(own.default) or None if isinstance(own.default, tuple) else own.default
+def described(parameter: Parameter) -> dict[str, Any]:
+    rules, (lowest, highest) = parameter.rules, parameter.rules.get("between", (None, None))
+    default = ",".join(parameter.default) or None if isinstance(parameter.default, tuple) else parameter.default
     spec = {
-        "type": TYPES[own.typed_as],
+        "type": TYPES[parameter.typed_as],
         "format": rules.get("path"),
         "enum": rules.get("choices"),
         "pattern": rules.get("pattern"),
@@ -23,7 +23,7 @@ def described(own: Parameter) -> dict[str, Any]:
         "maximum": highest,
         "default": None if rules.get("derived") else default,
         "hidden": not rules.get("common") or None,
-        "description": own.description,
+        "description": parameter.description,
     }
     return {key: value for key, value in spec.items() if value is not None}
 
@@ -33,7 +33,7 @@ def schema() -> dict[str, Any]:
         re.sub(r"\W+", "_", title.lower()): {
             "title": title,
             "type": "object",
-            "properties": {name: described(own) for name, own in members},
+            "properties": {name: described(parameter) for name, parameter in members},
         }
         for title, members in groupby(PARAMETERS.items(), key=lambda item: item[1].title)
     }
@@ -46,27 +46,29 @@ def schema() -> dict[str, Any]:
     }
 
 
-def row(name: str, spec: dict[str, Any]) -> str:
-    values = ", ".join(f"`{choice}`" for choice in spec.get("enum", []))
-    if "minimum" in spec:
-        values = f"{spec['minimum']:,} to {spec['maximum']:,}"
-    default = f"`{json.dumps(spec['default']).strip(chr(34))}`" if "default" in spec else ""
-    meaning = spec["description"].replace("<", "&lt;").replace("*", r"\*")
+def entry(name: str, spec: dict[str, Any]) -> str:
     shown = f"`--{name}`" if spec.get("hidden") else f"**`--{name}`**"
-    return f"| {shown} | {meaning} | {default} | {values} |"
+    if spec.get("default", False) is not False:
+        shown += f" = `{json.dumps(spec['default']).strip(chr(34))}`"
+    if "enum" in spec:
+        shown += f" (or {', '.join(f'`{choice}`' for choice in spec['enum'] if choice != spec.get('default'))})"
+    if "minimum" in spec:
+        shown += f" ({spec['minimum']:,} to {spec['maximum']:,})"
+    meaning = spec["description"].replace("<", "&lt;").replace("*", r"\*")
+    return f"- {shown}: {meaning}"
 
 
 def page() -> str:
     lines = [
         "# Parameters\n",
         "```bash\nhistosignal run --help\n```\n",
-        "This lists the parameters that most runs need, which are bold here. `--help_all` lists them all.",
-        "Give them on the command line or in a `-params-file`.",
-        "`make docs` writes this page from the code.",
+        "This lists the parameters that most runs need, which are bold here. Give them on the command line or in a",
+        "`-params-file`. Defaults follow the = sign, and a switch with none is off.",
+        "`make docs` writes this page.",
     ]
     for group in schema()["$defs"].values():
-        lines.append(f"\n## {group['title']}\n\n| Parameter | Meaning | Default | Values |\n|---|---|---|---|")
-        lines += [row(name, spec) for name, spec in group["properties"].items()]
+        lines.append(f"\n## {group['title']}\n")
+        lines += [entry(name, spec) for name, spec in group["properties"].items()]
     return "\n".join(lines) + "\n"
 
 
