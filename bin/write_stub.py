@@ -42,7 +42,7 @@ def main(step: str, source: Path) -> None:
         part = {"name": name, "required": True, "digest": "0" * 32, "tiling": "tiling"}
         lacking = [] if Path("encoders.json").exists() else [own["slide_id"] for own in given]
         found = _features(given, geometry["wanted"]["keys"])
-        write_json(Path("out/found.json"), {"geometries": [part | {"found": found}], "albums": {}, "lacking": lacking})
+        write_json(Path("out/found.json"), {"geometries": [part | {"features": found}], "albums": {}, "lacking": lacking})
     else:
         wanted = json.loads(Path("wanted.json").read_bytes())["keys"] if Path("wanted.json").exists() else []
         write_json(Path("found.json"), _features(given, wanted))

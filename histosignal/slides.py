@@ -43,7 +43,7 @@ def open_slide(path: str | os.PathLike[str], *, mpp: float | None = None) -> Sli
     path = Path(path).absolute()
     try:
         file = opening.open_slide(path)
-        scale = slide_scale(file.header, given=mpp)
+        scale = slide_scale(file.header, mpp=mpp)
     except SlideError as error:
         reason = str(error).replace("in the samplesheet's 'mpp' column", "as open_slide(path, mpp=...)")
         raise SlideError(f"{path.name}: {reason}") from None

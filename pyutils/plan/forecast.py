@@ -72,7 +72,7 @@ def _tasks(cohort: Cohort, jobs: Jobs) -> Iterator[int]:
         yield bool(batch.imports) + bool(batch.detections)
         for geometry in jobs.geometries.values() if batch.slides else ():
             reduced += len(geometry.wanted.keys)
-            yield (3 + geometry.measured) * (not batch.fetched)
+            yield 3 * (not batch.fetched)
         yield 2 * batch.fetched
         yield reduced * (1 + jobs.maps.wanted)
     yield 2 * len(cohort.batches) * len(jobs.slide_encoders)

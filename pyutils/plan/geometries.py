@@ -24,6 +24,7 @@ def geometries_of(encoders: list[Encoder], options: Parameters, *, measured: boo
             size in required,
             measured and size == finest,
             wanted(own, apply_icc=options.encoding.apply_icc, max_dropped=rules.max_dropped_tiles),
+            finest=size == finest,
         )
         for size, own in sharing.items()
     }

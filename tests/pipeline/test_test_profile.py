@@ -277,7 +277,7 @@ def test_new_statistics_and_report_code_encode_nothing(first, launch, project):
         file.write("/* edited */\n")
     run = launch("-resume", "--permutations", "99", "--seed", "3", "--analyses", "benchmark")
     assert "0 encoded, 24 reused" in run.log
-    assert not {"SIMULATE", "TILE", "ENCODE", "MEASURE", "REDUCE", "POOL"} & set(run.executed)
+    assert not {"SIMULATE", "TILE", "ENCODE", "REDUCE", "POOL"} & set(run.executed)
     assert set(run.table("benchmark/scores")["permutations"].dropna()) == {99}
 
     back = launch("-resume")
