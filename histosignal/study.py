@@ -61,7 +61,7 @@ class LocalRun:
     def run(self) -> None:
         """All but the report."""
         _warn(self.cohort.warnings)
-        steps = STEPS.table(self._reduce()).to_pylist()
+        steps = self._reduce()
         _stop_on(run_status(self.jobs.status, self.work / "slides.parquet", steps, [], self.out))
         self.starting("Settling the cohort")
         self._pool()

@@ -85,7 +85,7 @@ def read_atlas_inputs(files: Mapping[str, Path], inputs: Inputs, options: Column
             with inputs.checking():
                 path = files["external_expression"]
                 table = read_external_expression(path, genes=genes, naming=inputs.naming, encoding=inputs.encoding)
-                samples, found_out = tumour_samples(table, scope="external", normal=table.attrs.pop("normal"))
+                samples, found_out = tumour_samples(table.expression, scope="external", normal=table.normal)
                 found.external = patient_expression(samples, scale="auto", name=path.name)[0]
                 found.exclusions += found_out
     return found

@@ -54,7 +54,7 @@ def means(stored):
 
 def test_its_features_pool_to_its_embeddings(files, means):
     for slide, path in files.items():
-        pooled = reduce_slide(path, poolings=["mean"], budgets=(), seed=0)["mean"]["embedding"]
+        pooled = reduce_slide(path, poolings=["mean"], budgets=(), seed=0)["mean"].embedding
         np.testing.assert_array_equal(pooled, means.loc[slide.removesuffix("-1")])
 
 
