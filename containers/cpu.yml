@@ -182,4 +182,5 @@ dependencies:
       - vl-convert-python==1.9.0.post1
       - wcwidth==0.9.6
       - wrapt==2.5.2
+      - xlsxwriter==3.3.7
       - zarr==3.1.6

@@ -174,7 +174,8 @@ class LocalRun:
             shutil.copy(file, tables)
         said, versions = [*self.cohort.warnings, *sorted(self.warned)], {"histosignal": metadata.version("histosignal")}
         record = replace(self.jobs.report, warnings=said, versions=versions)
-        run_report(record, self.named, tables=tables, memo=Memo(), out=self.out)
+        training = [Named("cohort", "training", Path(file).stem, Path(file)) for file in self.cohort.saved.cohort]
+        run_report(record, [*self.named, *training], tables=tables, memo=Memo(), out=self.out)
 
 
 def _warn(messages: Iterable[str]) -> None:

@@ -28,7 +28,10 @@ def why_skipped(analysis: Analysis, options: Parameters, saved: Saved) -> str | 
 
 def saved_by(finished: FinishedRun, text: str, wanted: Collection[str]) -> Saved:
     """Only from the analyses that the folder's last run did. Files of any other are left from a run before it."""
-    last, saved = finished.parameters, Saved(finished.weights, finished.training_files())
+    last, saved = (
+        finished.parameters,
+        Saved(finished.weights, finished.training_files(), cohort=finished.cohort_files()),
+    )
     for analysis in ANALYSES:
         if analysis.name in wanted and not last.files.apply and not why_skipped(analysis, last, saved):
             analysis.take_saved(finished, saved)

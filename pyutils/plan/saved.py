@@ -24,6 +24,7 @@ class Saved:
     types: dict[str, str] = field(default_factory=dict)  # of tissue, by encoder
     atlases: dict[str, list[str]] = field(default_factory=dict)  # by encoder
     checkpoints: dict[str, str] = field(default_factory=dict)  # by method
+    cohort: list[str] = field(default_factory=list)  # what describes the training cohort in Table 1
 
 
 @dataclass(frozen=True)
@@ -36,6 +37,12 @@ class FinishedRun:
     def find(self, *names: str) -> list[str]:
         """Where these files are, or nothing unless all are there."""
         return [f"{self.folder}/{name}" for name in names] if self.files.issuperset(names) else []
+
+    def cohort_files(self) -> list[str]:
+        """Its Table 1, or else what an earlier release has to make one from."""
+        names = [f"cohort/{name}.parquet" for name in ("patients", "targets", "known", "survival_covariates")]
+        names += [f"representations/{encoder}/distribution.parquet" for encoder in self.weights]
+        return self.find("cohort/table_one.parquet") or [file for name in names for file in self.find(name)]
 
     def training_files(self) -> dict[str, list[str]]:
         """By encoder, the file that describes the training patients' features, and any that has their hospitals."""

@@ -23,10 +23,11 @@ from pyutils.task.files import write_json
 Moves = list[tuple[str, str]]
 
 # What every run writes, so that a clash with a file of the user's is known before any work.
-TABLES = ("slides/status", "slides/steps", "slides/quality", "cohort/patients", "cohort/targets")
+TABLES = ("slides/status", "slides/steps", "slides/quality", "cohort/patients", "cohort/targets", "cohort/table_one")
 TABLES_OF_COHORT = ("cohort/programmes", "cohort/controls", "cohort/exclusions", "cohort/rna_quality")
 NEXTFLOW_RECORDS = ("trace.txt", "timeline.html")
 ALWAYS_WRITTEN = (
+    "supplement.xlsx",
     *(f"{folder}{name}" for folder in ("", "share/") for name in ("report.html", "methods.txt")),
     *(f"pipeline_info/{name}" for name in ("parameters.json", "inputs.json", "versions.json", *NEXTFLOW_RECORDS)),
     *(f"{table}.{kind}" for table in (*TABLES, *TABLES_OF_COHORT) for kind in ("parquet", "tsv")),

@@ -177,6 +177,12 @@ SECTION = Section(
     share=share,
     aggregates=AGGREGATES,
     left_out=_left_out,
+    sheets=lambda handed: handed.sheets(
+        charts="The atlas's charts.",
+        gene_summary="The genes that were tested along the atlas.",
+        pathways="The pathways that were tested along the atlas.",
+        associations="How the atlas's axes go with clinical variables.",
+    ),
     join=_join,
     save=_save,
 )

@@ -12,6 +12,7 @@ from pyutils.benchmark.report.genes import gene_sections
 from pyutils.benchmark.report.methods import describe
 from pyutils.benchmark.report.opening import tally
 from pyutils.benchmark.report.overview import MOST_GATED, MOST_RANKED, gates_figure, ranking_figure
+from pyutils.benchmark.report.paper import answers, sheets
 from pyutils.benchmark.report.predictions import prediction_figures
 from pyutils.benchmark.report.saving import save
 from pyutils.benchmark.report.sharing import AGGREGATES, share
@@ -246,5 +247,7 @@ SECTION = Section(
     share=share,
     aggregates=AGGREGATES,
     unshown=lambda benchmark: benchmark["unshown"],
+    sheets=sheets,
+    answers=answers,
     save=save,
 )

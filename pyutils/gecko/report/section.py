@@ -196,6 +196,7 @@ SECTION = Section(
     share=_share,
     aggregates=("gecko",),
     left_out=_left_out,
+    sheets=lambda handed: handed.sheets(summary="GECKO and its baselines.", contrasts="Their paired differences."),
     join=_join,
     save=_save,
 )

@@ -145,5 +145,6 @@ SECTION = Section(
     describe=_describe,
     share=_share,
     aggregates=("tissues",),
+    sheets=lambda handed: handed.sheets(types="The tissue types."),
     save=_save,
 )
