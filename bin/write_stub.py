@@ -7,25 +7,24 @@ from pathlib import Path
 import click
 import pyarrow.parquet as pq
 
-from pyutils.task.command import EXISTING, Worker
 from pyutils.task.files import write_json, write_text
 
 
-@click.command(cls=Worker, help=__doc__)
+@click.command(help=__doc__)
 @click.argument("step", type=click.Choice(["tile", "lacking", "features", "fetched", "encoder", "splits", "central"]))
-@click.argument("source", type=EXISTING)
+@click.argument("source", type=click.Path(exists=True, path_type=Path))
 def main(step: str, source: Path) -> None:
     if step == "central":
         write_json(Path("central.json"), pq.read_table(source, columns=["patient_id"]).to_pylist())
         return
-    given = json.loads(source.read_bytes())
+    content = json.loads(source.read_bytes())
     if step == "tile":
-        write_json(Path("tiling/tiles.json"), [1] * len(given))
+        write_json(Path("tiling/tiles.json"), [1] * len(content))
     elif step == "lacking":
-        lacking = [own["slide_id"] for own in given]
+        lacking = [entry["slide_id"] for entry in content]
         write_json(Path("found.json"), {"files": {}, "rows": [], "lacking": lacking, "encoded": {}})
     elif step == "encoder":
-        write_json(Path("resolved.json"), given | {"tile_px": given["tile_px"] or 224})
+        write_json(Path("resolved.json"), content | {"tile_px": content["tile_px"] or 224})
     elif step == "splits":
         write_text(Path("plan/all.parquet"), "")
         task: dict[str, object] = {
@@ -40,19 +39,21 @@ def main(step: str, source: Path) -> None:
         name, geometry = next(iter(json.loads(Path("job.json").read_bytes())["geometries"].items()))
         write_json(Path("out/tiling/tiles.json"), [])
         part = {"name": name, "required": True, "digest": "0" * 32, "tiling": "tiling"}
-        lacking = [] if Path("encoders.json").exists() else [own["slide_id"] for own in given]
-        found = _features(given, geometry["wanted"]["keys"])
-        write_json(Path("out/found.json"), {"geometries": [part | {"found": found}], "albums": {}, "lacking": lacking})
+        lacking = [] if Path("encoders.json").exists() else [entry["slide_id"] for entry in content]
+        features = _features(content, geometry["wanted"]["keys"])
+        write_json(
+            Path("out/found.json"), {"geometries": [part | {"found": features}], "albums": {}, "lacking": lacking}
+        )
     else:
         wanted = json.loads(Path("wanted.json").read_bytes())["keys"] if Path("wanted.json").exists() else []
-        write_json(Path("found.json"), _features(given, wanted))
+        write_json(Path("found.json"), _features(content, wanted))
 
 
 def _features(entries: list[dict[str, str]], wanted: list[str]) -> dict[str, object]:
     files: dict[str, list[str]] = {}
-    for own in entries:
-        for encoder in [own["encoder"]] if own["encoder"] else wanted:
-            write_text(file := Path("features", encoder, f"{own['slide_id']}.parquet").absolute(), "")
+    for entry in entries:
+        for encoder in [entry["encoder"]] if entry["encoder"] else wanted:
+            write_text(file := Path("features", encoder, f"{entry['slide_id']}.parquet").absolute(), "")
             files.setdefault(encoder, []).append(str(file))
     return {"files": files, "rows": [], "lacking": [], "encoded": {}}
 

@@ -2,7 +2,7 @@
 
 import shutil
 import sys
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import replace
 from functools import cache
 from pathlib import Path
@@ -14,9 +14,11 @@ from tqdm.auto import tqdm
 from histosignal.frames import File, GeneSets, Matrix, as_parameter, sites_by_patient
 from histosignal.paths import checked, request_for
 from histosignal.results import Results
-from histosignal.study import LocalRun
+from histosignal.study import run_jobs
 from pyutils.plan.inputs import plan_inputs
+from pyutils.plan.jobs import Jobs
 from pyutils.plan.run import plan_run
+from pyutils.run.analysis import CohortPlan
 from pyutils.task.errors import InputError
 
 # These need a slide's pixels, a network, a download, or files that only the pipeline keeps.
@@ -67,21 +69,21 @@ def benchmark(
     Any other of the pipeline's `parameters`, such as `min_gene_share`, goes by its name there, and all have its
     defaults. Raises `InputError` with every problem of the inputs.
     """
-    if all(own is None for own in (apply, expression, mutations, predictions)) and not len(targets):
+    if all(source is None for source in (apply, expression, mutations, predictions)) and not len(targets):
         raise InputError(
             "There is nothing to predict. Give expression, mutations, or clinical and its columns as targets."
         )
-    given: dict[str, object] = {
+    values: dict[str, object] = {
         "input": embeddings,
         "expression": expression,
         "programmes": programmes,
         "clinical": clinical,
     }
-    given |= {"targets": targets, "mutations": mutations, "genes": genes, "covariates": controls, "apply": apply}
-    given |= {"censoring": censoring, "expression_scale": expression_scale, "permutations": permutations}
-    given |= {"predictions": predictions, "known": known, "tissue_types": tissue_types}
+    values |= {"targets": targets, "mutations": mutations, "genes": genes, "covariates": controls, "apply": apply}
+    values |= {"censoring": censoring, "expression_scale": expression_scale, "permutations": permutations}
+    values |= {"predictions": predictions, "known": known, "tissue_types": tissue_types}
     analyses = ["benchmark", *["tissues"] * (tissues and embeddings is not None)]
-    return _study(analyses, _merged(given | {"folds": folds, "seed": seed}, parameters), sites, outdir)
+    return _study(analyses, _merged(values | {"folds": folds, "seed": seed}, parameters), sites, outdir)
 
 
 def tissues(
@@ -136,17 +138,17 @@ def atlas(
     Arguments are as in `benchmark`. `charts`, `min_chart`, `genes` and `permutations` are the pipeline's `--atlas_…`.
     The tables are named like `atlas/embeddings/gene_summary`.
     """
-    given: dict[str, object] = {
+    values: dict[str, object] = {
         "input": embeddings,
         "expression": expression,
         "gene_sets": gene_sets,
         "clinical": clinical,
     }
-    given |= {"covariates": controls, "apply": apply, "survival": survival, "censoring": censoring}
-    given |= {"adjust_for": adjust_for, "expression_scale": expression_scale, "bootstraps": bootstraps, "seed": seed}
-    own = {"charts": charts, "min_chart": min_chart, "genes": genes, "permutations": permutations}
-    given |= {f"atlas_{name}": value for name, value in own.items()}
-    results = _study(["atlas"], _merged(given, parameters), sites, outdir)
+    values |= {"covariates": controls, "apply": apply, "survival": survival, "censoring": censoring}
+    values |= {"adjust_for": adjust_for, "expression_scale": expression_scale, "bootstraps": bootstraps, "seed": seed}
+    prefixed = {"charts": charts, "min_chart": min_chart, "genes": genes, "permutations": permutations}
+    values |= {f"atlas_{name}": value for name, value in prefixed.items()}
+    results = _study(["atlas"], _merged(values, parameters), sites, outdir)
     for name in (name for name in results.tables if name.endswith("/notes")):
         for reason in results.table(name).query("what == 'the atlas'")["reason"]:
             raise InputError(f"No atlas can be built: {reason}.")
@@ -155,10 +157,10 @@ def atlas(
 
 def _merged(arguments: Mapping[str, object], parameters: Mapping[str, object]) -> dict[str, object]:
     """Both are by the pipeline's names. A parameter stands for the argument that has another name here."""
-    given = {name: value for name, value in arguments.items() if value is not None}
-    if twice := sorted(name for name, value in parameters.items() if value is not None and name in given):
+    values = {name: value for name, value in arguments.items() if value is not None}
+    if twice := sorted(name for name, value in parameters.items() if value is not None and name in values):
         raise InputError(f"{', '.join(twice)}: this was given twice, under its name here and the pipeline's. Keep one.")
-    return {**parameters, **given}
+    return {**parameters, **values}
 
 
 def _study(
@@ -175,10 +177,10 @@ def _study(
             progress.update()
             progress.set_description(step)
 
-        study = _planned(analyses, arguments, sites_by_patient(sites), work, out, starting)
-        study.run()
+        cohort, jobs = _planned(analyses, arguments, sites_by_patient(sites), work, out)
+        draw_report = run_jobs(cohort, jobs, work, out, starting)
         starting(analyses[0].capitalize())
-    results = Results(out, scratch, cache(study.report))
+    results = Results(out, scratch, cache(draw_report))
     # Only a whole run reaches `outdir`.
     return Results(Path(shutil.copytree(results, outdir, dirs_exist_ok=True)).absolute()) if outdir else results
 
@@ -189,14 +191,13 @@ def _planned(
     sites: Mapping[str, str],
     work: Path,
     out: Path,
-    starting: Callable[[str], None],
-) -> LocalRun:
-    given = {name: as_parameter(name, value, work) for name, value in arguments.items() if value is not None}
-    given = {name: value for name, value in given.items() if value != []}
-    if names := sorted(PIPELINE_ONLY.intersection(given)):
+) -> tuple[CohortPlan, Jobs]:
+    values = {name: as_parameter(name, value, work) for name, value in arguments.items() if value is not None}
+    values = {name: value for name, value in values.items() if value != []}
+    if names := sorted(PIPELINE_ONLY.intersection(values)):
         raise InputError(f"{', '.join(names)}: only the pipeline does this. Leave it out, or use `histosignal run`.")
-    given = {**given, "outdir": str(out), **({} if "apply" in given else {"analyses": ",".join(analyses)})}
-    chosen = plan_inputs(replace(request_for(given, Path.cwd()), applied=analyses))
+    values = {**values, "outdir": str(out), **({} if "apply" in values else {"analyses": ",".join(analyses)})}
+    chosen = plan_inputs(replace(request_for(values, Path.cwd()), applied=analyses))
     if chosen.gene_set_collection:
         raise InputError(
             f"gene_sets: there is no file '{chosen.gene_set_collection}'. Give a GMT file or a dictionary."
@@ -204,14 +205,14 @@ def _planned(
     if chosen.check:
         chosen.check = replace(chosen.check, slides=replace(chosen.check.slides, sites=sites))
     training = [Path(files[0]) for files in chosen.saved.training.values()]
-    findings, answers = checked(chosen, Path.cwd(), work)
-    plan = plan_run(chosen, findings, answers, training=training)
+    tables, answers = checked(chosen, Path.cwd(), work)
+    plan = plan_run(chosen, tables, answers, training=training)
     if problems := plan.cohort.problems or (plan.jobs and plan.jobs.problems):
         raise InputError(*problems)
     if not plan.jobs or plan.cohort.spots or any(batch.detections for batch in plan.cohort.batches):
         raise InputError(
             "embeddings: only the pipeline reads slides, images, detections and spots. Use `histosignal run`."
         )
-    for note in findings.notes:
+    for note in tables.notes:
         tqdm.write(note, file=sys.stderr)
-    return LocalRun(plan.cohort, plan.jobs, work, out, starting)
+    return plan.cohort, plan.jobs

@@ -59,7 +59,7 @@ def _nextflow_run(*arguments: str) -> NoReturn:
     # Tasks without a container must find the Python that has the dependencies, even if it was never activated.
     os.environ["PATH"] = os.pathsep.join([str(Path(sys.executable).parent), os.environ.get("PATH", os.defpath)])
     home = cache_folder()
-    found = subprocess.run(["bash", PIPELINE / "tools" / "find_nextflow.sh", home], stdout=subprocess.PIPE, text=True)
-    if found.returncode:
+    search = subprocess.run(["bash", PIPELINE / "tools" / "find_nextflow.sh", home], stdout=subprocess.PIPE, text=True)
+    if search.returncode:
         raise click.ClickException("Nextflow could not be installed. Put Nextflow 24.04 or newer on PATH.")
-    os.execv(found.stdout.strip(), ["nextflow", "run", str(PIPELINE), *arguments])
+    os.execv(search.stdout.strip(), ["nextflow", "run", str(PIPELINE), *arguments])

@@ -22,8 +22,8 @@ from pyutils.encoders.encoding import Encoding, encode_slides, start_engine
 from pyutils.encoders.precision import resolved_precision
 from pyutils.encoders.recipe import SAMPLE_ERROR
 from pyutils.encoders.weights import resolve
-from pyutils.plan.names import from_names
 from pyutils.plan.recipes import settle_numbers
+from pyutils.run.names import from_names
 from pyutils.slides.settings import Tiling
 from pyutils.slides.tiling import tile_slides
 from pyutils.tables.features import FEATURES, embedding_blocks, read_corners
@@ -47,10 +47,10 @@ def encode(
     """Tiles by dimensions. `obsm["spatial"]` has each tile's top left corner, in level-0 pixels.
 
     Options are the pipeline's parameters of the same names. Weights are kept in `~/.cache/histosignal/models` unless
-    `model_dir` is given. Raises `SlideError` if the slide cannot be used, and `InputError` if the encoder cannot.
+    `model_dir` is values. Raises `SlideError` if the slide cannot be used, and `InputError` if the encoder cannot.
     """
-    given = {"tile_mpp": tile_mpp, "max_tiles": max_tiles, "precision": precision, "resampling": resampling}
-    options = from_names({name: value for name, value in given.items() if value is not None}).encoding
+    asked = {"tile_mpp": tile_mpp, "max_tiles": max_tiles, "precision": precision, "resampling": resampling}
+    options = from_names({name: value for name, value in asked.items() if value is not None}).encoding
     slide = slide if isinstance(slide, Slide) else open_slide(slide)
     (record,) = parse_encoders(encoder)
     weights = Path(record.local or Path(model_dir or cache_folder() / "models") / record.name)
@@ -78,12 +78,12 @@ def encode(
                 torch.set_num_threads(threads)
         _checked(slide, *rows)
         (path,) = folder.glob("features/*/*")
-        values, about = np.vstack(list(embedding_blocks(path))), {"histosignal": json.dumps(FEATURES.provenance(path))}
+        values, stamp = np.vstack(list(embedding_blocks(path))), {"histosignal": json.dumps(FEATURES.provenance(path))}
         corners = read_corners(path)
     # Plain strings, which every version of anndata can save.
     with pd.option_context("future.infer_string", False):
         tiles = pd.DataFrame(corners, columns=["x", "y"]).rename(index=str)
-        return anndata.AnnData(values, obs=tiles, obsm={"spatial": corners}, uns=about)
+        return anndata.AnnData(values, obs=tiles, obsm={"spatial": corners}, uns=stamp)
 
 
 def _checked(slide: Slide, step: Row) -> Row:

@@ -61,7 +61,8 @@ def _save(name: str, frame: pd.DataFrame, path: Path) -> Path:
     if name == "input":
         # Text would take a minute for a large cohort.
         frame = frame if label is None else frame.copy().reset_index(allow_duplicates=True)
-        arrays = [pa.array(own if own.dtype.kind in "fiu" else own.astype("string")) for _, own in frame.items()]
+        columns = (column if column.dtype.kind in "fiu" else column.astype("string") for _, column in frame.items())
+        arrays = [pa.array(column) for column in columns]
         table, path = pa.table(arrays, list(map(str, frame.columns))), path.with_suffix(".parquet")
         pq.write_table(table, path, use_dictionary=False, compression="none")
     else:

@@ -11,10 +11,10 @@ from pydantic import JsonValue
 
 from histosignal.places import PIPELINE
 from pyutils.cohort.slide_choice import LISTING
+from pyutils.plan.checked import CheckedTables
 from pyutils.plan.checking import check_tables
 from pyutils.plan.files import LAUNCH, SLIDES
-from pyutils.plan.findings import Findings
-from pyutils.plan.inputs import AMBIGUOUS, Chosen, Request
+from pyutils.plan.inputs import SURVEYED, Chosen, Request
 from pyutils.plan.places import Answered, Listing, Seen, SeenResults
 from pyutils.task.errors import InputError
 from pyutils.task.files import write_json
@@ -40,22 +40,22 @@ def seen(path: Path, *, with_files: bool = True) -> Seen:
     return Seen(str(path), path.name, path.exists(), path.is_dir(), problem, size, changed, inside)
 
 
-def request_for(given: Mapping[str, JsonValue], launch: Path) -> Request:
+def request_for(values: Mapping[str, JsonValue], launch: Path) -> Request:
     """Relative paths start in `launch`."""
-    places = {name: seen(located(given[name], launch), with_files=False) for name in AMBIGUOUS if name in given}
+    places = {name: seen(located(values[name], launch), with_files=False) for name in SURVEYED if name in values}
     finished = None
-    if "apply" in given:
-        folder = located(given["apply"], launch)
+    if "apply" in values:
+        folder = located(values["apply"], launch)
         records = (folder / "pipeline_info" / f"{name}.json" for name in ("parameters", "inputs"))
         finished = SeenResults(
             [str(file.relative_to(folder)) for file in folder.rglob("*")],
             {file.stem: json.loads(file.read_bytes()) for file in records if file.is_file()},
-            is_outdir=folder.resolve() == located(given.get("outdir", "results"), launch).resolve(),
+            is_outdir=folder.resolve() == located(values.get("outdir", "results"), launch).resolve(),
         )
-    return Request(given, places, str(PIPELINE), finished)
+    return Request(values, places, str(PIPELINE), finished)
 
 
-def checked(chosen: Chosen, launch: Path, folder: Path) -> tuple[Findings, list[Answered]]:
+def checked(chosen: Chosen, launch: Path, folder: Path) -> tuple[CheckedTables, list[Answered]]:
     """Check the tables into `folder`, and look at every path that they name."""
     if not chosen.check:
         raise InputError(*chosen.problems)
@@ -68,11 +68,11 @@ def checked(chosen: Chosen, launch: Path, folder: Path) -> tuple[Findings, list[
         f"{name}: {path} is no file. Correct the path." for name, path in files.items() if not path.is_file()
     ]:
         raise InputError(*chosen.problems, *absent)
-    findings = check_tables(files, listed, chosen.check, folder)
+    tables = check_tables(files, listed, chosen.check, folder)
     bases = {name: path.parent for name, path in files.items()} | {LAUNCH: launch}
     if chosen.options.files.slide_dir:
         bases[SLIDES] = located(chosen.options.files.slide_dir, launch)
-    return findings, [Answered(asked, seen(located(asked.path, bases[asked.base]))) for asked in findings.paths]
+    return tables, [Answered(asked, seen(located(asked.path, bases[asked.base]))) for asked in tables.paths]
 
 
 def _listed(listing: Listing, launch: Path) -> Sequence[Path]:

@@ -69,22 +69,22 @@ class Locations {
 
     /** The files below a folder that match a glob, by their paths from it. Hidden ones and the `work` folder are left out. */
     static Map<String, Path> list(Path folder, String glob, Path work) {
-        def (top, found, matcher) = [folder.normalize(), new TreeMap<String, Path>(), FileSystems.default.getPathMatcher("glob:${glob}")]
+        def (top, files, matcher) = [folder.normalize(), new TreeMap<String, Path>(), FileSystems.default.getPathMatcher("glob:${glob}")]
         def isPassedOver = { Path path -> path != top && path.name.startsWith('.') }
         def visitor = [
-            preVisitDirectory: { Path own, _ -> isPassedOver(own) || (own != top && identity(own) - ~/\/$/ == identity(work)) ? FileVisitResult.SKIP_SUBTREE : FileVisitResult.CONTINUE },
+            preVisitDirectory: { Path below, _ -> isPassedOver(below) || (below != top && identity(below) - ~/\/$/ == identity(work)) ? FileVisitResult.SKIP_SUBTREE : FileVisitResult.CONTINUE },
             postVisitDirectory: { _, IOException problem -> if (problem) throw problem; FileVisitResult.CONTINUE },
             visitFileFailed: { _, IOException problem -> if (problem !instanceof FileSystemLoopException) throw problem; FileVisitResult.CONTINUE },
             visitFile: { Path file, attributes ->
                 def name = top.relativize(file).toString()
                 if (attributes.isRegularFile() && !isPassedOver(file) && matcher.matches(Path.of(name)))
-                    found[name] = file
+                    files[name] = file
                 FileVisitResult.CONTINUE
             },
         ]
         if (Files.isDirectory(folder))
             Files.walkFileTree(top, [FileVisitOption.FOLLOW_LINKS] as Set, glob.contains('**') ? Integer.MAX_VALUE : glob.count('/') + 1, visitor as FileVisitor)
-        found
+        files
     }
 
     /** The listed files but for what histosignal wrote, into `outdir` or into any results folder among them. */
@@ -106,11 +106,11 @@ class Locations {
     /** Nextflow writes paths into shell scripts and does not escape these, and a container cannot mount some more. */
     static String unsafe(Path path) {
         def real = isLocal(path) && Files.exists(path) ? path.toRealPath() : path
-        def found = "${path}${real}".find(/[$`*?\[\]{}\\\p{Cntrl}]/)
-        if (found)
-            return "has the character '${found}' in its path, which a shell would interpret. Rename it."
+        def character = "${path}${real}".find(/[$`*?\[\]{}\\\p{Cntrl}]/)
+        if (character)
+            return "has the character '${character}' in its path, which a shell would interpret. Rename it."
         def engine = nextflow.Global.session.workflowMetadata.containerEngine
-        found = engine && isLocal(path) ? (Files.isDirectory(real) ? real : real.parent).toString().find(engine in ['docker', 'podman'] ? /:/ : /[:,]/) : null
-        found ? "is in a folder with '${found}' in its name, which ${engine} cannot mount. Rename the folder." : null
+        character = engine && isLocal(path) ? (Files.isDirectory(real) ? real : real.parent).toString().find(engine in ['docker', 'podman'] ? /:/ : /[:,]/) : null
+        character ? "is in a folder with '${character}' in its name, which ${engine} cannot mount. Rename the folder." : null
     }
 }

@@ -23,7 +23,8 @@ class Parameters {
     }
 
     /**
-     * The `parameters` with their proper types, since on the command line they are all text, and which were `given`.
+     * The `parameters` with their proper types, since on the command line they are all text; the `values` that the user
+     * set, and those of them that the plan wants `surveyed`.
      * A check goes on past those that are `refused`, to report their `problems` together with the tables'.
      */
     static Map checked(workflow, Map params) {
@@ -32,10 +33,10 @@ class Parameters {
             def close = specs.keySet().closest(name.replace('-', '_'))
             [name, "unknown parameter.${close ? " Did you mean --${close[0]}?" : ''} --help_all lists them all."]
         }
-        def given = specs.keySet().findAll { params.containsKey(it) && params[it] != null }
+        def typedIn = specs.keySet().findAll { params.containsKey(it) && params[it] != null }
         def values = specs.collectEntries { name, spec ->
             try {
-                return [name, typed(name in given ? params[name] : spec.default, spec, workflow.launchDir)]
+                return [name, typed(name in typedIn ? params[name] : spec.default, spec, workflow.launchDir)]
             }
             catch (IllegalArgumentException problem) {
                 refused[name] = problem.message
@@ -45,13 +46,14 @@ class Parameters {
         def (problems, unrunnable) = [refused.collect { name, why -> "--${name}: ${why}" }, Platform.problems(workflow, values)]
         if (unrunnable || !values.check_only)
             Problems.stopOn(problems + unrunnable)
-        [parameters: values, given: values.subMap(given - refused.keySet()), refused: refused.keySet().toList(), problems: problems]
+        def accepted = values.subMap(typedIn - refused.keySet())
+        [parameters: values, values: accepted, surveyed: accepted.findAll { name, _ -> specs[name].surveyed }, refused: refused.keySet().toList(), problems: problems]
     }
 
-    private static Object typed(Object given, Map spec, Path launchDir) {
-        if (given == null)
+    private static Object typed(Object typedIn, Map spec, Path launchDir) {
+        if (typedIn == null)
             return null
-        def text = given.toString().trim()
+        def text = typedIn.toString().trim()
         def refuse = { why -> throw new IllegalArgumentException("'${text}' ${why}") }
         if (spec.type == 'boolean')
             return text.toLowerCase() in ['true', 'false'] ? text.toBoolean() : refuse('is neither true nor false.')

@@ -25,8 +25,8 @@ class Progress {
         start = System.currentTimeMillis()
         doneAtStart = done
         log.info(forecast)
-        Set<String> said = []
-        new Timer(true).schedule({ lines(folder).findAll { said.add(it) }.each { log.info(it) } } as TimerTask, LOOKING_MS, LOOKING_MS)
+        Set<String> printed = []
+        new Timer(true).schedule({ lines(folder).findAll { printed.add(it) }.each { log.info(it) } } as TimerTask, LOOKING_MS, LOOKING_MS)
     }
 
     /** One more of `total` batches has its features. Once encoding has taken a minute, this prints the time left. */

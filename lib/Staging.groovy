@@ -37,8 +37,8 @@ class Staging {
     /** The same for a task that only shows tiles. A fetched slide is gone, and a folder of its `albums` stands in. */
     static List shown(Path work, List<Map> entries, Map<String, List> albums) {
         batch(work, entries.collect { entry ->
-            def own = albums[entry.slide_id] ?: []
-            entry.remote ? [slide_id: entry.slide_id, name: 'albums', staged: own, files: own.collect { "albums/${it.tokenize('/').last()}".toString() }] : entry
+            def album = albums[entry.slide_id] ?: []
+            entry.remote ? [slide_id: entry.slide_id, name: 'albums', staged: album, files: album.collect { "albums/${it.tokenize('/').last()}".toString() }] : entry
         })
     }
 

@@ -4,11 +4,11 @@ process CHECK_INPUTS {
     cache 'deep'
 
     input:
-    tuple path('staged/?/*'), path('listed/expression/?/*'), path('listed/mutations/?/*'), path('listed/tissue_types/?/*'), path('listed/concepts/?/*'), path('listed/predictions/?/*'), path('listed/panels/?/*'), path('job.json')
+    tuple path('staged/?/*'), path('listed/?/*'), path('job.json')
     path 'pyutils.zip'
 
     output:
-    path 'findings.json', emit: findings
+    path 'checked.json', emit: checked
     path 'tables', emit: tables, optional: true
 
     script:

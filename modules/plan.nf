@@ -4,7 +4,7 @@ process PLAN {
     label 'store'
 
     input:
-    tuple path('chosen.json'), path('findings.json'), path('survey.json'), path('training/?/*'), path(resolved, stageAs: 'resolved/*')
+    tuple path('chosen.json'), path('checked.json'), path('survey.json'), path('training/?/*'), path(resolved, stageAs: 'resolved/*')
     tuple path('folders.json'), path('mounted/?/*')
     path 'pyutils.zip'
 
@@ -13,13 +13,13 @@ process PLAN {
 
     script:
     """
-    plan_run.py --chosen chosen.json --findings findings.json --survey survey.json ${resolved ? '--resolved resolved/*' : ''} \\
+    plan_run.py --chosen chosen.json --checked checked.json --survey survey.json ${resolved ? '--resolved resolved/*' : ''} \\
         --training training --folders folders.json --out plan.json
     """
 
     stub:
     """
-    plan_run.py --chosen chosen.json --findings findings.json --survey survey.json ${resolved ? '--resolved resolved/*' : ''} \\
+    plan_run.py --chosen chosen.json --checked checked.json --survey survey.json ${resolved ? '--resolved resolved/*' : ''} \\
         --training training --folders folders.json --out plan.json
     """
 }

@@ -12,11 +12,11 @@ process SIMULATE {
 
     script:
     """
-    simulate_cohort.py --patients ${patients} --tiles ${tiles} --threads ${task.cpus} --out results/simulated
+    simulate_cohort.py --patients ${patients} --tiles ${tiles} --threads ${task.cpus} --folder results/simulated
     """
 
     stub:
     """
-    simulate_cohort.py --patients ${patients} --tiles 1 --threads ${task.cpus} --out results/simulated
+    simulate_cohort.py --patients ${patients} --tiles 1 --threads ${task.cpus} --folder results/simulated
     """
 }

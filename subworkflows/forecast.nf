@@ -7,8 +7,8 @@ workflow FORECAST {
 
     main:
     def tiles = opened.tiled.map { meta, tiling -> [meta.geometry, Staging.read(tiling.resolve('tiles.json'))] }
-    def sizes = opened.imported.flatMap { _meta, found -> found.files.collect { encoder, files -> [encoder, files.collect { uri -> Locations.resolve(uri, workflow.launchDir).size() }] } }
-    def reachable = opened.fetched.flatMap { _meta, found -> found.rows.findAll { row -> row.status == 'ok' }*.slide_id }.unique().count()
+    def sizes = opened.imported.flatMap { _meta, features -> features.files.collect { encoder, files -> [encoder, files.collect { uri -> Locations.resolve(uri, workflow.launchDir).size() }] } }
+    def reachable = opened.fetched.flatMap { _meta, features -> features.rows.findAll { row -> row.status == 'ok' }*.slide_id }.unique().count()
     FORECAST_RUN(
         plan.combine(joined(tiles)).combine(joined(sizes)).combine(reachable).combine(opened.sound).map { jobs, by_geometry, by_encoder, count, _sound ->
             [jobs.json, Staging.json(workflow.workDir, 'counts.json', [tiles: by_geometry, imported: by_encoder, reachable: count])]

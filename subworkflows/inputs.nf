@@ -21,7 +21,7 @@ workflow INPUTS {
         results = SIMULATE.out.results
     }
     PLAN_INPUTS(
-        simulated.map { folder -> staged('request.json', request.subMap('given', 'refused', 'problems') + seen(options) + [project: workflow.projectDir.toUriString(), simulated: folder]) },
+        simulated.map { folder -> staged('request.json', request.subMap('values', 'refused', 'problems') + seen(request.surveyed, options) + [project: workflow.projectDir.toUriString(), simulated: folder]) },
         Bundle.of(workflow, 'plan_inputs.py'),
     )
     def chosen = PLAN_INPUTS.out.plan.map { json ->
@@ -38,35 +38,35 @@ workflow INPUTS {
     }
     FETCH_COUNTS(sheets, folders.staged, Bundle.of(workflow, 'fetch_counts.py'))
     def counts = FETCH_COUNTS.out.found.map { json -> Staging.read(json) }.ifEmpty([files: []])
-    def given = chosen.combine(fetched).combine(counts).map { inputs, sets, own -> toCheck(inputs, sets, own, options.outdir) }.first()
+    def unchecked = chosen.combine(fetched).combine(counts).map { inputs, sets, samples -> toCheck(inputs, sets, samples, options.outdir) }.first()
     CHECK_INPUTS(
-        given.map { own ->
+        unchecked.map { inputs ->
             // The paths are named, because Nextflow would not notice two files changing places in a list.
-            [own.tables.values().toList()] + own.listed + [staged('job.json', own.job + [paths: own.tables.collectEntries { name, path -> [name, path.toUriString()] }])]
+            [inputs.tables.values().toList(), inputs.listed, staged('job.json', inputs.job + [paths: inputs.tables.collectEntries { name, path -> [name, path.toUriString()] }])]
         },
         Bundle.of(workflow, 'check_inputs.py'),
     )
 
     // The `files` that PLAN reads, and the user's that the run has `read`.
-    def known = CHECK_INPUTS.out.findings
-        .combine(given)
+    def known = CHECK_INPUTS.out.checked
+        .combine(unchecked)
         .combine(PLAN_INPUTS.out.plan)
-        .map { findings, own, inputs ->
-            def found = Staging.read(findings)
-            found.notes.each { note -> log.info(note) }
-            def answers = survey(found.paths, own.tables, options)
-            def training = Staging.read(inputs).saved.training.values().collect { files -> located(files.first()) }
-            [files: [inputs, findings, staged('survey.json', answers), training], read: own.tables.values()*.toUriString() + answers*.seen*.uri]
+        .map { json, inputs, chosen_json ->
+            def checked = Staging.read(json)
+            checked.notes.each { note -> log.info(note) }
+            def answers = survey(checked.paths, inputs.tables, options)
+            def training = Staging.read(chosen_json).saved.training.values().collect { files -> located(files.first()) }
+            [files: [chosen_json, json, staged('survey.json', answers), training], read: inputs.tables.values()*.toUriString() + answers*.seen*.uri]
         }
         .first()
-    PLAN(known.map { own -> own.files + [[]] }, folders.staged, Bundle.of(workflow, 'plan_run.py'))
+    PLAN(known.map { inputs -> inputs.files + [[]] }, folders.staged, Bundle.of(workflow, 'plan_run.py'))
     plan = PLAN.out.plan
         .combine(known)
-        .map { json, own ->
+        .map { json, inputs ->
             def first = Staging.read(json)
             Problems.stopOn(first.cohort.problems)
             first.cohort.warnings.each { warning -> log.warn(warning) }
-            first + own + [json: json]
+            first + inputs + [json: json]
         }
         .first()
     tables = CHECK_INPUTS.out.tables
@@ -86,8 +86,8 @@ def staged(name, value) {
 }
 
 // What is at the parameters that may be a file, a folder, a glob or a name.
-def seen(options) {
-    def places = ['input', 'expression', 'mutations', 'predictions', 'gene_sets', 'concepts', 'tissue_types', 'apply'].findAll { name -> options[name] }.collectEntries { name -> [name, Locations.describe(located(options[name]), false)] }
+def seen(surveyed, options) {
+    def places = surveyed.collectEntries { name, text -> [name, Locations.describe(located(text), false)] }
     if (!options.apply) {
         return [places: places]
     }
@@ -106,13 +106,12 @@ def listing(wanted, outdir) {
 // The `tables` to stage, in which a list of paths stands for a folder or a glob, and the `listed` files that are read.
 def toCheck(inputs, fetched, counts, outdir) {
     Problems.stopOn(counts.problems)
-    def listed = inputs.listings.collectEntries { name, own -> [name, (listing(own, outdir) + (name == 'expression' ? counts.files.collect { uri -> located(uri) } : [])).toSorted { path -> path.toUriString() }] }
-    def read = ['expression', 'mutations', 'tissue_types', 'concepts', 'predictions', 'panels']
-    listed.subMap(read).each { name, paths ->
+    def listed = inputs.listings.collectEntries { name, wanted -> [name, (listing(wanted, outdir) + (name == 'expression' ? counts.files.collect { uri -> located(uri) } : [])).toSorted { path -> path.toUriString() }] }
+    listed.subMap(inputs.check.listed).each { name, paths ->
         Problems.stopOn(paths.findAll { path -> Locations.problemWith(path) }.take(20).collect { path -> "--${name}: '${path.name}' ${Locations.problemWith(path)}" })
     }
     def tables = inputs.check.paths.collectEntries { name, text -> [name, name in listed.keySet() ? staged('files.json', listed[name]*.toUriString()) : located(text)] }
-    [tables: tables + fetched, listed: read.collect { name -> listed[name] ?: [] }, job: inputs.check]
+    [tables: tables + fetched, listed: inputs.check.listed.collectMany { name -> listed[name] }, job: inputs.check]
 }
 
 def survey(paths, tables, options) {

@@ -23,8 +23,8 @@ workflow REPRESENTATIONS {
     def features = tiles.mix(ENCODE_WHOLE_SLIDES.out.features)
     REDUCE(
         features.combine(plan).map { meta, files, jobs ->
-            def own = jobs.representations[meta.encoder]
-            [meta + own.subMap('methods', 'exported'), files, Staging.json(workflow.workDir, 'job.json', own.job)]
+            def reduction = jobs.representations[meta.encoder]
+            [meta + reduction.subMap('methods', 'exported'), files, Staging.json(workflow.workDir, 'job.json', reduction.job)]
         },
         Bundle.of(workflow, 'reduce_features.py'),
     )
@@ -47,14 +47,14 @@ workflow REPRESENTATIONS {
         },
         Bundle.of(workflow, 'pool_features.py'),
     )
-    def checked = POOL.out.representation.map { meta, file, messages ->
-        def found = Staging.read(messages)
-        Problems.stopOn(found.problems)
-        found.warnings?.each { warning -> log.warn(warning) }
-        [meta.subMap('encoder', 'pooling'), file, found.warnings ?: []]
+    def checked = POOL.out.representation.map { meta, file, json ->
+        def messages = Staging.read(json)
+        Problems.stopOn(messages.problems)
+        messages.warnings?.each { warning -> log.warn(warning) }
+        [meta.subMap('encoder', 'pooling'), file, messages.warnings ?: []]
     }
     pooled = checked.map { meta, file, _warnings -> [meta, file] }
-    warnings = checked.flatMap { _meta, _file, own -> own }.toSortedList()
+    warnings = checked.flatMap { _meta, _file, texts -> texts }.toSortedList()
     results = POOL.out.results.mix(REDUCE.out.results)
 
     emit:

@@ -40,17 +40,17 @@ def parameters(project: Path) -> dict[str, dict[str, Any]]:
 def names(project: Path) -> dict[str, list[str]]:
     """What a config or a command line can select. A process counts only if a workflow includes it."""
 
-    def found(pattern: str, *globs: str) -> set[str]:
+    def matches(pattern: str, *globs: str) -> set[str]:
         return {name for glob in globs for file in project.glob(glob) for name in re.findall(pattern, file.read_text())}
 
     flows = ("main.nf", "subworkflows/*.nf")
-    included = found(r"include \{ (?:\w+ as )?(\w+) \} from '\.\.?/modules/", *flows)
+    included = matches(r"include \{ (?:\w+ as )?(\w+) \} from '\.\.?/modules/", *flows)
     profiles = (project / "nextflow.config").read_text().partition("profiles {")[2]
     return {
         "processes": sorted(included),
-        "labels": sorted(found(r"label '(\w+)'", "modules/*.nf")),
+        "labels": sorted(matches(r"label '(\w+)'", "modules/*.nf")),
         "profiles": sorted(re.findall(r"(?m)^    (\w+) \{", profiles)),
-        "make_targets": sorted(found(r"(?m)^([a-z][\w-]*):", "Makefile")),
+        "make_targets": sorted(matches(r"(?m)^([a-z][\w-]*):", "Makefile")),
         "commands": sorted(importlib.import_module("histosignal.command").main.commands),
     }
 
@@ -61,7 +61,7 @@ def documented(project: Path, listed: dict[str, list[str]]) -> dict[str, list[st
     text = " ".join(page.read_text() for page in pages)
     # Some labels are also plain words, and the manual's all start alike.
     shown = {kind: set(re.findall(r"process_\w+" if kind == "labels" else r"\w[\w-]*", text)) for kind in listed}
-    return {kind: [name for name in own if name in shown[kind]] for kind, own in listed.items()}
+    return {kind: [name for name in members if name in shown[kind]] for kind, members in listed.items()}
 
 
 def signature(value: object) -> list[str] | None:
@@ -69,9 +69,9 @@ def signature(value: object) -> list[str] | None:
     if not inspect.isfunction(value):
         return None
     return [
-        f"{'*' * (own.kind == own.KEYWORD_ONLY)}{own.name}{'' if own.default is own.empty else '='}"
-        for own in inspect.signature(value).parameters.values()
-        if own.kind not in (own.VAR_POSITIONAL, own.VAR_KEYWORD)
+        f"{'*' * (arg.kind == arg.KEYWORD_ONLY)}{arg.name}{'' if arg.default is arg.empty else '='}"
+        for arg in inspect.signature(value).parameters.values()
+        if arg.kind not in (arg.VAR_POSITIONAL, arg.VAR_KEYWORD)
     ]
 
 
@@ -82,7 +82,9 @@ def python_names() -> dict[str, list[str] | None]:
         value = getattr(package, name)
         members[name] = None if inspect.isclass(value) else signature(value)
         if inspect.isclass(value):
-            members |= {f"{name}.{own}": signature(getattr(value, own)) for own in vars(value) if own[0] != "_"}
+            members |= {
+                f"{name}.{member}": signature(getattr(value, member)) for member in vars(value) if member[0] != "_"
+            }
     return members
 
 
@@ -103,7 +105,7 @@ def outputs(results: Iterable[Path]) -> dict[str, list[str]]:
 
 def _lines(entries: Any) -> str:
     """One line for each entry, so that the file stays short."""
-    return ",\n".join(f"  {json.dumps(name)}: {json.dumps(own)}" for name, own in entries.items())
+    return ",\n".join(f"  {json.dumps(name)}: {json.dumps(entry)}" for name, entry in entries.items())
 
 
 @click.command(help=__doc__)

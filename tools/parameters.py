@@ -6,16 +6,17 @@ from itertools import groupby
 from pathlib import Path
 from typing import Any
 
-from pyutils.plan.names import PARAMETERS, Parameter
+from pyutils.plan.inputs import SURVEYED
+from pyutils.run.names import PARAMETERS, Parameter
 
 TYPES = {str: "string", int: "integer", float: "number", bool: "boolean"}
 
 
-def described(own: Parameter) -> dict[str, Any]:
-    rules, (lowest, highest) = own.rules, own.rules.get("between", (None, None))
-    default = ",".join(own.default) or None if isinstance(own.default, tuple) else own.default
+def described(name: str, parameter: Parameter) -> dict[str, Any]:
+    rules, (lowest, highest) = parameter.rules, parameter.rules.get("between", (None, None))
+    default = ",".join(parameter.default) or None if isinstance(parameter.default, tuple) else parameter.default
     spec = {
-        "type": TYPES[own.typed_as],
+        "type": TYPES[parameter.typed_as],
         "format": rules.get("path"),
         "enum": rules.get("choices"),
         "pattern": rules.get("pattern"),
@@ -23,7 +24,8 @@ def described(own: Parameter) -> dict[str, Any]:
         "maximum": highest,
         "default": None if rules.get("derived") else default,
         "hidden": not rules.get("common") or None,
-        "description": own.description,
+        "surveyed": name in SURVEYED or None,
+        "description": parameter.description,
     }
     return {key: value for key, value in spec.items() if value is not None}
 
@@ -33,7 +35,7 @@ def schema() -> dict[str, Any]:
         re.sub(r"\W+", "_", title.lower()): {
             "title": title,
             "type": "object",
-            "properties": {name: described(own) for name, own in members},
+            "properties": {name: described(name, parameter) for name, parameter in members},
         }
         for title, members in groupby(PARAMETERS.items(), key=lambda item: item[1].title)
     }

@@ -1,18 +1,23 @@
-"""The analyses, and which of them a run does."""
+"""The analyses, and which of them a run does. No other part of the plan names one."""
 
 from collections.abc import Collection, Mapping
 
-from pyutils.plan.analysis import Analysis
-from pyutils.plan.atlas import Atlas
-from pyutils.plan.benchmark import Benchmark
-from pyutils.plan.gecko import Gecko
-from pyutils.plan.parameters import Parameters
-from pyutils.plan.saved import FinishedRun, Saved
-from pyutils.plan.spatial import Spatial
-from pyutils.plan.tissues import Tissues
+from pyutils.gecko.settings import Choices
+from pyutils.plan.atlas import Atlas, AtlasCheck, AtlasJobs
+from pyutils.plan.benchmark import Benchmark, BenchmarkJobs
+from pyutils.plan.gecko import Gecko, GeckoFindings, GeckoJobs
+from pyutils.plan.spatial import Spatial, SpatialJobs
+from pyutils.plan.tissues import TissueFindings, TissueJobs, Tissues
+from pyutils.run.analysis import Analysis
+from pyutils.run.parameters import Parameters
+from pyutils.run.saved import FinishedRun, Saved
 from pyutils.task.errors import InputError
 
 ANALYSES = (Benchmark(), Tissues(), Atlas(), Gecko(), Spatial())
+# Their records, which go from task to task as JSON. In each line, no two may have the same fields.
+CheckSettings = AtlasCheck | Choices
+CheckResult = TissueFindings | GeckoFindings
+AnalysisJobs = BenchmarkJobs | TissueJobs | AtlasJobs | GeckoJobs | SpatialJobs
 
 
 def lacking(analysis: Analysis, options: Parameters) -> str | None:

@@ -5,38 +5,24 @@ import re
 from collections.abc import Iterable, Iterator, Sequence
 from urllib.parse import urlsplit
 
-from pyutils.encoders.recipe import Encoder
 from pyutils.fetching.transfer import gdc_file
-from pyutils.plan.findings import Findings
+from pyutils.plan.checked import CheckedTables
 from pyutils.plan.places import Answered, Asked, Seen
-from pyutils.plan.slide_encoders import slide_models
 from pyutils.readers.concepts import ConceptRow
 from pyutils.readers.samplesheet import SlideRow
 from pyutils.task.batch import Entry, Remote
 
-# Where a relative path starts: beside the samplesheet or in --slide_dir, beside a table of examples, or at launch.
-SLIDES, CONCEPTS, TYPES, LAUNCH = "input", "concepts", "tissue_types", "launch"
+# Where a relative path starts: beside the samplesheet or in --slide_dir, or at launch.
+SLIDES, LAUNCH = "input", "launch"
 # Formats whose other files lie beside the one that is named.
 SIBLINGS = (".dcm", ".vms", ".vmu")
 
 
-def paths_to_survey(findings: Findings) -> list[Asked]:
-    paths = [Asked(SLIDES, path) for row in findings.rows if not findings.embedded for path in _paths_of(row)]
-    paths += [Asked(LAUNCH, model.local) for model in models_of(findings) if model.local]
-    paths += [Asked(CONCEPTS, image) for image in (findings.gecko.images if findings.gecko else ())]
-    paths += [Asked(TYPES, row.image) for row in (findings.tissues.images if findings.tissues else ())]
+def paths_to_survey(checked: CheckedTables) -> list[Asked]:
+    paths = [Asked(SLIDES, path) for row in checked.rows_with_files for path in _paths_of(row)]
+    paths += [Asked(LAUNCH, model.local) for model in checked.models if model.local]
+    paths += [Asked(table, row.image) for table, rows in checked.images.items() for row in rows]
     return list(dict.fromkeys(paths))
-
-
-def models_of(findings: Findings) -> list[Encoder]:
-    """Those whose weights the run needs: to encode slides, or examples and texts."""
-    models = findings.encoders if any(row.slide for row in findings.rows) else []
-    models = [
-        *models,
-        *slide_models(findings),
-        *(model for own in (findings.gecko, findings.tissues) if own for model in own.models),
-    ]
-    return list({model.name: model for model in models}.values())
 
 
 def _paths_of(row: SlideRow) -> Iterator[str]:
@@ -78,7 +64,7 @@ class Survey:
 
     def images(self, base: str, rows: Iterable[ConceptRow]) -> list[str]:
         """Where the example images are, each once, in the order of the rows."""
-        named = {row.image: row for row in rows if row.image}
+        named = {row.image: row for row in rows}
         return [self.find(base, image, what=f"{row.place}: image", file=True).uri for image, row in named.items()]
 
     def slides(self, rows: Sequence[SlideRow], *, gdc_url: str | None) -> Iterator[Entry]:

@@ -4,8 +4,10 @@ from collections.abc import Iterator, Mapping
 from dataclasses import dataclass
 
 from pyutils.encoders.pace import USUAL_MM2
-from pyutils.plan.cohort import Cohort
+from pyutils.plan.analyses import ANALYSES
 from pyutils.plan.jobs import Jobs
+from pyutils.plan.run import Plan
+from pyutils.run.analysis import CohortPlan
 
 # Bytes: a tile's position, and a slide's thumbnail, overlay and metadata.
 PER_TILE, PER_SLIDE = 16, 300_000
@@ -23,10 +25,13 @@ class Counts:
     reachable: int = 0  # the slides that are there to be fetched
 
 
-def forecast(cohort: Cohort, jobs: Jobs, counts: Counts) -> str:
+def forecast(plan: Plan, counts: Counts) -> str:
+    cohort, jobs = plan.cohort, plan.jobs
+    assert jobs
     slides, lines = sum(len(batch.slides) for batch in cohort.batches), []
-    total, remote = PER_SLIDE * slides, [own.remote for batch in cohort.batches for own in batch.slides if own.remote]
-    for name, geometry in sorted((name, own) for own, job in jobs.geometries.items() for name in job.wanted.keys):
+    total = PER_SLIDE * slides
+    remote = [slide.remote for batch in cohort.batches for slide in batch.slides if slide.remote]
+    for name, geometry in sorted((name, key) for key, job in jobs.geometries.items() for name in job.wanted.keys):
         record, tiling = jobs.records[name], jobs.geometries[geometry].tiling
         guess = min(filter(None, (round(USUAL_MM2 * 1e6 / tiling.tile_um**2), tiling.max_tiles)))
         tiles = [*counts.tiles.get(geometry, []), *[guess] * counts.reachable]
@@ -37,7 +42,7 @@ def forecast(cohort: Cohort, jobs: Jobs, counts: Counts) -> str:
         )
     if remote:
         total += PER_FETCHED_SLIDE * counts.reachable
-        in_all = f", {_size(sum(own.size or 0 for own in remote))}" * all(own.size for own in remote)
+        in_all = f", {_size(sum(file.size or 0 for file in remote))}" * all(file.size for file in remote)
         lines.append(
             f"To fetch: {len(remote)} slides{in_all}, of which at most {cohort.options.fetching.fetch_gb:g} GB are on "
             f"disk at once. Each is taken to have {USUAL_MM2} mm² of tissue, and the network's time is not counted"
@@ -52,7 +57,7 @@ def forecast(cohort: Cohort, jobs: Jobs, counts: Counts) -> str:
         f"Disk: about {_size(total)} in the work folder and as much in --outdir, besides weights and result tables",
         f"Tasks: about {sum(_tasks(cohort, jobs))}, or fewer where features can be reused",
     ]
-    lines += ["GECKO adds up to one task for each method and fold, if the cohort is large"] * bool(jobs.gecko)
+    lines += filter(None, (analysis.forecast_note for analysis in ANALYSES if analysis.name in jobs.analyses))
     if jobs.pace and (areas := [*_areas(jobs, counts), *[USUAL_MM2] * counts.reachable]):
         lines.insert(0, jobs.pace.forecast(areas, among=slides))
     listed = "".join(f"  {line}\n" for line in lines)
@@ -65,7 +70,7 @@ def _areas(jobs: Jobs, counts: Counts) -> list[float]:
     return [tiles * jobs.geometries[name].tiling.tile_um ** 2 / 1e6 for tiles in counts.tiles[name]] if name else []
 
 
-def _tasks(cohort: Cohort, jobs: Jobs) -> Iterator[int]:
+def _tasks(cohort: CohortPlan, jobs: Jobs) -> Iterator[int]:
     yield TASKS_OF_EVERY_RUN + len(cohort.models) + bool(cohort.models) + cohort.tries_models
     for batch in cohort.batches:
         reduced = len({entry.encoder for entry in batch.imports})
@@ -76,8 +81,8 @@ def _tasks(cohort: Cohort, jobs: Jobs) -> Iterator[int]:
         yield 2 * batch.fetched
         yield reduced * (1 + jobs.maps.wanted)
     yield 2 * len(cohort.batches) * len(jobs.slide_encoders)
-    yield from (len(own.poolings) for own in jobs.representations.values())
-    yield from (own.tasks for own in (jobs.benchmark, jobs.tissues, jobs.atlas, jobs.gecko, jobs.spatial) if own)
+    yield from (len(reduction.poolings) for reduction in jobs.representations.values())
+    yield from (record.tasks for record in jobs.analyses.values())
 
 
 def _size(size: float) -> str:

@@ -5,15 +5,13 @@ from collections.abc import Iterator, Mapping
 from pyutils.encoders.recipe import Encoder
 from pyutils.fetching.prefetch import too_large
 from pyutils.fetching.settings import FetchOptions
-from pyutils.plan.names import refused
-from pyutils.plan.parameters import Parameters
+from pyutils.run.names import refused
+from pyutils.run.parameters import Parameters
 from pyutils.slides.scale import MAX_ENLARGEMENT
 from pyutils.slides.settings import TilingOptions
 from pyutils.tables.families import FAMILIES
 from pyutils.task.batch import Entry
-from pyutils.task.errors import abridged, examples
-
-ALPHA = 0.05
+from pyutils.task.errors import Messages, abridged, examples
 
 
 def without_tiles(options: Parameters) -> list[str]:
@@ -60,7 +58,7 @@ def beyond_the_disk(slides: list[Entry], options: FetchOptions) -> Iterator[str]
         yield f"--input: {largest.name} is the largest slide to fetch. {too_large(largest.bytes, options.task_bytes)}"
 
 
-def shared_files(entries: list[Entry], patient_of: Mapping[str, str]) -> tuple[list[str], list[str]]:
+def shared_files(entries: list[Entry], patient_of: Mapping[str, str]) -> Messages:
     """Problems for a file that is given for two patients, and a warning for those given twice for one."""
     first_with: dict[tuple[str | None, str | None], str] = {}
     problems, twice = [], []
@@ -75,7 +73,7 @@ def shared_files(entries: list[Entry], patient_of: Mapping[str, str]) -> tuple[l
         elif first != slide:
             twice.append(f"{first} and {slide}")
     warnings = [f"These slides are one file, which counts twice in its patient's mean: {examples(twice)}."]
-    return abridged(problems, "--input"), warnings if twice else []
+    return Messages(abridged(problems, "--input"), warnings if twice else [])
 
 
 def undetected(detections: Mapping[str, Entry], patient_of: Mapping[str, str]) -> Iterator[str]:
@@ -84,20 +82,4 @@ def undetected(detections: Mapping[str, Entry], patient_of: Mapping[str, str]) -
         yield (
             f"{len(lacking)} patients have no slide with detections: {examples(lacking)}. They have no cell control, "
             "and are left out of the tests that need it."
-        )
-
-
-def undecidable(targets: int, permutations: int) -> Iterator[str]:
-    if permutations < (needed := round(targets / ALPHA) - 1):
-        yield (
-            f"--permutations: with {permutations}, none of the {targets} targets can reach {ALPHA} after Holm's "
-            f"correction. Give {needed} or more, or leave it out."
-        )
-
-
-def too_few_permutations(cells: int, permutations: int) -> Iterator[str]:
-    if permutations < (needed := round(cells / ALPHA) - 1):
-        yield (
-            f"With {permutations} permutations none of the {cells} scores can reach {ALPHA} after Holm's correction. "
-            f"Set --permutations to {needed} or more."
         )

@@ -4,23 +4,27 @@ import posixpath
 import re
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field, replace
+from pathlib import Path
+from typing import cast
 
 from pydantic import JsonValue
 
 from pyutils.cohort.options import TargetOptions
-from pyutils.gecko.settings import SHIPPED
-from pyutils.plan.analyses import ANALYSES, at_work, saved_by, why_skipped
-from pyutils.plan.findings import CheckJob
-from pyutils.plan.names import PARAMETERS, by_name, changed, from_names
+from pyutils.plan.analyses import ANALYSES, CheckSettings, at_work, saved_by, why_skipped
+from pyutils.plan.checked import CheckJob
 from pyutils.plan.options import completed, conflicts
-from pyutils.plan.parameters import Parameters
 from pyutils.plan.places import Listing, Seen, SeenResults
-from pyutils.plan.saved import Saved, finished_run, inherited, other_recipe
+from pyutils.run.names import PARAMETERS, by_name, changed, from_names
+from pyutils.run.parameters import Parameters
+from pyutils.run.saved import Saved, finished_run, inherited, other_recipe
 from pyutils.tables.names import FEATURES, PICTURES, SLIDES
 from pyutils.task.errors import InputError
+from pyutils.task.records import write_record
 
-# The parameters that may name a file, a folder, a glob or no file at all. The workflow says what is there.
-AMBIGUOUS = ("input", "expression", "mutations", "predictions", "gene_sets", "concepts", "tissue_types", "apply")
+# The parameters that may name a file, a folder or a glob.
+LISTABLE = ("input", "expression", "mutations", "predictions", "tissue_types", "concepts")
+# The workflow says what is at these, which the schema marks for it.
+SURVEYED = (*LISTABLE, "gene_sets", "apply")
 # A table may be Parquet too, so that says nothing.
 ONE_OF_MANY = tuple(suffix for suffix in (*SLIDES, *PICTURES, *FEATURES) if suffix != ".parquet")
 TEXT_TABLE = r"(?i).*\.(tsv|txt|csv|sf|results)(\.gz)?"
@@ -37,8 +41,8 @@ GLOB = re.compile(r"[*?\[{]")
 
 @dataclass(frozen=True)
 class Request:
-    given: Mapping[str, JsonValue]  # the parameters that the user set, by name
-    places: Mapping[str, Seen]  # what is at those of them that are AMBIGUOUS
+    values: Mapping[str, JsonValue]  # of the parameters that the user set
+    places: Mapping[str, Seen]  # what is at those of them that are SURVEYED
     project: str  # the pipeline's folder
     finished: SeenResults | None = None
     simulated: str = ""  # the folder of any simulated cohort
@@ -61,8 +65,12 @@ class Chosen:
     gdc_sheet: bool = False  # whether the expression is a sample sheet, whose files may have to be fetched
 
 
+def run_input_plan(request: Request, out: Path) -> None:
+    write_record(out, plan_inputs(request))
+
+
 def plan_inputs(request: Request) -> Chosen:
-    options, saved = completed(from_names(request.given)), Saved()
+    options, saved = completed(from_names(request.values)), Saved()
     # A value that was refused is not also missing.
     stand_ins = {name: by_name(options)[name] or "refused" for name in request.refused if name in PARAMETERS}
     problems = [*request.problems, *conflicts(changed(options, stand_ins))]
@@ -74,12 +82,10 @@ def plan_inputs(request: Request) -> Chosen:
             return Chosen(problems + error.problems, options)
         options = inherited(options, finished)
         problems += other_recipe(options, finished)
-    chosen = Chosen(problems, options, {own.name: why_skipped(own, options, saved) for own in ANALYSES}, saved)
+    skipped = {analysis.name: why_skipped(analysis, options, saved) for analysis in ANALYSES}
+    chosen = Chosen(problems, options, skipped, saved)
     paths = _paths(chosen, request)
-    working = {analysis.name for analysis in at_work(chosen.skipped, saved)}
-    if "concepts" not in paths and "checkpoint" not in paths:
-        working.discard("gecko")
-    chosen.check = _check_job(options, working, paths) if paths else None
+    chosen.check = _check_job(chosen, paths) if paths else None
     return chosen
 
 
@@ -103,16 +109,12 @@ def _paths(chosen: Chosen, request: Request) -> dict[str, str]:
     if files.gene_sets and not collection and (problem := places["gene_sets"].problem_as_file):
         chosen.problems.append(f"--gene_sets: '{files.gene_sets}' {problem}")
         paths.pop("gene_sets", None)
-    listable = {} if simulated else {"input": files.input, "expression": files.expression}
-    listable |= {
-        "mutations": files.mutations,
-        "predictions": files.predictions,
-        "tissue_types": options.tissues.examples,
-        "concepts": None if files.concepts in SHIPPED else files.concepts,
-    }
+    # Not those of a simulated cohort, or that the pipeline brings.
+    values = by_name(options)
+    listable = {name: path for name in LISTABLE if (path := paths.get(name)) and path == values[name]}
     for name, text in listable.items():
         try:
-            if text and name in paths and (listing := _listing(name, text, places[name])):
+            if listing := _listing(name, text, places[name]):
                 chosen.listings[name] = listing
         except InputError as error:
             chosen.problems += error.problems
@@ -125,22 +127,22 @@ def _paths(chosen: Chosen, request: Request) -> dict[str, str]:
     return {name: path for name, path in paths.items() if path}
 
 
-def _check_job(options: Parameters, working: set[str], paths: dict[str, str]) -> CheckJob:
-    targets, encoding, benchmark = options.targets, options.encoding, "benchmark" in working
-    columns = replace(
-        options.atlas_columns, censoring=targets.censoring, survival_covariates=targets.survival_covariates
-    )
+def _check_job(chosen: Chosen, paths: dict[str, str]) -> CheckJob:
+    options, working = chosen.options, at_work(chosen.skipped, chosen.saved)
+    settings = {analysis: record for analysis in working if (record := analysis.check_settings(options, paths))}
+    has_targets = any(analysis.needs_targets for analysis in working)
     return CheckJob(
-        options.tables if benchmark else replace(options.tables, targets=()),
-        options.slides,
-        targets if benchmark else TargetOptions(),
-        encoding.encoders,
-        encoding.slide_encoders or "",
-        encoding.allow_remote_code,
-        columns if "atlas" in working else None,
-        options.atlas.min_chart if options.asks_for("atlas") else 0,
-        options.gecko_choices if "gecko" in working else None,
-        paths,
+        tables=options.tables if has_targets else replace(options.tables, targets=()),
+        slides=options.slides,
+        targets=options.targets if has_targets else TargetOptions(),
+        encoders=options.encoding.encoders,
+        slide_encoders=options.encoding.slide_encoders or "",
+        allow_remote_code=options.encoding.allow_remote_code,
+        splits=any(analysis.takes_splits for analysis in settings),
+        analyses=[cast(CheckSettings, record) for record in settings.values()],
+        paths=paths,
+        # Slides and features are opened later, batch by batch.
+        listed=[name for name in paths if name in chosen.listings and name != "input"],
     )
 
 

@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator, Mapping
 from dataclasses import dataclass, field, replace
+from typing import cast
 
 from pyutils.cohort.options import CohortJob, StatusJob
 from pyutils.encoders.geometry import Geometry
@@ -10,24 +11,18 @@ from pyutils.encoders.recipe import SAMPLE_ERROR, Encoder
 from pyutils.export.settings import MapOptions
 from pyutils.fetching.settings import FetchJob
 from pyutils.gecko.settings import SHIPPED
-from pyutils.plan.analyses import at_work
-from pyutils.plan.analysis import Representation, Run
-from pyutils.plan.atlas import AtlasJobs, atlas_jobs
-from pyutils.plan.benchmark import BenchmarkJobs, benchmark_jobs
-from pyutils.plan.cohort import Cohort
-from pyutils.plan.findings import Findings
-from pyutils.plan.gecko import GeckoJobs, deep_variants, gecko_jobs
+from pyutils.plan.analyses import ANALYSES, AnalysisJobs, at_work
+from pyutils.plan.checked import CheckedTables
 from pyutils.plan.geometries import geometries_of
-from pyutils.plan.names import by_name
 from pyutils.plan.pace import pace_of
-from pyutils.plan.parameters import Parameters
 from pyutils.plan.recipes import settle_numbers, unlike_saved
-from pyutils.plan.saved import other_encoders
 from pyutils.plan.slide_encoders import tiles_read
-from pyutils.plan.spatial import SpatialJobs, spatial_jobs
-from pyutils.plan.tissues import TissueJobs, sampled_tiles, tissue_jobs
 from pyutils.pooling.settings import PoolingJob, ReductionJob
 from pyutils.report.record import RunRecord
+from pyutils.run.analysis import CohortPlan, Representation, Run
+from pyutils.run.names import by_name
+from pyutils.run.parameters import Parameters
+from pyutils.run.saved import other_encoders
 from pyutils.tables.names import BUDGETS, SAMPLE
 from pyutils.tables.parquet import Provenance
 
@@ -60,18 +55,14 @@ class Jobs:
     representations: dict[str, Reduction]
     status: StatusJob
     settling: CohortJob
-    benchmark: BenchmarkJobs | None
-    tissues: TissueJobs | None
-    atlas: AtlasJobs | None
-    gecko: GeckoJobs | None
-    spatial: SpatialJobs | None
+    analyses: dict[str, AnalysisJobs]  # by the name of each that has any
     maps: MapOptions
     report: RunRecord
 
 
 def plan_jobs(
-    cohort: Cohort,
-    findings: Findings,
+    cohort: CohortPlan,
+    checked: CheckedTables,
     resolved: Resolved,
     *,
     stored: Mapping[str, Provenance],
@@ -84,25 +75,36 @@ def plan_jobs(
     error = SAMPLE_ERROR if options.encoding.stable_mean else None
     settled = [
         replace(
-            own,
+            model,
             resampling=numbers.resampling,
             sample_error=error,
-            precision=numbers.precisions.get(own.name, "float32"),
+            precision=numbers.precisions.get(model.name, "float32"),
         )
-        for own in models
+        for model in models
     ]
-    own = [model for model in settled if model.name in cohort.encoders]
-    encoders = [*own, *(variant for encoder in own for variant in _magnifications(encoder, options))]
-    encoders += deep_variants(findings.gecko, own) if findings.gecko else []
+    chosen = [model for model in settled if model.name in cohort.encoders]
+    encoders = [*chosen, *(variant for encoder in chosen for variant in _magnifications(encoder, options))]
+    encoders += [variant for analysis in ANALYSES for variant in analysis.variants(chosen, checked.analyses)]
     tiles_of, added = tiles_read(settled, encoders, cohort.imported, {**stored, **saved})
     encoders = sorted(encoders + added, key=lambda encoder: encoder.name)
     whole = [model for model in models if model.name in tiles_of]
 
-    running = [name for name, why in cohort.skipped.items() if not why]
-    run = Run(options, running, cohort.saved, encoders, list(_representations(cohort, encoders, whole)), cohort.batches)
-    working = {analysis.name: analysis for analysis in at_work(cohort.skipped, cohort.saved)}
-    geometries = geometries_of(encoders, options, measured=any(working[name].needs_controls for name in running))
-    tissues = tissue_jobs(run, findings.tissues, cohort.type_images) if "tissues" in working else None
+    running = [analysis for analysis in ANALYSES if not cohort.skipped[analysis.name]]
+    working = at_work(cohort.skipped, cohort.saved)
+    run = Run(
+        options=options,
+        analyses=[analysis.name for analysis in running],
+        saved=cohort.saved,
+        encoders=encoders,
+        representations=list(_representations(cohort, encoders, whole)),
+        batches=cohort.batches,
+        targets=cohort.targets,
+        images=cohort.images,
+        spots=cohort.spots,
+        checked=checked.analyses,
+    )
+    run = replace(run, mixes=[mix for analysis in working for mix in analysis.mixes(run)])
+    geometries = geometries_of(encoders, options, measured=any(analysis.needs_controls for analysis in running))
     before = cohort.saved.weights
     problems = list(other_encoders(before, encoders + whole, cohort.imported)) if before else []
     return Jobs(
@@ -113,22 +115,18 @@ def plan_jobs(
         geometries=geometries,
         fetching=FetchJob(options.fetching, geometries, options.tiling.segmenter),
         pace=pace_of(cohort, geometries, encoders, timed),
-        representations={one.name: _reduction(one, run) for one in run.representations},
+        representations={features.name: _reduction(features, run) for features in run.representations},
         status=StatusJob(options.tiling.max_failed_slides, "check" if options.running.check_only else "slides"),
-        settling=CohortJob("benchmark" in running, options.benchmark.folds, options.seed),
-        benchmark=benchmark_jobs(run, tissues, targets=len(findings.targets)) if "benchmark" in working else None,
-        tissues=tissues,
-        atlas=atlas_jobs(run) if "atlas" in working else None,
-        gecko=gecko_jobs(run, findings.gecko, cohort.images) if findings.gecko else None,
-        spatial=spatial_jobs(run, cohort.spots) if "spatial" in working else None,
+        settling=CohortJob(any(analysis.needs_targets for analysis in running), options.benchmark.folds, options.seed),
+        analyses={analysis.name: cast(AnalysisJobs, jobs) for analysis in working if (jobs := analysis.jobs(run))},
         maps=options.maps,
         report=RunRecord(
             {name: value for name, value in by_name(options).items() if name not in ("help", "help_all", "version")},
             sorted(options.given),
             cohort.warnings,
             cohort.skipped,
-            findings.digests,
-            findings.expression_scale,
+            checked.digests,
+            checked.expression_scale,
             encoders,
             whole,
             cohort.imported,
@@ -137,7 +135,7 @@ def plan_jobs(
     )
 
 
-def _to_match(cohort: Cohort, recipes: Mapping[str, Provenance]) -> dict[str, Provenance]:
+def _to_match(cohort: CohortPlan, recipes: Mapping[str, Provenance]) -> dict[str, Provenance]:
     """Imported features have no precision."""
     encoding = {model.name for model in cohort.models if cohort.encoders and not model.over}
     return {name: recipe for name, recipe in recipes.items() if name in encoding and "precision" in recipe}
@@ -150,7 +148,7 @@ def _magnifications(encoder: Encoder, options: Parameters) -> Iterator[Encoder]:
             yield replace(encoder, name=f"{encoder.name}@{power}x", tile_mpp=10 / power, variant_of=encoder.name)
 
 
-def _representations(cohort: Cohort, encoders: list[Encoder], whole: list[Encoder]) -> Iterator[Representation]:
+def _representations(cohort: CohortPlan, encoders: list[Encoder], whole: list[Encoder]) -> Iterator[Representation]:
     poolings = list(cohort.options.benchmark.pooling)
     for encoder in encoders:
         yield Representation(encoder.name, ["mean"] if encoder.variant_of else poolings, variant_of=encoder.variant_of)
@@ -160,21 +158,20 @@ def _representations(cohort: Cohort, encoders: list[Encoder], whole: list[Encode
         yield Representation(encoder.name, ["mean"], imported=True, whole_slides=True)
 
 
-def _reduction(own: Representation, run: Run) -> Reduction:
+def _reduction(features: Representation, run: Run) -> Reduction:
     """The mean takes no seed, so a new seed leaves its tasks cached."""
-    options, budgeted = run.options, "benchmark" in run.analyses and own.has_own_tiles
-    budgets = sorted(set(options.benchmark.tile_budgets)) if budgeted else []
-    mixed = options.encoding.allow_mixed_features
-    # Whichever analyses run, so that choosing others reads no features again.
-    sample = sampled_tiles(sum(len(batch.slide_ids) for batch in run.batches)) if own.has_own_tiles else 0
+    options, mixed = run.options, run.options.encoding.allow_mixed_features
+    job = ReductionJob(features.poolings, [], options.seed if len(features.poolings) > 1 else 0)
+    for analysis in ANALYSES if features.has_own_tiles else ():
+        job = analysis.reduction(job, run)
     return Reduction(
-        ReductionJob(own.poolings, budgets, options.seed if budgets or len(own.poolings) > 1 else 0, sample),
-        [*own.poolings, *[BUDGETS] * bool(budgets), *[SAMPLE] * bool(sample)],
-        options.files.export_h5 and not own.imported,
+        job,
+        [*features.poolings, *[BUDGETS] * bool(job.budgets), *[SAMPLE] * bool(job.sample)],
+        options.files.export_h5 and not features.imported,
         [
-            PoolingJob(own.name, pooling, 0, not own.variant_of, mixed)
+            PoolingJob(features.name, pooling, 0, not features.variant_of, mixed)
             if pooling == "mean"
-            else PoolingJob(own.name, pooling, options.seed, False, mixed)
-            for pooling in own.poolings
+            else PoolingJob(features.name, pooling, options.seed, False, mixed)
+            for pooling in features.poolings
         ],
     )

@@ -1,25 +1,21 @@
 """The defaults that depend on other parameters, and the parameters that contradict each other."""
 
 from collections.abc import Iterator, Sequence
-from dataclasses import replace
 
 from pyutils.plan.analyses import ANALYSES, lacking
-from pyutils.plan.names import refused
-from pyutils.plan.parameters import Parameters
+from pyutils.run.names import changed, refused
+from pyutils.run.parameters import Parameters
 
 FITTING = "analyses concepts programmes targets genes mutated_genes fold_file magnifications abmil gecko_lead known"
 FITTING += " tissue_types tissue_count pooled_types"
 
 
 def completed(options: Parameters) -> Parameters:
-    benchmark, atlas, choices = options.benchmark, options.atlas, options.gecko_choices
-    if "atlas_permutations" not in options.given:
-        atlas = replace(atlas, permutations=min(atlas.permutations, benchmark.permutations))
-    if options.simulated and not options.files.concepts:
-        choices = replace(choices, label=choices.label or "label")
-    powers = sorted(benchmark.magnifications, reverse=True)
-    benchmark = replace(benchmark, pooling=_poolings(benchmark.pooling), magnifications=powers)
-    return replace(options, benchmark=benchmark, atlas=atlas, gecko_choices=choices)
+    poolings, powers = _poolings(options.benchmark.pooling), sorted(options.benchmark.magnifications, reverse=True)
+    options = changed(options, {"pooling": poolings, "magnifications": powers})
+    for analysis in ANALYSES:
+        options = analysis.completed(options)
+    return options
 
 
 def _poolings(named: Sequence[str]) -> list[str]:

@@ -5,23 +5,22 @@ from dataclasses import replace
 
 from pyutils.encoders.catalogue import CATALOGUE
 from pyutils.encoders.recipe import Encoder
-from pyutils.plan.findings import Findings
+from pyutils.readers.samplesheet import SlideRow
 from pyutils.tables.parquet import Provenance
 
 
-def slide_models(findings: Findings) -> list[Encoder]:
-    """The slide encoders, and the tile encoders that only they need."""
-    wanted, rows = findings.slide_encoders, findings.rows
-    at_hand = {row.encoder for row in rows if row.features} | {own.name for own in findings.encoders}
-    lacking = {str(own.over) for own in wanted if own.over not in at_hand} if any(row.slide for row in rows) else ()
-    return [*wanted, *(CATALOGUE[name] for name in sorted(lacking))]
+def slide_models(wanted: list[Encoder], encoders: list[Encoder], rows: list[SlideRow]) -> list[Encoder]:
+    """The `wanted` slide encoders, and the tile encoders that only they need."""
+    at_hand = {row.encoder for row in rows if row.features} | {encoder.name for encoder in encoders}
+    lacking = {model.over for model in wanted} - at_hand if any(row.slide for row in rows) else ()
+    return [*wanted, *(CATALOGUE[name] for name in sorted(map(str, lacking)))]
 
 
 def unserved(wanted: list[Encoder], imported: Collection[str], *, has_slides: bool) -> Iterator[str]:
-    for own in wanted:
-        if not has_slides and own.over not in imported:
+    for model in wanted:
+        if not has_slides and model.over not in imported:
             yield (
-                f"--slide_encoders: {own.name} reads features of {own.over}, and --input has none of that name. "
+                f"--slide_encoders: {model.name} reads features of {model.over}, and --input has none of that name. "
                 "Give the slides, or such features."
             )
 
@@ -34,16 +33,16 @@ def tiles_read(
     Tiles are cropped as its makers did, unless the `stored` recipe of it or of its tiles is of whole ones.
     """
     by_name, read, added = {model.name: model for model in models}, {}, {}
-    for own, over in ((model, model.over) for model in models if model.over):
-        recipe = stored.get(own.name) or stored.get(tiles_name(own))
-        crop = own.crop_px if not recipe or "crop_px" in recipe else None
-        same = (e.name for e in encoders if over in (e.name, e.variant_of) and round(e.tile_um) == own.tile_um)
+    for model, over in ((model, model.over) for model in models if model.over):
+        recipe = stored.get(model.name) or stored.get(tiles_name(model))
+        crop = model.crop_px if not recipe or "crop_px" in recipe else None
+        same = (e.name for e in encoders if over in (e.name, e.variant_of) and round(e.tile_um) == model.tile_um)
         if not (name := over if over in imported else None if crop else next(same, None)):
-            variant = by_name[over].on_tiles_of(own.tile_um, name=(name := tiles_name(own)))
+            variant = by_name[over].on_tiles_of(model.tile_um, name=(name := tiles_name(model)))
             added[name] = (
-                replace(variant, tile_px=own.tile_px, tile_mpp=own.tile_mpp, crop_px=crop) if crop else variant
+                replace(variant, tile_px=model.tile_px, tile_mpp=model.tile_mpp, crop_px=crop) if crop else variant
             )
-        read[own.name] = name
+        read[model.name] = name
     return read, list(added.values())
 
 

@@ -32,7 +32,7 @@ PROGRAMMES = ("morphology", "composition", "hospital", "noise", "grade")
 GENES_PER_PROGRAMME, OTHER_GENES, UNRELATED_PATHWAYS = 20, 400, 14
 
 
-def simulate_cohort(folder: Path, *, patients: int, tiles: int, seed: int, threads: int = 1) -> None:
+def simulate_cohort(folder: Path, *, patients: int, tiles: int, seed: int = 0, threads: int = 1) -> None:
     """Write one slide of about `tiles` tiles for each patient, a mask of its tumour, and the tables."""
     (folder / "tumour").mkdir(parents=True, exist_ok=True)
     truth = simulate_truth(patients, seed=seed)
@@ -60,7 +60,7 @@ def simulate_cohort(folder: Path, *, patients: int, tiles: int, seed: int, threa
     with ThreadPoolExecutor(threads) as pool:
         cells = pd.DataFrame(pool.map(write_slide, range(patients)), truth.index)
 
-    simulate_concepts(folder, {site: own[0] for site, own in HOSPITALS.items()}, seed=seed)
+    simulate_concepts(folder, {site: staining for site, (staining, _, _) in HOSPITALS.items()}, seed=seed)
     rng = np.random.default_rng([seed, 2])
     slide_ids = truth.index + "-1"
     composition = {"tumour": truth["tumour"], "stroma": 1 - truth["tumour"] - truth["fat"], "fat": truth["fat"]}

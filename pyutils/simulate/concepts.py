@@ -27,7 +27,7 @@ TISSUE_TYPES = {
 def simulate_concepts(folder: Path, stainings: Mapping[str, Staining], *, seed: int) -> None:
     """One tile of each concept and tissue from each hospital, with `concepts.csv` and `tissue_types.csv`."""
     (folder / "examples").mkdir(parents=True, exist_ok=True)
-    concepts, types = (pd.DataFrame(_tiles(folder, own, stainings, seed)) for own in (CONCEPTS, TISSUE_TYPES))
+    concepts, types = (pd.DataFrame(_tiles(folder, kinds, stainings, seed)) for kinds in (CONCEPTS, TISSUE_TYPES))
     types = types.rename(columns={"class": "type"})[["type", "image", "mpp"]]
     for name, table in (("concepts", concepts), ("tissue_types", types)):
         write_text(folder / f"{name}.csv", table.to_csv(index=False, lineterminator="\n"))

@@ -1,5 +1,6 @@
 """Typed records as JSON, which is how the plan reaches the workflow and its tasks."""
 
+from collections.abc import Iterable
 from pathlib import Path
 from typing import Any, TypeVar
 
@@ -17,6 +18,11 @@ def read_record(kind: type[Record], path: Path) -> Record:
 
 def write_record(path: Path, record: object) -> None:
     write_text(path, TypeAdapter(type(record)).dump_json(record).decode())
+
+
+def record_of(kind: type[Record], records: Iterable[object]) -> Record | None:
+    """The one of that kind, if there is one."""
+    return next((record for record in records if isinstance(record, kind)), None)
 
 
 class Json(click.ParamType):

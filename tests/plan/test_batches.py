@@ -1,7 +1,7 @@
 import numpy as np
 import pytest
 
-from pyutils.plan.batches import divide, weight
+from pyutils.run.batches import divide, weight
 from pyutils.task.batch import Entry
 
 

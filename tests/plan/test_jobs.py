@@ -62,7 +62,7 @@ def test_encoders_share_a_geometry_and_only_the_smallest_required_one_is_measure
 
 
 def test_every_way_of_scoring_is_one_contest(plan):
-    jobs = plan(encoders="uni", magnifications="20,10", pooling="top_k", projections=True).jobs.benchmark
+    jobs = plan(encoders="uni", magnifications="20,10", pooling="top_k", projections=True).jobs.analyses["benchmark"]
     assert [(own.kind, own.name, [(part.encoder, part.pooling) for part in own.parts]) for own in jobs.contests] == [
         ("model", "the verdict's model", [("uni", "mean")]),
         ("controls", "controls", []),
@@ -86,7 +86,7 @@ def test_a_new_seed_changes_neither_the_tiling_nor_the_reduction_unless_they_sam
 
 def test_gecko_runs_the_deep_encoder_on_the_concept_encoders_tiles_and_shares_out_the_bags_disk(plan):
     whole = plan(encoders="conch,uni", concepts="lung", gecko_encoder="uni", gecko_methods="panther", bags_gb=3.0)
-    jobs = whole.jobs.gecko
+    jobs = whole.jobs.analyses["gecko"]
     assert (jobs.concept_encoder, jobs.deep_encoder, jobs.others) == ("conch", "uni@224um", ["conch", "uni"])
     assert (whole.jobs.records["uni@224um"].tile_mpp, whole.jobs.records["uni@224um"].variant_of) == (1, "uni")
     assert jobs.splitting.methods == {
@@ -99,19 +99,19 @@ def test_gecko_runs_the_deep_encoder_on_the_concept_encoders_tiles_and_shares_ou
 
 def test_the_forecast_counts_tiles_and_their_bytes(plan):
     whole = plan(encoders="uni")
-    text = forecast(whole.cohort, whole.jobs, Counts({"224 px at 0.5 mpp": [10_000] * 28}, {}))
+    text = forecast(whole, Counts({"224 px at 0.5 mpp": [10_000] * 28}, {}))
     assert "uni: 28 of 30 slides usable, 280,000 tiles, 1.1 GB of features\n" in text
     assert "Analyses: benchmark, tissues, atlas" in text
 
 
 def test_a_run_of_days_on_a_cpu_says_so_first_with_the_options_that_shorten_it(plan):
     whole, counts = plan(encoders="uni"), Counts({"224 px at 0.5 mpp": [10_000] * 28}, {})
-    first = forecast(whole.cohort, whole.jobs, counts).splitlines()[2]
+    first = forecast(whole, counts).splitlines()[2]
     # 280,000 seconds
     assert first.startswith("  This run is very long without a GPU. Encoding takes about 3.2 days on 2 cores.")
     assert all(option in first for option in ("-profile gpu", "--stable_mean", "--encoders h0_mini"))
     sampled = plan(encoders="uni", stable_mean=True)
-    assert "\n  Encoding takes about 7.8 hours on 2 cores.\n" in forecast(sampled.cohort, sampled.jobs, counts)
+    assert "\n  Encoding takes about 7.8 hours on 2 cores.\n" in forecast(sampled, counts)
 
 
 def test_a_saved_models_recipe_settles_what_is_auto_and_refuses_what_differs_before_any_work(plan):

@@ -2,7 +2,7 @@ import json
 
 import pytest
 
-from pyutils.plan.names import PARAMETERS, by_name, from_names
+from pyutils.run.names import PARAMETERS, by_name, from_names
 from pyutils.task.errors import InputError
 from tests.conftest import PROJECT
 from tests.fixtures.plans import through_json

@@ -8,7 +8,7 @@ from typing import Any, get_args, get_origin
 
 from pydantic import TypeAdapter, ValidationError
 
-from pyutils.plan.parameters import Parameters
+from pyutils.run.parameters import Parameters
 from pyutils.task.errors import InputError
 from pyutils.task.parameter import Described, Rules
 
@@ -34,34 +34,34 @@ class Parameter:
 
 
 PARAMETERS = {
-    about.rules.get("name", own.name): Parameter(
-        group.name, group.metadata["title"], own.name, own.type, own.default, about.description, about.rules
+    text.rules.get("name", field.name): Parameter(
+        group.name, group.metadata["title"], field.name, field.type, field.default, text.description, text.rules
     )
     for group in fields(Parameters)
     if group.metadata
-    for own in fields(getattr(Parameters(), group.name))
-    if (about := own.metadata.get(Described))
+    for field in fields(getattr(Parameters(), group.name))
+    if (text := field.metadata.get(Described))
 }
 
 
 def by_name(parameters: Parameters) -> dict[str, object]:
-    values = {name: getattr(getattr(parameters, own.group), own.field) for name, own in PARAMETERS.items()}
+    values = {name: getattr(getattr(parameters, spec.group), spec.field) for name, spec in PARAMETERS.items()}
     return {name: list(value) if isinstance(value, tuple) else value for name, value in values.items()}
 
 
 def changed(parameters: Parameters, values: Mapping[str, object]) -> Parameters:
     """With these values, which are taken as they are."""
     for name, value in values.items():
-        own = PARAMETERS[name]
-        group = replace(getattr(parameters, own.group), **{own.field: value})
-        parameters = replace(parameters, **{own.group: group})
+        spec = PARAMETERS[name]
+        group = replace(getattr(parameters, spec.group), **{spec.field: value})
+        parameters = replace(parameters, **{spec.group: group})
     return parameters
 
 
-def from_names(given: Mapping[str, object]) -> Parameters:
+def from_names(typed: Mapping[str, object]) -> Parameters:
     """The defaults, with what the user has set. Raises `InputError` with every value that is not allowed."""
     values, problems = {}, []
-    for name, value in given.items():
+    for name, value in typed.items():
         try:
             values[name] = _checked(name, value)
         except ValidationError as error:
@@ -70,25 +70,25 @@ def from_names(given: Mapping[str, object]) -> Parameters:
             problems += error.problems
     if problems:
         raise InputError(*problems)
-    return changed(Parameters(given=tuple(given)), values)
+    return changed(Parameters(given=tuple(typed)), values)
 
 
-def _checked(name: str, given: object) -> object:
-    if not (own := PARAMETERS.get(name)):
+def _checked(name: str, typed: object) -> object:
+    if not (spec := PARAMETERS.get(name)):
         close = "".join(f" Did you mean {other}?" for other in difflib.get_close_matches(name, PARAMETERS, 1))
         raise InputError(f"{name}: unknown parameter.{close}")
-    if own.is_list and isinstance(given, Iterable):
-        items = map(str.strip, given.split(",")) if isinstance(given, str) else map(str, given)
+    if spec.is_list and isinstance(typed, Iterable):
+        items = map(str.strip, typed.split(",")) if isinstance(typed, str) else map(str, typed)
         # Parts of a column's name may repeat, if that has commas.
-        given = list((list if name in ("targets", "survival") else dict.fromkeys)(filter(None, items)))
-    value, rules = TypeAdapter(own.kind).validate_python(given), own.rules
-    text = ",".join(map(str, value)) if own.is_list else str(value)
+        typed = list((list if name in ("targets", "survival") else dict.fromkeys)(filter(None, items)))
+    value, rules = TypeAdapter(spec.kind).validate_python(typed), spec.rules
+    text = ",".join(map(str, value)) if spec.is_list else str(value)
     if "between" in rules and not rules["between"][0] <= value <= rules["between"][1]:
         raise InputError(f"{name}: {value} is not from {rules['between'][0]} to {rules['between'][1]}.")
     if "choices" in rules and value not in rules["choices"]:
         raise InputError(f"{name}: '{value}' is not known. Choose from {', '.join(rules['choices'])}.")
     if "pattern" in rules and text and not re.search(rules["pattern"], text):
-        raise InputError(f"{name}: '{text}' is not allowed. {own.description}")
+        raise InputError(f"{name}: '{text}' is not allowed. {spec.description}")
     return value
 
 

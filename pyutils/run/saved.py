@@ -4,9 +4,9 @@ from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
 
 from pyutils.encoders.recipe import Encoder
-from pyutils.plan.names import PARAMETERS, by_name, changed
-from pyutils.plan.parameters import Parameters
 from pyutils.plan.places import Seen, SeenResults
+from pyutils.run.names import PARAMETERS, by_name, changed
+from pyutils.run.parameters import Parameters
 from pyutils.store.upgrades import run_inputs, run_parameters
 from pyutils.task.errors import InputError
 
@@ -56,7 +56,7 @@ def finished_run(text: str, place: Seen, results: SeenResults) -> FinishedRun:
         problem = "is also --outdir, and would be overwritten. Give another --outdir."
     else:
         inputs, stored = run_inputs(results.records["inputs"]), run_parameters(results.records["parameters"])
-        weights = {own["name"]: own["weights_sha256"] for own in inputs["encoders"] + inputs["slide_encoders"]}
+        weights = {model["name"]: model["weights_sha256"] for model in inputs["encoders"] + inputs["slide_encoders"]}
         weights |= dict.fromkeys(inputs["imported"])
         parameters = changed(Parameters(), {name: value for name, value in stored.items() if name in PARAMETERS})
         return FinishedRun(place.uri.rstrip("/"), frozenset(results.files), parameters, weights)

@@ -2,13 +2,11 @@
 
 from dataclasses import dataclass, field
 
-from pyutils.atlas.settings import Columns
 from pyutils.cohort.options import SlideOptions, TableOptions, TargetOptions
 from pyutils.encoders.recipe import Encoder
-from pyutils.gecko.settings import Choices
-from pyutils.plan.gecko import GeckoFindings
+from pyutils.plan.analyses import CheckResult, CheckSettings
 from pyutils.plan.places import Asked
-from pyutils.plan.tissues import TissueFindings
+from pyutils.readers.concepts import ConceptRow
 from pyutils.readers.samplesheet import SlideRow
 
 
@@ -22,24 +20,29 @@ class CheckJob:
     encoders: str
     slide_encoders: str
     allow_remote_code: bool
-    atlas: Columns | None
-    min_chart: int  # 0 unless the atlas was asked for by name. Only then is a small cohort a problem
-    gecko: Choices | None
-    paths: dict[str, str] = field(default_factory=dict)  # by the table's name, in the order in which they are staged
+    splits: bool  # whether --fold_file need not test each patient once
+    analyses: list[CheckSettings]
+    paths: dict[str, str]  # by the table's name, in the order in which they are staged
+    listed: list[str]  # those of them that list files which the check reads too, in the same order
 
 
 @dataclass
-class Findings:
+class CheckedTables:
     problems: list[str]
     warnings: list[str]
+    notes: list[str]  # for the log
     rows: list[SlideRow]
     embedded: str | None  # the encoder's name, if --input is one table of embeddings
     encoders: list[Encoder]
     slide_encoders: list[Encoder]
+    models: list[Encoder]  # whose weights are needed: to encode slides, or examples and texts
     targets: list[str]
     expression_scale: str | None
     digests: dict[str, dict[str, str]]  # each table's `file` and `sha256`
-    gecko: GeckoFindings | None
-    tissues: TissueFindings | None = None
-    paths: list[Asked] = field(default_factory=list)
-    notes: list[str] = field(default_factory=list)  # for the log
+    images: dict[str, list[ConceptRow]]  # the rows that name an example, by their table
+    analyses: list[CheckResult]
+    paths: list[Asked] = field(default_factory=list)  # for the workflow to look at
+
+    @property
+    def rows_with_files(self) -> list[SlideRow]:
+        return [] if self.embedded else self.rows
