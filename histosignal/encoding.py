@@ -26,8 +26,7 @@ from pyutils.plan.recipes import settle_numbers
 from pyutils.run.names import from_names
 from pyutils.slides.settings import Tiling
 from pyutils.slides.tiling import tile_slides
-from pyutils.tables.features import FEATURES, embedding_blocks, read_corners
-from pyutils.tables.parquet import Row
+from pyutils.tables.features import FEATURES, Step, embedding_blocks, read_corners
 from pyutils.task.batch import StagedSlide
 from pyutils.task.errors import SlideError
 
@@ -70,7 +69,7 @@ def encode(
     with tempfile.TemporaryDirectory() as temporary:
         folder = Path(temporary)
         tiled = _checked(slide, *tile_slides([staged], tiling=tiling, out=folder, threads=threads))
-        with tqdm(total=None if stable_mean else tiled["n_tiles"], desc=record.name, unit="tile") as progress:
+        with tqdm(total=None if stable_mean else tiled.n_tiles, desc=record.name, unit="tile") as progress:
             try:
                 engine = start_engine([record], {record.name: weights}, threads=threads)
                 (rows,) = encode_slides([staged], engine, Encoding(folder / "grids", folder, progress=progress.update))
@@ -86,9 +85,9 @@ def encode(
         return anndata.AnnData(values, obs=tiles, obsm={"spatial": corners}, uns=stamp)
 
 
-def _checked(slide: Slide, step: Row) -> Row:
-    if step["status"] != "ok":
-        raise SlideError(f"{slide.path.name}: {step['reason']}")
-    if step["warning"]:
-        warnings.warn(f"{slide.path.name}: {step['warning']}", stacklevel=3)
+def _checked(slide: Slide, step: Step) -> Step:
+    if step.status != "ok":
+        raise SlideError(f"{slide.path.name}: {step.reason}")
+    if step.warning:
+        warnings.warn(f"{slide.path.name}: {step.warning}", stacklevel=3)
     return step

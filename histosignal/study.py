@@ -25,8 +25,7 @@ from pyutils.report.run import run_report
 from pyutils.run.analysis import CohortPlan
 from pyutils.run.local import LocalRun
 from pyutils.store.memo import Memo
-from pyutils.tables.features import STEPS
-from pyutils.tables.parquet import Row
+from pyutils.tables.features import Step
 from pyutils.task.batch import StagedSlide
 from pyutils.task.errors import InputError, abridged
 
@@ -40,7 +39,7 @@ def run_jobs(
     """All but the report, which the function that is returned draws. The other arguments are those of `LocalRun`."""
     run = LocalRun(cohort, list(jobs.analyses.values()), work, out, starting, len(os.sched_getaffinity(0)))
     _warn(cohort.warnings)
-    steps = STEPS.table(_reduce(run, jobs.representations)).to_pylist()
+    steps = _reduce(run, jobs.representations)
     _stop_on(run_status(jobs.status, work / "slides.parquet", steps, [], out))
     starting("Settling the cohort")
     warned = _pool(run, jobs.representations)
@@ -50,12 +49,12 @@ def run_jobs(
     return partial(_report, run, replace(jobs.report, warnings=[*cohort.warnings, *sorted(warned)]))
 
 
-def _reduce(run: LocalRun, reductions: Mapping[str, Reduction]) -> list[Row]:
-    """Each batch's converted features are deleted once they are reduced. Returns the rows of the steps table."""
+def _reduce(run: LocalRun, reductions: Mapping[str, Reduction]) -> list[Step]:
+    """Each batch's converted features are deleted once they are reduced."""
     if run.cohort.embedded:
         run.reduced[Part(run.cohort.embedded, "mean")].append(run.work / "embedded" / "mean.parquet")
         return read_steps(run.work / "embedded" / "steps.parquet")
-    steps: list[Row] = []
+    steps: list[Step] = []
     for number, batch in enumerate(run.cohort.batches, 1):
         run.starting(f"Reading features, batch {number} of {len(run.cohort.batches)}")
         slides = [
@@ -69,7 +68,7 @@ def _reduce(run: LocalRun, reductions: Mapping[str, Reduction]) -> list[Row]:
             for method in reduction.methods:
                 run.reduced[Part(folder.name, method)].append(out / f"{method}.parquet")
             shutil.rmtree(folder)
-    failed = [f"Slide {row['slide_id']} is left out. {row['reason']}" for row in steps if row["status"] != "ok"]
+    failed = [f"Slide {step.slide_id} is left out. {step.reason}" for step in steps if step.status != "ok"]
     _warn(abridged(failed, "slides"))
     return steps
 

@@ -10,12 +10,12 @@ import inspect
 import json
 import re
 import sys
-from collections.abc import Iterable
+from collections.abc import Iterable, Mapping
 from pathlib import Path
-from typing import Any
 
 import click
 import pyarrow.parquet as pq
+from pydantic import JsonValue
 
 # In these folders a name is an encoder's, a slide's or a figure's, and differs from run to run.
 VARYING = (
@@ -27,7 +27,7 @@ VARYING = (
 )
 
 
-def parameters(project: Path) -> dict[str, dict[str, Any]]:
+def parameters(project: Path) -> dict[str, dict[str, JsonValue]]:
     groups = json.loads((project / "nextflow_schema.json").read_bytes())["$defs"].values()
     rules = ("type", "enum", "minimum", "maximum", "pattern", "default")
     return {
@@ -103,7 +103,7 @@ def outputs(results: Iterable[Path]) -> dict[str, list[str]]:
     return dict(sorted(listing.items()))
 
 
-def _lines(entries: Any) -> str:
+def _lines(entries: Mapping[str, object]) -> str:
     """One line for each entry, so that the file stays short."""
     return ",\n".join(f"  {json.dumps(name)}: {json.dumps(entry)}" for name, entry in entries.items())
 
@@ -113,7 +113,7 @@ def _lines(entries: Any) -> str:
 @click.argument("results", type=click.Path(exists=True, path_type=Path), nargs=-1)
 def main(project: Path, results: tuple[Path, ...]) -> None:
     sys.path.insert(0, str(project))
-    listing = {
+    listing: dict[str, Mapping[str, object]] = {
         "parameters": parameters(project),
         "names": documented(project, names(project)),
         "python": python_names(),

@@ -11,12 +11,13 @@ from pydantic import JsonValue
 
 from pyutils.cohort.options import TargetOptions
 from pyutils.plan.analyses import ANALYSES, CheckSettings, at_work, saved_by, why_skipped
+from pyutils.plan.applying import finished_run, inherited, other_recipe
 from pyutils.plan.checked import CheckJob
 from pyutils.plan.options import completed, conflicts
 from pyutils.plan.places import Listing, Seen, SeenResults
 from pyutils.run.names import PARAMETERS, by_name, changed, from_names
 from pyutils.run.parameters import Parameters
-from pyutils.run.saved import Saved, finished_run, inherited, other_recipe
+from pyutils.run.saved import Saved
 from pyutils.tables.names import FEATURES, PICTURES, SLIDES
 from pyutils.task.errors import InputError
 from pyutils.task.records import write_record

@@ -12,6 +12,7 @@ from pyutils.export.settings import MapOptions
 from pyutils.fetching.settings import FetchJob
 from pyutils.gecko.settings import SHIPPED
 from pyutils.plan.analyses import ANALYSES, AnalysisJobs, at_work
+from pyutils.plan.applying import other_encoders
 from pyutils.plan.checked import CheckedTables
 from pyutils.plan.geometries import geometries_of
 from pyutils.plan.pace import pace_of
@@ -22,9 +23,8 @@ from pyutils.report.record import RunRecord
 from pyutils.run.analysis import CohortPlan, Representation, Run
 from pyutils.run.names import by_name
 from pyutils.run.parameters import Parameters
-from pyutils.run.saved import other_encoders
+from pyutils.tables.features import Recipe
 from pyutils.tables.names import BUDGETS, SAMPLE
-from pyutils.tables.parquet import Provenance
 
 
 @dataclass(frozen=True)
@@ -65,8 +65,8 @@ def plan_jobs(
     checked: CheckedTables,
     resolved: Resolved,
     *,
-    stored: Mapping[str, Provenance],
-    saved: Mapping[str, Provenance],
+    stored: Mapping[str, Recipe],
+    saved: Mapping[str, Recipe],
 ) -> Jobs:
     """By encoder, `stored` has the recipe of features to match, and `saved` that of the models of --apply."""
     options, models, timed = cohort.options, resolved.records, resolved.trials.timed
@@ -135,7 +135,7 @@ def plan_jobs(
     )
 
 
-def _to_match(cohort: CohortPlan, recipes: Mapping[str, Provenance]) -> dict[str, Provenance]:
+def _to_match(cohort: CohortPlan, recipes: Mapping[str, Recipe]) -> dict[str, Recipe]:
     """Imported features have no precision."""
     encoding = {model.name for model in cohort.models if cohort.encoders and not model.over}
     return {name: recipe for name, recipe in recipes.items() if name in encoding and "precision" in recipe}

@@ -7,7 +7,7 @@ from pyutils.encoders.geometry import Geometry
 from pyutils.encoders.settings import EncodingOptions
 from pyutils.store.feature_files import NOT_COMPARED
 from pyutils.store.upgrades import feature_recipe
-from pyutils.tables.parquet import Provenance
+from pyutils.tables.features import Recipe
 
 
 @dataclass(frozen=True)
@@ -17,7 +17,7 @@ class Numbers:
     notes: list[str]
 
 
-def settle_numbers(options: EncodingOptions, machine: Mapping[str, str], stored: Mapping[str, Provenance]) -> Numbers:
+def settle_numbers(options: EncodingOptions, machine: Mapping[str, str], stored: Mapping[str, Recipe]) -> Numbers:
     """Where an option is `auto`, the `stored` recipes decide. `machine` is the precision that it would choose."""
     kept = {name: recipe["precision"] for name, recipe in stored.items()} if options.precision == "auto" else {}
     resampling = options.resampling
@@ -32,7 +32,7 @@ def settle_numbers(options: EncodingOptions, machine: Mapping[str, str], stored:
     return Numbers({**machine, **kept}, resampling, notes)
 
 
-def unlike_saved(geometries: Iterable[Geometry], saved: Mapping[str, Provenance]) -> Iterator[str]:
+def unlike_saved(geometries: Iterable[Geometry], saved: Mapping[str, Recipe]) -> Iterator[str]:
     """A message for each way in which this run would make features otherwise than the saved models' were made."""
     for geometry in geometries:
         for name in geometry.wanted.recipes.keys() & saved.keys():
@@ -41,10 +41,10 @@ def unlike_saved(geometries: Iterable[Geometry], saved: Mapping[str, Provenance]
             keys = planned if planned["weights_sha256"] else ("resampling", "pixel_version", "loader_version")
             if "weights_sha256" not in before:
                 yield f"--apply: its features of '{name}' were made elsewhere. Give this cohort's, made the same way."
-            elif differing := [key for key in keys if key not in NOT_COMPARED and before.get(key) != planned[key]]:
+            elif differing := [key for key in keys if key not in NOT_COMPARED and before.get(key) != planned.get(key)]:
                 key = differing[0]
                 remedy = f"Leave out --{key}." if key == "resampling" else "Make the features as that run did."
                 yield (
                     f"--apply: its models of '{name}' were fitted on features whose {key} is {before.get(key)}, and "
-                    f"this run's would be {planned[key]}. {remedy}"
+                    f"this run's would be {planned.get(key)}. {remedy}"
                 )

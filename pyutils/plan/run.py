@@ -15,7 +15,8 @@ from pyutils.run.analysis import CohortPlan
 from pyutils.store.features import FeatureStore
 from pyutils.store.folders import Folders
 from pyutils.store.results import ResultsFolder
-from pyutils.tables.parquet import Provenance, stamp_of
+from pyutils.tables.features import Recipe
+from pyutils.tables.parquet import stamp_of
 from pyutils.task.command import Staged
 from pyutils.task.records import write_record
 
@@ -61,7 +62,7 @@ def plan_run(
     return Plan(cohort, plan_jobs(cohort, checked, resolved, stored=stored, saved=saved))
 
 
-def _stored_recipes(cohort: CohortPlan, resolved: Resolved, store: FeatureStore) -> dict[str, Provenance]:
+def _stored_recipes(cohort: CohortPlan, resolved: Resolved, store: FeatureStore) -> dict[str, Recipe]:
     slides = {entry.slide_id for batch in cohort.batches for entry in batch.slides}
     weights = {record.name: record.weights_sha256 for record in resolved.records}
     # By the name of some features, the model that makes them.

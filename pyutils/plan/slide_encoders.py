@@ -6,7 +6,7 @@ from dataclasses import replace
 from pyutils.encoders.catalogue import CATALOGUE
 from pyutils.encoders.recipe import Encoder
 from pyutils.readers.samplesheet import SlideRow
-from pyutils.tables.parquet import Provenance
+from pyutils.tables.features import Recipe
 
 
 def slide_models(wanted: list[Encoder], encoders: list[Encoder], rows: list[SlideRow]) -> list[Encoder]:
@@ -26,7 +26,7 @@ def unserved(wanted: list[Encoder], imported: Collection[str], *, has_slides: bo
 
 
 def tiles_read(
-    models: list[Encoder], encoders: list[Encoder], imported: Collection[str], stored: Mapping[str, Provenance]
+    models: list[Encoder], encoders: list[Encoder], imported: Collection[str], stored: Mapping[str, Recipe]
 ) -> tuple[dict[str, str], list[Encoder]]:
     """By slide encoder, the name of its tile features; and the encoders of those that are not among `encoders`.
 

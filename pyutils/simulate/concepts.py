@@ -27,7 +27,10 @@ TISSUE_TYPES = {
 def simulate_concepts(folder: Path, stainings: Mapping[str, Staining], *, seed: int) -> None:
     """One tile of each concept and tissue from each hospital, with `concepts.csv` and `tissue_types.csv`."""
     (folder / "examples").mkdir(parents=True, exist_ok=True)
-    concepts, types = (pd.DataFrame(_tiles(folder, kinds, stainings, seed)) for kinds in (CONCEPTS, TISSUE_TYPES))
+    columns = ["class", "concept", "image", "mpp", "site"]
+    concepts, types = (
+        pd.DataFrame(_tiles(folder, kinds, stainings, seed), columns=columns) for kinds in (CONCEPTS, TISSUE_TYPES)
+    )
     types = types.rename(columns={"class": "type"})[["type", "image", "mpp"]]
     for name, table in (("concepts", concepts), ("tissue_types", types)):
         write_text(folder / f"{name}.csv", table.to_csv(index=False, lineterminator="\n"))
@@ -35,11 +38,11 @@ def simulate_concepts(folder: Path, stainings: Mapping[str, Staining], *, seed: 
 
 def _tiles(
     folder: Path, tissues: Mapping[tuple[str, str], Tissue], stainings: Mapping[str, Staining], seed: int
-) -> Iterator[dict[str, object]]:
+) -> Iterator[tuple[str, str, str, float, str]]:
     for (label, concept), tissue in tissues.items():
         for number, (site, staining) in enumerate(stainings.items()):
             # The classes share their draws, so that their tiles differ only in the rings.
             image = draw_tissue(tissue, staining, tiles=1, rng=np.random.default_rng([seed, 3, number]))
             name = f"examples/{concept.replace(' ', '_')}-{site}.png"
             Image.fromarray(image[TILE_PX:-TILE_PX, TILE_PX:-TILE_PX]).save(folder / name)
-            yield {"class": label, "concept": concept, "image": name, "mpp": MPP, "site": site}
+            yield label, concept, name, MPP, site
