@@ -58,6 +58,9 @@ def doctor(cpu: bool) -> None:
 def _nextflow_run(*arguments: str) -> NoReturn:
     # Tasks without a container must find the Python that has the dependencies, even if it was never activated.
     os.environ["PATH"] = os.pathsep.join([str(Path(sys.executable).parent), os.environ.get("PATH", os.defpath)])
+    # Nextflow would write its whole table of processes again and again, where it cannot draw over the last one.
+    if not sys.stdout.isatty():
+        os.environ.setdefault("NXF_ANSI_LOG", "false")
     home = cache_folder()
     search = subprocess.run(["bash", PIPELINE / "tools" / "find_nextflow.sh", home], stdout=subprocess.PIPE, text=True)
     if search.returncode:
