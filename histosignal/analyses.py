@@ -9,6 +9,7 @@ from pathlib import Path
 from tempfile import TemporaryDirectory
 
 import pandas as pd
+from threadpoolctl import threadpool_limits
 from tqdm.auto import tqdm
 
 from histosignal.frames import File, GeneSets, Matrix, as_parameter, sites_by_patient
@@ -171,7 +172,8 @@ def _study(
     scratch = TemporaryDirectory(prefix="histosignal-")
     work, out = Path(scratch.name) / "work", Path(scratch.name) / "results"
     work.mkdir()
-    with tqdm(desc="Reading the tables", unit="step") as progress:
+    # As in conf/base.config. The steps run their own threads, and a library's would spin while they wait for a core.
+    with threadpool_limits(1), tqdm(desc="Reading the tables", unit="step") as progress:
 
         def starting(step: str) -> None:
             progress.update()
@@ -180,7 +182,7 @@ def _study(
         cohort, jobs = _planned(analyses, arguments, sites_by_patient(sites), work, out)
         draw_report = run_jobs(cohort, jobs, work, out, starting)
         starting(analyses[0].capitalize())
-    results = Results(out, scratch, cache(draw_report))
+    results = Results(out, scratch, cache(threadpool_limits.wrap(1)(draw_report)))
     # Only a whole run reaches `outdir`.
     return Results(Path(shutil.copytree(results, outdir, dirs_exist_ok=True)).absolute()) if outdir else results
 

@@ -7,6 +7,7 @@ import anndata
 import numpy as np
 import pandas as pd
 import pytest
+from threadpoolctl import threadpool_info, threadpool_limits
 
 import histosignal as hs
 from tests.conftest import PROJECT
@@ -62,6 +63,18 @@ def test_a_planted_target_is_beyond_unrelated_controls_and_not_beyond_itself(coh
 def test_embeddings_that_cannot_be_right_are_refused(cohort, change, message):
     with pytest.raises(hs.InputError, match=message):
         hs.benchmark(change(cohort[0].to_df()), clinical=cohort[1], targets=["planted"])
+
+
+def test_libraries_add_no_threads_to_an_analysis_and_have_theirs_again_afterwards(cohort, monkeypatch):
+    def threads():
+        return {library["num_threads"] for library in threadpool_info()}
+
+    during = []
+    monkeypatch.setattr("histosignal.study.ANALYSIS_STEPS", [lambda run: during.append(threads())])
+    with threadpool_limits(2):
+        before = threads()
+        hs.benchmark(cohort[0], clinical=cohort[1], targets=["planted"])
+        assert (during, threads()) == ([{1}], before)
 
 
 def test_what_a_folder_lacks_is_named_beside_what_it_has(tmp_path):
