@@ -9,10 +9,10 @@ from pyutils.benchmark.study import Study
 from pyutils.encoders.importing import read_features
 from pyutils.export.settings import MapOptions
 from pyutils.export.tiles import TileTables, run_maps
-from pyutils.plan.batches import Batch
 from pyutils.plan.tissues import TissueJobs
 from pyutils.pooling.patients import usable_slides
 from pyutils.report.handover import Named
+from pyutils.run.batches import Batch
 from pyutils.tables.features import SlideFeatures
 from pyutils.tables.names import MIX
 from pyutils.task.records import read_record

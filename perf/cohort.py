@@ -13,7 +13,7 @@ import numpy as np
 import pandas as pd
 
 from perf.head import PROJECT, Head, run_pipeline
-from pyutils.plan.batches import FEATURE_BYTES
+from pyutils.run.batches import FEATURE_BYTES
 from pyutils.tables.features import FEATURES
 from pyutils.task.errors import InputError
 

@@ -57,7 +57,7 @@ workflow ENCODERS {
             def whole = Staging.read(json)
             Problems.stopOn(whole.cohort.problems ?: whole.jobs.problems)
             whole.jobs.notes.each { note -> log.info(note) }
-            whole.cohort + whole.jobs + [
+            whole.cohort + whole.jobs + whole.jobs.analyses + [
                 json: json,
                 read: known.read,
                 weights: whole.jobs.records.collectEntries { name, record -> [name, weights_by_name[record.variant_of ?: name]] },

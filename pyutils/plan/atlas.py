@@ -1,13 +1,21 @@
 """When the atlas runs, what it reads, and for which encoders."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
 from dataclasses import dataclass, replace
 
-from pyutils.atlas.settings import Settings
-from pyutils.plan.analysis import Analysis, Run
-from pyutils.plan.names import refused
-from pyutils.plan.parameters import Parameters
-from pyutils.plan.saved import FinishedRun, Saved
+from pyutils.atlas.settings import FEWEST_CHARTS, Columns, Settings
+from pyutils.run.analysis import Analysis, Run
+from pyutils.run.checking import Checking
+from pyutils.run.names import refused
+from pyutils.run.parameters import Parameters
+from pyutils.run.saved import FinishedRun, Saved
+from pyutils.task.records import record_of
+
+
+@dataclass(frozen=True)
+class AtlasCheck:
+    columns: Columns
+    min_chart: int  # 0 unless the atlas was asked for by name. Only then is a small cohort a problem
 
 
 class Atlas(Analysis):
@@ -38,6 +46,38 @@ class Atlas(Analysis):
 
     def has_saved(self, saved: Saved) -> bool:
         return bool(saved.atlases)
+
+    def completed(self, options: Parameters) -> Parameters:
+        if "atlas_permutations" in options.given:
+            return options
+        permutations = min(options.atlas.permutations, options.benchmark.permutations)
+        return replace(options, atlas=replace(options.atlas, permutations=permutations))
+
+    def check_settings(self, options: Parameters, tables: Mapping[str, str]) -> AtlasCheck:
+        targets = options.targets
+        columns = replace(
+            options.atlas_columns, censoring=targets.censoring, survival_covariates=targets.survival_covariates
+        )
+        return AtlasCheck(columns, options.atlas.min_chart if options.asks_for(self.name) else 0)
+
+    def check(self, checking: Checking) -> None:
+        # Not at the top, because it brings scipy.
+        from pyutils.atlas.inputs import read_atlas_inputs, store_atlas_inputs
+
+        inputs, settings = checking.inputs, record_of(AtlasCheck, checking.settings)
+        if not (settings and inputs.sites):
+            return
+        tables = read_atlas_inputs(checking.files, inputs, settings.columns)
+        if len(inputs.sites) < FEWEST_CHARTS * settings.min_chart:
+            inputs.problems.append(
+                f"--analyses atlas: --input has {len(inputs.sites)} patients, and an atlas needs {FEWEST_CHARTS} "
+                f"charts of {settings.min_chart}. Add patients, lower --atlas_min_chart, or leave this analysis out."
+            )
+        if not inputs.problems:
+            store_atlas_inputs(tables, checking.folder)
+
+    def jobs(self, run: Run) -> "AtlasJobs":
+        return atlas_jobs(run)
 
 
 @dataclass(frozen=True)

@@ -1,22 +1,30 @@
 """When the benchmark runs, what it reads, and who competes."""
 
-from collections.abc import Iterator
-from dataclasses import dataclass, field
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass, field, replace
 
-from pyutils.benchmark.settings import BenchmarkOptions, Contest, Part, Scoring, further_permutations
+from pyutils.benchmark.settings import (
+    PERMUTATIONS_PER_TEST,
+    BenchmarkOptions,
+    Contest,
+    Part,
+    Scoring,
+    further_permutations,
+)
 from pyutils.gecko.settings import BagJob
-from pyutils.plan.analysis import Analysis, Representation, Run
-from pyutils.plan.names import refused
-from pyutils.plan.parameters import Parameters
-from pyutils.plan.saved import FinishedRun, Saved
-from pyutils.plan.tissues import TissueJobs
+from pyutils.pooling.settings import ReductionJob
+from pyutils.run.analysis import Analysis, CohortPlan, Representation, Run
+from pyutils.run.names import refused
+from pyutils.run.parameters import Parameters
+from pyutils.run.saved import FinishedRun, Saved
 from pyutils.tables.names import MIX
 
 DEFAULT_PROGRAMMES = "assets/programmes_breast.gmt"
+ALPHA = 0.05
 
 
 class Benchmark(Analysis):
-    name, needs_controls = "benchmark", True
+    name, needs_controls, needs_targets = "benchmark", True, True
 
     def lacking(self, options: Parameters) -> str | None:
         return None if options.has_target else "it needs --expression, --targets, --mutations or --predictions"
@@ -62,6 +70,32 @@ class Benchmark(Analysis):
     def why_not_applied(self, saved: Saved) -> str:
         return "--apply uses a finished run's models" if saved.models else "the run that --apply names has no models"
 
+    def review(self, cohort: CohortPlan, checked: Sequence[object]) -> None:
+        """There must be enough permutations for Holm's correction."""
+        options, targets = cohort.options, cohort.targets
+        encoders = len(cohort.encoders) + len(cohort.imported) + sum(bool(model.over) for model in cohort.models)
+        scores, permutations = targets * (encoders + bool(options.files.predictions)), options.benchmark.permutations
+        if "permutations" not in options.given:
+            permutations = max(permutations, PERMUTATIONS_PER_TEST * scores)
+            cohort.options = replace(options, benchmark=replace(options.benchmark, permutations=permutations))
+        if scores and permutations < (needed := round(targets / ALPHA) - 1):
+            cohort.problems.append(
+                f"--permutations: with {permutations}, none of the {targets} targets can reach {ALPHA} after Holm's "
+                f"correction. Give {needed} or more, or leave it out."
+            )
+        if permutations < (needed := round(scores / ALPHA) - 1):
+            cohort.warnings.append(
+                f"With {permutations} permutations none of the {scores} scores can reach {ALPHA} after Holm's "
+                f"correction. Set --permutations to {needed} or more."
+            )
+
+    def reduction(self, job: ReductionJob, run: Run) -> ReductionJob:
+        budgets = sorted(set(run.options.benchmark.tile_budgets))
+        return replace(job, budgets=budgets, seed=run.options.seed) if budgets and self.name in run.analyses else job
+
+    def jobs(self, run: Run) -> "BenchmarkJobs":
+        return benchmark_jobs(run)
+
 
 @dataclass(frozen=True)
 class BenchmarkJobs:
@@ -80,9 +114,9 @@ class BenchmarkJobs:
     tasks: int = 1
 
 
-def benchmark_jobs(run: Run, tissues: TissueJobs | None, *, targets: int) -> BenchmarkJobs:
+def benchmark_jobs(run: Run) -> BenchmarkJobs:
     options, own = run.options.benchmark, [own for own in run.representations if not own.variant_of]
-    further = further_permutations(options.permutations, targets=targets, encoders=len(own) or 1)
+    further = further_permutations(options.permutations, targets=run.targets, encoders=len(own) or 1)
     scoring = Scoring(
         options.permutations,
         options.seed,
@@ -98,13 +132,13 @@ def benchmark_jobs(run: Run, tissues: TissueJobs | None, *, targets: int) -> Ben
     contests += [Contest("predictions", "predictions")] if run.options.files.predictions else []
     for representation in run.representations:
         contests += [*_contests(representation, options), *_joined(representation, run)]
-    types = tissues.encoders if tissues else {}
+    types = {mix.encoder: mix for mix in run.mixes}
     mixes = [Contest("mix", f"the tissue types of {name}", [Part(name, MIX), Part(name, "mean")]) for name in types]
     alone = [
-        Contest("type", one, [Part(one, "mean"), Part(name, "mean")]) for name in types for one in types[name].pooled
+        Contest("type", one, [Part(one, "mean"), Part(name, "mean")]) for name in types for one in types[name].alone
     ]
     # A verdict asks for the mix of named types only where no tissue is measured, and slides always are.
-    shares = [Part(name, MIX) for name in types if types[name].fitting.names and not run.encoders]
+    shares = [Part(name, MIX) for name in types if types[name].named and not run.encoders]
     if means := [Part(one.name, "mean") for one in own]:
         contests.insert(0, Contest("model", "the verdict's model", means + shares, needs_all=False))
     later = mixes + alone

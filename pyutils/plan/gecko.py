@@ -1,8 +1,9 @@
 """When GECKO runs, what it reads, and which methods are fitted on which splits."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
 
+from pyutils.encoders.catalogue import may_read_text
 from pyutils.encoders.recipe import Encoder
 from pyutils.gecko.settings import (
     ANCHORED,
@@ -13,24 +14,27 @@ from pyutils.gecko.settings import (
     UNTRAINED,
     WITH_GENES,
     BagJob,
+    Choices,
     SplitJob,
 )
-from pyutils.plan.analysis import Analysis, Run
-from pyutils.plan.batches import Batch
-from pyutils.plan.names import refused
-from pyutils.plan.parameters import Parameters
-from pyutils.plan.saved import FinishedRun, Saved
 from pyutils.readers.concepts import ConceptRow, Region
+from pyutils.run.analysis import NO_TILES, Analysis, CohortPlan, Run
+from pyutils.run.batches import Batch
+from pyutils.run.checking import Checking
+from pyutils.run.names import refused
+from pyutils.run.parameters import Parameters
+from pyutils.run.saved import FinishedRun, Saved
 from pyutils.store.upgrades import saved_methods
+from pyutils.task.records import record_of
 
 METHODS = ("gecko", ANCHORED, "gecko_genes", "intra", "tangle", "panther", "dual_abmil", *SUPERVISED)
 # With no labels, only these say anything.
 UNLABELLED = (*FOR_BENCHMARK, ANCHORED)
-NO_TILES = "it needs the features of tiles, and --input has one embedding for each slide or patient"
 
 
 class Gecko(Analysis):
-    name = "gecko"
+    name, takes_splits = "gecko", True
+    forecast_note = "GECKO adds up to one task for each method and fold, if the cohort is large"
 
     def lacking(self, options: Parameters) -> str | None:
         return None if options.files.input and options.files.concepts else "it needs --concepts and --input"
@@ -59,21 +63,61 @@ class Gecko(Analysis):
     def has_saved(self, saved: Saved) -> bool:
         return bool(saved.checkpoints)
 
+    def completed(self, options: Parameters) -> Parameters:
+        if options.files.concepts or options.gecko_choices.label or not options.simulated:
+            return options
+        return replace(options, gecko_choices=replace(options.gecko_choices, label="label"))
+
+    def check_settings(self, options: Parameters, tables: Mapping[str, str]) -> Choices | None:
+        return options.gecko_choices if "concepts" in tables or "checkpoint" in tables else None
+
+    def check(self, checking: Checking) -> "GeckoFindings | None":
+        # Not at the top, because it brings scipy.
+        from pyutils.gecko.inputs import read_gecko_inputs, store_gecko_inputs
+
+        choices, models = record_of(Choices, checking.settings), checking.models
+        if not (choices and checking.tiled):
+            return None
+        readers = {name: name in models and may_read_text(models[name]) for name in checking.tiled}
+        annotations = checking.listed.get("concepts", ())
+        read = read_gecko_inputs(checking.files, checking.inputs, choices, encoders=readers, annotations=annotations)
+        if read.needs_model and read.concept_encoder in checking.imported:
+            if read.concept_encoder in models:
+                checking.needed.append(models[read.concept_encoder])
+            else:
+                checking.inputs.problems.append(
+                    f"--concepts: its images need the model behind '{read.concept_encoder}'. Describe that in "
+                    "--encoders, under the same name, or give the examples as rows of slides' features."
+                )
+        store_gecko_inputs(read, checking.folder / "gecko.json")
+        checking.images["concepts"] = [row for row in read.concepts if row.image]
+        return GeckoFindings(read.concept_encoder, read.deep_encoder, read.concepts, read.needs_model, read.regions)
+
+    def review(self, cohort: CohortPlan, checked: Sequence[object]) -> None:
+        concepts = record_of(GeckoFindings, checked)
+        if concepts and concepts.needs_types and cohort.skipped["tissues"]:
+            cohort.problems.append("--concepts: some are tissue types, which --analyses leaves out. Add tissues to it.")
+        if not cohort.has_tiles:
+            cohort.skipped[self.name], cohort.saved.checkpoints = NO_TILES, {}
+
+    def variants(self, encoders: list[Encoder], checked: Sequence[object]) -> list[Encoder]:
+        concepts = record_of(GeckoFindings, checked)
+        return deep_variants(concepts, encoders) if concepts else []
+
+    def jobs(self, run: Run) -> "GeckoJobs | None":
+        concepts = record_of(GeckoFindings, run.checked)
+        return gecko_jobs(run, concepts, run.images["concepts"]) if concepts else None
+
 
 @dataclass(frozen=True)
 class GeckoFindings:
-    """What the check of the tables found. Imported features meet texts and images through the `models`."""
+    """What the check of the tables found."""
 
     concept_encoder: str
     deep_encoder: str
     concepts: list[ConceptRow]
     needs_model: bool
-    models: list[Encoder]
     regions: list[Region]
-
-    @property
-    def images(self) -> dict[str, ConceptRow]:
-        return {row.image: row for row in self.concepts if row.image}
 
     @property
     def needs_types(self) -> bool:

@@ -1,11 +1,11 @@
 """Which slides are compared with their spots, and by which models."""
 
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 
-from pyutils.plan.analysis import Analysis, Run
-from pyutils.plan.parameters import Parameters
-from pyutils.plan.saved import Saved
+from pyutils.run.analysis import Analysis, CohortPlan, Run
+from pyutils.run.parameters import Parameters
+from pyutils.run.saved import Saved
 from pyutils.spatial.settings import Settings
 from pyutils.task.batch import Entry
 
@@ -29,6 +29,15 @@ class Spatial(Analysis):
 
     def why_not_applied(self, saved: Saved) -> str | None:
         return None if saved.models else "the run that --apply names has no models"
+
+    def review(self, cohort: CohortPlan, checked: Sequence[object]) -> None:
+        if not cohort.spots:
+            cohort.skipped[self.name] = NO_SPOTS
+        elif cohort.skipped[self.name]:
+            cohort.warnings.append(UNUSED)
+
+    def jobs(self, run: Run) -> "SpatialJobs":
+        return spatial_jobs(run, run.spots)
 
 
 @dataclass(frozen=True)

@@ -1,15 +1,17 @@
 """When tissue types are fitted, from which examples, and for which encoders."""
 
-from collections.abc import Iterator, Mapping
-from dataclasses import dataclass
+from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import dataclass, replace
 
-from pyutils.encoders.recipe import Encoder
-from pyutils.plan.analysis import Analysis, Run
-from pyutils.plan.names import refused
-from pyutils.plan.parameters import Parameters
-from pyutils.plan.saved import FinishedRun, Saved
+from pyutils.pooling.settings import ReductionJob
 from pyutils.readers.concepts import ConceptRow, class_key
-from pyutils.task.errors import examples
+from pyutils.run.analysis import NO_TILES, Analysis, CohortPlan, Mix, Run
+from pyutils.run.checking import Checking
+from pyutils.run.names import refused
+from pyutils.run.parameters import Parameters
+from pyutils.run.saved import FinishedRun, Saved
+from pyutils.task.errors import InputError, examples
+from pyutils.task.records import record_of, write_record
 from pyutils.tissues.settings import Fitting, pooled_names
 
 # About how many tiles the types are fitted to, and the least and the most of each slide.
@@ -43,15 +45,50 @@ class Tissues(Analysis):
     def has_saved(self, saved: Saved) -> bool:
         return bool(saved.types)
 
+    def check(self, checking: Checking) -> "TissueFindings | None":
+        # Not at the top, because it brings scipy.
+        from pyutils.tissues.inputs import read_type_examples
+
+        path, annotations = checking.files.get("tissue_types"), checking.listed.get("tissue_types")
+        if not (path and checking.tiled):
+            return None
+        table = path if annotations is None else None
+        named = read_type_examples(table, annotations or (), checking.inputs, checking.tiled)
+        needed = sorted(name for name in checking.imported if any(row.image for row in named.rows_for(name)))
+        if unknown := [name for name in needed if name not in checking.models]:
+            raise InputError(
+                f"--tissue_types: its images need the model behind '{unknown[0]}'. Describe that in --encoders, under "
+                "the same name, or give the examples as tiles of slides."
+            )
+        write_record(checking.folder / "tissue_types.json", named)
+        images = checking.images["tissue_types"] = [row for row in named.rows if row.image]
+        checking.needed.extend(checking.models[name] for name in needed)
+        return TissueFindings({name: named.names(name) for name in sorted(checking.tiled)}, named.slides, images)
+
+    def review(self, cohort: CohortPlan, checked: Sequence[object]) -> None:
+        if types := record_of(TissueFindings, checked):
+            cohort.problems += unknown_types(cohort.options, types)
+        if not cohort.has_tiles:
+            cohort.skipped[self.name], cohort.saved.types = NO_TILES, {}
+
+    def reduction(self, job: ReductionJob, run: Run) -> ReductionJob:
+        """Whichever analyses run, so that choosing others reads no features again."""
+        return replace(job, sample=sampled_tiles(run.slides))
+
+    def mixes(self, run: Run) -> list[Mix]:
+        return [Mix(name, bool(job.fitting.names), job.pooled) for name, job in self.jobs(run).encoders.items()]
+
+    def jobs(self, run: Run) -> "TissueJobs":
+        return tissue_jobs(run, record_of(TissueFindings, run.checked), run.images.get("tissue_types", []))
+
 
 @dataclass(frozen=True)
 class TissueFindings:
-    """What the check of --tissue_types found. Imported features meet the `images` through the `models`."""
+    """What the check of --tissue_types found."""
 
     names: dict[str, list[str]]  # by encoder
     slides: list[str]  # that have examples
     images: list[ConceptRow]
-    models: list[Encoder]
 
 
 @dataclass(frozen=True)
@@ -86,7 +123,7 @@ def unknown_types(options: Parameters, findings: TissueFindings) -> Iterator[str
 
 
 def tissue_jobs(run: Run, findings: TissueFindings | None, images: list[str]) -> TissueJobs:
-    options, findings, encoders = run.options, findings or TissueFindings({}, [], [], []), {}
+    options, findings, encoders = run.options, findings or TissueFindings({}, [], []), {}
     for own in run.representations:
         if own.has_own_tiles and (own.name in run.saved.types or not options.files.apply):
             names = findings.names.get(own.name, [])

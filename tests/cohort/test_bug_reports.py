@@ -19,10 +19,10 @@ from pyutils.cohort.slide_choice import read_slides
 from pyutils.cohort.status import left_out_by_steps, over_limit, slide_status
 from pyutils.cohort.stored import stored_inputs
 from pyutils.encoders.importing import read_features
-from pyutils.plan.names import from_names
 from pyutils.readers.gmt import read_gmt
 from pyutils.readers.numbers import is_missing
 from pyutils.readers.spots import read_spots
+from pyutils.run.names import from_names
 from pyutils.slides.annotated import annotated_tiles
 from pyutils.slides.detected import measure_detections
 from pyutils.slides.grid import read_grid
