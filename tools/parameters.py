@@ -6,12 +6,13 @@ from itertools import groupby
 from pathlib import Path
 from typing import Any
 
-from pyutils.plan.names import PARAMETERS, Parameter
+from pyutils.plan.inputs import SURVEYED
+from pyutils.run.names import PARAMETERS, Parameter
 
 TYPES = {str: "string", int: "integer", float: "number", bool: "boolean"}
 
 
-def described(parameter: Parameter) -> dict[str, Any]:
+def described(name: str, parameter: Parameter) -> dict[str, Any]:
     rules, (lowest, highest) = parameter.rules, parameter.rules.get("between", (None, None))
     default = ",".join(parameter.default) or None if isinstance(parameter.default, tuple) else parameter.default
     spec = {
@@ -23,6 +24,7 @@ def described(parameter: Parameter) -> dict[str, Any]:
         "maximum": highest,
         "default": None if rules.get("derived") else default,
         "hidden": not rules.get("common") or None,
+        "surveyed": name in SURVEYED or None,
         "description": parameter.description,
     }
     return {key: value for key, value in spec.items() if value is not None}
@@ -33,7 +35,7 @@ def schema() -> dict[str, Any]:
         re.sub(r"\W+", "_", title.lower()): {
             "title": title,
             "type": "object",
-            "properties": {name: described(parameter) for name, parameter in members},
+            "properties": {name: described(name, parameter) for name, parameter in members},
         }
         for title, members in groupby(PARAMETERS.items(), key=lambda item: item[1].title)
     }
