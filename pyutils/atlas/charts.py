@@ -45,12 +45,12 @@ def overlapping(distances: np.ndarray, home: np.ndarray, *, overlap: float, rule
     `nearest` adds that share of outsiders. `radius` takes everyone within 1 + `overlap` of the farthest member.
     """
     members = home == np.arange(len(distances))[:, None]
-    for own, distance in zip(members, distances, strict=True):
+    for inside, distance in zip(members, distances, strict=True):
         if rule == "radius":
-            own |= distance <= (1 + overlap) * distance[own].max()
+            inside |= distance <= (1 + overlap) * distance[inside].max()
         else:
-            outsiders = np.flatnonzero(~own)
-            own[outsiders[np.argsort(distance[outsiders], kind="stable")[: int(overlap * own.sum() + 1e-9)]]] = True
+            outsiders = np.flatnonzero(~inside)
+            inside[outsiders[np.argsort(distance[outsiders], kind="stable")[: int(overlap * inside.sum() + 1e-9)]]] = True
     return np.asarray(members)
 
 

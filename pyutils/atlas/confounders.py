@@ -6,8 +6,6 @@ import numpy as np
 import pandas as pd
 from scipy.stats import rankdata
 
-from pyutils.stats.permutation import permutation_blocks
-
 
 @dataclass(frozen=True)
 class Confounders:
@@ -18,11 +16,9 @@ class Confounders:
 
     @classmethod
     def of(cls, patients: pd.DataFrame) -> "Confounders":
-        """From the columns `site` and `depth`, if they are there."""
-        depth = patients.get("depth")
-        varies = depth is not None and depth.nunique() > 1
-        sites = site_strata(patients["site"]) if "site" in patients else None
-        return cls(sites, depth.fillna(depth.median()).to_numpy(float) if varies else None)
+        """From the columns `site` and `depth`."""
+        depth = patients["depth"].fillna(patients["depth"].median())
+        return cls(site_strata(patients["site"]), depth.to_numpy(float) if depth.nunique() > 1 else None)
 
     def take(self, patients: np.ndarray) -> "Confounders":
         return Confounders(*(None if values is None else values[patients] for values in (self.sites, self.depth)))
@@ -38,15 +34,14 @@ class Confounders:
         sites = np.zeros(len(self.depth), int) if self.sites is None else self.sites
         strata, taken = np.empty(len(sites), int), 0
         for site in np.unique(sites):
-            own = sites == site
-            bands = round(own.sum() ** (1 / 3)) if own.sum() >= 12 else 1
-            strata[own] = taken + (rankdata(self.depth[own], "min") - 1) * bands // own.sum()
+            members = sites == site
+            bands = round(members.sum() ** (1 / 3)) if members.sum() >= 12 else 1
+            strata[members] = taken + (rankdata(self.depth[members], "min") - 1) * bands // members.sum()
             taken += bands
         return strata
 
-    def shuffles(self, patients: int, *, count: int, seed: int) -> np.ndarray:
-        """`(count, patients)` orders, each of which exchanges patients only within their stratum."""
-        return np.hstack(list(permutation_blocks(patients, permutations=count, seed=seed, strata=self.strata))).T
+
+UNADJUSTED = Confounders()
 
 
 def site_strata(sites: pd.Series) -> np.ndarray | None:

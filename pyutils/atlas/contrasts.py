@@ -4,12 +4,11 @@ from collections import defaultdict
 from collections.abc import Callable, Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass
-from typing import TypeVar
 
 import numpy as np
 import pandas as pd
 
-from pyutils.atlas.confounders import Confounders
+from pyutils.atlas.confounders import UNADJUSTED, Confounders
 from pyutils.atlas.model import Atlas
 from pyutils.atlas.paths import geodesics
 from pyutils.stats.rank_tests import RankTests, rank_tests
@@ -19,7 +18,6 @@ TWO_GROUPS = ("transition", "chart", "hotspot")
 # Genes are worked through in pieces of about this many values, which stay in the cache.
 PIECE = 400_000
 
-Result = TypeVar("Result")
 
 
 @dataclass(frozen=True)
@@ -67,7 +65,7 @@ def atlas_contrasts(atlas: Atlas, placed: pd.DataFrame, tests: Sequence[str] = T
     return [contrast for contrast in contrasts if contrast.test in tests]
 
 
-def for_blocks(work: Callable[[Block], Result], contrasts: Sequence[Contrast], *, threads: int) -> list[Result]:
+def for_blocks(work: Callable[[Block], None], contrasts: Sequence[Contrast], *, threads: int) -> None:
     shared = defaultdict(list)
     for row, contrast in enumerate(contrasts):
         shared[contrast.patients.tobytes()].append(row)
@@ -81,27 +79,22 @@ def for_blocks(work: Callable[[Block], Result], contrasts: Sequence[Contrast], *
         for rows in shared.values()
     ]
     with ThreadPoolExecutor(threads) as pool:
-        return list(pool.map(work, sorted(blocks, key=lambda block: -block.scores.size)))
+        list(pool.map(work, sorted(blocks, key=lambda block: -block.scores.size)))
 
 
 def run_contrasts(
-    values: np.ndarray,
-    contrasts: Sequence[Contrast],
-    *,
-    strata: np.ndarray | None = None,
-    depth: np.ndarray | None = None,
-    threads: int = 1,
+    values: np.ndarray, contrasts: Sequence[Contrast], confounders: Confounders = UNADJUSTED, *, threads: int = 1
 ) -> RankTests:
-    """Test `(genes, patients)`, within the patients' `strata` and given their `depth`, if there are any."""
+    """Test `(genes, patients)`, within the patients' sites and given their depth, if there are any."""
     results = np.empty((len(RankTests._fields), len(contrasts), len(values)))
 
     def work(block: Block) -> None:
         stepped = np.array([contrasts[row].test == "monotonic" for row in block.rows])
-        given = Confounders(strata, depth).take(block.patients)
-        bands = given.strata
+        compared = confounders.take(block.patients)
+        strata = compared.strata
         for genes, piece in block.pieces(values):
             results[:, block.rows, genes] = rank_tests(
-                piece, block.scores, block.two_groups, strata=bands, stepped=stepped, covariate=given.depth
+                piece, block.scores, block.two_groups, strata=strata, stepped=stepped, covariate=compared.depth
             )
 
     for_blocks(work, contrasts, threads=threads)

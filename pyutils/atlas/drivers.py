@@ -1,16 +1,16 @@
 """Where known driver genes rank, beside what random panels would do."""
 
+from dataclasses import replace
+
 import numpy as np
 import pandas as pd
 from scipy.stats import hypergeom, mannwhitneyu, rankdata
 
 from pyutils.atlas.confounders import Confounders
-from pyutils.atlas.discovery import as_adjusted
-from pyutils.atlas.settings import ALPHA
-from pyutils.atlas.tables import ORDERINGS
+from pyutils.atlas.settings import ALPHA, ORDERINGS
+from pyutils.atlas.tables import Driver, DriverRanking
 from pyutils.cohort.targets import gene_columns
 from pyutils.stats.rank_tests import rank_tests
-from pyutils.tables.parquet import Row
 
 PANELS = {
     "breast": ("ESR1", "FOXA1", "GATA3", "CDH1", "MKI67", "ERBB2"),
@@ -20,46 +20,38 @@ PANELS = {
 
 def driver_tables(
     panel: str, expression: pd.DataFrame, union: pd.DataFrame, placed: pd.DataFrame
-) -> dict[str, list[Row]]:
-    """`drivers` and `driver_ranks`. `union` has `p` and `q` for the rows of `(genes, patients)` expression.
-
-    Genes are ranked within hospitals and given depth.
-    """
-    adjusted, given = as_adjusted(union), Confounders.of(placed)
-    significant = (adjusted["q"] < ALPHA).to_numpy()
+) -> tuple[list[Driver], list[DriverRanking]]:
+    """`union` has that test for the rows of `(genes, patients)` expression. Ranks allow for hospital and depth."""
+    ranks, q, q_adjusted = rankdata(union["p_adjusted"]), union["q"].to_numpy(), union["q_adjusted"].to_numpy()
     names = PANELS.get(panel.casefold()) or dict.fromkeys(filter(None, map(str.strip, panel.split(","))))
-    columns, ranks = gene_columns(list(expression.index)), rankdata(adjusted["p"])
-    found = {name: columns[name.upper()][0] for name in names if name.upper() in columns}
+    columns, significant = gene_columns(list(expression.index)), q_adjusted < ALPHA
+    tested = {name: columns[name.upper()][0] for name in names if name.upper() in columns}
     drivers = [
-        {"driver": name, "gene": expression.index[at], "rank": ranks[at], "percentile": ranks[at] / len(ranks)}
-        | {"q": union["q"].iloc[at], "q_adjusted": adjusted["q"].iloc[at], "discovered": significant[at]}
-        for name, at in found.items()
+        Driver(
+            name, expression.index[at], ranks[at], ranks[at] / len(ranks), q[at], None, q_adjusted[at], significant[at]
+        )
+        for name, at in tested.items()
     ]
-    drivers += [{"driver": name, "reason": "not among the genes tested"} for name in names if name not in found]
-    chosen = np.isin(np.arange(len(ranks)), list(found.values()))
+    drivers += [Driver(name, reason="not among the genes tested") for name in names if name not in tested]
+    chosen = np.isin(np.arange(len(ranks)), list(tested.values()))
     if not chosen.any() or chosen.all():
-        return {"drivers": drivers}
+        return drivers, []
 
     recovered = int(significant[chosen].sum())
     as_good = hypergeom.sf(recovered - 1, len(ranks), significant.sum(), chosen.sum())
-    rows = [_enrichment("union", ranks, chosen) | {"recovered": recovered, "random_panels": as_good}]
-    orderings = placed[[f"ordering_{name}" for name in ORDERINGS]].to_numpy().T
-    correlations = rank_tests(
-        expression.to_numpy(), orderings, np.zeros(len(ORDERINGS), bool), strata=given.strata, covariate=given.depth
-    ).effect
-    rows += [
-        _enrichment(name, rankdata(-np.abs(own)), chosen) for name, own in zip(ORDERINGS, correlations, strict=True)
-    ]
-    return {"drivers": drivers, "driver_ranks": rows}
+    rankings = [replace(_ranking("union", ranks, chosen), recovered=recovered, random_panels=as_good)]
+    orderings, confounders = placed[[f"ordering_{name}" for name in ORDERINGS]].to_numpy().T, Confounders.of(placed)
+    two_groups = np.zeros(len(ORDERINGS), bool)
+    tests = rank_tests(
+        expression.to_numpy(), orderings, two_groups, strata=confounders.strata, covariate=confounders.depth
+    )
+    for name, rho in zip(ORDERINGS, tests.effect, strict=True):
+        rankings.append(_ranking(name, rankdata(-np.abs(rho)), chosen))
+    return drivers, rankings
 
 
-def _enrichment(ranking: str, ranks: np.ndarray, chosen: np.ndarray) -> Row:
+def _ranking(name: str, ranks: np.ndarray, chosen: np.ndarray) -> DriverRanking:
     """The area under the curve of drivers found against other genes passed is Mann-Whitney's U, scaled."""
     test = mannwhitneyu(ranks[~chosen], ranks[chosen], alternative="greater", method="asymptotic")
-    return {
-        "ranking": ranking,
-        "drivers": int(chosen.sum()),
-        "median_percentile": np.median(ranks[chosen]) / len(ranks),
-        "auc": test.statistic / (chosen.sum() * (~chosen).sum()),
-        "p": test.pvalue,
-    }
+    area = test.statistic / (chosen.sum() * (~chosen).sum())
+    return DriverRanking(name, int(chosen.sum()), np.median(ranks[chosen]) / len(ranks), area, test.pvalue)

@@ -15,7 +15,7 @@ GAUSSIAN_CLOUDS = 20
 def local_metrics(coordinates: np.ndarray, members: np.ndarray) -> np.ndarray:
     """`(charts, components, components)`: the inverse of each chart's shrunk covariance."""
     floor = 1e-9 * coordinates.var() * np.eye(coordinates.shape[1])
-    return np.linalg.inv([oas(coordinates[own])[0] + floor for own in members])
+    return np.linalg.inv([oas(coordinates[inside])[0] + floor for inside in members])
 
 
 def chart_graph(

@@ -8,12 +8,13 @@ from pathlib import Path
 import pandas as pd
 
 from pyutils.atlas.settings import Columns
-from pyutils.atlas.tables import FOLLOW_UP
+from pyutils.tables.parquet import Table
+from pyutils.tables.results import Exclusion
 from pyutils.cohort.checked import Inputs
 from pyutils.cohort.follow_up import endpoint_columns, first_present, follow_up, survival_covariates, usual_endpoints
 from pyutils.cohort.patient_tables import patient_records
 from pyutils.cohort.rna_quality import depth_controls
-from pyutils.cohort.samples import Exclusion, patient_expression, tumour_samples
+from pyutils.cohort.samples import patient_expression, tumour_samples
 from pyutils.cohort.stored import read_matrix, write_matrix
 from pyutils.cohort.targets import gene_columns
 from pyutils.cohort.traits import find_column, trait_columns
@@ -36,6 +37,17 @@ FOLLOW_UP_COLUMN = re.compile(
 )
 
 
+@dataclass(frozen=True)
+class FollowedPatient:
+    patient_id: str
+    endpoint: str
+    time: float
+    event: bool
+
+
+FOLLOW_UP = Table("follow_up", FollowedPatient)
+
+
 @dataclass
 class AtlasInputs:
     traits: dict[str, pd.DataFrame] = field(default_factory=dict)  # by family, each `(patients, features)`
@@ -52,22 +64,22 @@ class AtlasInputs:
 def read_atlas_inputs(files: Mapping[str, Path], inputs: Inputs, options: Columns) -> AtlasInputs:
     """Problems are added to `inputs`."""
     usual = [*CONFOUNDERS, *([] if depth_controls(inputs.rna_quality).empty else [DEPTH])]
-    found = AtlasInputs(confounders=list(options.adjust_for) or usual)
+    atlas = AtlasInputs(confounders=list(options.adjust_for) or usual)
     if inputs.records:
         with inputs.checking():
-            _read_clinical(found, inputs.records, options, () if inputs.events is None else inputs.events)
+            _read_clinical(atlas, inputs.records, options, () if inputs.events is None else inputs.events)
     if inputs.records or "clinical" not in files:
         with inputs.checking():
             _check_confounders(inputs, options.adjust_for)
     if "signatures" in files:
         with inputs.checking():
-            records, found_out = patient_records(
+            records, left_out = patient_records(
                 files["signatures"], inputs.sites, scope="signatures", encoding=inputs.encoding
             )
-            found.traits["signatures"], unusable = trait_columns(records)
-            found.exclusions += found_out + unusable
+            atlas.traits["signatures"], unusable = trait_columns(records)
+            atlas.exclusions += left_out + unusable
     # Those that name a file are columns that could not be read.
-    unread = (row.reason for row in found.exclusions if row.kind == "column")
+    unread = (row.reason for row in atlas.exclusions if row.kind == "column")
     inputs.warnings += [
         f"{why} The column is left out." for why in unread if why.startswith(tuple(f.name for f in files.values()))
     ]
@@ -75,8 +87,8 @@ def read_atlas_inputs(files: Mapping[str, Path], inputs: Inputs, options: Column
         genes = gene_columns(list(inputs.expression.columns))
         if "gene_sets" in files:
             with inputs.checking():
-                found.pathways = inputs.read_sets(files["gene_sets"])
-                if not any(gene.upper() in genes for members in found.pathways.values() for gene in members):
+                atlas.pathways = inputs.read_sets(files["gene_sets"])
+                if not any(gene.upper() in genes for members in atlas.pathways.values() for gene in members):
                     raise InputError(
                         f"{files['gene_sets'].name} shares no gene with {files['expression'].name}, which names them "
                         f"like {examples(inputs.expression.columns)}. Give gene sets that use those names."
@@ -85,13 +97,13 @@ def read_atlas_inputs(files: Mapping[str, Path], inputs: Inputs, options: Column
             with inputs.checking():
                 path = files["external_expression"]
                 table = read_external_expression(path, genes=genes, naming=inputs.naming, encoding=inputs.encoding)
-                samples, found_out = tumour_samples(table, scope="external", normal=table.attrs.pop("normal"))
-                found.external = patient_expression(samples, scale="auto", name=path.name)[0]
-                found.exclusions += found_out
-    return found
+                samples, left_out = tumour_samples(table, scope="external", normal=table.attrs.pop("normal"))
+                atlas.external = patient_expression(samples, scale="auto", name=path.name)[0]
+                atlas.exclusions += left_out
+    return atlas
 
 
-def _read_clinical(found: AtlasInputs, records: Records, options: Columns, targets: Iterable[str]) -> None:
+def _read_clinical(atlas: AtlasInputs, records: Records, options: Columns, targets: Iterable[str]) -> None:
     present = {column_key(name): name for name in records.cells}
     pairs = (endpoint_columns(records, pair) for pair in targets)
     timed, parts = {name for times, event in pairs for name in (*times, event)}, []
@@ -105,30 +117,30 @@ def _read_clinical(found: AtlasInputs, records: Records, options: Columns, targe
         except InputError as error:
             if options.survival:
                 raise
-            found.exclusions.append(Exclusion("column", time, "survival", str(error)))
+            atlas.exclusions.append(Exclusion("column", time, "survival", str(error)))
             continue
-        found.endpoints.append(time)
-        found.exclusions += [Exclusion("patient", p, time, "negative time") for p in table.index[table["time"] < 0]]
+        atlas.endpoints.append(time)
+        atlas.exclusions += [Exclusion("patient", p, time, "negative time") for p in table.index[table["time"] < 0]]
         parts.append(table[table["time"] >= 0].assign(endpoint=time).reset_index(names="patient_id"))
     if unused := [name for name in censoring if name not in timed]:
         raise InputError(
             f"--censoring: '{unused[0]}' is in no endpoint. Name it in --survival too, as time:{unused[0]}."
         )
     if parts:
-        found.follow_up = pd.concat(parts)
+        atlas.follow_up = pd.concat(parts)
 
     named = {
         option: [find_column(records, name, parameter=f"--{option}") for name in names]
         for option, names in (("survival_covariates", options.survival_covariates), ("subtype", options.subtype))
     }
-    found.covariates = survival_covariates(records, options.survival_covariates)
+    atlas.covariates = survival_covariates(records, options.survival_covariates)
     for name in named["subtype"] or first_present(records, SUBTYPES):
-        found.subtypes = classes_of(records.cells[name]).dropna().to_dict()
+        atlas.subtypes = classes_of(records.cells[name]).dropna().to_dict()
     timed |= {name for key, name in present.items() if FOLLOW_UP_COLUMN.fullmatch(key)}
     needed = [*named["survival_covariates"], *(present.get(column_key(name), name) for name in options.adjust_for)]
-    found.traits["clinical"], unusable = trait_columns(records.without(timed), named=needed)
-    found.exclusions += unusable
-    found.exclusions += [Exclusion("column", name, "associations", "it is follow-up") for name in sorted(timed)]
+    atlas.traits["clinical"], unusable = trait_columns(records.without(timed), named=needed)
+    atlas.exclusions += unusable
+    atlas.exclusions += [Exclusion("column", name, "associations", "it is follow-up") for name in sorted(timed)]
 
 
 def _check_confounders(inputs: Inputs, names: Iterable[str]) -> None:
@@ -143,16 +155,16 @@ def _check_confounders(inputs: Inputs, names: Iterable[str]) -> None:
         )
 
 
-def store_atlas_inputs(found: AtlasInputs, folder: Path) -> None:
+def store_atlas_inputs(atlas: AtlasInputs, folder: Path) -> None:
     """Every file's name starts with `atlas_`. The atlas is given those alone, so a new target does not rebuild it."""
     settings = {
-        name: getattr(found, name) for name in ("endpoints", "covariates", "subtypes", "confounders", "pathways")
+        name: getattr(atlas, name) for name in ("endpoints", "covariates", "subtypes", "confounders", "pathways")
     }
-    settings |= {"exclusions": [asdict(row) for row in found.exclusions]}
-    FOLLOW_UP.write(folder / "atlas_follow_up.parquet", found.follow_up.to_dict("records"), {"settings": settings})
-    for family, table in found.traits.items():
+    settings |= {"exclusions": [asdict(row) for row in atlas.exclusions]}
+    FOLLOW_UP.write(folder / "atlas_follow_up.parquet", atlas.follow_up, {"settings": settings})
+    for family, table in atlas.traits.items():
         write_matrix(folder / f"atlas_traits_{family}.parquet", table)
-    write_matrix(folder / "atlas_external.parquet", found.external)
+    write_matrix(folder / "atlas_external.parquet", atlas.external)
 
 
 def stored_atlas_inputs(folder: Path) -> AtlasInputs:
@@ -161,7 +173,7 @@ def stored_atlas_inputs(folder: Path) -> AtlasInputs:
         traits={
             path.stem.removeprefix("atlas_traits_"): read_matrix(path) for path in sorted(folder.glob("atlas_traits_*"))
         },
-        follow_up=FOLLOW_UP.read(folder / "atlas_follow_up.parquet").to_pandas(),
+        follow_up=FOLLOW_UP.frame(folder / "atlas_follow_up.parquet"),
         external=read_matrix(folder / "atlas_external.parquet"),
         **settings | {"exclusions": [Exclusion(**row) for row in settings["exclusions"]]},
     )

@@ -1,9 +1,9 @@
 """The atlas itself: how it is built, saved, and given new patients."""
 
 from collections.abc import Iterator
-from dataclasses import dataclass, field, fields, replace
+from dataclasses import dataclass, field, replace
 from pathlib import Path
-from typing import Any
+from typing import cast
 
 import numpy as np
 import pandas as pd
@@ -12,11 +12,10 @@ from scipy.spatial.distance import cdist
 from pyutils.atlas.charts import chart_directions, default_charts, home_charts, overlapping
 from pyutils.atlas.geometry import chart_curvature, chart_graph, gaussian_curvature, local_metrics
 from pyutils.atlas.orderings import placed_orderings, raw_orderings
-from pyutils.atlas.settings import FEWEST_CHARTS, Settings, Skipped
-from pyutils.atlas.tables import ATLAS, ORDERINGS
+from pyutils.atlas.settings import FEWEST_CHARTS, ORDERINGS, Settings, Skipped
+from pyutils.atlas.tables import ATLAS, AtlasStamp, StoredArray
 from pyutils.stats.ridge import decompose
 from pyutils.store.upgrades import atlas_settings
-from pyutils.tables.parquet import Provenance
 
 # The shared basis has the components that explain this much of the variance, within these limits.
 EXPLAINED, FEWEST_COMPONENTS, MOST_COMPONENTS = 0.9, 3, 20
@@ -192,27 +191,23 @@ def fifth(values: np.ndarray) -> np.ndarray:
     return np.sort(np.argsort(values, kind="stable")[: -(-len(values) // 5)])
 
 
-def save_atlas(atlas: Atlas, path: Path, provenance: Provenance) -> None:
-    parts = {own.name: getattr(atlas, own.name) for own in fields(atlas)}
-    parts |= {SUMMARY + name: part for name, part in atlas.summary.items()}
+def save_atlas(atlas: Atlas, path: Path, stamp: AtlasStamp) -> None:
+    parts = vars(atlas) | {SUMMARY + name: part for name, part in atlas.summary.items()}
     arrays = [
-        {"name": name, "type": part.dtype.name, "shape": part.shape, "values": part.ravel().astype(float)}
+        StoredArray(name, part.dtype.name, list(part.shape), part.ravel().astype(float))
         for name, part in parts.items()
         if isinstance(part, np.ndarray)
     ]
-    ATLAS.write(path, arrays, {**provenance, "patients": atlas.patients, "ordering": atlas.ordering})
+    ATLAS.write(path, arrays, {**stamp, "patients": atlas.patients, "ordering": atlas.ordering})
 
 
-def load_atlas(path: Path) -> tuple[Atlas, dict[str, Any]]:
+def load_atlas(path: Path) -> tuple[Atlas, AtlasStamp]:
     """The atlas, and what its file says of itself."""
-    about = ATLAS.provenance(path)
-    about["settings"] = atlas_settings(about.get("settings", {}))
-    arrays = {
-        row["name"]: np.array(row["values"]).astype(row["type"]).reshape(row["shape"])
-        for row in ATLAS.read(path).to_pylist()
-    }
+    stamp = ATLAS.provenance(path)
+    stamp["settings"] = atlas_settings(stamp.get("settings", {}))
+    arrays = {row.name: row.values.astype(row.type).reshape(row.shape) for row in ATLAS.rows(path)}
     summary = {name.removeprefix(SUMMARY): arrays.pop(name) for name in list(arrays) if name.startswith(SUMMARY)}
-    return Atlas(about.pop("patients"), about.pop("ordering"), **arrays, summary=summary), about
+    return Atlas(stamp.pop("patients"), stamp.pop("ordering"), **arrays, summary=summary), cast(AtlasStamp, stamp)
 
 
 def _shared_basis(centred: np.ndarray) -> tuple[np.ndarray, np.ndarray]:

@@ -1,16 +1,20 @@
 """Geodesic paths from the low end of the ordering to the high end."""
 
-from dataclasses import dataclass
-from itertools import product
+from collections.abc import Iterator
+from dataclasses import dataclass, replace
+from itertools import permutations, product
+from math import factorial
 
 import numpy as np
 from scipy.sparse import csr_array
 from scipy.sparse.csgraph import dijkstra
-from scipy.stats import permutation_test, rankdata
+from scipy.stats import rankdata
 
 from pyutils.atlas.model import Atlas, fifth
 from pyutils.atlas.settings import ALPHA
 from pyutils.stats.correlation import rho
+from pyutils.stats.permutation import p_value, shuffles
+from pyutils.atlas.tables import ChartPath
 
 MONOTONIC_RHO = 0.7
 # Four charts in perfect order have a two-sided p of 1/12.
@@ -45,21 +49,27 @@ def geodesics(atlas: Atlas) -> list[Geodesic]:
     return paths
 
 
-def trend(ordering: np.ndarray) -> dict[str, object]:
-    """Whether the ordering of a path's charts rises or falls along it, by an exact test."""
-    steps = np.arange(len(ordering)) - (len(ordering) - 1) / 2
-    correlation = rho(steps, ordering)
-    p = permutation_test(
-        [rankdata(ordering)],
-        lambda ranks, axis: ranks @ steps,
-        permutation_type="pairings",
-        n_resamples=MOST_ORDERS,
-        rng=0,
-    ).pvalue
+def path_rows(atlas: Atlas) -> Iterator[ChartPath]:
+    names, ordering = atlas.names, atlas.chart_ordering
+    for path in geodesics(atlas):
+        row = ChartPath(path.name, names[path.start], names[path.end], [names[at] for at in path.charts], path.length)
+        if path.charts:
+            yield with_trend(row, ordering[path.charts])
+        else:
+            yield replace(row, reason="no edges join its two ends")
+
+
+def with_trend(path: ChartPath, ordering: np.ndarray) -> ChartPath:
+    """Whether the ordering of its charts rises or falls along it, by a two-sided permutation test."""
+    charts = len(ordering)
+    if factorial(charts) <= MOST_ORDERS:
+        # The first is the path's own, which `p_value` counts.
+        orders = np.array(list(permutations(range(charts))))[1:]
+    else:
+        orders = shuffles(charts, count=MOST_ORDERS, seed=np.random.default_rng(0))
+    ranks, steps = rankdata(ordering), np.arange(charts) - (charts - 1) / 2
+    observed, null = ranks @ steps, ranks[orders] @ steps
+    correlation, p = rho(steps, ordering), min(2 * p_value(observed, null), 2 * p_value(-observed, -null), 1.0)
     too_short = f"too short to qualify as monotonic, which takes {SHORTEST_MONOTONIC} charts"
-    return {
-        "rho": correlation,
-        "p": p,
-        "monotonic": bool(abs(correlation) > MONOTONIC_RHO and p < ALPHA),
-        "reason": too_short if len(ordering) < SHORTEST_MONOTONIC else None,
-    }
+    monotonic = bool(abs(correlation) > MONOTONIC_RHO and p < ALPHA)
+    return replace(path, rho=correlation, p=p, monotonic=monotonic, reason=too_short if charts < SHORTEST_MONOTONIC else None)

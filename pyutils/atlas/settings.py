@@ -7,6 +7,7 @@ from pyutils.task.parameter import parameter
 
 ALPHA = 0.05
 FEWEST_CHARTS = 4
+ORDERINGS = ("pca_norm", "pc1", "pc2", "diffusion", "graph", "random")
 
 
 @dataclass(frozen=True)
@@ -39,10 +40,7 @@ class Settings:
         name="atlas_neighbours",
     )
     ordering: str = parameter(
-        "pca_norm",
-        "The ordering that paths follow and genes are tested against.",
-        choices=("pca_norm", "pc1", "pc2", "diffusion", "graph", "random"),
-        name="atlas_ordering",
+        "pca_norm", "The ordering that paths follow and genes are tested against.", choices=ORDERINGS, name="atlas_ordering"
     )
     genes: int = parameter(
         5000, "How many of the most variable genes are tested.", between=(1, 100_000), name="atlas_genes"

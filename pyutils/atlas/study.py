@@ -42,8 +42,8 @@ class AtlasStudy:
 
 
 def read_atlas_study(embeddings: pd.DataFrame, *, tables: Path, cohort: Path) -> AtlasStudy:
-    patients = PATIENTS.read(cohort / "patients.parquet").to_pandas().set_index("patient_id")
-    controls = CONTROLS.read(cohort / "controls.parquet").to_pandas()
+    patients = PATIENTS.frame(cohort / "patients.parquet").set_index("patient_id")
+    controls = CONTROLS.frame(cohort / "controls.parquet")
     return AtlasStudy(
         embeddings,
         list(patients.index[patients["included"]]),

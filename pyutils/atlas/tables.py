@@ -1,66 +1,340 @@
 """The atlas's tables. `docs/outputs.md` explains each column."""
 
-import pyarrow as pa
+from dataclasses import dataclass, field
+from typing import Annotated, Any, Literal, TypedDict
 
-from pyutils.tables.parquet import Kind
-from pyutils.tables.results import COUNT, FLAG, REAL, TEXT
-from pyutils.tables.table_set import TableSet
+import numpy as np
+import pandas as pd
 
-ATLAS = Kind("atlas", pa.schema({"name": TEXT, "type": TEXT, "shape": pa.list_(COUNT), "values": pa.list_(REAL)}))
-FOLLOW_UP = Kind("follow_up", pa.schema({"patient_id": TEXT, "endpoint": TEXT, "time": REAL, "event": FLAG}))
+from pyutils.stats.estimate import Estimate
+from pyutils.tables.parquet import Table
+from pyutils.tables.results import Exclusion
+from pyutils.tables.table_set import Tables
 
-INTERVAL = {"ci_low": REAL, "ci_high": REAL}
-TESTED = {"test": TEXT, "statistic": REAL, "p": REAL, "q": REAL, "contrast": TEXT, "n": COUNT, "effect": REAL}
-GENE = {"gene": TEXT, **TESTED, "symbol": TEXT, "q_bh": REAL, "q_permutation": REAL}
-WITHIN_SITES = {"effect_site": REAL, "p_site": REAL, "q_site": REAL}
-ADJUSTED = {"effect_adjusted": REAL, "p_adjusted": REAL, "q_adjusted": REAL}
-AXES = {"pc1": REAL, "pc2": REAL, "pc3": REAL, "ordering": REAL}
-ORDERINGS = ("pca_norm", "pc1", "pc2", "diffusion", "graph", "random")
+AXES = ("pc1", "pc2", "pc3", "ordering")
 
-ATLAS_TABLES = TableSet(
-    "atlas_",
-    {
-        "patients": {"patient_id": TEXT, "chart": TEXT, "in_atlas": FLAG, "distance": REAL, "unusual": FLAG, **AXES}
-        | {**{f"ordering_{name}": REAL for name in ORDERINGS}, "site": TEXT, "subtype": TEXT},
-        "charts": {"chart": TEXT, "n": COUNT, "n_overlap": COUNT, **AXES, "curvature": REAL, "gaussian_95": REAL}
-        | {"hotspot": FLAG, "piece": COUNT, "site": TEXT, "site_share": REAL, "subtype": TEXT, "subtype_share": REAL}
-        | {"site_patients": COUNT, "subtype_patients": COUNT},
-        "edges": {"edge": TEXT, "first": TEXT, "second": TEXT, "length": REAL},
-        "paths": {"path": TEXT, "start": TEXT, "end": TEXT, "charts": pa.list_(TEXT), "length": REAL, "rho": REAL}
-        | {"p": REAL, "monotonic": FLAG, "reason": TEXT},
-        "genes": GENE | WITHIN_SITES | ADJUSTED,
-        "gene_summary": {**GENE, **INTERVAL, "q_site": REAL, "contrast_adjusted": TEXT, **ADJUSTED, "discovered": FLAG},
-        "discovery": {"test": TEXT, "tests": COUNT, "genes": COUNT, "genes_shuffled": COUNT, "genes_site": COUNT}
-        | {"kept_bh": COUNT, "kept_permutation": COUNT, "agreement": REAL}
-        | {"discovered": COUNT, "discovered_shuffled": COUNT, "genes_shuffled_within": COUNT},
-        "trends": {"path": TEXT, "gene": TEXT, "step": COUNT, "chart": TEXT, "mean": REAL, "error": REAL},
-        "drivers": {"driver": TEXT, "gene": TEXT, "rank": REAL, "percentile": REAL, "q": REAL, "reason": TEXT}
-        | {"q_adjusted": REAL, "discovered": FLAG},
-        "driver_ranks": {"ranking": TEXT, "drivers": COUNT, "median_percentile": REAL, "auc": REAL, "p": REAL}
-        | {"recovered": COUNT, "random_panels": REAL},
-        "pathways": {"pathway": TEXT, **TESTED, "genes": COUNT, **WITHIN_SITES, **ADJUSTED},
-        "enrichment": {"pathway": TEXT, "method": TEXT, "contrast": TEXT, "direction": TEXT, "genes": COUNT}
-        | {"hits": COUNT, "statistic": REAL, "p": REAL, "q": REAL, "q_patients": REAL},
-        "associations": {"family": TEXT, "feature": TEXT, "axis": TEXT, "n": COUNT, "rho": REAL, "p": REAL, "q": REAL}
-        | {"p_random": REAL, "n_adjusted": COUNT, "rho_adjusted": REAL, "p_adjusted": REAL, "q_adjusted": REAL}
-        | {"change": TEXT, "reason": TEXT},
-        "confounding": {"family": TEXT, "given": TEXT, "tests": COUNT, "kept": COUNT, "lost": COUNT, "new": COUNT}
-        | {"shrinkage": REAL},
-        "survival": {"endpoint": TEXT, "model": TEXT, "term": TEXT, "n": COUNT, "events": COUNT, "hazard_ratio": REAL}
-        | {**INTERVAL, "p": REAL, "p_proportional": REAL, "c_index": REAL, "c_low": REAL, "c_high": REAL}
-        | {"statistic": REAL, "warning": TEXT, "reason": TEXT},
-        "kaplan_meier": {"endpoint": TEXT, "tertile": COUNT, "time": REAL, "survival": REAL, "at_risk": COUNT},
-        "replication": {"cohort": TEXT, "test": TEXT, "measure": TEXT, "n": COUNT, "genes": COUNT, "value": REAL}
-        | {"chance": REAL, "chance_95": REAL, "reason": TEXT},
-        "notes": {"what": TEXT, "status": TEXT, "reason": TEXT},
-        "exclusions": {"kind": TEXT, "id": TEXT, "scope": TEXT, "reason": TEXT},
-    },
-    parquet_only=("genes",),
-)
-PROTOTYPES = Kind(
-    "atlas_prototypes",
-    pa.schema(
-        {"chart": TEXT, "rank": COUNT, "patient_id": TEXT, "slide_id": TEXT, "x": COUNT, "y": COUNT}
-        | {"picture": TEXT, "rollout": pa.list_(REAL), "reason": TEXT}
-    ),
-)
+
+@dataclass(frozen=True)
+class PlacedPatient:
+    patient_id: str
+    chart: str
+    in_atlas: bool
+    distance: float
+    unusual: bool
+    pc1: float
+    pc2: float
+    pc3: float
+    ordering: float
+    ordering_pca_norm: float
+    ordering_pc1: float
+    ordering_pc2: float
+    ordering_diffusion: float
+    ordering_graph: float
+    ordering_random: float
+    site: str | None
+    subtype: str | None
+
+
+@dataclass(frozen=True)
+class Chart:
+    chart: str
+    n: int
+    n_overlap: int
+    pc1: float
+    pc2: float
+    pc3: float
+    ordering: float
+    curvature: float
+    gaussian_95: float
+    hotspot: bool
+    piece: int
+    site: str | None
+    site_share: float | None
+    subtype: str | None
+    subtype_share: float | None
+    site_patients: int | None
+    subtype_patients: int | None
+
+
+@dataclass(frozen=True)
+class Edge:
+    edge: str
+    first: str
+    second: str
+    length: float
+
+
+@dataclass(frozen=True)
+class ChartPath:
+    path: str
+    start: str
+    end: str
+    charts: list[str]
+    length: float | None
+    rho: float | None = None
+    p: float | None = None
+    monotonic: bool | None = None
+    reason: str | None = None
+
+
+@dataclass(frozen=True)
+class _PlainGeneTest:
+    gene: str
+    test: str
+    statistic: float
+    p: float
+    q: float
+    contrast: str
+    n: int
+    effect: float | None
+    symbol: str
+    q_bh: float
+    q_permutation: float | None
+
+
+@dataclass(frozen=True)
+class GeneTest(_PlainGeneTest):
+    effect_site: float | None
+    p_site: float | None
+    q_site: float | None
+    effect_adjusted: float | None
+    p_adjusted: float
+    q_adjusted: float
+
+
+@dataclass(frozen=True)
+class StrongestContrast(_PlainGeneTest):
+    ci_low: float | None
+    ci_high: float | None
+    q_site: float | None
+    contrast_adjusted: str
+    effect_adjusted: float | None
+    p_adjusted: float
+    q_adjusted: float
+    discovered: bool
+
+
+@dataclass(frozen=True)
+class GeneCount:
+    test: str
+    tests: int
+    genes: int
+    genes_shuffled: int
+    genes_site: int | None
+    kept_bh: int | None
+    kept_permutation: int | None
+    agreement: float | None
+    discovered: int
+    discovered_shuffled: int
+    genes_shuffled_within: int | None
+
+
+@dataclass(frozen=True)
+class TrendPoint:
+    path: str
+    gene: str
+    step: int
+    chart: str
+    mean: float
+    error: float
+
+
+@dataclass(frozen=True)
+class Driver:
+    driver: str
+    gene: str | None = None
+    rank: float | None = None
+    percentile: float | None = None
+    q: float | None = None
+    reason: str | None = None
+    q_adjusted: float | None = None
+    discovered: bool | None = None
+
+
+@dataclass(frozen=True)
+class DriverRanking:
+    ranking: str
+    drivers: int
+    median_percentile: float
+    auc: float
+    p: float
+    recovered: int | None = None
+    random_panels: float | None = None
+
+
+@dataclass(frozen=True)
+class PathwayTest:
+    pathway: str
+    test: str
+    statistic: float
+    p: float
+    q: float
+    contrast: str
+    n: int
+    effect: float
+    genes: int
+    effect_site: float | None
+    p_site: float | None
+    q_site: float | None
+    effect_adjusted: float
+    p_adjusted: float
+    q_adjusted: float
+
+
+@dataclass(frozen=True)
+class Enrichment:
+    pathway: str
+    method: Literal["gsea", "over_representation"]
+    contrast: str
+    direction: Literal["up", "down"]
+    genes: int
+    hits: int | None
+    statistic: float
+    p: float
+    q: float
+    q_patients: float
+
+
+@dataclass(frozen=True)
+class Association:
+    family: str
+    feature: str
+    axis: str
+    n: int
+    rho: float | None = None
+    p: float | None = None
+    q: float | None = None
+    p_random: float | None = None
+    n_adjusted: int | None = None
+    rho_adjusted: float | None = None
+    p_adjusted: float | None = None
+    q_adjusted: float | None = None
+    change: Literal["kept", "lost", "new"] | None = None
+    reason: str | None = None
+
+
+@dataclass(frozen=True)
+class Confounding:
+    family: str
+    given: str
+    tests: int
+    kept: int
+    lost: int
+    new: int
+    shrinkage: float | None
+
+
+@dataclass(frozen=True)
+class SurvivalTest:
+    endpoint: str
+    model: str
+    term: str
+    n: int
+    events: int
+    hazard_ratio: Annotated[Estimate | None, "ci"] = None
+    p: float | None = None
+    p_proportional: float | None = None
+    c_index: Annotated[Estimate | None, "c"] = None
+    statistic: float | None = None
+    warning: str | None = None
+    reason: str | None = None
+
+
+@dataclass(frozen=True)
+class TertileStep:
+    endpoint: str
+    tertile: int
+    time: float
+    survival: float
+    at_risk: int
+
+
+@dataclass(frozen=True)
+class TertileAtRisk:
+    endpoint: str
+    tertile: int
+    time: float
+    at_risk: int
+
+
+@dataclass(frozen=True)
+class Replication:
+    cohort: str
+    test: str | None = None
+    measure: str | None = None
+    n: int | None = None
+    genes: int | None = None
+    value: float | None = None
+    chance: float | None = None
+    chance_95: float | None = None
+    reason: str | None = None
+
+
+@dataclass(frozen=True)
+class Note:
+    what: str
+    status: Literal["note", "skipped"]
+    reason: str
+
+
+@dataclass
+class AtlasTables(Tables):
+    prefix = "atlas_"
+    parquet_only = ("genes",)
+
+    patients: Annotated[pd.DataFrame, PlacedPatient] = field(default_factory=pd.DataFrame)
+    charts: list[Chart] = field(default_factory=list)
+    edges: list[Edge] = field(default_factory=list)
+    paths: list[ChartPath] = field(default_factory=list)
+    genes: Annotated[pd.DataFrame, GeneTest] = field(default_factory=pd.DataFrame)
+    gene_summary: Annotated[pd.DataFrame, StrongestContrast] = field(default_factory=pd.DataFrame)
+    discovery: list[GeneCount] = field(default_factory=list)
+    trends: list[TrendPoint] = field(default_factory=list)
+    drivers: list[Driver] = field(default_factory=list)
+    driver_ranks: list[DriverRanking] = field(default_factory=list)
+    pathways: Annotated[pd.DataFrame, PathwayTest] = field(default_factory=pd.DataFrame)
+    enrichment: Annotated[pd.DataFrame, Enrichment] = field(default_factory=pd.DataFrame)
+    associations: list[Association] = field(default_factory=list)
+    confounding: list[Confounding] = field(default_factory=list)
+    survival: list[SurvivalTest] = field(default_factory=list)
+    kaplan_meier: list[TertileStep] = field(default_factory=list)
+    at_risk: list[TertileAtRisk] = field(default_factory=list)
+    replication: list[Replication] = field(default_factory=list)
+    notes: list[Note] = field(default_factory=list)
+    exclusions: list[Exclusion] = field(default_factory=list)
+
+
+@dataclass(frozen=True)
+class StoredArray:
+    name: str
+    type: str
+    shape: list[int]
+    values: np.ndarray
+
+
+@dataclass(frozen=True)
+class Prototype:
+    chart: str
+    rank: int
+    patient_id: str
+    slide_id: str | None = None
+    x: int | None = None
+    y: int | None = None
+    picture: str | None = None
+    rollout: list[float] | None = None
+    reason: str | None = None
+
+
+class AtlasStamp(TypedDict, total=False):
+    """Of `ATLAS` and `AtlasTables`. Only the second may have the last two."""
+
+    features: str
+    recipe: Any  # as the feature files have it
+    simulated: bool
+    settings: Any  # the fields of `Settings`, but for `threads`
+    projected: bool
+    given_depth: bool
+
+
+ATLAS = Table("atlas", StoredArray)
+PROTOTYPES = Table("atlas_prototypes", Prototype)

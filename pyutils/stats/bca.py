@@ -41,8 +41,8 @@ def _ranked_effects(
     for gene, rows in groupby(np.argsort(wanted[:, 1], kind="stable"), key=lambda row: wanted[row, 1]):
         ranks, length = ranker.rank(values[gene])
         for row in rows:
-            members, own = weights[contrast := wanted[row, 0]]
-            effects[row] = np.einsum("ij,ij->j", own, ranks[members]) / (2 if two_groups[contrast] else length)
+            members, factors = weights[contrast := wanted[row, 0]]
+            effects[row] = np.einsum("ij,ij->j", factors, ranks[members]) / (2 if two_groups[contrast] else length)
     return effects
 
 

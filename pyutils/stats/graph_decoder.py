@@ -21,8 +21,8 @@ class CrossValidatedGraph:
             train = scaling.apply(features[~test])
             basis, eigenvalues = decompose(train, components=COMPONENTS)
             axes = train.T @ basis / np.sqrt(eigenvalues)
-            found = _vote_weights(train @ axes, scaling.apply(features[test]) @ axes) if axes.size else 1 / len(train)
-            weights[np.ix_(test, ~test)] = found
+            votes = _vote_weights(train @ axes, scaling.apply(features[test]) @ axes) if axes.size else 1 / len(train)
+            weights[np.ix_(test, ~test)] = votes
         self._weights = csr_array(weights)
 
     def predict(self, targets: np.ndarray, together: int = 1) -> np.ndarray:
@@ -46,10 +46,10 @@ def _vote_weights(train: np.ndarray, test: np.ndarray) -> np.ndarray:
 
     train_metrics = metrics(train)
 
-    def edges(points: np.ndarray, own: np.ndarray, count: int) -> tuple[np.ndarray, np.ndarray]:
+    def edges(points: np.ndarray, point_metrics: np.ndarray, count: int) -> tuple[np.ndarray, np.ndarray]:
         ends = nearest(points, count)
         steps = train[ends] - points[:, None]
-        squared = np.einsum("pki,pkij,pkj->pk", steps, (own[:, None] + train_metrics[ends]) / 2, steps)
+        squared = np.einsum("pki,pkij,pkj->pk", steps, (point_metrics[:, None] + train_metrics[ends]) / 2, steps)
         return ends, np.sqrt(squared) + 1e-9
 
     ends, lengths = edges(train, train_metrics, GRAPH_NEIGHBOURS + 1)

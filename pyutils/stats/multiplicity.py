@@ -34,7 +34,7 @@ def hierarchical_bh(p: np.ndarray, families: np.ndarray, *, alpha: float) -> np.
     """
     q, run = np.full(len(p), np.nan), ~np.isnan(p)
     members = [run & (families == family) for family in np.unique(families[run])]
-    family_q = benjamini_hochberg(np.array([simes(p[own, None])[0] for own in members]))
-    for own, floor in zip(members, family_q, strict=True):
-        q[own] = (benjamini_hochberg(p[own]) * len(members) / max(np.sum(family_q < alpha), 1)).clip(floor, 1)
+    family_q = benjamini_hochberg(np.array([simes(p[tests, None])[0] for tests in members]))
+    for tests, floor in zip(members, family_q, strict=True):
+        q[tests] = (benjamini_hochberg(p[tests]) * len(members) / max(np.sum(family_q < alpha), 1)).clip(floor, 1)
     return q

@@ -15,9 +15,9 @@ def null_counts(values: np.ndarray, scores: np.ndarray, *, permutations: int, se
     genes, contrasts = _unit(values), _unit(scores) * np.float32(np.sqrt(patients - 1) * BINS_PER_UNIT)
     counts = np.zeros((len(scores), BINS), np.int64)
     for orders in permutation_blocks(patients, permutations=permutations, seed=seed):
-        for own, contrast in zip(counts, contrasts, strict=True):
+        for histogram, contrast in zip(counts, contrasts, strict=True):
             z = contrast[orders.T] @ genes.T
-            own += np.bincount(np.abs(z, out=z).clip(0, BINS - 1, out=z).astype(np.intp).ravel(), minlength=BINS)
+            histogram += np.bincount(np.abs(z, out=z).clip(0, BINS - 1, out=z).astype(np.intp).ravel(), minlength=BINS)
     return counts
 
 

@@ -59,10 +59,10 @@ def rank_tests(
     total, variance, third = np.zeros((3, len(scores), len(values)))
     score_squares, gene_squares, pairs = np.zeros(len(scores)), np.zeros(len(values)), np.zeros(len(scores))
     for group in groups:
-        own = scores[:, group]
-        if (n := own.shape[1]) < 2:
+        inside = scores[:, group]
+        if (n := inside.shape[1]) < 2:
             continue
-        x = np.where(two_groups[:, None], own - own.mean(axis=1, keepdims=True), centred_ranks(own) / (n + 1))
+        x = np.where(two_groups[:, None], inside - inside.mean(axis=1, keepdims=True), centred_ranks(inside) / (n + 1))
         y = centred_ranks(values[:, group])
         freedom = n - 1
         if covariate is not None and np.ptp(covariate[group]):
