@@ -15,7 +15,7 @@ process COMPARE_SPOTS {
     script:
     """
     compare_spots.py --features features --listed spots.json --spots spots --batch batch.json --staged staged --representation mean.parquet \\
-        --saved saved --gene-map gene_map --status status.parquet --cohort cohort --settings settings.json --out findings >warnings.txt
+        --saved saved --gene_map gene_map --status status.parquet --cohort cohort --settings settings.json --out findings >warnings.txt
     """
 
     stub:

@@ -19,7 +19,7 @@ from pyutils.atlas.model import build_atlas
 from pyutils.atlas.settings import Settings
 from pyutils.cohort.stored import write_matrix
 from pyutils.tables.parquet import as_lists
-from pyutils.tables.results import CONTROLS, PATIENTS, REPRESENTATION
+from pyutils.tables.results import CONTROLS, PATIENTS, REPRESENTATION, Patient
 
 TARGET_RATIO, TARGET_GB, TARGET_MINUTES = 50, 6, 20
 GENES, SAMPLE = 20_000, 20
@@ -45,7 +45,7 @@ def speed_ratio() -> float:
     pairs = [[edge.patients[edge.scores == side] for side in (1, 0)] for edge in edges]
     with threadpool_limits(1):
         start = time.perf_counter()
-        found = run_contrasts(values, edges).p
+        p = run_contrasts(values, edges).p
         ours = time.perf_counter() - start
         expected = [[mannwhitneyu(gene[a], gene[b]).pvalue for gene in values[:SAMPLE]] for a, b in pairs]
         loop = (time.perf_counter() - start - ours) * GENES / SAMPLE
@@ -55,20 +55,20 @@ def speed_ratio() -> float:
         by_edge = (time.perf_counter() - start) * len(pairs) / SAMPLE
     click.echo(f"{len(edges)} edges: {ours:.1f} s, loop {loop:.0f} s, one scipy call an edge {by_edge:.0f} s")
     click.echo(f"ratio {loop / ours:.0f} (target {TARGET_RATIO}), and {by_edge / ours:.1f} to one call an edge")
-    click.echo(f"largest difference in p: {np.abs(found[:, :SAMPLE] - expected).max():.1e}")
+    click.echo(f"largest difference in p: {np.abs(p[:, :SAMPLE] - expected).max():.1e}")
     return loop / ours
 
 
 def write_cohort(folder: Path, tested: int) -> None:
     embeddings, values = simulated(10_000)
     ids, genes = list(embeddings.index), [f"G{number}" for number in range(GENES)]
-    about = {"features": "simulated", "recipe": {}, "simulated": True}
+    stamp = {"features": "simulated", "recipe": {}, "simulated": True}
     pooled = {"patient_id": ids, "fold": [None] * len(ids), "embedding": as_lists(embeddings.to_numpy())}
-    REPRESENTATION.write(folder / "representation", pooled, about)
+    REPRESENTATION.write(folder / "representation", pooled, stamp)
     write_matrix(folder / "tables" / "expression.parquet", pd.DataFrame(values.T, ids, genes, copy=False))
     pathways = {f"set {number}": genes[number::200] for number in range(50)}
     store_atlas_inputs(AtlasInputs(pathways=pathways), folder / "tables")
-    patients = [{"patient_id": patient, "included": True, "site": f"S{at % 5}"} for at, patient in enumerate(ids)]
+    patients = [Patient(patient_id=patient, included=True, site=f"S{at % 5}") for at, patient in enumerate(ids)]
     PATIENTS.write(folder / "tables" / "patients.parquet", patients)
     CONTROLS.write(folder / "tables" / "controls.parquet", [])
     (folder / "settings").write_text(json.dumps({"genes": tested}))

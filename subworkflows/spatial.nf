@@ -8,14 +8,14 @@ workflow SPATIAL {
     main:
     def work = workflow.workDir
     // [meta: batch, encoder; see Comparison in pyutils/plan/spatial.py]
-    def comparisons = study.plan.flatMap { plan -> (plan.spatial?.comparisons ?: []).collect { own -> [own.subMap('batch', 'encoder'), own] } }
+    def comparisons = study.plan.flatMap { plan -> (plan.spatial?.comparisons ?: []).collect { comparison -> [comparison.subMap('batch', 'encoder'), comparison] } }
     def means = study.pooled.filter { meta, _file -> meta.pooling == 'mean' }.toList().map { all -> all.collectEntries { meta, file -> [meta.encoder, file] } }
     COMPARE_SPOTS(
-        study.features.join(comparisons).combine(study.plan).combine(means).flatMap { meta, files, own, plan, by_encoder ->
-            def wanted = files.findAll { file -> file.baseName in own.spots*.slide_id }
+        study.features.join(comparisons).combine(study.plan).combine(means).flatMap { meta, files, comparison, plan, by_encoder ->
+            def wanted = files.findAll { file -> file.baseName in comparison.spots*.slide_id }
             def saved = plan.saved.models.collect { uri -> Locations.resolve(uri, workflow.launchDir) }
             def gene_map = [plan.spatial.gene_map].findAll().collect { uri -> Locations.resolve(uri, workflow.launchDir) }
-            wanted ? [[meta, wanted] + Staging.batch(work, own.spots) + Staging.batch(work, own.slides) + [by_encoder[meta.encoder], saved, gene_map, Staging.json(work, 'settings.json', plan.spatial.settings)]] : []
+            wanted ? [[meta, wanted] + Staging.batch(work, comparison.spots) + Staging.batch(work, comparison.slides) + [by_encoder[meta.encoder], saved, gene_map, Staging.json(work, 'settings.json', plan.spatial.settings)]] : []
         },
         study.status,
         study.cohort,

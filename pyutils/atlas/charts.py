@@ -50,7 +50,9 @@ def overlapping(distances: np.ndarray, home: np.ndarray, *, overlap: float, rule
             inside |= distance <= (1 + overlap) * distance[inside].max()
         else:
             outsiders = np.flatnonzero(~inside)
-            inside[outsiders[np.argsort(distance[outsiders], kind="stable")[: int(overlap * inside.sum() + 1e-9)]]] = True
+            inside[outsiders[np.argsort(distance[outsiders], kind="stable")[: int(overlap * inside.sum() + 1e-9)]]] = (
+                True
+            )
     return np.asarray(members)
 
 

@@ -17,8 +17,8 @@ class Confounders:
     @classmethod
     def of(cls, patients: pd.DataFrame) -> "Confounders":
         """From the columns `site` and `depth`."""
-        depth = patients["depth"].fillna(patients["depth"].median())
-        return cls(site_strata(patients["site"]), depth.to_numpy(float) if depth.nunique() > 1 else None)
+        sites, depth = site_strata(patients["site"]), patients["depth"]
+        return cls(sites, depth.fillna(depth.median()).to_numpy(float) if depth.nunique() > 1 else None)
 
     def take(self, patients: np.ndarray) -> "Confounders":
         return Confounders(*(None if values is None else values[patients] for values in (self.sites, self.depth)))

@@ -19,7 +19,6 @@ TWO_GROUPS = ("transition", "chart", "hotspot")
 PIECE = 400_000
 
 
-
 @dataclass(frozen=True)
 class Contrast:
     """A positive effect means more expression in the group scored 1, or at higher scores."""

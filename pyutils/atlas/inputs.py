@@ -8,8 +8,6 @@ from pathlib import Path
 import pandas as pd
 
 from pyutils.atlas.settings import Columns
-from pyutils.tables.parquet import Table
-from pyutils.tables.results import Exclusion
 from pyutils.cohort.checked import Inputs
 from pyutils.cohort.follow_up import endpoint_columns, first_present, follow_up, survival_covariates, usual_endpoints
 from pyutils.cohort.patient_tables import patient_records
@@ -23,6 +21,8 @@ from pyutils.readers.expression import read_external_expression
 from pyutils.readers.records import Records
 from pyutils.readers.spelling import classes_of
 from pyutils.tables.families import DEPTH, FAMILIES, KNOWN
+from pyutils.tables.parquet import Table
+from pyutils.tables.results import Exclusion
 from pyutils.task.errors import InputError, examples
 
 # What is used, where the clinical table has it, when the user names no column.

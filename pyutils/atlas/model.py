@@ -1,6 +1,6 @@
 """The atlas itself: how it is built, saved, and given new patients."""
 
-from collections.abc import Iterator
+from collections.abc import Callable, Iterable, Iterator
 from dataclasses import dataclass, field, replace
 from pathlib import Path
 from typing import cast
@@ -13,7 +13,7 @@ from pyutils.atlas.charts import chart_directions, default_charts, home_charts, 
 from pyutils.atlas.geometry import chart_curvature, chart_graph, gaussian_curvature, local_metrics
 from pyutils.atlas.orderings import placed_orderings, raw_orderings
 from pyutils.atlas.settings import FEWEST_CHARTS, ORDERINGS, Settings, Skipped
-from pyutils.atlas.tables import ATLAS, AtlasStamp, StoredArray
+from pyutils.atlas.tables import ATLAS, AtlasStamp, AtlasTables, StoredArray
 from pyutils.stats.ridge import decompose
 from pyutils.store.upgrades import atlas_settings
 
@@ -208,6 +208,17 @@ def load_atlas(path: Path) -> tuple[Atlas, AtlasStamp]:
     arrays = {row.name: row.values.astype(row.type).reshape(row.shape) for row in ATLAS.rows(path)}
     summary = {name.removeprefix(SUMMARY): arrays.pop(name) for name in list(arrays) if name.startswith(SUMMARY)}
     return Atlas(stamp.pop("patients"), stamp.pop("ordering"), **arrays, summary=summary), cast(AtlasStamp, stamp)
+
+
+def save_for_applying(folder: Path, renamed: Callable[[Iterable[str]], list[str]], out: Path) -> None:
+    """What --apply needs of a finished atlas's folder, with no row about one patient."""
+    atlas, stamp = load_atlas(folder / "atlas.parquet")
+    tables = AtlasTables.read(folder, "charts", "gene_summary")
+    flat = np.array([chart.gaussian_95 for chart in tables.charts])
+    save_atlas(
+        without_patients(atlas, patients=renamed(atlas.patients), flat_curvature=flat), out / "atlas.parquet", stamp
+    )
+    AtlasTables.kinds()["gene_summary"].write(out / "gene_summary.parquet", tables.gene_summary)
 
 
 def _shared_basis(centred: np.ndarray) -> tuple[np.ndarray, np.ndarray]:

@@ -12,9 +12,9 @@ from scipy.stats import rankdata
 
 from pyutils.atlas.model import Atlas, fifth
 from pyutils.atlas.settings import ALPHA
+from pyutils.atlas.tables import ChartPath
 from pyutils.stats.correlation import rho
 from pyutils.stats.permutation import p_value, shuffles
-from pyutils.atlas.tables import ChartPath
 
 MONOTONIC_RHO = 0.7
 # Four charts in perfect order have a two-sided p of 1/12.
@@ -72,4 +72,6 @@ def with_trend(path: ChartPath, ordering: np.ndarray) -> ChartPath:
     correlation, p = rho(steps, ordering), min(2 * p_value(observed, null), 2 * p_value(-observed, -null), 1.0)
     too_short = f"too short to qualify as monotonic, which takes {SHORTEST_MONOTONIC} charts"
     monotonic = bool(abs(correlation) > MONOTONIC_RHO and p < ALPHA)
-    return replace(path, rho=correlation, p=p, monotonic=monotonic, reason=too_short if charts < SHORTEST_MONOTONIC else None)
+    return replace(
+        path, rho=correlation, p=p, monotonic=monotonic, reason=too_short if charts < SHORTEST_MONOTONIC else None
+    )

@@ -7,10 +7,10 @@ import numpy as np
 import pandas as pd
 from scipy.stats import zscore
 
+from pyutils.atlas.confounders import Confounders
 from pyutils.atlas.contrasts import Contrast
 from pyutils.atlas.discovery import UNION, table_of_tests
 from pyutils.atlas.settings import ALPHA, Settings, Skipped
-from pyutils.atlas.confounders import Confounders
 from pyutils.cohort.targets import gene_columns
 from pyutils.stats.multiplicity import benjamini_hochberg
 from pyutils.tables.results import Exclusion

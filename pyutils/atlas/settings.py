@@ -40,7 +40,10 @@ class Settings:
         name="atlas_neighbours",
     )
     ordering: str = parameter(
-        "pca_norm", "The ordering that paths follow and genes are tested against.", choices=ORDERINGS, name="atlas_ordering"
+        "pca_norm",
+        "The ordering that paths follow and genes are tested against.",
+        choices=ORDERINGS,
+        name="atlas_ordering",
     )
     genes: int = parameter(
         5000, "How many of the most variable genes are tested.", between=(1, 100_000), name="atlas_genes"

@@ -50,11 +50,11 @@ class AtlasJobs:
 
 def atlas_jobs(run: Run) -> AtlasJobs:
     saved, applying = run.saved.atlases, run.options.files.apply
-    own = [own for own in run.representations if not own.variant_of and (own.name in saved or not applying)]
-    pictured = [one.name for one in own if not one.imported]
+    encoders = [each for each in run.representations if not each.variant_of and (each.name in saved or not applying)]
+    pictured = [encoder.name for encoder in encoders if not encoder.imported]
     return AtlasJobs(
         replace(run.options.atlas, seed=run.options.seed),
-        {one.name: saved.get(one.name, []) for one in own},
+        {encoder.name: saved.get(encoder.name, []) for encoder in encoders},
         pictured,
-        tasks=len(own) + len(pictured) * len(run.batches),
+        tasks=len(encoders) + len(pictured) * len(run.batches),
     )

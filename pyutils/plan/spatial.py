@@ -49,11 +49,16 @@ class SpatialJobs:
 
 def spatial_jobs(run: Run, spots: Mapping[str, Entry]) -> SpatialJobs:
     comparisons = [
-        Comparison(batch.name, own.name, listed, [s for s in batch.slides if s.slide_id in spots and not own.imported])
+        Comparison(
+            batch.name,
+            encoder.name,
+            listed,
+            [] if encoder.imported else [s for s in batch.slides if s.slide_id in spots],
+        )
         for batch in run.batches
         if (listed := [spots[slide] for slide in batch.slide_ids if slide in spots])
-        for own in run.representations
-        if own.has_own_tiles
+        for encoder in run.representations
+        if encoder.has_own_tiles
     ]
     options, benchmark = run.options, run.options.benchmark
     settings = Settings(

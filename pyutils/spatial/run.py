@@ -1,10 +1,12 @@
 """The steps of the comparison with spatial RNA."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Sequence
+from dataclasses import replace
 from functools import cache, partial
 from pathlib import Path
 
-from pyutils.benchmark.genes import add_fdr
+import numpy as np
+
 from pyutils.benchmark.models import read_saved
 from pyutils.benchmark.settings import Scoring
 from pyutils.benchmark.study import read_study
@@ -13,69 +15,77 @@ from pyutils.readers.gene_names import read_gene_map
 from pyutils.spatial.comparison import compare_slide
 from pyutils.spatial.models import refitted_models, saved_models
 from pyutils.spatial.settings import Settings
-from pyutils.spatial.tables import CELL, MAPS, SPATIAL
+from pyutils.spatial.tables import MAPS, SPATIAL, Agreement, TileMap
+from pyutils.stats.multiplicity import benjamini_hochberg
 from pyutils.tables.results import STATUS, write_with_tsv
+from pyutils.task.batch import Entry, staged_slides
+from pyutils.task.command import Staged
 from pyutils.task.errors import InputError, SlideError
 
 
 def run_comparison(
     settings: Settings,
-    spots: Mapping[str, Path],
-    slides: Mapping[str, Path],
     *,
+    listed: list[Entry],
+    spots: Staged,
+    batch: list[Entry],
+    staged: Path,
     features: Path,
     representation: Path,
     saved: Path | None,
-    gene_map: Path | None,
+    gene_map: Staged,
     status: Path,
     cohort: Path,
     out: Path,
-) -> list[str]:
-    """Compare a batch's tile predictions with its `spots`, by slide. Returns why any whole slide is left out."""
-    (means, about), study = (
-        read_representation(representation),
-        read_study(cohort, Scoring(components=settings.components)),
-    )
-    finished = read_saved(saved, [representation]) if saved else []
+) -> str:
+    """Compare the tile predictions of the `listed` slides with their `spots`. Returns a line for each warning.
+
+    `batch` has those whose pixels are `staged`, `features` a file for each, and `saved` a finished run's models.
+    """
+    means, pooled = read_representation(representation)
+    encoder, finished = pooled["features"], read_saved(saved, [representation]) if saved else []
+    study = read_study(cohort, Scoring(components=settings.components))
     refitted = cache(partial(refitted_models, study, means))
-    usable = {row["slide_id"]: row for row in STATUS.read(status).to_pylist() if row["status"] == "ok"}
-    rows, warnings = [], list[str]()
-    symbols = read_gene_map(gene_map, encoding=settings.encoding) if gene_map else None
-    for name, measured in spots.items():
-        cell, file = {"slide_id": name, "features": about["features"]}, features / f"{name}.parquet"
-        if name not in usable or not file.exists():
+    usable = {slide.slide_id: slide for slide in STATUS.rows(status) if slide.status == "ok"}
+    pixels = {slide.slide_id: slide.path for slide in staged_slides(batch, staged)}
+    symbols = read_gene_map(gene_map[0], encoding=settings.encoding) if gene_map else None
+    rows, maps, warnings = list[Agreement](), list[TileMap](), list[str]()
+    for name, measured in zip((entry.slide_id for entry in listed), spots, strict=True):
+        if name not in usable or not (file := features / f"{name}.parquet").exists():
             continue
-        patient, site = usable[name]["patient_id"], usable[name]["site"] if settings.hold_out == "site" else None
+        patient, site = usable[name].patient_id, usable[name].site if settings.hold_out == "site" else None
         if saved:
-            models = saved_models(finished, about["features"], patient)
+            models = saved_models(finished, encoder, patient)
         else:
             models = refitted(fold=study.folds.get(patient), site=site)
         try:
-            found = compare_slide(
+            agreements, tile_maps = compare_slide(
                 file,
                 measured,
                 models,
-                slide=slides.get(name),
+                encoder=encoder,
+                slide=pixels.get(name),
                 gene_share=settings.gene_share,
                 gene_map=symbols,
                 encoding=settings.encoding,
                 warnings=warnings,
             )
-            rows += [cell | row for row in found]
+            rows += agreements
+            maps += tile_maps
         except (InputError, SlideError) as error:
-            rows.append(cell | {"reason": str(error)})
+            rows.append(Agreement(name, None, encoder, reason=str(error)))
             warnings.append(f"The spots of slide {name} are left out: {error}")
     SPATIAL.write(out / "spatial.parquet", rows)
-    MAPS.write(out / "spatial_maps.parquet", [row for row in rows if "x" in row])
-    return warnings
+    MAPS.write(out / "spatial_maps.parquet", maps)
+    return "\n".join(warnings)
 
 
 def run_conclusions(parts: Sequence[Path], out: Path) -> None:
     """Join every batch's comparisons, and correct for their number."""
-    rows = [row for part in parts for row in SPATIAL.read(part / "spatial.parquet").to_pylist()]
-    rows.sort(key=lambda row: [row[key] or "" for key in CELL])
-    add_fdr(rows)
-    write_with_tsv(SPATIAL, out / "spatial.parquet", rows)
-    MAPS.write_parts(
-        out / "spatial_maps.parquet", (MAPS.read(own / "spatial_maps.parquet").to_pydict() for own in parts)
+    rows = [row for part in parts for row in SPATIAL.rows(part / "spatial.parquet")]
+    rows.sort(key=lambda row: (row.slide_id, row.target or "", row.features))
+    corrected = benjamini_hochberg(np.array([row.p for row in rows], float))
+    write_with_tsv(
+        SPATIAL, out / "spatial.parquet", [replace(row, q=q) for row, q in zip(rows, corrected, strict=True)]
     )
+    MAPS.write_parts(out / "spatial_maps.parquet", (MAPS.read(part / "spatial_maps.parquet") for part in parts))

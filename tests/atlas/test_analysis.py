@@ -8,7 +8,7 @@ from statsmodels.stats.multitest import multipletests
 
 from pyutils.atlas.analysis import analyse, project
 from pyutils.atlas.inputs import AtlasInputs
-from pyutils.atlas.tables import ATLAS_TABLES
+from pyutils.atlas.tables import AtlasTables
 from tests.fixtures.atlases import QUICK, simulated_study
 
 GENES = [f"G{number:03d}" for number in range(120)]
@@ -18,12 +18,12 @@ SETTINGS = replace(QUICK, drivers="G000, g001,G002,absent", ordering="pc1", neig
 
 
 def written(tables, folder):
-    ATLAS_TABLES.write(tables, folder, {}, tsv=False)
-    return {name: ATLAS_TABLES.read(folder, name) for name in ATLAS_TABLES.kinds}
+    tables.write(folder, {}, tsv=False)
+    return {name: kind.frame(folder / f"{name}.parquet") for name, kind in AtlasTables.kinds().items()}
 
 
 def notes(tables):
-    return {row["what"]: row["reason"] for row in tables["notes"]}
+    return {row.what: row.reason for row in tables.notes}
 
 
 @pytest.fixture(scope="module")

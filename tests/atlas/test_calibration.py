@@ -13,6 +13,7 @@ from pyutils.atlas.model import build_atlas
 from pyutils.atlas.settings import Settings
 from pyutils.cohort.genes import variable_genes
 from pyutils.readers.tcga_sites import real_site
+from pyutils.stats.permutation import shuffles
 from pyutils.stats.rank_tests import centred_ranks
 from tests.fixtures.atlases import tcga_brca
 
@@ -41,7 +42,7 @@ def test_with_uni_the_site_adjusted_atlas_finds_more_genes_within_hospitals(publ
     both, counts = slides.groupby(slides.index.str[:12]).mean().align(expression, "inner", axis=0), []
     for adjusted in (False, True):
         values, contrasts, strata = atlas_of(*(own.sort_index() for own in both), adjusted=adjusted)
-        counts.append(genes_found(discover(values, contrasts, strata=strata)["q"], contrasts)["union"].sum())
+        counts.append(genes_found(discover(values, contrasts, Confounders(strata)).q, contrasts)["union"].sum())
     print(f"\nUNI: {counts[0]} genes, and {counts[1]} with the site-adjusted atlas")
     assert counts[1] > 2 * counts[0]
 
@@ -51,7 +52,7 @@ def test_shuffled_expression_gives_a_gene_in_at_most_18_of_200_runs(cohort, gene
     values, contrasts, _ = cohort
     values, rng, runs = values[:: len(values) // genes], np.random.default_rng(0), Counter()
     for _ in range(200):
-        q = discover(values.take(rng.permutation(values.shape[1]), axis=1), contrasts)["q"]
+        q = discover(values.take(rng.permutation(values.shape[1]), axis=1), contrasts).q
         runs.update({test: int(found.any()) for test, found in genes_found(q, contrasts).items()})
     print(dict(runs))
     assert set(runs) == {*TESTS, "union"}
@@ -65,7 +66,7 @@ def test_so_do_the_tests_within_sites_when_each_site_keeps_its_own_expression(co
     for _ in range(200):
         order = np.empty(len(strata), int)
         order[np.argsort(strata, kind="stable")] = np.argsort(strata + rng.random(len(strata)))
-        q = discover(values[::5].take(order, axis=1), contrasts, strata=strata)["q"]
+        q = discover(values[::5].take(order, axis=1), contrasts, Confounders(strata)).q
         runs.update({test: int(found.any()) for test, found in genes_found(q, contrasts).items()})
     print(dict(runs))
     assert max(runs.values()) <= 18
@@ -89,7 +90,7 @@ def test_an_effect_of_its_own_kind_is_found_within_the_nominal_rate(cohort, test
                 else 0.3 * scores / scores.std()
             )
             gene[contrast.patients] += gene.std() * shift
-        found = genes_found(discover(null, own)["q"], own)[test]
+        found = genes_found(discover(null, own).q, own)[test]
         power.append(found[:planted].mean())
         false.append(found[planted:].sum() / found.sum())
     print(f"{test}: power {np.mean(power):.3f}, false discovery rate {np.mean(false):.3f}")
@@ -106,13 +107,13 @@ def test_the_hospital_alone_gives_discoveries_in_at_most_5_of_100_draws(
     values, contrasts, strata = atlas_of(*tcga_brca(public_data)) if adjusted else cohort
     values, rng, plain, discovered = values[:: len(values) // genes], np.random.default_rng(3), [], 0
     means = pd.DataFrame(values.T).groupby(strata).transform("mean").to_numpy().T
-    for order in Confounders(strata).shuffles(len(strata), count=draws, seed=3):
+    for order in shuffles(len(strata), count=draws, seed=3, strata=strata):
         noise = (values - means).std(axis=1, keepdims=True) * rng.normal(size=values.shape)
         drawn = means + noise if null.startswith("hospital") else values.take(order, axis=1)
-        found = genes_discovered(discover(drawn, contrasts, strata=strata)["q"], contrasts)
+        found = genes_discovered(discover(drawn, contrasts, Confounders(strata)).q, contrasts)
         discovered += any(own.any() for own in found.values())
         if len(plain) < 5:
-            plain.append(int(genes_found(discover(drawn, contrasts)["q"], contrasts)["union"].sum()))
+            plain.append(int(genes_found(discover(drawn, contrasts).q, contrasts)["union"].sum()))
     print(f"\n{null}, {adjusted=}: discoveries in {discovered} of {draws} draws; the plain test found {plain} genes")
     assert discovered <= 0.05 * draws
     assert adjusted or sum(plain) > 0

@@ -29,7 +29,7 @@ def tables():
 
 
 def test_only_morphology_is_discovered_and_it_leads_the_ranking(tables):
-    summary = tables["gene_summary"]
+    summary = tables.gene_summary
     union = summary.query("test == 'union'").set_index("gene")
     assert (union.loc[MORPHOLOGY + DEPTH, "q_site"] < 0.05).all()
     assert (union.loc[HOSPITAL, "q"] < 0.05).all()
@@ -37,14 +37,14 @@ def test_only_morphology_is_discovered_and_it_leads_the_ranking(tables):
     assert union.loc[MORPHOLOGY, "discovered"].all()
     # What a false discovery rate of 5% allows beside twenty true genes, with room for chance.
     assert union["discovered"].drop(MORPHOLOGY).sum() <= 3
-    (counts,) = (row for row in tables["discovery"] if row["test"] == "union")
-    assert counts["discovered"] == summary.query("discovered")["gene"].nunique()
-    assert counts["discovered_shuffled"] <= 1 < 20 <= counts["genes_shuffled_within"]
+    (counts,) = (row for row in tables.discovery if row.test == "union")
+    assert counts.discovered == summary.query("discovered")["gene"].nunique()
+    assert counts.discovered_shuffled <= 1 < 20 <= counts.genes_shuffled_within
 
 
 def test_drivers_and_pathways_follow_suit(tables):
-    assert [row["discovered"] for row in tables["drivers"]] == [True, False, False]
-    along = tables["pathways"].query("test == 'pc1'").set_index("pathway")
+    assert [row.discovered for row in tables.drivers] == [True, False, False]
+    along = tables.pathways.query("test == 'pc1'").set_index("pathway")
     assert along.loc["morphology", "q_adjusted"] < 1e-6
     assert along.loc["depth", "q_site"] < 1e-6 < 0.01 < along.loc["depth", "q_adjusted"]
 
@@ -59,7 +59,7 @@ def test_thinning_counts_by_a_depth_that_the_slides_show_discovers_nothing():
 
 
 def commonest_site_share(tables):
-    counts = pd.crosstab(tables["patients"]["chart"], tables["patients"]["site"])
+    counts = pd.crosstab(tables.patients["chart"], tables.patients["site"])
     return counts.max(axis=1).sum() / counts.sum().sum()
 
 
@@ -68,14 +68,12 @@ def test_a_site_adjusted_atlas_mixes_hospitals_keeps_morphology_and_takes_in_new
     atlas, adjusted = analyse(study, settings)
     assert commonest_site_share(adjusted) < 0.45 < commonest_site_share(analyse(study, plain)[1])
     reversed_rows = analyse(replace(study, embeddings=study.embeddings[::-1]), settings)[1]
-    pd.testing.assert_frame_equal(reversed_rows["patients"], adjusted["patients"], check_exact=True)
-    assert set(MORPHOLOGY) <= set(adjusted["gene_summary"].query("discovered")["gene"])
-    again = project(atlas, adjusted["gene_summary"], study, settings)["patients"]
-    pd.testing.assert_frame_equal(again, adjusted["patients"])
+    pd.testing.assert_frame_equal(reversed_rows.patients, adjusted.patients, check_exact=True)
+    assert set(MORPHOLOGY) <= set(adjusted.gene_summary.query("discovered")["gene"])
+    again = project(atlas, adjusted.gene_summary, study, settings).patients
+    pd.testing.assert_frame_equal(again, adjusted.patients)
     other, gradient = simulated_study(seed=1, first_id=1000)
-    placed = project(atlas, adjusted["gene_summary"], replace(other, embeddings=other.embeddings + 5), settings)[
-        "patients"
-    ]
+    placed = project(atlas, adjusted.gene_summary, replace(other, embeddings=other.embeddings + 5), settings).patients
     assert abs(np.corrcoef(placed["pc1"], gradient)[0, 1]) > 0.95
     assert placed["unusual"].mean() < 0.1
 

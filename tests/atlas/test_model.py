@@ -3,14 +3,17 @@ from dataclasses import fields, replace
 import numpy as np
 import pandas as pd
 import pytest
-from scipy.stats import spearmanr
+from scipy.stats import permutation_test, rankdata, spearmanr
 from sklearn.decomposition import PCA
 from sklearn.metrics import adjusted_rand_score
 
 from pyutils.atlas.model import build_atlas, load_atlas, save_atlas
-from pyutils.atlas.paths import geodesics, trend
+from pyutils.atlas.paths import geodesics, with_trend
 from pyutils.atlas.settings import Settings, Skipped
+from pyutils.atlas.tables import ChartPath
 from tests.fixtures.atlases import simulated_study
+
+PATH = ChartPath("P01", "C01", "C02", [], 1.0)
 
 
 @pytest.fixture(scope="module")
@@ -73,8 +76,17 @@ def test_paths_are_the_shortest_under_the_mean_of_two_metrics(embeddings):
 
 @pytest.mark.parametrize(("charts", "p"), [(2, 1), (3, 1 / 3), (4, 1 / 12), (5, 1 / 60)])
 def test_charts_in_perfect_order_have_their_exact_p_and_five_are_needed(charts, p):
-    found = trend(np.arange(charts) ** 2)
-    assert (found["p"], found["monotonic"], found["reason"] is None) == (pytest.approx(p), charts == 5, charts == 5)
+    found = with_trend(PATH, np.arange(charts) ** 2)
+    assert (found.p, found.monotonic, found.reason is None) == (pytest.approx(p), charts == 5, charts == 5)
+
+
+@pytest.mark.parametrize("charts", [6, 8, 9, 12])
+def test_a_paths_p_is_scipys_whether_its_orders_are_counted_or_drawn(charts):
+    ordering, steps = np.random.default_rng(charts).integers(6, size=charts), np.arange(charts) - (charts - 1) / 2
+    expected = permutation_test(
+        [rankdata(ordering)], lambda ranks, axis: ranks @ steps, permutation_type="pairings", n_resamples=40_320, rng=0
+    )
+    assert with_trend(PATH, ordering).p == pytest.approx(expected.pvalue, rel=1e-12)
 
 
 @pytest.mark.parametrize("ordering", ["pca_norm", "diffusion"])

@@ -4,7 +4,8 @@ import pytest
 from lifelines import CoxPHFitter, KaplanMeierFitter
 from lifelines.statistics import multivariate_logrank_test, proportional_hazard_test
 
-from pyutils.atlas.survival import survival_rows
+from pyutils.atlas.survival import survival_tables
+from pyutils.atlas.tables import AtlasTables
 from tests.fixtures.atlases import QUICK
 
 
@@ -20,8 +21,9 @@ def cohort(seed=0, patients=240, digits=0):
 
 
 def analysed(cases):
-    rows, curves = survival_rows(cases, {"age": cases[["age"]]}, QUICK)
-    return pd.DataFrame(rows).set_index(["model", "term"]).sort_index(), pd.DataFrame(curves)
+    rows, curves, _ = survival_tables("OS", cases, {"age": cases[["age"]]}, QUICK)
+    table = AtlasTables.kinds()["survival"].table(rows).to_pandas()
+    return table.set_index(["model", "term"]).sort_index(), pd.DataFrame(curves)
 
 
 def fitted(cases, formula, **options):
@@ -80,3 +82,11 @@ def test_a_handful_of_events_gives_a_warning_or_a_reason(seed):
     rows = analysed(cases.assign(event=np.arange(16) < 2 + seed % 4))[0].reindex(columns=["p", "reason", "warning"])
     assert (rows["p"].isna() == rows["reason"].notna()).all()
     assert rows.loc[("pc1", "pc1"), ["reason", "warning"]].notna().any()
+
+
+def test_a_covariate_is_fitted_on_those_who_have_it_and_cannot_take_the_place_of_pc1():
+    cases = cohort()
+    rows = survival_tables("OS", cases, {"pc1": cases["age"][40:].to_frame("pc1")}, QUICK)[0]
+    ratios = {row.term: row.hazard_ratio.value for row in rows if row.model == "pc1 + pc1"}
+    expected = fitted(cases[40:], "pc1 + age")[0].hazard_ratios_
+    assert ratios == pytest.approx({"pc1": expected["pc1"], "pc1 (clinical)": expected["age"]}, rel=2e-3)

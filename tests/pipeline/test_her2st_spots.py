@@ -59,9 +59,8 @@ def test_spots_that_were_shifted_or_rotated_give_a_null_result(run, tmp_path):
         for moved in [*turned, *(places + 2000 * step for step in (1, 1j, -1, -1j))]:
             spots.assign(x=moved.real, y=moved.imag).to_csv(tmp_path / "moved.csv", index=False)
             features = run.results / f"features/dinov2_small/{name}.parquet"
-            p_values += [
-                row["p"] for row in compare_slide(features, tmp_path / "moved.csv", models, slide=None, gene_share=0.5)
-            ]
+            rows, _ = compare_slide(features, tmp_path / "moved.csv", models, encoder="e", slide=None, gene_share=0.5)
+            p_values += [row.p for row in rows]
     found = int(np.sum(np.array(p_values) <= 0.05))
     print(f"{found} of {len(p_values)} moved maps have p ≤ 0.05")
     assert_rate_at_most(0.05, found, len(p_values))

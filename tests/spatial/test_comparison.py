@@ -34,15 +34,15 @@ def compared(folder, seed, move=lambda centres: centres):
     genes[["x", "y"]] = move(CORNERS + rng.uniform(1, SIDE - 1, CORNERS.shape))
     genes.to_csv(folder / "spots.csv", index_label="spot")
     file = write_features(folder / "s.parquet", features.astype(np.float32), CORNERS, tile_level0_px=SIDE)
-    rows = compare_slide(file, folder / "spots.csv", MODELS, slide=None, gene_share=0.5)
-    return {row["target"]: row for row in rows}, spearmanr(features[:, 0], zscore(genes[["G1", "G2"]]).mean(axis=1))[0]
+    rows, _ = compare_slide(file, folder / "spots.csv", MODELS, encoder="e", slide=None, gene_share=0.5)
+    return {row.target: row for row in rows}, spearmanr(features[:, 0], zscore(genes[["G1", "G2"]]).mean(axis=1))[0]
 
 
 def test_each_spot_meets_the_tile_that_it_lies_in(tmp_path):
     rows, expected = compared(tmp_path, 0)
-    assert (rows["planted"]["rho"], rows["planted"]["n"]) == (pytest.approx(expected), ACROSS**2)
-    assert rows["planted"]["p"] < 0.001
-    assert "only 0 of its 1 genes" in rows["absent"]["reason"]
+    assert (rows["planted"].rho, rows["planted"].n) == (pytest.approx(expected), ACROSS**2)
+    assert rows["planted"].p < 0.001
+    assert "only 0 of its 1 genes" in rows["absent"].reason
 
 
 @pytest.mark.parametrize(
@@ -50,7 +50,7 @@ def test_each_spot_meets_the_tile_that_it_lies_in(tmp_path):
     [("shifted", lambda xy: xy + 8 * SIDE), ("rotated", lambda xy: xy[:, ::-1] * [1, -1] + [0, ACROSS * SIDE])],
 )
 def test_spots_that_were_moved_give_a_null_result(tmp_path, name, move):
-    assert_valid(name, [compared(tmp_path, seed, move)[0]["planted"]["p"] for seed in range(40)])
+    assert_valid(name, [compared(tmp_path, seed, move)[0]["planted"].p for seed in range(40)])
 
 
 def test_spots_in_other_units_are_refused(tmp_path):

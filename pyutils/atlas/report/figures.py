@@ -1,5 +1,6 @@
 """The atlas's charts, as SVG."""
 
+from collections.abc import Sequence
 from itertools import cycle
 from typing import Any
 
@@ -10,8 +11,10 @@ from matplotlib.collections import LineCollection
 from matplotlib.colors import CenteredNorm
 from matplotlib.patheffects import withStroke
 
+from pyutils.atlas.tables import AtlasTables, ChartPath, Edge
 from pyutils.display.curves import thirds_figure
-from pyutils.display.drawing import DARK_GREY, GREY, PALETTE, Drawn, drawing, drawn, wrapped
+from pyutils.display.drawing import DARK_GREY, GREY, PALETTE, Drawn, drawing, drawn, remembered, wrapped
+from pyutils.store.memo import Memo
 
 Style = dict[str, Any]
 
@@ -19,8 +22,8 @@ Style = dict[str, Any]
 def map_figure(
     patients: pd.DataFrame | None,
     charts: pd.DataFrame,
-    edges: pd.DataFrame,
-    paths: pd.DataFrame,
+    edges: Sequence[Edge],
+    paths: Sequence[ChartPath],
     *,
     colour: str,
     encoder: str,
@@ -30,9 +33,9 @@ def map_figure(
     at, sizes = charts.set_index("chart")[["pc1", "pc2"]], charts["n"].astype(float).fillna(0)
     with drawing(8, 5.6) as figure:
         axes = figure.subplots()
-        lines = [at.loc[list(pair)].to_numpy() for pair in edges[["first", "second"]].to_numpy()]
+        lines = [at.loc[[edge.first, edge.second]].to_numpy() for edge in edges]
         axes.add_collection(LineCollection(lines, color=GREY, lw=0.6, zorder=1))
-        lines = [at.loc[list(walk)].to_numpy() for walk in paths["charts"] if len(walk)]
+        lines = [at.loc[path.charts].to_numpy() for path in paths if path.charts]
         axes.add_collection(LineCollection(lines, color=DARK_GREY, lw=1.1, zorder=2))
         dots: Style = {
             "s": np.clip(200 / max(len(patients), 1) ** 0.5, 3, 24),
@@ -50,8 +53,8 @@ def map_figure(
         else:
             scale: Style = {"cmap": "viridis", "vmin": 0, "vmax": 1}
             scale = scale if colour == "ordering" else {"cmap": "PuOr", "norm": CenteredNorm()}
-            own: Style = {"c": patients[colour], **scale} if colour in patients else {"c": GREY}
-            axes.scatter(patients["pc1"], patients["pc2"], **own, **dots)
+            inked: Style = {"c": patients[colour], **scale} if colour in patients else {"c": GREY}
+            axes.scatter(patients["pc1"], patients["pc2"], **inked, **dots)
             shown = axes.scatter(charts["pc1"], charts["pc2"], c=charts[colour], **scale, **discs)
             figure.colorbar(shown, label=colour, shrink=0.6)
         halo = [withStroke(linewidth=2, foreground="white")]
@@ -60,8 +63,8 @@ def map_figure(
         axes.set(xlabel="PC1", ylabel="PC2")
         points = pd.concat([patients.assign(mark="patient"), charts.assign(mark="chart")])
         ends = [
-            at.loc[edges[end]].add_prefix(prefix).reset_index(names=f"{prefix}chart")
-            for end, prefix in (("first", ""), ("second", "to_"))
+            at.loc[[edge.first for edge in edges]].reset_index(),
+            at.loc[[edge.second for edge in edges]].reset_index().add_prefix("to_"),
         ]
         numbers = pd.concat(
             [points[["mark", "chart", "pc1", "pc2", colour]], pd.concat(ends, axis=1).assign(mark="edge")]
@@ -94,13 +97,18 @@ def hospital_figure(patients: pd.DataFrame, *, encoder: str) -> Drawn:
         return drawn(figure, shares.reset_index(), "hospitals", encoder)
 
 
-def trend_figure(path: str, trends: pd.DataFrame, *, encoder: str) -> Drawn:
+def trend_figures(tables: AtlasTables, memo: Memo, *, encoder: str) -> list[Drawn]:
+    by_path = pd.DataFrame(tables.trends).groupby("path", sort=False) if tables.trends else ()
+    return [remembered(memo, _trend_figure, path, trends, encoder=encoder) for path, trends in by_path]
+
+
+def _trend_figure(path: str, trends: pd.DataFrame, *, encoder: str) -> Drawn:
     with drawing(5.4, 3.2) as figure:
         axes, genes = figure.subplots(), trends.groupby("gene", sort=False)
-        for at, ((gene, own), ink) in enumerate(zip(genes, cycle(PALETTE))):
-            steps = own["step"] + 0.025 * (at - len(genes) / 2)
+        for at, ((gene, points), ink) in enumerate(zip(genes, cycle(PALETTE))):
+            steps = points["step"] + 0.025 * (at - len(genes) / 2)
             axes.errorbar(
-                steps, own["mean"], own["error"], color=ink, marker="o", ms=4, lw=1.2, label=wrapped(gene, 24)
+                steps, points["mean"], points["error"], color=ink, marker="o", ms=4, lw=1.2, label=wrapped(gene, 24)
             )
         charts = trends.drop_duplicates("step")
         axes.set_xticks(charts["step"], charts["chart"])
@@ -109,5 +117,11 @@ def trend_figure(path: str, trends: pd.DataFrame, *, encoder: str) -> Drawn:
         return drawn(figure, trends, "trend", encoder, path)
 
 
-def survival_figure(endpoint: str, curves: pd.DataFrame, *, encoder: str) -> Drawn:
-    return thirds_figure(curves, ("survival", encoder, endpoint), time=endpoint, of="PC1")
+def survival_figures(tables: AtlasTables, memo: Memo, *, encoder: str) -> list[Drawn]:
+    figures = []
+    for endpoint in dict.fromkeys(step.endpoint for step in tables.kaplan_meier):
+        curves = pd.DataFrame(step for step in tables.kaplan_meier if step.endpoint == endpoint)
+        at_risk = pd.DataFrame(count for count in tables.at_risk if count.endpoint == endpoint)
+        name = "survival", encoder, endpoint
+        figures.append(remembered(memo, thirds_figure, curves, name, time=endpoint, of="PC1", at_risk=at_risk))
+    return figures

@@ -2,10 +2,10 @@
 
 from collections.abc import Iterator
 
+from pyutils.atlas.report.view import AtlasView
 from pyutils.atlas.settings import Settings
 from pyutils.display.references import ATLAS, GSEAPY, Methods, listed, titled
 from pyutils.display.section import Facts
-from pyutils.tables.parquet import Row
 
 ORDERED_BY = {
     "pca_norm": "their distance from the centre in the first three principal components",
@@ -15,21 +15,14 @@ ORDERED_BY = {
     "graph": "distance along the graph of nearest patients",
     "random": "a random ordering",
 }
-CONFOUNDERS = {"technical_mpp": "scanner resolution", "depth": "sequencing depth", "technical": "technical covariates"}
-CONFOUNDERS |= {"composition": "tissue composition", "cells": "cell counts"}
 
 
-def confounders(given: str) -> str:
-    """As running text, from the list in the `confounding` table."""
-    return listed([CONFOUNDERS.get(name, name) for name in given.split(", ")])
-
-
-def describe(views: list[Row], facts: Facts, methods: Methods) -> Iterator[str]:
-    atlases, settings = [atlas for atlas in views if atlas["charts"]], facts.settings(Settings)
+def describe(views: list[AtlasView], facts: Facts, methods: Methods) -> Iterator[str]:
+    atlases, settings = [atlas for atlas in views if atlas.tables.charts], facts.settings(Settings)
     if not atlases:
         return
-    sizes = listed([f"{len(atlas['charts'])} charts for {titled(atlas['encoder'])}" for atlas in atlases])
-    if atlases[0]["projected"]:
+    sizes = listed([f"{len(atlas.tables.charts)} charts for {titled(atlas.encoder)}" for atlas in atlases])
+    if atlases[0].projected:
         yield f"Patients were placed in a saved morphology atlas {methods.cite(ATLAS)} ({sizes})."
         return
     yield (
@@ -37,10 +30,10 @@ def describe(views: list[Row], facts: Facts, methods: Methods) -> Iterator[str]:
         f"{sizes}, each of at least {settings.min_chart} patients. They were joined to their nearest "
         f"neighbours and ordered by {ORDERED_BY[settings.ordering]}."
     )
-    if atlases[0]["settings"]["site_adjusted"]:
+    if atlases[0].settings.site_adjusted:
         yield "Each site's mean, shrunk as a random effect, was first subtracted from its patients' embeddings."
-    if tested := [row["tests"] for atlas in atlases for row in atlas["discovery"] if row["test"] == "union"]:
-        within = max(atlas["given"] for atlas in atlases)
+    if tested := [row.tests for atlas in atlases for row in atlas.tables.discovery if row.test == "union"]:
+        within = max(atlas.allowing for atlas in atlases)
         within = f" Ranks were compared {within} (van Elteren's test)." * bool(within)
         yield (
             f"The {max(tested):,} most variable genes were tested between charts (Mann-Whitney) and along paths and "
@@ -48,10 +41,9 @@ def describe(views: list[Row], facts: Facts, methods: Methods) -> Iterator[str]:
             "method and corrected by Benjamini and Hochberg's at 5%. Unadjusted effects "
             f"have BCa intervals from {settings.bootstraps:,} resamples."
         )
-    if sets := max(atlas["pathways_tested"] for atlas in atlases):
+    if sets := max(atlas.pathways_tested for atlas in atlases):
         yield f"{sets} gene sets were tested on each patient's mean, and with GSEApy {methods.cite(GSEAPY)}."
-    if adjusted := [row["given"] for atlas in atlases for row in atlas["confounding"]]:
-        named = confounders(adjusted[0])
+    if named := next(filter(None, (atlas.associations.adjusted_for for atlas in atlases)), None):
         yield f"Associations were tested by Spearman's ρ, also given {named}, with a hierarchical correction."
-    if endpoints := sorted({row["endpoint"] for atlas in atlases for row in atlas["survival"]}):
+    if endpoints := sorted({row.endpoint for atlas in atlases for row in atlas.tables.survival}):
         yield f"Survival ({listed(endpoints)}) was related to the first principal component by Cox regression."
