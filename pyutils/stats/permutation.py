@@ -20,10 +20,10 @@ Transform = Callable[[np.ndarray], np.ndarray]
 
 
 def permutation_blocks(
-    patients: int, *, permutations: int, seed: int, strata: np.ndarray | None = None
+    patients: int, *, permutations: int, seed: int | np.random.Generator, strata: np.ndarray | None = None
 ) -> Iterator[np.ndarray]:
     """`(patients, block)` orderings, within `strata` if given. A longer run starts with those of a shorter one."""
-    rng = np.random.default_rng([seed, 2])
+    rng = seed if isinstance(seed, np.random.Generator) else np.random.default_rng([seed, 2])
     for start in range(0, permutations, BLOCK):
         size = min(BLOCK, permutations - start)
         if strata is None:
@@ -33,6 +33,13 @@ def permutation_blocks(
             orders = np.empty((patients, size), int)
             orders[np.argsort(codes, kind="stable")] = np.argsort(codes + rng.random((size, patients)), axis=1).T
             yield orders
+
+
+def shuffles(
+    patients: int, *, count: int, seed: int | np.random.Generator, strata: np.ndarray | None = None
+) -> np.ndarray:
+    """The same orderings all at once, as `(count, patients)`."""
+    return np.hstack(list(permutation_blocks(patients, permutations=count, seed=seed, strata=strata))).T
 
 
 def sign_blocks(patients: int, *, permutations: int, seed: int) -> Iterator[np.ndarray]:
