@@ -63,8 +63,8 @@ def grouped_survival(numbers: pd.DataFrame, name: Sequence[str]) -> Drawn:
                     points.append(points[0] | {"time": moment, "survival": curve["survival"].iloc[last]})
                     before = events.iloc[last]
             if len(points) > 1:
-                kept, label = pd.DataFrame(points), f"{THIRDS[tertile - 1]} (n = {size})"
-                dotted_line(axes, kept["time"], kept["survival"], label, ink=tertile - 1, dashes=tertile - 1)
+                shown, label = pd.DataFrame(points), f"{THIRDS[tertile - 1]} (n = {size})"
+                dotted_line(axes, shown["time"], shown["survival"], label, ink=tertile - 1, dashes=tertile - 1)
                 rows += points
         axes.set(xlabel=wrapped(time.partition(":")[0], 50), ylabel="Share without an event", ylim=(0, 1.02))
         axes.set_xlim(left=0)
