@@ -22,6 +22,7 @@ from pyutils.spatial.tables import MAPS, SPATIAL
 from tests.fixtures.browser import check_figures, check_layouts, column, hidden_with_no_cue, opened, smallest_text
 from tests.fixtures.leaks import found_in
 from tests.fixtures.made import write_cohort
+from tests.fixtures.released import RELEASED
 
 pytestmark = pytest.mark.filterwarnings("ignore::UserWarning")
 
@@ -150,6 +151,13 @@ def test_earlier_releases_give_what_they_have(results):
     assert of_training(tables) == saved
     assert of_training({"patients": tables["patients"]}) == saved[:3]
     assert of_training({"distribution": results / "models/representations/made/distribution.parquet"}) == saved[2:3]
+
+
+def test_what_releases_stored_still_describes_their_cohorts():
+    patients = RELEASED / "6375e18/results/cohort/patients.parquet"
+    assert of_training({"patients": patients})[0].n == pd.read_parquet(patients)["included"].sum()
+    rows = of_training({"distribution": RELEASED / "b466348/share/representations/made/distribution.parquet"})
+    assert [(row.variable, row.n) for row in rows] == [("Hospitals", 3)]
 
 
 def test_the_diagrams_add_up(results):
