@@ -3,7 +3,7 @@ process CHOOSE_TILES {
     label 'process_single'
 
     input:
-    tuple val(meta), path('gallery.parquet'), path('models/*'), path('extremes/?/*')
+    tuple val(meta), path('gallery.parquet'), path('extremes/?/*')
     path 'pyutils.zip'
 
     output:
@@ -13,7 +13,7 @@ process CHOOSE_TILES {
 
     script:
     """
-    choose_tiles.py --gallery gallery.parquet --models models/held_out.parquet --extremes extremes \\
+    choose_tiles.py --gallery gallery.parquet --extremes extremes \\
         --wanted tiles.json --out results/tissues/${meta.encoder}/target_tiles.parquet
     """
 

@@ -1,22 +1,24 @@
 process CUT_TILES {
-    tag "${meta.batch}, ${meta.encoder}"
-    label 'process_single'
+    tag "${meta.batch}, ${meta.folder}"
+    label 'process_low'
 
     input:
-    tuple val(meta), path('wanted.json'), path('batch.json'), path('staged/?/*')
+    tuple val(meta), path('wanted.json'), path('tiles/*'), path('batch.json'), path('staged/?/*'), path('encoder.json'), path('weights/1/*')
+    path 'status.parquet'
     path 'pyutils.zip'
 
     output:
-    tuple val(meta), path('results/tissues/*/pictures', type: 'dir'), emit: pictures
+    tuple val(meta), path("results/${meta.folder}"), emit: pictures
     path 'results', emit: results
 
     script:
     """
-    cut_tiles.py --wanted wanted.json --batch batch.json --staged staged --out results/tissues/${meta.encoder}
+    HF_HUB_OFFLINE=1 cut_tiles.py --wanted wanted.json --batch batch.json --staged staged --tiles tiles --status status.parquet \\
+        ${meta.rollout ? '--encoder encoder.json' : ''} --weights weights --out results/${meta.folder}
     """
 
     stub:
     """
-    mkdir -p results/tissues/${meta.encoder}/pictures
+    mkdir -p results/${meta.folder}
     """
 }

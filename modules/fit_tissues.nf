@@ -14,7 +14,7 @@ process FIT_TISSUES {
 
     script:
     """
-    fit_tissues.py --job job.json --sampled sampled --examples examples --mean mean.parquet --status status.parquet \\
+    fit_tissues.py --job job.json --sampled sampled --shown examples --mean mean.parquet --status status.parquet \\
         --out types.safetensors
     """
 

@@ -12,7 +12,7 @@ process MAP_TILES {
 
     script:
     """
-    map_tiles.py --name ${meta.encoder} --features features --tables tables --settings settings.json \\
+    map_tiles.py --encoder ${meta.encoder} --features features --tables tables --options settings.json \\
         --extremes extremes.parquet --out results
     """
 

@@ -17,8 +17,8 @@ process POOL_TISSUES {
 
     script:
     """
-    pool_tissues.py --types types.safetensors --typed typed --mean mean.parquet --status status.parquet \\
-        ${pictured ? '--pictured' : ''} --work . --out results
+    pool_tissues.py --model types.safetensors --typed typed --mean mean.parquet --status status.parquet \\
+        --pictured ${pictured} --work . --out results
     """
 
     stub:

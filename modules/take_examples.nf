@@ -11,7 +11,7 @@ process TAKE_EXAMPLES {
 
     script:
     """
-    take_examples.py --named named.json --name ${meta.encoder} --features features --out examples.parquet
+    take_examples.py --named named.json --encoder ${meta.encoder} --features features --out examples.parquet
     """
 
     stub:

@@ -12,7 +12,7 @@ process TYPE_TILES {
 
     script:
     """
-    type_tiles.py --types types.safetensors --features features --status status.parquet --out typed.parquet
+    type_tiles.py --model types.safetensors --features features --status status.parquet --out typed.parquet
     """
 
     stub:

@@ -23,9 +23,9 @@ def patients_as_anndata(representation: Path, cohort: Path) -> anndata.AnnData:
 
     That of survival is the time, with `target_<name> event` beside it.
     """
-    values, about = read_representation(representation)
-    obs = PATIENTS.read(cohort / "patients.parquet").to_pandas().set_index("patient_id").loc[values.index]
-    targets = TARGETS.read(cohort / "targets.parquet").to_pandas()
+    values, stamp = read_representation(representation)
+    obs = PATIENTS.frame(cohort / "patients.parquet").set_index("patient_id").loc[values.index]
+    targets = TARGETS.frame(cohort / "targets.parquet")
     timed = targets.dropna(subset="event") if "event" in targets else targets[:0].assign(event=0)
     events = timed.assign(target=timed["target"] + " event", value=timed["event"].astype(float))
     targets = pd.concat([targets, events]).pivot(index="patient_id", columns="target", values="value")
@@ -43,4 +43,4 @@ def patients_as_anndata(representation: Path, cohort: Path) -> anndata.AnnData:
             obs[name] = pd.Categorical(
                 obs[name].astype(object), pd.Index(sorted(obs[name].dropna().unique()), dtype=object)
             )
-        return anndata.AnnData(values.to_numpy(np.float32), obs=obs, uns={"histosignal": json.dumps(about)})
+        return anndata.AnnData(values.to_numpy(np.float32), obs=obs, uns={"histosignal": json.dumps(stamp)})

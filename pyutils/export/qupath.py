@@ -2,6 +2,7 @@
 
 import json
 from collections.abc import Collection, Iterable, Mapping, Sequence
+from dataclasses import dataclass
 from itertools import count
 from pathlib import Path
 
@@ -12,7 +13,6 @@ from pyutils.gecko.settings import ABMIL, UNTRAINED
 from pyutils.slides.grid import tile_side
 from pyutils.stats.ridge import LinearModel, tile_scores
 from pyutils.tables.features import SlideFeatures
-from pyutils.tables.parquet import Row
 from pyutils.task.files import written_whole
 from pyutils.tissues.settings import COLOURS
 
@@ -25,16 +25,26 @@ TILE = (
 )
 
 
+@dataclass(frozen=True)
+class Attention:
+    """One method's `weights` for the tiles at `x` and `y`, which may be only some of a slide's."""
+
+    method: str
+    x: np.ndarray
+    y: np.ndarray
+    weights: np.ndarray
+
+
 def write_tile_map(
     slide: SlideFeatures,
     path: Path,
     *,
     models: Mapping[str, LinearModel],
-    attention: Row | None,
+    attention: Attention | None,
     types: tuple[Sequence[str], np.ndarray] | None = None,
     megabytes: float = MapOptions.megabytes,
 ) -> None:
-    """Nothing is written for features with no positions. `attention` is the slide's row of GECKO's table.
+    """Nothing is written for features with no positions.
 
     `types` has the tissue types' names, and each tile's position among them. The models are linear, so the mean of a
     slide's tiles is their prediction for the slide. A map that would pass `megabytes` has larger squares, each with
@@ -44,16 +54,14 @@ def write_tile_map(
         return
     values = {}
     if models:
-        scores = tile_scores(
-            slide.embeddings, *zip(*((own.weights, own.intercept) for own in models.values()), strict=True)
-        )
+        weights, intercepts = zip(*((model.weights, model.intercept) for model in models.values()), strict=True)
+        scores = tile_scores(slide.embeddings, weights, intercepts)
         values = {f"predicted {target}": row for target, row in zip(models, scores.T, strict=True)}
-    if attention and attention["x"]:
+    if attention:
+        weight_at = dict(zip(zip(attention.x, attention.y, strict=True), attention.weights.tolist(), strict=True))
         # Over the even share, so that 1 is ordinary whatever the number of tiles.
-        weight = dict(zip(zip(attention["x"], attention["y"], strict=True), attention["attention"], strict=True))
-        values[MAPPED.get(attention["method"], "GECKO attention")] = len(weight) * np.array(
-            [weight.get((x, y), 0) for x, y in corners.tolist()]
-        )
+        relative = len(weight_at) * np.array([weight_at.get((x, y), 0) for x, y in corners.tolist()])
+        values[MAPPED.get(attention.method, "GECKO attention")] = relative
     classes, kinds = (list(map(_class, types[0], COLOURS)), types[1]) if types else ([""], np.zeros(len(corners), int))
 
     corners, longest = corners - slide.qupath_origin, max(classes, key=len)

@@ -1,23 +1,24 @@
 """The last reading of a batch's tiles: each slide's map for QuPath, and its tiles that score highest and lowest."""
 
-from collections.abc import Collection, Iterable
+from collections.abc import Collection, Iterator, Sequence
 from dataclasses import dataclass
 from pathlib import Path
+from typing import Annotated
 
-import pyarrow as pa
+import numpy as np
 import pyarrow.parquet as pq
 
 from pyutils.benchmark.tables import TABLES
-from pyutils.export.qupath import write_tile_map
+from pyutils.export.qupath import Attention, write_tile_map
 from pyutils.export.settings import MapOptions
-from pyutils.pooling.patients import usable_table
 from pyutils.slides.grid import tile_side
-from pyutils.stats.ridge import LinearModel
+from pyutils.stats.ridge import LinearModel, tile_scores
 from pyutils.tables.features import SlideFeatures
-from pyutils.tables.parquet import Row, stamp_of
+from pyutils.tables.parquet import stamp_of
+from pyutils.tables.results import SlideStatus
 from pyutils.task.errors import InputError, examples
-from pyutils.tissues.held_out import extreme_tiles, read_held_out
-from pyutils.tissues.tables import TARGET_TILES, TYPED
+from pyutils.tissues.held_out import HeldOut, read_held_out
+from pyutils.tissues.tables import TARGET_TILES, TYPED, ReadSlides, TargetTile, usable_rows
 
 
 @dataclass(frozen=True)
@@ -32,35 +33,59 @@ class TileTables:
     held_out: Path | None = None
 
 
+# Nextflow gives one folder, in which each file is named as its field.
+StagedTables = Annotated[TileTables, lambda folder: TileTables(**{path.stem: path for path in folder.iterdir()})]
+
+
 def run_maps(
-    options: MapOptions, encoder: str, slides: Iterable[SlideFeatures], tables: TileTables, *, extremes: Path, out: Path
+    options: MapOptions, encoder: str, features: ReadSlides, tables: StagedTables, extremes: Path, out: Path
 ) -> None:
     """Maps go below `out`, if they are wanted. The table of `extremes` is written if there are held-out models."""
-    models, owners = _models(tables.models, encoder, options.targets), usable_table(tables.status)
-    attention = {}
-    if tables.attention and tables.leads and encoder in (about := stamp_of(tables.leads))["encoders"]:
-        attention = _by_slide(pq.read_table(tables.attention, filters=[("method", "=", about["choice"]["mapped"])]))
-    typed = _by_slide(TYPED.read(tables.typed)) if tables.typed else {}
+    models, attention = _models(tables.models, encoder, options.targets), _attention(tables, encoder)
+    kinds = {row.slide_id: row.type for row in TYPED.rows(tables.typed)} if tables.typed else {}
     names = TYPED.provenance(tables.typed)["names"] if tables.typed else []
-    held_out, rows = read_held_out(tables.held_out) if tables.held_out else None, []
-    for slide in slides:
+    usable, held_out = usable_rows(tables.status), read_held_out(tables.held_out) if tables.held_out else None
+    tiles: list[TargetTile] = []
+    for slide in features(usable):
         name = slide.slide_id
-        types = (names, typed[name]["type"][0].values.to_numpy()) if typed else None
+        types = (names, kinds[name]) if kinds else None
         if options.wanted:
+            path = out / "qupath" / encoder / f"{name}.geojson"
             write_tile_map(
-                slide,
-                out / "qupath" / encoder / f"{name}.geojson",
-                models=models,
-                attention=attention[name].to_pylist()[0] if name in attention else None,
-                types=types,
-                megabytes=options.megabytes,
+                slide, path, models=models, attention=attention.get(name), types=types, megabytes=options.megabytes
             )
         if held_out and types:
-            owner: Row = {"slide_id": name, "side": tile_side(slide), **owners.loc[name, ["patient_id", "site"]]}
-            found = extreme_tiles(slide, held_out.of(owner["patient_id"]))
-            rows += [row | owner | {"type": names[types[1][row["row"]]]} for row in found]
+            tiles += _extremes(slide, usable[name], held_out, *types)
     if held_out:
-        TARGET_TILES.write(extremes, rows)
+        best_first = list(dict.fromkeys((model["target"], model["class"]) for model in held_out.models))
+        TARGET_TILES.write(extremes, tiles, {"best_first": best_first})
+
+
+def _extremes(
+    slide: SlideFeatures, owner: SlideStatus, held_out: HeldOut, names: Sequence[str], kinds: np.ndarray
+) -> Iterator[TargetTile]:
+    """The slide's highest and lowest tile by each model that was not trained on its patient."""
+    if not (models := held_out.of(owner.patient_id)):
+        return
+    weights, intercepts = [model["weights"] for model in models], [model["intercept"] for model in models]
+    side = tile_side(slide)
+    for model, scores in zip(models, tile_scores(slide.embeddings, weights, intercepts).T, strict=True):
+        for end, row in (("highest", scores.argmax()), ("lowest", scores.argmin())):
+            x, y = (None, None) if slide.corners is None else slide.corners[row]
+            yield TargetTile(
+                target=model["target"],
+                class_=model["class"],
+                end=end,
+                score=scores[row],
+                type=names[kinds[row]],
+                patient_id=owner.patient_id,
+                site=owner.site,
+                slide_id=slide.slide_id,
+                row=row,
+                x=x,
+                y=y,
+                side=side,
+            )
 
 
 def _models(path: Path | None, encoder: str, targets: Collection[str]) -> dict[str, LinearModel]:
@@ -76,5 +101,10 @@ def _models(path: Path | None, encoder: str, targets: Collection[str]) -> dict[s
     }
 
 
-def _by_slide(table: pa.Table) -> dict[str, pa.Table]:
-    return {slide: table.slice(at, 1) for at, slide in enumerate(table["slide_id"].to_pylist())}
+def _attention(tables: TileTables, encoder: str) -> dict[str, Attention]:
+    """By slide, of those whose tiles have positions."""
+    if not (tables.attention and tables.leads and encoder in (leads := stamp_of(tables.leads))["encoders"]):
+        return {}
+    method = leads["choice"]["mapped"]
+    rows = pq.read_table(tables.attention, filters=[("method", "=", method)]).to_pandas().dropna(subset="x")
+    return {row.slide_id: Attention(method, row.x, row.y, row.attention) for row in rows.itertuples()}

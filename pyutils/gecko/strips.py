@@ -1,27 +1,17 @@
-"""Read GECKO's top tiles of a batch of slides, as one strip for each."""
+"""GECKO's top tiles of each slide, as one strip."""
 
-import logging
-from collections.abc import Sequence
 from pathlib import Path
 
-import numpy as np
-from PIL import Image
+import pandas as pd
 
-from pyutils.gecko.tables import GECKO_TABLES
-from pyutils.slides.cutting import tiles_to_show
-from pyutils.tables.features import GRID
-from pyutils.task.batch import StagedSlide
-from pyutils.task.errors import SlideError
+from pyutils.tables.pictures import Picture
 
 
-def cut_strips(slides: Sequence[StagedSlide], grids: Path, findings: Path, out: Path) -> None:
-    top = dict(list(GECKO_TABLES.read(findings, "top_tiles").groupby("slide_id")))
-    out.mkdir(parents=True)
-    for slide in (slide for slide in slides if slide.slide_id in top):
-        side = GRID.provenance(grids / f"{slide.slide_id}.parquet")["slide"]["tile_level0_px"]
-        try:
-            tiles = tiles_to_show(slide.path, top[slide.slide_id][["x", "y"]].to_numpy(int).tolist(), side=side)
-        except SlideError as error:
-            logging.warning("%s: %s", slide.slide_id, error)
-            continue
-        Image.fromarray(np.hstack(tiles)).save(out / f"{slide.slide_id}.jpg", quality=85)
+def strip_pictures(tables: Path) -> list[Picture]:
+    """To cut, for the folder of GECKO's tables. Tiles with no positions have none."""
+    patient_of = pd.read_parquet(tables / "calls.parquet").set_index("slide_id")["patient_id"]
+    top = pd.read_parquet(tables / "top_tiles.parquet").dropna(subset="x")
+    return [
+        Picture(f"{slide}.jpg", patient_of[slide], slide, tiles[["x", "y"]].to_numpy(int).tolist())
+        for slide, tiles in top.groupby("slide_id")
+    ]

@@ -60,6 +60,7 @@ class Typing:
 
     fitting: Fitting
     saved: str | None
+    example_slides: list[str]
     has_images: bool  # among its examples
     pictured: bool
     pooled: list[str]  # the representations that compete
@@ -68,7 +69,6 @@ class Typing:
 @dataclass(frozen=True)
 class TissueJobs:
     encoders: dict[str, Typing]
-    example_slides: list[str]
     example_rows: list[ConceptRow]  # that name images
     example_images: list[str]
     tasks: int
@@ -80,27 +80,29 @@ def sampled_tiles(slides: int) -> int:
 
 
 def unknown_types(options: Parameters, findings: TissueFindings) -> Iterator[str]:
-    names = sorted({name for own in findings.names.values() for name in own})
+    names = sorted({name for of_encoder in findings.names.values() for name in of_encoder})
     if unknown := [name for name in options.tissues.pooled if class_key(name) not in ("none", *map(class_key, names))]:
         yield f"--pooled_types: there is no type {examples(unknown)}. Name some of {examples(names, 20)}, or none."
 
 
 def tissue_jobs(run: Run, findings: TissueFindings | None, images: list[str]) -> TissueJobs:
     options, findings, encoders = run.options, findings or TissueFindings({}, [], [], []), {}
-    for own in run.representations:
-        if own.has_own_tiles and (own.name in run.saved.types or not options.files.apply):
-            names = findings.names.get(own.name, [])
-            encoders[own.name] = Typing(
-                Fitting(own.name, names, options.tissues.count, options.seed),
-                run.saved.types.get(own.name),
-                has_images=any(row.encoder in ("", own.name) for row in findings.images),
-                pictured=not own.imported,
-                pooled=_competing(pooled_names(own.name, names), options),
+    for features in run.representations:
+        encoder = features.name
+        if features.has_own_tiles and (encoder in run.saved.types or not options.files.apply):
+            names = findings.names.get(encoder, [])
+            encoders[encoder] = Typing(
+                Fitting(encoder, names, options.tissues.count, options.seed),
+                run.saved.types.get(encoder),
+                example_slides=findings.slides if names else [],
+                has_images=any(row.encoder in ("", encoder) for row in findings.images),
+                pictured=not features.imported,
+                pooled=_competing(pooled_names(encoder, names), options),
             )
     batches = len(run.batches)
     each = 4 + batches + bool(images) + min(len(findings.slides), batches)
-    tasks = sum(each + own.pictured * batches for own in encoders.values())
-    return TissueJobs(encoders, findings.slides, findings.images, images, tasks)
+    tasks = sum(each + job.pictured * batches for job in encoders.values())
+    return TissueJobs(encoders, findings.images, images, tasks)
 
 
 def _competing(pooled: Mapping[str, str], options: Parameters) -> list[str]:

@@ -4,20 +4,35 @@ import shutil
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from pathlib import Path
+from typing import cast
 
 import numpy as np
 import pandas as pd
 from scipy.stats import f as f_distribution
 
-from pyutils.pooling.patients import pool_patients, read_representation, usable_table
+from pyutils.pooling.patients import pool_patients, read_representation
 from pyutils.tables.names import MIX
-from pyutils.tables.parquet import Row
-from pyutils.tables.results import REPRESENTATION, TYPE_MEANS, write_with_tsv
+from pyutils.tables.results import REPRESENTATION, TYPE_MEANS, PatientEmbedding, SlideStatus, TypeMean, write_with_tsv
+from pyutils.task.command import Staged
 from pyutils.task.errors import InputError
-from pyutils.tissues.choosing import spread_out, with_pictures
-from pyutils.tissues.model import COUNTS, Types, load_types
+from pyutils.tissues.choosing import spread_out
+from pyutils.tissues.model import FittedOn, Types, load_types
 from pyutils.tissues.settings import COLOURS, pooled_names
-from pyutils.tissues.tables import GALLERY, LOOKS, MAPS, SHARES, TYPED, TYPES
+from pyutils.tissues.tables import (
+    GALLERY,
+    LOOKS,
+    MAPS,
+    SHARES,
+    TYPED,
+    TYPES,
+    GalleryTile,
+    PatientLook,
+    TypedSlide,
+    TypeShare,
+    TypesStamp,
+    TypeSummary,
+    usable_rows,
+)
 
 # A type follows the hospital if that explains this much of the variance of its share, and surely some of it.
 SITE_VARIANCE, SITE_P = 0.3, 0.01
@@ -37,117 +52,123 @@ class Looks:
         return np.asarray(np.einsum("pt,ptd->td", shares, self.means[rows]) / shares.sum(axis=0)[:, None].clip(1e-12))
 
 
-def run_shares(
-    model: Path, typed: Sequence[Path], mean: Path, status: Path, *, pictured: bool, work: Path, out: Path
-) -> None:
+class SlideTypes:
+    """What is kept of a slide, which is nothing for each tile, since the whole cohort is in memory."""
+
+    def __init__(self, slide: TypedSlide, owner: SlideStatus, names: Sequence[str]) -> None:
+        self.patient_id = owner.patient_id
+        self.tiles = np.bincount(slide.type, minlength=len(names))
+        self.shares = self.tiles / self.tiles.sum()
+        self.weighted_means = slide.means.reshape(len(names), -1) * self.shares[:, None].astype(np.float32)
+        self.typical = [
+            GalleryTile(
+                type=name,
+                patient_id=owner.patient_id,
+                site=owner.site,
+                slide_id=slide.slide_id,
+                row=row,
+                x=None if slide.x is None else slide.x[row],
+                y=None if slide.y is None else slide.y[row],
+                side=slide.side,
+            )
+            for name, row in zip(names, slide.typical, strict=True)
+        ]
+
+
+def run_shares(model: Path, typed: Staged, mean: Path, status: Path, pictured: bool, work: Path, out: Path) -> None:
     """Write `tissues/` and any `representations/` in `out`, and in `work` what the analyses of targets read."""
-    (types, fitted), (pooled, about), usable = load_types(model), read_representation(mean), usable_table(status)
-    encoder, folder = about["features"], out / "tissues" / about["features"]
-    slides = {row["slide_id"]: row for path in typed for row in _slides(path, len(types.names))}
-    looks = _by_patient(slides, usable["patient_id"].to_dict())
+    (types, fitted), (pooled, pooling), usable = load_types(model), read_representation(mean), usable_rows(status)
+    encoder, names = pooling["features"], types.names
+    slides = {row.slide_id: SlideTypes(row, usable[row.slide_id], names) for path in typed for row in TYPED.rows(path)}
+    looks = _by_patient(slides)
     if looks.patients != list(pooled.index):
         raise InputError(
             f"A TYPE_TILES task for {encoder} failed and was ignored. Mend it, and run again with -resume."
         )
-    stamp = {"features": encoder, "names": types.names, "named": types.named, "simulated": about["simulated"]}
-    tiles = pd.DataFrame({slide: row["tiles"] for slide, row in slides.items()}).T.groupby(usable["patient_id"]).sum()
-    shares = [
-        {"patient_id": patient, "type": name, "share": share, "tiles": count}
-        for patient, *own in zip(looks.patients, looks.shares, tiles.loc[looks.patients].to_numpy(), strict=True)
-        for name, share, count in zip(types.names, *own, strict=True)
-    ]
-    sites = usable.groupby("patient_id")["site"].first()[looks.patients]
-    write_with_tsv(SHARES, folder / "shares.parquet", shares, stamp)
-    write_with_tsv(TYPES, folder / "types.parquet", list(_summaries(types, fitted, looks, sites)), stamp)
-    write_with_tsv(GALLERY, folder / "gallery.parquet", with_pictures(_gallery(types, slides, usable), pictured), stamp)
-    MAPS.write_parts(folder / "maps.parquet", (TYPED.read(path) for path in typed), stamp)
+    stamp = TypesStamp(features=encoder, names=names, named=types.named, simulated=pooling["simulated"])
+    folder, alone = out / "tissues" / encoder, pooled_names(encoder, names) if types.named else {}
+    sites = pd.Series({row.patient_id: row.site for row in usable.values() if row.site}).reindex(looks.patients)
+    summaries = list(_summaries(types, fitted, looks, sites, alone))
+    gallery = [tile for at in range(len(names)) for tile in _gallery(slides, at, pictured=pictured)]
+    write_with_tsv(SHARES, folder / "shares.parquet", list(_shares(names, slides, looks)), stamp)
+    write_with_tsv(TYPES, folder / "types.parquet", summaries, stamp)
+    write_with_tsv(GALLERY, folder / "gallery.parquet", gallery, stamp)
+    MAPS.write_parts(folder / "maps.parquet", map(TYPED.read, typed), stamp)
     shutil.copyfile(model, folder / "types.safetensors")
 
-    by_patient = {"patient_id": looks.patients, "shares": list(looks.shares)}
-    LOOKS.write(work / "looks.parquet", by_patient | {"means": [own.ravel() for own in looks.means]}, stamp)
-    usual = zip(types.names, looks.usual(np.arange(len(looks.patients))), looks.shares.sum(axis=0), strict=True)
-    TYPE_MEANS.write(
-        work / "type_means.parquet",
-        [{"type": name, "embedding": own.astype(np.float32)} for name, own, met in usual if met],
-    )
-    about = {key: about[key] for key in ("features", "pooling", "seed", "simulated", "recipe")}
-    _write_pooled(work / "mix.parquet", looks.patients, looks.shares, about | {"pooling": MIX})
-    for at, (name, features) in enumerate(pooled_names(encoder, types.names).items() if types.named else ()):
-        if (has := np.flatnonzero(looks.shares[:, at])).size:
-            path, own = out / "representations" / features / "mean.parquet", {"features": features, "tissue_type": name}
-            _write_pooled(path, [looks.patients[row] for row in has], looks.means[has, at], about | own)
+    flat = looks.means.reshape(len(looks.patients), -1)
+    LOOKS.write(work / "looks.parquet", list(map(PatientLook, looks.patients, looks.shares, flat)), stamp)
+    usual = looks.usual(np.arange(len(looks.patients))).astype(np.float32)
+    present = np.flatnonzero(looks.shares.sum(axis=0))
+    TYPE_MEANS.write(work / "type_means.parquet", [TypeMean(names[at], usual[at]) for at in present])
+    kept = {
+        key: value for key, value in pooling.items() if key in ("features", "pooling", "seed", "simulated", "recipe")
+    }
+    mix = [PatientEmbedding(patient, None, row) for patient, row in zip(looks.patients, looks.shares, strict=True)]
+    REPRESENTATION.write(work / "mix.parquet", mix, kept | {"pooling": MIX})
+    for at, (name, features) in enumerate(alone.items()):
+        having = np.flatnonzero(looks.shares[:, at])
+        if rows := [PatientEmbedding(looks.patients[row], None, looks.means[row, at].astype(float)) for row in having]:
+            path = out / "representations" / features / "mean.parquet"
+            REPRESENTATION.write(path, rows, kept | {"features": features, "tissue_type": name})
 
 
-def read_looks(path: Path) -> tuple[Looks, Row]:
-    table = LOOKS.read(path).to_pandas()
+def read_looks(path: Path) -> tuple[Looks, TypesStamp]:
+    table = LOOKS.frame(path)
     shares = np.stack(table["shares"])
     means = np.stack(table["means"]).reshape(*shares.shape, -1)
-    return Looks(list(table["patient_id"]), shares, means), LOOKS.provenance(path)
+    return Looks(list(table["patient_id"]), shares, means), cast(TypesStamp, LOOKS.provenance(path))
 
 
-def _slides(path: Path, types: int) -> Iterator[Row]:
-    """Without what they have for each tile."""
-    for row in TYPED.read(path).to_pandas().to_dict("records"):
-        kinds, x, y = (row.pop(name) for name in ("type", "x", "y"))
-        places = [{"x": x[at], "y": y[at]} if x is not None else {} for at in row["typical"]]
-        yield row | {"tiles": np.bincount(kinds, minlength=types), "places": places}
-
-
-def _by_patient(slides: Mapping[str, Row], patient_of: Mapping[str, str]) -> Looks:
+def _by_patient(slides: Mapping[str, SlideTypes]) -> Looks:
     """A patient's slides count equally, as they do in the mean."""
-    shares = {slide: row["tiles"] / row["tiles"].sum() for slide, row in slides.items()}
-    sums = {
-        slide: slides[slide]["means"].reshape(len(own), -1) * own[:, None].astype(np.float32)
-        for slide, own in shares.items()
-    }
-    (patients, together), summed = pool_patients(shares, patient_of), pool_patients(sums, patient_of)[1]
-    summed /= np.where(together > 0, together, 1)[..., None]
-    return Looks(patients, together, summed)
+    patient_of = {name: slide.patient_id for name, slide in slides.items()}
+    patients, shares = pool_patients({name: slide.shares for name, slide in slides.items()}, patient_of)
+    means = pool_patients({name: slide.weighted_means for name, slide in slides.items()}, patient_of)[1]
+    means /= np.where(shares > 0, shares, 1)[..., None]
+    return Looks(patients, shares, means)
 
 
-def _summaries(types: Types, fitted: Row, looks: Looks, sites: pd.Series) -> Iterator[Row]:
-    pooled_as = pooled_names(fitted["features"], types.names) if types.named else {}
+def _shares(names: Sequence[str], slides: Mapping[str, SlideTypes], looks: Looks) -> Iterator[TypeShare]:
+    tiles = {patient: np.zeros(len(names), int) for patient in looks.patients}
+    for slide in slides.values():
+        tiles[slide.patient_id] += slide.tiles
+    for patient, shares in zip(looks.patients, looks.shares, strict=True):
+        yield from (TypeShare(patient, *cells) for cells in zip(names, shares, tiles[patient], strict=True))
+
+
+def _summaries(
+    types: Types, fitted: FittedOn, looks: Looks, sites: pd.Series, pooled_as: Mapping[str, str]
+) -> Iterator[TypeSummary]:
     for at, (name, shares) in enumerate(zip(types.names, looks.shares.T, strict=True)):
-        row = {"type": name, "named": types.named, "colour": COLOURS[at], "share": shares.mean()}
-        row |= {"patients": np.count_nonzero(shares), "pooled_as": pooled_as.get(name)}
-        row |= {key: fitted[key][at] for key in COUNTS if types.named}
-        yield row | site_effect(pd.Series(shares, sites.index), sites)
+        site_variance, follows_site = site_effect(pd.Series(shares, sites.index), sites) or (None, None)
+        yield TypeSummary(
+            type=name,
+            named=types.named,
+            colour=COLOURS[at],
+            share=shares.mean(),
+            patients=int(np.count_nonzero(shares)),
+            examples=fitted["examples"][at] if types.named else None,
+            examples_recognised=fitted["examples_recognised"][at] if types.named else None,
+            site_variance=site_variance,
+            follows_site=follows_site,
+            pooled_as=pooled_as.get(name),
+        )
 
 
-def site_effect(shares: pd.Series, sites: pd.Series) -> Row:
-    """The adjusted R² of one type's shares on the hospitals, if there are some to compare."""
+def site_effect(shares: pd.Series, sites: pd.Series) -> tuple[float, bool] | None:
+    """The adjusted R² of one type's shares on the hospitals, and whether it follows them. None with none to compare."""
     shares = shares[sites.notna()]
     between, within = sites.nunique() - 1, len(shares) - sites.nunique()
     if between < 1 or within < 1 or not shares.var():
-        return {}
+        return None
     left = np.square(shares - shares.groupby(sites).transform("mean")).sum()
     explained = max(1 - left / within / shares.var(), 0)
     ratio = (shares.var() * (len(shares) - 1) - left) / between / max(left / within, 1e-30)
-    follows = explained >= SITE_VARIANCE and f_distribution.sf(ratio, between, within) <= SITE_P
-    return {"site_variance": explained, "follows_site": bool(follows)}
+    return explained, bool(explained >= SITE_VARIANCE and f_distribution.sf(ratio, between, within) <= SITE_P)
 
 
-def _gallery(types: Types, slides: Mapping[str, Row], usable: pd.DataFrame) -> list[Row]:
-    """The typical tiles of the slides that have most of each type."""
-    owners, rows = usable[["patient_id", "site"]].to_dict("index"), []
-    for at, name in enumerate(types.names):
-        candidates = [
-            {
-                "type": name,
-                "slide_id": slide,
-                "row": own["typical"][at],
-                "side": own["side"],
-                "order": -own["tiles"][at] / own["tiles"].sum(),
-            }
-            | own["places"][at]
-            | owners[slide]
-            for slide, own in slides.items()
-            if own["tiles"][at]
-        ]
-        rows += spread_out(candidates)
-    return rows
-
-
-def _write_pooled(path: Path, patients: list[str], values: np.ndarray, about: Row) -> None:
-    columns = {"patient_id": patients, "fold": [None] * len(patients), "embedding": list(values.astype(float))}
-    REPRESENTATION.write(path, columns, about)
+def _gallery(slides: Mapping[str, SlideTypes], at: int, *, pictured: bool) -> list[GalleryTile]:
+    """The typical tiles of the slides that have most of that type."""
+    candidates = (slide.typical[at] for slide in slides.values() if slide.tiles[at])
+    return spread_out(candidates, lambda tile: slides[tile.slide_id].shares[at], pictured=pictured)

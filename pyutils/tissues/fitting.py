@@ -11,9 +11,10 @@ from pyutils.pooling.patients import usable_slides
 from pyutils.pooling.reduced import read_reduced
 from pyutils.slides.grid import seeded_sample
 from pyutils.tables.parquet import stamp_of
+from pyutils.task.command import Staged
 from pyutils.task.errors import InputError, examples
 from pyutils.tissues.finding import find_types
-from pyutils.tissues.model import COUNTS, save_types
+from pyutils.tissues.model import FittedOn, save_types
 from pyutils.tissues.naming import kept_examples, recognised_examples, teach_types
 from pyutils.tissues.settings import Fitting
 from pyutils.tissues.tables import EXAMPLES
@@ -23,25 +24,23 @@ MOST_SLIDES = 1024
 FEWEST_TILES = 5
 
 
-def run_fitting(
-    job: Fitting, sampled: Sequence[Path], shown: Sequence[Path], mean: Path, status: Path, out: Path
-) -> None:
+def run_fitting(job: Fitting, sampled: Staged, shown: Staged, mean: Path, status: Path, out: Path) -> None:
     """From the examples that were `shown`, or else from each batch's `sampled` tiles. Too few of those give no file."""
     recipe, usable = stamp_of(mean)["recipe"], sorted(usable_slides(status))
-    about = {"features": job.encoder, "recipe": recipe}
+    stamp = FittedOn(features=job.encoder, recipe=recipe)
     if job.names:
         names, (features, types) = list(job.names), _examples(job, shown, usable, recipe["dimensions"])
-        counts = (
-            np.bincount(types, own).astype(int).tolist() for own in (None, recognised_examples(names, features, types))
-        )
-        save_types(teach_types(names, features, types), out, about | dict(zip(COUNTS, counts, strict=True)))
+        recognised = recognised_examples(names, features, types)
+        stamp["examples"] = np.bincount(types).tolist()
+        stamp["examples_recognised"] = np.bincount(types[recognised], minlength=len(names)).tolist()
+        save_types(teach_types(names, features, types), out, stamp)
         return
     chosen = {usable[at] for at in seeded_sample(len(usable), size=MOST_SLIDES, seed=job.seed, slide_id="")}
     tiles = read_reduced(sampled, chosen).vectors
     parts = [np.asarray(tiles.pop(slide), np.float32).reshape(-1, recipe["dimensions"]) for slide in sorted(tiles)]
     if sum(len(np.unique(part.sum(axis=1))) - 1 for part in parts) >= FEWEST_TILES * job.count:
         slides = np.repeat(np.arange(len(parts)), [len(part) for part in parts])
-        save_types(find_types(np.vstack(parts), slides, count=job.count, seed=job.seed), out, about)
+        save_types(find_types(np.vstack(parts), slides, count=job.count, seed=job.seed), out, stamp)
 
 
 def _examples(job: Fitting, shown: Sequence[Path], usable: list[str], width: int) -> tuple[np.ndarray, np.ndarray]:

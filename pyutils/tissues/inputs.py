@@ -26,7 +26,7 @@ class TypeExamples:
 
     @property
     def slides(self) -> list[str]:
-        return sorted({row.slide_id for row in self.rows if row.slide_id} | {own.slide_id for own in self.regions})
+        return sorted({row.slide_id for row in self.rows if row.slide_id} | {area.slide_id for area in self.regions})
 
 
 def read_type_examples(

@@ -1,42 +1,139 @@
 """The tables of tissue types. `docs/outputs.md` explains those that are published."""
 
+from collections.abc import Callable, Container, Iterable
+from dataclasses import dataclass
+from functools import partial
+from pathlib import Path
+from typing import Annotated, TypedDict
+
+import numpy as np
 import pyarrow as pa
 
-from pyutils.tables.parquet import Kind
-from pyutils.tables.results import COUNT, FLAG, REAL, TEXT
+from pyutils.tables.features import SlideFeatures, slides_in
+from pyutils.tables.parquet import Kind, Table
+from pyutils.tables.results import COUNT, FLAG, REAL, STATUS, TEXT, SlideStatus
 
-VECTOR = pa.list_(pa.float32())
-# `row` counts a slide's tiles from 0, in the order of its feature file. `side` is in level-0 pixels, as x and y are.
-TILE = {"patient_id": TEXT, "site": TEXT, "slide_id": TEXT, "row": COUNT, "x": COUNT, "y": COUNT, "side": COUNT}
-TARGET = {"target": TEXT, "class": TEXT}
-# `type` has positions among the types' names, one for each tile.
-MAP = {"slide_id": TEXT, "side": COUNT, "x": pa.list_(COUNT), "y": pa.list_(COUNT), "type": pa.list_(pa.int8())}
-
-
-def _kind(name: str, columns: dict[str, pa.DataType]) -> Kind:
-    return Kind(f"tissue_{name}", pa.schema(columns))
+Vector = Annotated[np.ndarray, pa.list_(pa.float32())]
+Integers = Annotated[np.ndarray, pa.list_(pa.int64())]
+# It reads those of a batch's slides that it is asked for. Nextflow gives a folder of <slide>.parquet.
+ReadSlides = Annotated[Callable[[Container[str]], Iterable[SlideFeatures]], lambda folder: partial(slides_in, folder)]
 
 
-TYPES = _kind(
-    "summary",
-    {"type": TEXT, "named": FLAG, "colour": TEXT, "share": REAL, "patients": COUNT, "examples": COUNT}
-    | {"examples_recognised": COUNT, "site_variance": REAL, "follows_site": FLAG, "pooled_as": TEXT},
+class TypesStamp(TypedDict):
+    """Of the published tables, and of `LOOKS`."""
+
+    features: str
+    names: list[str]
+    named: bool
+    simulated: bool
+
+
+@dataclass(frozen=True, kw_only=True)
+class TypeSummary:
+    type: str
+    named: bool
+    colour: str
+    share: float
+    patients: int
+    examples: int | None
+    examples_recognised: int | None
+    site_variance: float | None
+    follows_site: bool | None
+    pooled_as: str | None
+
+
+@dataclass(frozen=True)
+class TypeShare:
+    patient_id: str
+    type: str
+    share: float
+    tiles: int
+
+
+@dataclass(frozen=True, kw_only=True)
+class GalleryTile:
+    type: str
+    rank: int = 0
+    patient_id: str
+    site: str | None
+    slide_id: str
+    row: int  # from 0, in the order of the slide's feature file
+    x: int | None
+    y: int | None
+    side: int | None  # in level-0 pixels, as x and y are
+    picture: str | None = None
+
+
+@dataclass(frozen=True, kw_only=True)
+class TargetTile:
+    target: str
+    class_: str | None
+    end: str  # highest or lowest
+    rank: int = 0
+    score: float
+    type: str
+    patient_id: str
+    site: str | None
+    slide_id: str
+    row: int
+    x: int | None
+    y: int | None
+    side: int | None
+    picture: str | None = None
+
+
+@dataclass(frozen=True)
+class TypeMap:
+    slide_id: str
+    side: int | None
+    x: Integers | None
+    y: Integers | None
+    type: Annotated[np.ndarray, pa.list_(pa.int8())]  # each tile's position among the types' names
+
+
+@dataclass(frozen=True)
+class TypedSlide(TypeMap):
+    means: Vector  # (types, dimensions), row by row
+    typical: Integers  # of each type, the tile that is nearest to its mean
+
+
+@dataclass(frozen=True)
+class Example:
+    type: str
+    slide_id: str | None  # None for an image
+    embedding: Vector
+
+
+@dataclass(frozen=True)
+class PatientLook:
+    patient_id: str
+    shares: np.ndarray
+    means: Vector  # (types, dimensions), row by row
+
+
+TYPES = Table("tissue_summary", TypeSummary)
+SHARES = Table("tissue_shares", TypeShare)
+MAPS = Table("tissue_maps", TypeMap)
+GALLERY = Table("tissue_gallery", GalleryTile)
+TARGET_TILES = Table("tissue_target_tiles", TargetTile)
+# These pass between tasks.
+EXAMPLES = Table("tissue_examples", Example)
+TYPED = Table("tissue_typed", TypedSlide)
+LOOKS = Table("tissue_looks", PatientLook)
+
+CARRIERS = Kind(
+    "tissue_carriers",
+    pa.schema(
+        {"target": TEXT, "features": TEXT, "type": TEXT, "part": TEXT, "share": REAL, "ci_low": REAL, "ci_high": REAL}
+        | {"direction": COUNT, "class": TEXT, "carries": FLAG, "n": COUNT}
+    ),
 )
-SHARES = _kind("shares", {"patient_id": TEXT, "type": TEXT, "share": REAL, "tiles": COUNT})
-MAPS = _kind("maps", MAP)
-GALLERY = _kind("gallery", {"type": TEXT, "rank": COUNT, **TILE, "picture": TEXT})
-CARRIERS = _kind(
-    "carriers",
-    {"target": TEXT, "features": TEXT, "type": TEXT, "part": TEXT, "share": REAL, "ci_low": REAL, "ci_high": REAL}
-    | {"direction": COUNT, "class": TEXT, "carries": FLAG, "n": COUNT},
-)
-TARGET_TILES = _kind(
-    "target_tiles", {**TARGET, "end": TEXT, "rank": COUNT, "score": REAL, "type": TEXT, **TILE, "picture": TEXT}
+HELD_OUT = Kind(
+    "tissue_held_out_models",
+    pa.schema({"target": TEXT, "class": TEXT, "fold": COUNT, "weights": pa.list_(REAL), "intercept": REAL}),
 )
 
-# These pass between tasks. Any `means` is `(types, dimensions)`, row by row.
-EXAMPLES = _kind("examples", {"type": TEXT, "slide_id": TEXT, "embedding": VECTOR})
-# A type's `typical` tile is the one that is nearest to its mean in that slide.
-TYPED = _kind("typed", MAP | {"means": VECTOR, "typical": pa.list_(COUNT)})
-LOOKS = _kind("looks", {"patient_id": TEXT, "shares": pa.list_(REAL), "means": VECTOR})
-HELD_OUT = _kind("held_out_models", {**TARGET, "fold": COUNT, "weights": pa.list_(REAL), "intercept": REAL})
+
+def usable_rows(status: Path) -> dict[str, SlideStatus]:
+    """Of the slides that did not fail, by their ids."""
+    return {row.slide_id: row for row in STATUS.rows(status) if row.status == "ok"}
