@@ -14,6 +14,7 @@ from pyutils.pooling.methods import read_tiles
 from pyutils.pooling.patients import usable_features
 from pyutils.slides.album import albums_of
 from pyutils.slides.cutting import tiles_to_show
+from pyutils.tables.features import feature_stamp
 from pyutils.tables.parquet import stamp_of
 from pyutils.tables.pictures import CUTS, Cut, Picture
 from pyutils.task.batch import Entry, staged_slides
@@ -67,7 +68,7 @@ def _central(picture: Picture, features: Sequence[Path]) -> Picture:
     mean = np.mean([tiles.embeddings.mean(axis=0, dtype=float) for tiles in slides.values()], axis=0)
     distances = {path: np.linalg.norm(tiles.embeddings - mean, axis=1) for path, tiles in slides.items()}
     path = min(distances, key=lambda path: distances[path].min())
-    corner, recipe = slides[path].positions()[distances[path].argmin()].tolist(), stamp_of(path)["recipe"]
+    corner, recipe = slides[path].positions()[distances[path].argmin()].tolist(), feature_stamp(path)["recipe"]
     return replace(picture, slide_id=path.stem, corners=[corner], px=recipe["tile_px"], apply_icc=recipe["apply_icc"])
 
 

@@ -4,6 +4,7 @@ from pathlib import Path
 from typing import NotRequired, TypedDict, cast
 
 from pyutils.tables.arrays import read_arrays, write_arrays
+from pyutils.tables.features import Recipe
 from pyutils.tissues.finding import FoundTypes
 from pyutils.tissues.naming import NamedTypes
 
@@ -15,7 +16,7 @@ class FittedOn(TypedDict):
     """The file's stamp. The counts are of each named type."""
 
     features: str
-    recipe: object
+    recipe: Recipe
     examples: NotRequired[list[int]]
     examples_recognised: NotRequired[list[int]]
 

@@ -3,7 +3,7 @@ import json
 import numpy as np
 import pytest
 
-from pyutils.export.qupath import write_tile_map
+from pyutils.export.qupath import Attention, write_tile_map
 from pyutils.stats.ridge import LinearModel
 from pyutils.tables.features import SlideFeatures
 
@@ -18,7 +18,7 @@ def tile_map(folder, corners, slide, **options):
 
 def test_tiles_count_from_the_scanned_area_and_carry_predictions_and_attention(tmp_path):
     models = {'100% "ER"': LinearModel(np.array([1.0, -2]), 0.5, np.zeros(2), 1)}
-    attention = {"method": "gecko", "x": [100, 100, 150], "y": [250, 200, 200], "attention": [0.5, 0.3, 0.2]}
+    attention = Attention("gecko", np.array([100, 100, 150]), np.array([250, 200, 200]), np.array([0.5, 0.3, 0.2]))
     slide = {"tile_level0_px": 40, "bounds": {"x": 100, "y": 150}}
     tiles = tile_map(tmp_path, CORNERS, slide, models=models, attention=attention)
     assert tiles[1]["geometry"]["coordinates"] == [[[50, 50], [90, 50], [90, 90], [50, 90], [50, 50]]]

@@ -98,4 +98,4 @@ def test_a_change_in_every_tile_alike_is_carried_by_no_type():
 def test_a_type_follows_the_hospital_by_the_adjusted_r_squared(effect, follows):
     shares = effect * SITES + np.random.default_rng(0).normal(size=200)
     expected = smf.ols("shares ~ C(sites)", pd.DataFrame({"shares": shares, "sites": SITES})).fit().rsquared_adj
-    assert site_effect(shares, SITES) == {"site_variance": pytest.approx(max(expected, 0)), "follows_site": follows}
+    assert site_effect(shares, SITES) == (pytest.approx(max(expected, 0)), follows)
