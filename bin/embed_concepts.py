@@ -1,28 +1,8 @@
 #!/usr/bin/env python3
 """Encode the concepts' texts and example images."""
 
-from pathlib import Path
-
-import click
-
-from pyutils.encoders.recipe import Encoder
 from pyutils.gecko.encoding import encode_concepts
-from pyutils.readers.concepts import ConceptRow
-from pyutils.task.batch import staged_file, staged_files
-from pyutils.task.command import EXISTING, NEW, Worker
-from pyutils.task.records import Json
-
-
-@click.command(cls=Worker, help=__doc__)
-@click.option("--concepts", type=Json(list[ConceptRow]), required=True)
-@click.option("--images", type=NEW, required=True, help="Holds the nth distinct image in <n>/.")
-@click.option("--encoder", type=Json(Encoder), required=True)
-@click.option("--weights", type=EXISTING, required=True, help="Holds the weights in 1/.")
-@click.option("--threads", default=1)
-@click.option("--out", type=NEW, required=True)
-def main(concepts: list[ConceptRow], images: Path, encoder: Encoder, weights: Path, threads: int, out: Path) -> None:
-    encode_concepts(concepts, staged_files(images), encoder, staged_file(weights, 1), out, threads=threads)
-
+from pyutils.task.command import command
 
 if __name__ == "__main__":
-    main()
+    command(encode_concepts)()

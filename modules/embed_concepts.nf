@@ -10,7 +10,7 @@ process EMBED_CONCEPTS {
 
     script:
     """
-    HF_HUB_OFFLINE=1 embed_concepts.py --concepts concepts.json --images images --encoder encoder.json \\
+    HF_HUB_OFFLINE=1 embed_concepts.py --rows concepts.json --images images --encoder encoder.json \\
         --weights weights --threads ${task.cpus} --out vectors.safetensors
     """
 

@@ -6,7 +6,7 @@ process PLAN_GECKO {
     input:
     path 'job.json'
     path 'bags/?/*'
-    path 'vectors/*'
+    path 'vectors/?/*'
     path 'means/?/*'
     path 'tables/*'
     path 'pyutils.zip'

@@ -19,8 +19,7 @@ import torch
 
 from perf.resident import peak_mb
 from pyutils.gecko.concepts import fit_prior, named_concepts, unit
-from pyutils.gecko.pretraining import pretrain
-from pyutils.gecko.sampling import Sampler
+from pyutils.gecko.pretraining import Sampler, pretrain
 from pyutils.gecko.settings import Settings
 from pyutils.mil.bags import Bags
 from pyutils.readers.concepts import ConceptRow
@@ -72,14 +71,14 @@ def step_times(folder: Path) -> tuple[list[float], list[float], float]:
                     torch.mm(rows, weights, out=out)
 
     batches = sampler(folder, SLIDES, Settings(epochs=2))
-    pretrain(batches)
-    pairs = [(seconds(lambda: pretrain(batches)) / 2, seconds(products)) for _ in range(3)]
+    pretrain(batches, "all")
+    pairs = [(seconds(lambda: pretrain(batches, "all")) / 2, seconds(products)) for _ in range(3)]
     return [pair[0] for pair in pairs], [pair[1] for pair in pairs], peak_mb()
 
 
 def epoch_peak(folder: Path, slides: int) -> float:
     """With a narrow model, whose own memory would hide little."""
-    pretrain(sampler(folder, slides, Settings(epochs=1, width=16)))
+    pretrain(sampler(folder, slides, Settings(epochs=1, width=16)), "all")
     return peak_mb()
 
 

@@ -26,11 +26,11 @@ workflow GECKO {
     )
 
     // [meta: batch; the concept encoder's files; the deep encoder's, if that is another]
-    def own = study.features.combine(jobs)
-    def batches = own
+    def features = study.features.combine(jobs)
+    def batches = features
         .filter { meta, _files, job -> meta.encoder == job.concept_encoder }
         .map { meta, files, _job -> [[batch: meta.batch], files] }
-        .join(own.filter { meta, _files, job -> meta.encoder == job.deep_encoder }.map { meta, files, job -> [[batch: meta.batch], meta.encoder == job.concept_encoder ? [] : files] })
+        .join(features.filter { meta, _files, job -> meta.encoder == job.deep_encoder }.map { meta, files, job -> [[batch: meta.batch], meta.encoder == job.concept_encoder ? [] : files] })
     SAMPLE_BAGS(batches.combine(jobs).map { meta, concept, deep, job -> [meta, concept, deep, Staging.json(work, 'job.json', job.bags[meta.batch])] }, Bundle.of(workflow, 'sample_bags.py'))
     // It waits for the tissue types only if some concept is one.
     def typed = jobs
@@ -100,16 +100,16 @@ def located(uri) {
     Locations.resolve(uri, workflow.launchDir)
 }
 
-// See TrainingTask in pyutils/gecko/run.py.
+// See TrainingTask in pyutils/gecko/plan.py.
 def tasksIn(folder) {
     Staging.read(folder.resolve('tasks.json')).tasks
 }
 
 // [meta: name; job; the files that it reads] for each.
 def trainingTasks(folder, checkpoints, tables) {
-    tasksIn(folder).collect { own ->
-        def files = own.files.collect { name, digest -> Staging.first(workflow.workDir, folder.resolve(name), digest) }
-        def expression = own.expression ? [Staging.first(workflow.workDir, tables.resolve('expression.parquet'), own.expression)] : []
-        [own.subMap('name'), Staging.json(workflow.workDir, 'job.json', own.job), files + expression + own.saved.collect { method -> located(checkpoints[method]) }]
+    tasksIn(folder).collect { training ->
+        def files = training.files.collect { name, digest -> Staging.first(workflow.workDir, folder.resolve(name), digest) }
+        def expression = training.expression ? [Staging.first(workflow.workDir, tables.resolve('expression.parquet'), training.expression)] : []
+        [training.subMap('name'), Staging.json(workflow.workDir, 'job.json', training.job), files + expression + training.saved.collect { method -> located(checkpoints[method]) }]
     }
 }

@@ -1,13 +1,21 @@
-"""The baselines that need no training. Each turns one slide's bag into vectors."""
+"""The methods that need no network. Each turns one slide's bag into vectors, or into attention."""
+
+from collections.abc import Sequence
 
 import numpy as np
+from scipy.optimize import brentq
 from scipy.special import softmax
 
 from pyutils.gecko.concepts import Concepts, Prior, unit
-from pyutils.mil.bags import Bag
+from pyutils.mil.bags import Bag, Bags
 
 # MI-Zero's headline is fixed beforehand; the other sizes are shown apart from it.
 MI_ZERO_TILES = {"text": 10, "top_1": 1, "top_5": 5, "top_50": 50, "top_100": 100}
+# The logit of attention for each standard deviation by which a tile stands out.
+SHARPNESS = 2
+PROTOTYPES, ITERATIONS, RESTARTS = 16, 50, 5
+# The authors cluster up to 1.6 million tiles. This many bytes of them keep memory the same for any cohort.
+SAMPLE_BYTES = 512 << 20
 
 # By method and embedding.
 Vectors = dict[tuple[str, str], np.ndarray]
@@ -54,3 +62,41 @@ def nearest_example(features: np.ndarray, prior: Prior) -> np.ndarray:
     cosines = unit(features - prior.centre) @ unit(concepts.examples - prior.centre).T
     classes = concepts.class_of[concepts.example_of]
     return np.asarray(softmax([cosines[:, classes == at].max(axis=1).mean(dtype=float) for at in np.unique(classes)]))
+
+
+def anchored_attention(prior: np.ndarray, *, spread: int) -> np.ndarray:
+    """Read off `(tiles, concepts)`, and softened until it counts as `spread` equal tiles, or as half of them all.
+
+    GECKO's loss rewards whatever tells slides apart, such as their stain. This looks at how far a tile stands out from
+    the rest of its own slide, which a shift of all its tiles does not change.
+    """
+    salience = (prior - prior.mean(axis=0)).max(axis=1)
+    salience = salience / max(salience.std(), 1e-6)
+
+    def to_spare(sharpness: float) -> float:
+        weights = np.exp(sharpness * (salience - salience.max()))
+        return float(weights.sum() ** 2 / np.square(weights).sum() - min(spread, len(prior) / 2))
+
+    sharpness = SHARPNESS if to_spare(SHARPNESS) >= 0 else brentq(to_spare, 0, SHARPNESS, xtol=1e-3)
+    return np.asarray(softmax(sharpness * salience))
+
+
+def fit_prototypes(bags: Bags, slides: Sequence[str], *, seed: int) -> np.ndarray:
+    """PANTHER describes a slide as a Gaussian mixture around these prototypes of the training tiles."""
+    # Not at the top, because it takes a second and only this needs it.
+    from sklearn.cluster import KMeans
+
+    rng, each = np.random.default_rng([seed, 21]), SAMPLE_BYTES // bags[slides[0]].deep[0].nbytes // len(slides) + 1
+    tiles = np.vstack([deep[rng.permutation(len(deep))[:each]] for deep in (bags[slide].deep for slide in slides)])
+    means = KMeans(min(PROTOTYPES, len(tiles)), max_iter=ITERATIONS, n_init=RESTARTS, random_state=seed, copy_x=False)
+    return np.asarray(means.fit(tiles).cluster_centers_, float)
+
+
+def mixture(features: np.ndarray, prototypes: np.ndarray) -> np.ndarray:
+    """PANTHER's weights, means and variances after one step of MAP-EM, from unit variances and a prior of one tile."""
+    tiles = features.astype(float)
+    shares = softmax(tiles @ prototypes.T - np.square(prototypes).sum(axis=1) / 2, axis=1)
+    counts = shares.sum(axis=0)[:, None] + 1
+    means = (shares.T @ tiles + prototypes) / counts
+    variances = (shares.T @ np.square(tiles) + 1 + np.square(prototypes)) / counts - np.square(means)
+    return np.concatenate([counts / counts.sum(), means, variances.clip(1e-6)], axis=None)

@@ -1,80 +1,121 @@
-"""Join the tasks' tables, choose the methods that lead and explain, and say where training did not help."""
+"""Score every fitted method, choose those that lead and explain, and say where training did not help."""
 
-from collections.abc import Collection, Iterator, Mapping, Sequence
+from collections.abc import Iterator, Sequence
+from dataclasses import asdict, replace
+from itertools import groupby
+from operator import attrgetter
 from pathlib import Path
-from typing import Any
 
-import pandas as pd
+import pyarrow as pa
 import pyarrow.parquet as pq
 
-from pyutils.gecko.lead import PLAIN, commonest, fold_choices, lead_predictions
+from pyutils.gecko.checkpoint import Checkpoint, save_checkpoint
+from pyutils.gecko.choice import attention_tests, choose, fold_candidates, lead_predictions
+from pyutils.gecko.fitted import Fitted, SlideVectors, fitted_folders, read_fitted, read_vectors
 from pyutils.gecko.metrics import metric_tables
-from pyutils.gecko.settings import ANCHORED, UNTRAINED, Choice
-from pyutils.gecko.shuffling import attention_tests
-from pyutils.gecko.tables import GECKO_TABLES, MAPS
-from pyutils.tables.parquet import Row
+from pyutils.gecko.predictions import Predicted, predict
+from pyutils.gecko.settings import BASELINES, FOR_BENCHMARK, SUPERVISED, Choice
+from pyutils.gecko.tables import GeckoStamp, GeckoTables, Maps, Note, read_stamp
+from pyutils.tables.results import REPRESENTATION, PatientEmbedding, RepresentationStamp
+from pyutils.task.command import Staged
 
 # The largest attention of a bag, over the even share, below which it has singled out nothing.
 FLAT = 2
-ORDER = ("method", "split", "what", "fold", "embedding", "slide_id")
+
+# The rows of each representation that enters the benchmark, and its stamp, by its name.
+Representations = dict[str, tuple[list[PatientEmbedding], RepresentationStamp]]
 
 
-def conclude(
-    parts: Sequence[Path], assessed: Mapping[str, list[Row]], about: Mapping[str, Any]
-) -> tuple[dict[str, Any], Choice]:
-    """From the folders of tables and the `assessed` rows. `about` is what the plan says of itself."""
-    classes, forced = about["classes"], about["lead"] != "auto"
-    predictions, evidence, attended = (
-        pd.DataFrame(assessed.get(name, [])) for name in ("predictions", "evidence", "attended")
+def run_conclusions(plan: Path, fitted: Staged, embedded: Staged, others: Staged, out: Path) -> None:
+    """Write `gecko/` and the representations that enter the benchmark.
+
+    `embedded` has each batch's vectors and maps, and `others` the means of the run's other encoders.
+    """
+    predicted, stamp = Predicted(tables=GeckoTables.read(plan / "findings")), read_stamp(plan / "findings")
+    representations: Representations = {}
+    checkpoints: dict[str, Checkpoint] = {}
+    for name, folders in groupby(fitted_folders(fitted), lambda folder: folder.parent.name):
+        by_method = read_vectors(batch / "vectors" / f"{name}.safetensors" for batch in embedded)
+        for method in map(read_fitted, folders):
+            vectors = by_method.get(method.model.method, {})
+            model = predict(method, vectors, predicted, others)
+            _add_fold(method, vectors, representations)
+            if file := _checkpoint_name(method):
+                checkpoints[file] = model
+    for name, (rows, described) in representations.items():
+        rows.sort(key=attrgetter("fold", "patient_id"))
+        REPRESENTATION.write(out / "representations" / name / "gecko.parquet", rows, described)
+    tables, choice = conclude(predicted, stamp)
+    for each in (tables, chosen_maps([batch / "findings" for batch in embedded], choice.mapped)):
+        each.write(out / "gecko", asdict(replace(stamp, lead=choice.lead, choice=choice)))
+    for file, model in checkpoints.items():
+        save_checkpoint(replace(model, choice=choice), out / "gecko" / "checkpoints" / f"{file}.safetensors")
+
+
+def _checkpoint_name(fitted: Fitted) -> str | None:
+    """Every method is saved as it is fitted on all patients, and most also for each fold."""
+    method, split = fitted.model.method, fitted.split
+    if fitted.history.skipped or split.scheme == "applied":
+        return None
+    if split.scheme == "all":
+        return method
+    return None if method in (*BASELINES, *SUPERVISED) else f"{method}-{split.name}"
+
+
+def _add_fold(fitted: Fitted, vectors: SlideVectors, representations: Representations) -> None:
+    """Every patient's embeddings, if the model is of one of the benchmark's folds."""
+    model, split = fitted.model, fitted.split
+    for (kind, method, embedding), by_slide in vectors.items():
+        if split.for_benchmark and kind == "embedding" and method in FOR_BENCHMARK:
+            name = f"{model.encoders[1]}@{method}{'_concepts' if embedding == 'concept' else ''}"
+            stamp = RepresentationStamp(
+                features=name, pooling="gecko", recipe=model.recipes[1], with_genes=method != "gecko"
+            )
+            rows, _ = representations.setdefault(name, ([], stamp))
+            patients = split.patients(by_slide).iterrows()
+            rows += [PatientEmbedding(patient, split.fold, values.to_numpy()) for patient, values in patients]
+
+
+def conclude(predicted: Predicted, stamp: GeckoStamp) -> tuple[GeckoTables, Choice]:
+    classes, rows = stamp.classes, predicted.tables
+    tests = attention_tests(predicted.attended, classes)
+    leads = list(fold_candidates(predicted.evidence, classes, seed=stamp.seed)) if stamp.lead == "auto" else []
+    choice = stamp.choice or choose(stamp.lead, leads, tests, {row.method for row in rows.scores})
+    tested = [*predicted.tested, *lead_predictions(leads, predicted.tested, predicted.evidence, classes)]
+    tested.sort(key=attrgetter("cell.method", "fold", "cell.embedding"))
+    tables = replace(
+        metric_tables(tested, classes, examples=stamp.examples, seed=stamp.seed),
+        predictions=[row for part in tested for row in part.rows()],
+        concept_accuracy=sorted(rows.concept_accuracy, key=attrgetter("method", "fold")),
+        concepts=rows.concepts,
+        folds=rows.folds,
+        scores=sorted(rows.scores, key=attrgetter("method")),
+        leads=sorted(leads, key=attrgetter("method", "fold", "embedding")),
+        attention_tests=tests,
+        training=sorted(rows.training, key=attrgetter("method", "split")),
+        exclusions=rows.exclusions,
     )
-    tests = attention_tests(attended, classes) if len(attended) else []
-    leads = list(fold_choices(evidence, classes, seed=about["seed"])) if len(evidence) and not forced else []
-    assessed = {**assessed, "attention_tests": tests, "leads": leads}
-    if leads:
-        assessed["predictions"] = [*assessed["predictions"], *lead_predictions(leads, predictions, evidence, classes)]
-    scored = {row["method"] for row in assessed.get("scores", ())}
-    choice = Choice(**about["choice"]) if about["applied"] else choose(about["lead"], leads, tests, scored)
-
-    tables: dict[str, Any] = {}
-    for name, kind in GECKO_TABLES.kinds.items():
-        # Every method has maps, and only the chosen one's are kept.
-        filters = [("method", "=", choice.mapped)] if name in MAPS else None
-        found = [pq.read_table(part / f"{name}.parquet", filters=filters) for part in parts]
-        if found := [table.to_pandas() for table in (*found, kind.table(assessed.get(name, []))) if len(table)]:
-            keys = [key for key in ORDER if key in kind.schema.names]
-            tables[name] = pd.concat(found).sort_values(keys, kind="stable", ignore_index=True)
-    if "predictions" in tables:
-        tables |= metric_tables(tables["predictions"], classes, examples=about["examples"], seed=about["seed"])
-    notes = tables["notes"].drop_duplicates().to_dict("records") if "notes" in tables else []
-    warnings = _warnings(tables.get("summary", []), tables.get("training"), choice)
-    notes += [{"what": what, "status": "warning", "reason": why} for what, why in warnings]
-    return tables | {"notes": notes}, choice
+    tables.notes = [*sorted(dict.fromkeys(rows.notes), key=attrgetter("what")), *_warnings(tables, choice)]
+    return tables, choice
 
 
-def choose(asked: str, leads: Sequence[Row], tests: Sequence[Row], scored: Collection[str]) -> Choice:
-    """`asked` is --gecko_lead, and `scored` the methods that give scores with no labels."""
-    passed = {row["method"]: row["passed"] for row in tests}
-    if asked != "auto":
-        return Choice(asked, "ensemble", asked, passed.get(asked))
-    if not leads:
-        method = next((method for method in ("gecko", "gecko_genes", ANCHORED) if method in scored), None)
-        # Where the answer is known, both of these find the tumour, and GECKO's own attention often avoids it.
-        mapped = ANCHORED if ANCHORED in scored else UNTRAINED
-        return Choice(method, "ensemble", mapped, None) if method else Choice(*PLAIN, mapped, None)
-    lead, embedding = commonest(leads)
-    best = min(
-        (row for row in tests if row["passed"]), key=lambda row: (row["method"] != lead, row["error"]), default=None
-    )
-    return Choice(lead, embedding, best["method"], True) if best else Choice(lead, embedding, UNTRAINED, None)
+def chosen_maps(batches: Sequence[Path], method: str) -> Maps:
+    """Every method has maps, and only one's are kept. They stay Arrow tables, since a cohort's have very many rows."""
+
+    def chosen(name: str) -> pa.Table:
+        parts = [pq.read_table(batch / f"{name}.parquet", filters=[("method", "=", method)]) for batch in batches]
+        return pa.concat_tables(parts).sort_by("slide_id")
+
+    return Maps(**{name: chosen(name) for name in Maps.kinds()})
 
 
-def _warnings(summary: list[Row], training: pd.DataFrame | None, choice: Choice) -> Iterator[tuple[str, str]]:
-    for row in summary:
-        if (row["method"], row["shots"]) == ("gecko", 0) and row.get("against") and row["gain_low"] <= 0:
-            gain = f"{row['gain']:+.2f} [{row['gain_low']:+.2f}, {row['gain_high']:+.2f}]"
-            against = f"Against {row['against']}, GECKO-Zero's AUC differs by {gain}"
-            yield "training", f"pretrained GECKO does no better than the untrained prior. {against}"
-    if training is not None and choice.mapped == "gecko":
-        for peak in training.query("method == 'gecko' and split == 'all'")["peak_attention"].tail(1):
-            if peak < FLAT:
-                yield "attention", f"it stayed flat ({peak:.1f} times the even share at most), so top tiles say little"
+def _warnings(tables: GeckoTables, choice: Choice) -> Iterator[Note]:
+    for row in tables.summary:
+        if (row.method, row.shots) == ("gecko", 0) and row.gain and row.gain.low <= 0:
+            gain = f"{row.gain.value:+.2f} [{row.gain.low:+.2f}, {row.gain.high:+.2f}]"
+            against = f"Against {row.against}, GECKO-Zero's AUC differs by {gain}"
+            yield Note("training", "warning", f"pretrained GECKO does no better than the untrained prior. {against}")
+    peaks = [row.peak_attention for row in tables.training if (row.method, row.split) == ("gecko", "all")]
+    if choice.mapped == "gecko" and peaks and peaks[-1] < FLAT:
+        reason = f"it stayed flat ({peaks[-1]:.1f} times the even share at most), so top tiles say little"
+        yield Note("attention", "warning", reason)

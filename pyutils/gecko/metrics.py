@@ -1,128 +1,170 @@
-"""AUC over patients, by fold and over folds, with bootstrap intervals."""
+"""The AUC of held-out predictions, by fold and over folds. Methods share their resamples, so differences are paired."""
 
 from collections import defaultdict
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Hashable, Iterable, Sequence
+from dataclasses import dataclass, replace
+from typing import TypeVar
 
 import numpy as np
 import pandas as pd
 
 from pyutils.gecko.settings import ABMIL, LEAD, MEAN
-from pyutils.gecko.tables import CELL
+from pyutils.gecko.tables import Cell, ClassAuc, Contrast, FoldMetric, GeckoTables, Prediction, Summary
 from pyutils.stats.bootstrap import percentile_interval, resample_counts, resampled_auc
 from pyutils.stats.correlation import auc
-from pyutils.tables.parquet import Row
+from pyutils.stats.estimate import Estimate
 
 RESAMPLES = 1000
 PRIORS = ("mean_prior", "top_k_prior")
 # What users would run in the place of GECKO.
 RIVALS = (MEAN, ABMIL)
 
-
-def metric_tables(
-    predictions: pd.DataFrame, classes: Sequence[str], *, examples: int, seed: int
-) -> dict[str, list[Row]]:
-    """`metrics`, `summary`, `contrasts` and `class_auc`. Methods share their resamples, so differences are paired."""
-    tables: dict[str, list[Row]] = defaultdict(list)
-    counts = {fold: resamples(rows, seed + fold) for fold, rows in predictions.groupby("fold")}
-    overall, pooled_counts = {}, pd.concat(counts.values(), axis=1)
-    for key, rows in predictions.groupby(list(CELL), dropna=False):
-        cell = dict(zip(CELL, key, strict=True)) | {"examples": examples}
-        folds, by_class = [], []
-        for fold, own in rows.groupby("fold"):
-            repeats = [draw for _, draw in own.groupby("repeat") if draw["label"].nunique() > 1]
-            row = cell | {
-                "fold": fold,
-                "n": len(own) // own["repeat"].nunique(),
-                "fewest_labels": own["fewest_labels"].min(),
-            }
-            if not repeats:
-                tables["metrics"].append(row | {"reason": "fewer than two classes are left to test on"})
-                continue
-            aucs = [class_aucs(draw, classes, counts[fold]) for draw in repeats]
-            means = np.array(list(map(mean_auc, aucs, repeats)))
-            folds.append(means.mean(axis=0))
-            by_class += aucs
-            micro = _micro(repeats, classes) if len(classes) > 2 else {}
-            tables["metrics"].append(row | _with_interval(folds[-1]) | {"auc_sd": means[:, 0].std()} | micro)
-        shots, whole = None if pd.isna(key[2]) else key[2], np.mean(folds, axis=0) if folds else None
-        # As in the benchmark. With fewer labels, each fold's scores have a scale of their own.
-        if shots is None and rows["label"].nunique() > 1:
-            by_class = [class_aucs(rows, classes, pooled_counts)]
-            whole = mean_auc(by_class[0], rows)
-        if whole is not None:
-            overall[*key[:2], shots] = whole
-            spread = {
-                "auc_sd": np.array(folds)[:, 0].std() if folds else None,
-                "folds": rows["fold"].nunique() if shots is None else len(folds),
-            }
-            tables["summary"].append(
-                cell | _with_interval(whole) | spread | {"fewest_labels": rows["fewest_labels"].min()}
-            )
-            each = pd.DataFrame([{name: values[0] for name, values in own.items()} for own in by_class]).mean()
-            tables["class_auc"] += [cell | {"class": name, "auc": area} for name, area in each.items()]
-    for row, ((method, embedding, shots), aucs) in zip(tables["summary"], overall.items(), strict=True):
-        priors = {name: overall[name, embedding, shots] for name in PRIORS if (name, embedding, shots) in overall}
-        if priors and method not in PRIORS:
-            against = max(priors, key=lambda name: priors[name][0])
-            row |= _gain(aucs, priors[against], against)
-        tables["contrasts"] += [
-            {name: row[name] for name in CELL} | _gain(aucs, overall[rival, "deep", shots], rival)
-            for rival in RIVALS
-            if (embedding == "ensemble" or method == LEAD) and (rival, "deep", shots) in overall
-        ]
-    return tables
+Key = TypeVar("Key", bound=Hashable)
 
 
-def _gain(ours: np.ndarray, theirs: np.ndarray, against: str) -> Row:
-    gain = _with_interval(ours - theirs).values()
-    return {"against": against, **dict(zip(("gain", "gain_low", "gain_high"), gain, strict=True))}
+@dataclass(frozen=True)
+class Predictions:
+    """Of patients whose labels the model was not given, in one fold and from one draw of labels."""
+
+    cell: Cell
+    fold: int
+    labels: pd.Series  # by patient
+    scores: np.ndarray  # (patients, classes)
+    repeat: int = 0
+    fewest_labels: int | None = None  # that a class had to learn from
+
+    def of(self, patients: pd.Index) -> "Predictions":
+        rows = self.labels.index.get_indexer(patients)
+        return replace(self, labels=self.labels.loc[patients], scores=self.scores[rows])
+
+    def rows(self) -> list[Prediction]:
+        shared = self.cell.method, self.cell.embedding, self.cell.shots, self.fold, self.repeat, self.fewest_labels
+        patients = zip(self.labels.index.tolist(), self.labels.tolist(), self.scores, strict=True)
+        return [Prediction(*shared, *patient) for patient in patients]
 
 
-def resamples(rows: pd.DataFrame, seed: int) -> pd.DataFrame:
+def grouped(predictions: Iterable[Predictions], key: Callable[[Predictions], Key]) -> dict[Key, list[Predictions]]:
+    """In the order of methods, embeddings, shots and folds."""
+
+    def place(part: Predictions) -> tuple[str, str, float, int]:
+        return part.cell.method, part.cell.embedding, np.inf if part.cell.shots is None else part.cell.shots, part.fold
+
+    groups = defaultdict(list)
+    for part in sorted(predictions, key=place):
+        groups[key(part)].append(part)
+    return groups
+
+
+def over_folds(folds: Sequence[Predictions]) -> Predictions:
+    labels, scores = pd.concat([fold.labels for fold in folds]), np.vstack([fold.scores for fold in folds])
+    return replace(folds[0], labels=labels, scores=scores)
+
+
+def resamples(predictions: Iterable[Predictions], seed: int) -> pd.DataFrame:
     """`(1 + resamples, patients)` counts within each class. The first row is the patients as they are."""
-    labels = rows.groupby("patient_id")["label"].first()
+    labels = pd.concat([part.labels for part in predictions]).groupby(level=0).first()
     counts = np.ones((1 + RESAMPLES, len(labels)), np.float32)
     for number, label in enumerate(sorted(set(labels))):
-        own = (labels == label).to_numpy()
-        counts[1:, own] = resample_counts(own.sum(), seed=1000 * seed + number, resamples=RESAMPLES)
+        members = (labels == label).to_numpy()
+        counts[1:, members] = resample_counts(members.sum(), seed=1000 * seed + number, resamples=RESAMPLES)
     return pd.DataFrame(counts, columns=labels.index)
 
 
-def mean_auc(by_class: Mapping[str, np.ndarray], rows: pd.DataFrame) -> np.ndarray:
-    """Each class weighs as its patients among the `rows`, as in the benchmark."""
-    labels = rows["label"].tolist()
-    return np.asarray(np.average(list(by_class.values()), axis=0, weights=[labels.count(name) for name in by_class]))
+def resampled_aucs(
+    predictions: Predictions, classes: Sequence[str], counts: pd.DataFrame
+) -> tuple[np.ndarray, dict[str, float]]:
+    """The AUC in each row of `counts`, and each tested class's against the rest in the first.
 
-
-def class_aucs(draw: pd.DataFrame, classes: Sequence[str], counts: pd.DataFrame) -> dict[str, np.ndarray]:
-    """One against the rest, for the classes that are tested, with scores made to sum to 1 over those."""
-    labels, patients = (draw[name].to_numpy(object) for name in ("label", "patient_id"))
-    present = [at for at, name in enumerate(classes) if name in labels]
-    scores, weights = (
-        np.stack(draw["scores"].to_numpy())[:, present],
-        counts.to_numpy()[:, counts.columns.get_indexer(patients)],
-    )
+    Scores are made to sum to 1 over those classes, and each weighs as its patients, as in the benchmark.
+    """
+    truth = predictions.labels.to_numpy(object)[:, None] == np.array(classes, object)
+    tested = np.flatnonzero(truth.any(axis=0)).tolist()
+    scores, truth = predictions.scores[:, tested], truth[:, tested]
     scores = scores / scores.sum(axis=1, keepdims=True).clip(1e-300)
-    # Of two classes, both have the same AUC. A ratio keeps apart the probabilities that round to 1.
-    if len(present) == 2:
-        odds = np.log(scores[:, 1].clip(1e-300)) - np.log(scores[:, 0].clip(1e-300))
-        area = resampled_auc(odds, labels == classes[present[1]], weights)
-        return {classes[at]: area for at in present}
-    return {
-        classes[at]: resampled_auc(own, labels == classes[at], weights)
-        for at, own in zip(present, scores.T, strict=True)
-    }
+    weights = counts.to_numpy()[:, counts.columns.get_indexer(predictions.labels.index)]
+    if len(tested) == 2:
+        # Both have the same AUC. A ratio keeps apart the probabilities that round to 1.
+        logs = np.log(scores.clip(1e-300))
+        areas = [resampled_auc(logs[:, 1] - logs[:, 0], truth[:, 1], weights)] * 2
+    else:
+        areas = [resampled_auc(score, members, weights) for score, members in zip(scores.T, truth.T, strict=True)]
+    by_class = {classes[at]: area[0] for at, area in zip(tested, areas, strict=True)}
+    return np.average(areas, axis=0, weights=truth.sum(axis=0)), by_class
 
 
-def _micro(repeats: list[pd.DataFrame], classes: Sequence[str]) -> Row:
-    """The published average, beside what it gives a constant prediction of the classes' frequencies."""
-    found = []
-    for draw in repeats:
-        truth = draw["label"].to_numpy()[:, None] == np.array(classes)
-        versions = np.stack(draw["scores"]), np.broadcast_to(truth.mean(axis=0), truth.shape)
-        found.append([auc(scores.reshape(-1, 1), truth.reshape(-1, 1))[0] for scores in versions])
-    return dict(zip(("auc_micro", "auc_micro_constant"), np.mean(found, axis=0), strict=True))
+def metric_tables(
+    predictions: Sequence[Predictions], classes: Sequence[str], *, examples: int, seed: int
+) -> GeckoTables:
+    """`metrics`, `summary`, `contrasts` and `class_auc`."""
+    tables, overall = GeckoTables(), {}
+    counts = {fold: resamples(parts, seed + fold) for fold, parts in grouped(predictions, _fold).items()}
+    for cell, parts in grouped(predictions, lambda part: part.cell).items():
+        by_fold, by_class = [], []
+        for fold, draws in grouped(parts, _fold).items():
+            n = sum(len(draw.labels) for draw in draws) // len(draws)
+            row = FoldMetric(**vars(cell), fold=fold, n=n, fewest_labels=_fewest(draws), examples=examples)
+            if not (draws := [draw for draw in draws if draw.labels.nunique() > 1]):
+                tables.metrics.append(replace(row, reason="fewer than two classes are left to test on"))
+                continue
+            aucs, of_classes = zip(*(resampled_aucs(draw, classes, counts[fold]) for draw in draws), strict=True)
+            by_fold.append(np.mean(aucs, axis=0))
+            by_class += of_classes
+            row = replace(row, auc=_estimate(by_fold[-1]), auc_sd=np.array(aucs)[:, 0].std())
+            if len(classes) > 2:
+                micro, constant = np.mean([_micro(draw, classes) for draw in draws], axis=0)
+                row = replace(row, auc_micro=micro, auc_micro_constant=constant)
+            tables.metrics.append(row)
+        # As in the benchmark. With fewer labels, each fold's scores have a scale of their own.
+        if cell.shots is None and (together := over_folds(parts)).labels.nunique() > 1:
+            overall[cell], of_all = resampled_aucs(together, classes, pd.concat(counts.values(), axis=1))
+            by_class = [of_all]
+        elif by_fold:
+            overall[cell] = np.mean(by_fold, axis=0)
+        else:
+            continue
+        tables.summary.append(
+            Summary(
+                **vars(cell),
+                auc=_estimate(overall[cell]),
+                auc_sd=np.array(by_fold)[:, 0].std() if by_fold else None,
+                folds=len(parts) if cell.shots is None else len(by_fold),
+                fewest_labels=_fewest(parts),
+                examples=examples,
+            )
+        )
+        means = pd.DataFrame(by_class).mean()
+        tables.class_auc += [ClassAuc(**vars(cell), class_=name, auc=area) for name, area in means.items()]
+    _compare(tables, overall)
+    return tables
 
 
-def _with_interval(values: np.ndarray) -> Row:
-    return dict(zip(("auc", "ci_low", "ci_high"), (values[0], *percentile_interval(values[1:])), strict=True))
+def _compare(tables: GeckoTables, aucs: dict[Cell, np.ndarray]) -> None:
+    """Add the gains over the better untrained prior and over the rivals. `aucs` is in the order of the summary."""
+    for at, cell in enumerate(aucs):
+        priors = [prior for name in PRIORS if (prior := replace(cell, method=name)) in aucs]
+        if priors and cell.method not in PRIORS:
+            best = max(priors, key=lambda prior: aucs[prior][0])
+            gain = _estimate(aucs[cell] - aucs[best])
+            tables.summary[at] = replace(tables.summary[at], against=best.method, gain=gain)
+        for name in RIVALS if cell.embedding == "ensemble" or cell.method == LEAD else ():
+            if (rival := Cell(name, "deep", cell.shots)) in aucs:
+                tables.contrasts.append(Contrast(**vars(cell), against=name, gain=_estimate(aucs[cell] - aucs[rival])))
+
+
+def _micro(draw: Predictions, classes: Sequence[str]) -> list[float]:
+    """The published average, and what it gives a constant prediction of the classes' frequencies."""
+    truth = draw.labels.to_numpy()[:, None] == np.array(classes)
+    constant = np.broadcast_to(truth.mean(axis=0), truth.shape)
+    return [auc(scores.reshape(-1, 1), truth.reshape(-1, 1))[0] for scores in (draw.scores, constant)]
+
+
+def _estimate(resampled: np.ndarray) -> Estimate:
+    return Estimate(resampled[0], *percentile_interval(resampled[1:]))
+
+
+def _fold(predictions: Predictions) -> int:
+    return predictions.fold
+
+
+def _fewest(parts: Iterable[Predictions]) -> int | None:
+    return min((part.fewest_labels for part in parts if part.fewest_labels is not None), default=None)

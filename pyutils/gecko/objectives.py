@@ -1,15 +1,15 @@
-"""What each trained method aligns with what."""
+"""What each trained method aligns with what, by a contrastive loss with false-negative elimination."""
 
 from dataclasses import dataclass
 
 import torch
 from torch import nn
+from torch.nn import functional
 
-from pyutils.gecko.loss import contrastive_loss, similarities
-from pyutils.gecko.models import Abmil, DualAbmil, Gecko, Output, gene_encoder
-from pyutils.gecko.settings import KEEP_ABLATION, WITH_GENES, Settings
+from pyutils.gecko.networks import Output, gene_encoder, slide_model
+from pyutils.gecko.settings import KEEP_ABLATION, WITH_GENES, WITHOUT_CONCEPTS, Settings
 
-WITHOUT_CONCEPTS = ("intra", "tangle")
+TEMPERATURE = 0.01
 
 
 @dataclass(frozen=True)
@@ -22,12 +22,26 @@ class Batch:
     related: torch.Tensor | None = None  # (slides, slides): whether they are one patient's
 
 
-def slide_model(method: str, dimensions: int, concepts: int, settings: Settings) -> nn.Module:
-    if method in WITHOUT_CONCEPTS:
-        return Abmil(dimensions, width=settings.width)
-    if method == "dual_abmil":
-        return DualAbmil(dimensions, concepts, width=settings.width)
-    return Gecko(dimensions, concepts, width=settings.width, top_k=settings.top_k)
+def similarities(first: torch.Tensor, second: torch.Tensor) -> torch.Tensor:
+    return functional.normalize(first) @ functional.normalize(second).T
+
+
+def contrastive_loss(similarity: torch.Tensor, *, keep: float, related: torch.Tensor | None = None) -> torch.Tensor:
+    """For `(slides, slides)` cosines whose diagonal is the true pairs.
+
+    In each direction a slide keeps the `keep` least similar of its negatives, and none that is marked `related`.
+    """
+    slides = torch.arange(len(similarity), device=similarity.device)
+    pairs = slides[:, None] == slides
+    barred = pairs if related is None else pairs | related
+    count = max(1, int(keep * (len(slides) - 1) + 1e-9))
+
+    def one_way(scores: torch.Tensor) -> torch.Tensor:
+        lowest = scores.detach().masked_fill(barred, torch.inf).topk(count, largest=False).indices
+        kept = torch.zeros_like(pairs).scatter_(1, lowest, True) & ~barred
+        return functional.cross_entropy((scores / TEMPERATURE).masked_fill(~(kept | pairs), -torch.inf), slides)
+
+    return (one_way(similarity) + one_way(similarity.T)) / 2
 
 
 class Objective(nn.Module):
@@ -47,7 +61,7 @@ class Objective(nn.Module):
         """The loss, and what shows whether training does anything."""
         output, pairs = self._pairs(batch)
         cosines = [similarities(first, second) for first, second in pairs]
-        loss = torch.stack([contrastive_loss(own, keep=self.keep, related=batch.related) for own in cosines]).mean()
+        loss = torch.stack([contrastive_loss(pair, keep=self.keep, related=batch.related) for pair in cosines]).mean()
         with torch.no_grad():
             watched = {
                 "loss": loss.detach(),

@@ -7,7 +7,16 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from pyutils.gecko.settings import ABMIL, CONCEPPATH, PANTHER, WITH_GENES, WITHOUT_NETWORK, Fit, Settings
+from pyutils.gecko.settings import (
+    ABMIL,
+    CONCEPPATH,
+    PANTHER,
+    WITH_GENES,
+    WITHOUT_CONCEPTS,
+    WITHOUT_NETWORK,
+    Fit,
+    Settings,
+)
 
 # Fits share a task until it is expected to take this long on one core of this speed, in matrix operations a second.
 TASK_SECONDS, USUAL_SPEED = 90, 8e10
@@ -35,7 +44,7 @@ class Size:
             epochs, steps, operations = SUPERVISED_EPOCHS, slides / 64, 6 * tiles * width * (self.dimensions + width)
         else:
             # GECKO's bags hold from a quarter of the largest to all of it.
-            tiles = slides * min(max(self.tiles), settings.bag) * (1 if method in ("intra", "tangle") else 0.625)
+            tiles = slides * min(max(self.tiles), settings.bag) * (1 if method in WITHOUT_CONCEPTS else 0.625)
             epochs, steps = settings.epochs, math.ceil(slides / settings.batch)
             operations = 6 * tiles * width * (self.dimensions + 3 * width)
         if method in WITH_GENES:
@@ -45,9 +54,8 @@ class Size:
         return float(epochs * (operations / speed / EFFICIENCY + steps * STEP_SECONDS + slides * SLIDE_SECONDS))
 
 
-def pack(by_split: Sequence[Sequence[Fit]], size: Size) -> list[list[Fit]]:
+def pack(fits: Sequence[Fit], size: Size) -> list[list[Fit]]:
     """The fits of each task. A long one is alone, so that it is never trained again for another's sake."""
-    fits = [fit for own in by_split for fit in own]
     quick = [fit for fit in fits if size.seconds(fit.method) < TASK_SECONDS / 2]
     ends = np.cumsum([0, *(size.seconds(fit.method) for fit in quick)])
     places = (ends[:-1] / max(ends[-1], 1e-9) * math.ceil(ends[-1] / TASK_SECONDS)).astype(int)

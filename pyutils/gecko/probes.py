@@ -1,28 +1,17 @@
 """Linear probes with few labels or all, and how well the strongest concepts name the class."""
 
-from collections.abc import Iterator, Mapping, Sequence
-from dataclasses import dataclass
+from collections.abc import Iterator, Sequence
 
 import numpy as np
 import pandas as pd
 from scipy.special import softmax
 
+from pyutils.gecko.checkpoint import Probe
 from pyutils.gecko.concepts import Concepts
+from pyutils.gecko.tables import ConceptAccuracy
 from pyutils.stats.ridge import Ridge, Scaling, decompose, fit_scaling
-from pyutils.tables.parquet import Row
 
 SHOTS, REPEATS, TOP_CONCEPTS = (1, 5, 10, 25), 10, (1, 3, 5)
-
-
-@dataclass(frozen=True)
-class Probe:
-    """Logits in the embedding's own units. A class that it never saw has an intercept of −∞."""
-
-    weights: np.ndarray  # (classes, dimensions)
-    intercepts: np.ndarray
-
-    def __call__(self, values: np.ndarray) -> np.ndarray:
-        return np.asarray(softmax(values @ self.weights.T + self.intercepts, axis=1))
 
 
 def ridge_probe(
@@ -81,17 +70,14 @@ def draws(labels: pd.Series, *, seed: int) -> Iterator[tuple[int, int, pd.Series
     for repeat in range(REPEATS):
         order, turn = rng.permutation(len(labels)), np.empty(len(labels), int)
         for code in np.unique(codes):
-            own = order[codes[order] == code]
-            turn[own] = np.arange(len(own))
+            members = order[codes[order] == code]
+            turn[members] = np.arange(len(members))
         yield from ((shots, repeat, labels[turn < shots]) for shots in SHOTS)
 
 
-def with_ensemble(scores: Mapping[str, np.ndarray]) -> dict[str, np.ndarray]:
-    """Class probabilities by embedding, with their mean as `ensemble` where there are two."""
-    return {**scores} | ({"ensemble": np.mean(list(scores.values()), axis=0)} if len(scores) > 1 else {})
-
-
-def concept_accuracy(values: np.ndarray, labels: pd.Series, concepts: Concepts, probe: Probe | None) -> Iterator[Row]:
+def concept_accuracy(
+    values: np.ndarray, labels: pd.Series, concepts: Concepts, probe: Probe | None, *, method: str, fold: int
+) -> Iterator[ConceptAccuracy]:
     """The share of each patient's strongest concepts, by `(patients, concepts)`, that are of their class."""
     truth = pd.Index(concepts.classes).get_indexer(labels)
     measures = {"unsupervised": (values, truth)}
@@ -102,4 +88,4 @@ def concept_accuracy(values: np.ndarray, labels: pd.Series, concepts: Concepts, 
     for measure, (strength, classes) in measures.items():
         right = concepts.class_of[np.argsort(-strength, axis=1, kind="stable")] == classes[:, None]
         for top in (top for top in TOP_CONCEPTS if top < len(concepts.names)):
-            yield {"measure": measure, "top": top, "accuracy": right[:, :top].mean(), "chance": right.mean()}
+            yield ConceptAccuracy(method, fold, measure, top, right[:, :top].mean(), right.mean())

@@ -11,6 +11,7 @@ ANCHORED = "anchored"
 WITHOUT_NETWORK = (*BASELINES, ANCHORED)
 ABMIL, CONCEPPATH = SUPERVISED = ("abmil", "conceppath")
 WITH_GENES = ("gecko_genes", "tangle")
+WITHOUT_CONCEPTS = ("intra", "tangle")
 # The plain average of the tiles, and in the place of a method the one that each training fold chose.
 MEAN, LEAD = "mean", "lead"
 # The two averages of tiles by which attention is tested.

@@ -12,7 +12,7 @@ from pyutils.readers.concepts import ConceptRow, Region
 from pyutils.slides.annotated import annotated_tiles
 from pyutils.slides.grid import seeded_sample, tile_side
 from pyutils.tables.arrays import read_arrays, write_arrays
-from pyutils.tables.features import BLOCK_TILES, FEATURES, feature_writer, read_slide
+from pyutils.tables.features import BLOCK_TILES, feature_stamp, feature_writer, read_slide
 from pyutils.task.errors import InputError
 
 SUMMARY = "gecko_bags"
@@ -23,7 +23,7 @@ POSITION_BYTES, OVERHEAD = 16, 1.01
 
 
 @dataclass
-class Summary:
+class BagSummary:
     """What the plan of the splits needs to know of the bags."""
 
     tiles: dict[str, list[int]] = field(default_factory=dict)  # by slide: how many its bag has, and of how many
@@ -47,16 +47,14 @@ def example_tile(row: ConceptRow, file: Path, regions: Sequence[Region] = ()) ->
 def run_sampling(job: BagJob, features: Path, out: Path) -> None:
     """Draw the training bags of a batch of slides, and take from them the tiles that are examples of concepts."""
     files = {path.stem: path for path in features.glob("concept/*")}
-    summary = Summary(
-        write_bags(staged_bags(features), out / "bags", tiles=job.tiles, slide_bytes=job.slide_bytes, seed=job.seed),
-        {
-            at: example_tile(row, files[row.slide_id], job.regions)
-            for at, row in job.examples.items()
-            if row.slide_id in files
-        },
-        FEATURES.provenance(files[min(files)])["recipe"]["dimensions"],
-    )
-    write_summary(summary, out / "summary.safetensors")
+    tiles = write_bags(staged_bags(features), out / "bags", tiles=job.tiles, slide_bytes=job.slide_bytes, seed=job.seed)
+    examples = {
+        str(at): example_tile(row, files[row.slide_id], job.regions)
+        for at, row in job.examples.items()
+        if row.slide_id in files
+    }
+    dimensions = feature_stamp(files[min(files)])["recipe"]["dimensions"]
+    write_arrays(out / "summary.safetensors", SUMMARY, examples, {"tiles": tiles, "dimensions": dimensions})
 
 
 def write_bags(bags: Bags, folder: Path, *, tiles: int, slide_bytes: float, seed: int) -> dict[str, list[int]]:
@@ -71,27 +69,22 @@ def write_bags(bags: Bags, folder: Path, *, tiles: int, slide_bytes: float, seed
         size = max(1, min(tiles, int(slide_bytes / tile_bytes)))
         sample = seeded_sample(len(bag.deep), size=size, seed=seed, slide_id=slide)
         for name, (source, values) in parts.items():
-            about = FEATURES.provenance(source) | {"bag": {"tiles": len(sample), "seed": seed}}
-            with feature_writer(folder / name / source.name, about) as writer:
+            stamp = {**feature_stamp(source), "bag": {"tiles": len(sample), "seed": seed}}
+            with feature_writer(folder / name / source.name, stamp) as writer:
                 for rows in np.split(sample, range(BLOCK_TILES, len(sample), BLOCK_TILES)):
                     writer.append(values[rows], None if bag.corners is None else bag.corners[rows])
         counts[slide] = [len(sample), len(bag.deep)]
     return counts
 
 
-def write_summary(summary: Summary, path: Path) -> None:
-    arrays = {str(row): vector for row, vector in summary.examples.items()}
-    write_arrays(path, SUMMARY, arrays, {"tiles": summary.tiles, "dimensions": summary.dimensions})
-
-
-def read_summaries(paths: Iterable[Path]) -> Summary:
+def read_summaries(paths: Iterable[Path]) -> BagSummary:
     """Of all batches together."""
-    summary = Summary()
+    summary = BagSummary()
     for path in paths:
-        arrays, about = read_arrays(path, SUMMARY)
-        summary.tiles |= about["tiles"]
+        arrays, stamp = read_arrays(path, SUMMARY)
+        summary.tiles |= stamp["tiles"]
         summary.examples |= {int(row): vector for row, vector in arrays.items()}
-        summary.dimensions = about["dimensions"]
+        summary.dimensions = stamp["dimensions"]
     return summary
 
 

@@ -8,8 +8,7 @@ import numpy as np
 import pyarrow.parquet as pq
 
 from pyutils.pooling.methods import Tiles, read_tiles
-from pyutils.tables.features import FEATURES
-from pyutils.tables.parquet import Provenance
+from pyutils.tables.features import Stamp, feature_stamp
 from pyutils.task.errors import InputError
 
 # Opening a file costs more than a small bag's arithmetic, so bags are kept until they fill this many bytes.
@@ -31,7 +30,7 @@ class Bags:
     def __init__(self, deep: Mapping[str, Path], concept: Mapping[str, Path]) -> None:
         self.deep, self.concept = deep, concept
         self._kept: dict[str, Bag] = {}
-        self._stamps: dict[Path, Provenance] = {}
+        self._stamps: dict[Path, Stamp] = {}
         self._room = KEPT_BYTES
 
     def __getitem__(self, slide: str) -> Bag:
@@ -46,10 +45,10 @@ class Bags:
             self._kept[slide], self._room = bag, self._room - size
         return bag
 
-    def stamp(self, file: Path) -> Provenance:
+    def stamp(self, file: Path) -> Stamp:
         """What one of the files says of itself."""
         if file not in self._stamps:
-            self._stamps[file] = FEATURES.provenance(file)
+            self._stamps[file] = feature_stamp(file)
         return self._stamps[file]
 
     def tiles(self, slide: str) -> int:

@@ -14,8 +14,8 @@ from pyutils.tables.arrays import read_arrays, write_arrays
 log = logging.getLogger(__name__)
 
 PROGRESS = "training_progress"
-# An epoch's number, from 1, and the mean over its steps of all that was watched.
-Epoch = dict[str, float]
+# The mean over an epoch's steps of all that was watched.
+Figures = dict[str, float]
 
 
 @dataclass(frozen=True)
@@ -27,7 +27,7 @@ class Step:
 
 def train(
     model: nn.Module, steps: Callable[[int], Iterable[Step]], *, epochs: int, progress: Path | None = None
-) -> Iterator[Epoch]:
+) -> Iterator[Figures]:
     """Yield after each epoch, so that the caller can check the model or stop. `steps` gives the nth epoch, from 0.
 
     Weights and optimiser are kept in the file `progress`. Epochs that are already there are yielded first.
@@ -46,26 +46,27 @@ def train(
             for name, value in step.watched.items():
                 watched[name].append(value)
         model.eval()
-        history.append({"epoch": epoch + 1, **{name: torch.stack(own).mean().item() for name, own in watched.items()}})
+        history.append({name: torch.stack(values).mean().item() for name, values in watched.items()})
         if progress:
             _save(progress, model, optimiser, history)
         yield history[-1]
 
 
-def _save(path: Path, model: nn.Module, optimiser: torch.optim.Optimizer, history: list[Epoch]) -> None:
-    tensors = {f"model/{name}": own for name, own in model.state_dict().items()}
+def _save(path: Path, model: nn.Module, optimiser: torch.optim.Optimizer, history: list[Figures]) -> None:
+    tensors = {f"model/{name}": tensor for name, tensor in model.state_dict().items()}
     for number, moments in optimiser.state_dict()["state"].items():
-        tensors |= {f"{number}/{name}": own for name, own in moments.items()}
-    write_arrays(path, PROGRESS, {name: own.numpy(force=True) for name, own in tensors.items()}, {"history": history})
+        tensors |= {f"{number}/{name}": tensor for name, tensor in moments.items()}
+    arrays = {name: tensor.numpy(force=True) for name, tensor in tensors.items()}
+    write_arrays(path, PROGRESS, arrays, {"history": history})
 
 
-def _restore(path: Path, model: nn.Module, optimiser: torch.optim.Optimizer) -> list[Epoch]:
-    arrays, about = read_arrays(path, PROGRESS)
+def _restore(path: Path, model: nn.Module, optimiser: torch.optim.Optimizer) -> list[Figures]:
+    arrays, stamp = read_arrays(path, PROGRESS)
     parts: dict[str, dict[str, torch.Tensor]] = defaultdict(dict)
     for key, array in arrays.items():
         owner, name = key.split("/")
         parts[owner][name] = torch.tensor(array)
     model.load_state_dict(parts.pop("model"))
-    optimiser.load_state_dict(optimiser.state_dict() | {"state": {int(number): own for number, own in parts.items()}})
-    log.info("Going on after epoch %d", len(about["history"]))
-    return list(about["history"])
+    optimiser.load_state_dict(optimiser.state_dict() | {"state": {int(key): state for key, state in parts.items()}})
+    log.info("Going on after epoch %d", len(stamp["history"]))
+    return list(stamp["history"])

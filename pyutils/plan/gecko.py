@@ -124,7 +124,7 @@ def gecko_jobs(run: Run, findings: GeckoFindings, images: list[str]) -> GeckoJob
         {batch.name: _bags(batch, findings, run) for batch in run.batches},
         findings.needs_types,
         SplitJob([concept, deep], folds, by, by_scheme, replace(options.gecko, seed=options.seed), saved),
-        [own.name for own in run.representations if not own.variant_of and own.name != deep],
+        [other.name for other in run.representations if not other.variant_of and other.name != deep],
         # Training is counted as one task. It takes more for a large cohort, as `gecko/packing.py` decides.
         tasks=3 + findings.needs_model + 3 * len(run.batches) + 2 * len(by_scheme.get("benchmark", ())),
     )

@@ -8,9 +8,8 @@ from sklearn.metrics.pairwise import cosine_similarity
 from sklearn.preprocessing import MinMaxScaler, normalize
 
 from pyutils.encoders.text import TextEmbeddings
-from pyutils.gecko.baselines import untrained
+from pyutils.gecko.baselines import mixture, untrained
 from pyutils.gecko.concepts import fit_prior, named_concepts, prompt, with_examples, with_texts
-from pyutils.gecko.panther import mixture
 from pyutils.mil.bags import Bag
 from pyutils.readers.concepts import ConceptRow
 from tests.fixtures.bags import text_concepts

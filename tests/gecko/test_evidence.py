@@ -12,16 +12,14 @@ from sklearn.preprocessing import scale
 
 from pyutils.benchmark.harness import Competitor, score, site_folds
 from pyutils.benchmark.study import Study
-from pyutils.gecko.conclusion import choose
-from pyutils.gecko.evaluation import Split, prediction_rows, probe_embeddings
-from pyutils.gecko.explanations import attended
+from pyutils.gecko.choice import attention_averages, attention_tests, choose, fold_candidates, lead_predictions
 from pyutils.gecko.inputs import GeckoInputs
-from pyutils.gecko.lead import fold_choices, lead_predictions
-from pyutils.gecko.metrics import metric_tables
-from pyutils.gecko.planning import make_plan
+from pyutils.gecko.metrics import Predictions, metric_tables
+from pyutils.gecko.predictions import probe_embeddings
 from pyutils.gecko.probes import ridge_probe
 from pyutils.gecko.settings import Choice, Settings
-from pyutils.gecko.shuffling import attention_tests
+from pyutils.gecko.splits import Split, make_splits
+from pyutils.gecko.tables import AttentionTest, Cell
 from pyutils.stats.folds import patient_folds
 from pyutils.stats.ridge import WholeRidge, fit_scaling
 from tests.fixtures.bags import concluded, fitted_by, scenario
@@ -34,7 +32,7 @@ def passes(seed, attention_from, *, patients=120, tiles=32, dimensions=16):
     features = rng.normal(size=(patients, tiles, dimensions)) + rng.normal(0, 0.2, (patients, 1, dimensions))
     features[:, planted, 0] += 2 * labels[:, None] - 1
     by_slide = {
-        name: attended(attention_from(rng, planted), own, name, seed=seed)
+        name: attention_averages(attention_from(rng, planted), own, name, seed=seed)
         for name, own in zip(names, features, strict=True)
     }
     averages = {("method", key): {name: own[key] for name, own in by_slide.items()} for key in ("own", "shuffled")}
@@ -43,9 +41,9 @@ def passes(seed, attention_from, *, patients=120, tiles=32, dimensions=16):
     for fold in range(5):
         split = Split("evaluation", fold, slides.assign(train=np.arange(patients) % 5 != fold))
         for (method, key), own in averages.items():
-            rows += probe_embeddings(split, method, {key: own}, ["A", "B"], Settings(), few_shots=False).predictions
-    (test,) = attention_tests(pd.DataFrame(rows), ["A", "B"])
-    return test["passed"]
+            rows += probe_embeddings(split, method, {key: own}, ["A", "B"], Settings(), few_shots=False).tested
+    (test,) = attention_tests(rows, ["A", "B"])
+    return test.passed
 
 
 @pytest.mark.parametrize("draws", [20, pytest.param(200, marks=pytest.mark.simulation)])
@@ -78,15 +76,15 @@ def test_the_mean_has_the_benchmarks_auc_on_the_same_patients(by, sizes):
 
     inputs = GeckoInputs(classes=classes, labels=dict(zip(names, np.array(classes)[codes], strict=True)))
     slides = pd.DataFrame({"patient_id": names, "site": study.sites}, names)
-    plan = make_plan(inputs, slides, folds=5, by=by, cohort=slides.assign(fold=folds), benchmark=False, seed=0)
+    splits, _ = make_splits(inputs, slides, folds=5, by=by, cohort=slides.assign(fold=folds), benchmark=False, seed=0)
     vectors, rows = {"deep": dict(zip(names, values, strict=True))}, []
-    for split in plan.splits[1:]:
-        rows += probe_embeddings(split, "mean", vectors, classes, Settings(), few_shots=False).predictions
-    assert [row["fold"] for row in sorted(rows, key=lambda row: row["patient_id"])] == list(
+    for split in splits[1:]:
+        rows += probe_embeddings(split, "mean", vectors, classes, Settings(), few_shots=False).tested
+    assert [fold for _, fold in sorted((patient, part.fold) for part in rows for patient in part.labels.index)] == list(
         folds if by == "patient" else site_folds(study, list(names))
     )
-    (ours,) = metric_tables(pd.DataFrame(rows), classes, examples=0, seed=0)["summary"]
-    assert 0.6 < ours["auc"] == pytest.approx(theirs["auc"], abs=1e-6 if len(sizes) == 2 else 0.01)
+    (ours,) = metric_tables(rows, classes, examples=0, seed=0).summary
+    assert 0.6 < ours.auc.value == pytest.approx(theirs["auc"], abs=1e-6 if len(sizes) == 2 else 0.01)
 
 
 def test_the_evidence_is_scikit_learns_leave_one_out():
@@ -103,37 +101,32 @@ def test_the_evidence_is_scikit_learns_leave_one_out():
 def scores_of(method, signal, fold, seed, scale=1):
     labels = pd.Series(list("AB") * 100, [f"p{seed}-{at:03d}" for at in range(200)])
     logits = np.random.default_rng([seed, len(method)]).normal(size=200) + signal * (labels == "B").to_numpy()
-    cell = {"method": method, "embedding": "deep", "fold": fold, "shots": None, "repeat": 0, "fewest_labels": 9}
-    return prediction_rows(cell, labels, softmax(np.outer(scale * logits, [0, 1]), axis=1))
+    scores = softmax(np.outer(scale * logits, [0, 1]), axis=1)
+    return Predictions(Cell(method, "deep", None), fold, labels, scores, fewest_labels=9)
 
 
 def test_a_fold_leaves_the_mean_only_for_a_method_that_is_surely_better_and_scales_do_not_spoil_the_lead():
     signals = {0: (2, 2), 1: (2, 4)}
     evidence, tested = (
-        pd.DataFrame(
-            [
-                row
-                for fold, (mean, other) in signals.items()
-                for row in scores_of("mean", mean, fold, seed + fold)
-                + scores_of("other", other, fold, seed + fold, 0.01)
-            ]
-        )
+        [
+            part
+            for fold, (mean, other) in signals.items()
+            for part in (scores_of("mean", mean, fold, seed + fold), scores_of("other", other, fold, seed + fold, 0.01))
+        ]
         for seed in (0, 10)
     )
-    choices = list(fold_choices(evidence, ["A", "B"], seed=0))
-    assert [row["method"] for row in choices if row["chosen"]] == ["mean", "other"]
-    rows = pd.concat([tested, pd.DataFrame(lead_predictions(choices, tested, evidence, ["A", "B"]))])
-    auc = {row["method"]: row["auc"] for row in metric_tables(rows, "AB", examples=0, seed=0)["summary"]}
+    choices = list(fold_candidates(evidence, ["A", "B"], seed=0))
+    assert [row.method for row in choices if row.chosen] == ["mean", "other"]
+    rows = [*tested, *lead_predictions(choices, tested, evidence, ["A", "B"])]
+    auc = {row.method: row.auc.value for row in metric_tables(rows, "AB", examples=0, seed=0).summary}
     assert auc["lead"] > auc["mean"] + 0.03
 
 
 @pytest.mark.parametrize("draws", [20, pytest.param(400, marks=pytest.mark.simulation)])
 def test_among_many_methods_that_are_no_better_the_mean_seldom_loses_the_lead(draws):
     methods = ["mean", *("m" * length for length in range(5, 25))]
-    evidence = pd.DataFrame(
-        [row for fold in range(draws) for name in methods for row in scores_of(name, 1, fold, fold)]
-    )
-    lost = sum(row["chosen"] and row["method"] != "mean" for row in fold_choices(evidence, ["A", "B"], seed=0))
+    evidence = [scores_of(name, 1, fold, fold) for fold in range(draws) for name in methods]
+    lost = sum(row.chosen and row.method != "mean" for row in fold_candidates(evidence, ["A", "B"], seed=0))
     print(f"lost {lost} of {draws}")
     assert lost / draws <= 0.05
 
@@ -174,7 +167,7 @@ def test_with_no_labels_the_maps_are_never_geckos_own_and_a_named_lead_is_kept()
     assert choose("auto", [], [], {"anchored", "gecko"}) == Choice("gecko", "ensemble", "anchored", None)
     assert choose("auto", [], [], {"gecko"}).mapped == "untrained"
     assert choose("auto", [], [], {"mean_prior"}).mapped == "untrained"
-    assert choose("anchored", [], [{"method": "anchored", "passed": False}], set()).passed is False
+    assert choose("anchored", [], [AttentionTest("anchored", 9, False, *[0.5] * 8)], set()).passed is False
 
 
 @pytest.mark.parametrize("seed", range(10))

@@ -2,10 +2,11 @@ import pandas as pd
 import pytest
 
 from pyutils.cohort.inputs import read_inputs
-from pyutils.gecko.inputs import read_gecko_inputs, store_gecko_inputs, stored_gecko_inputs
+from pyutils.gecko.inputs import GeckoInputs, read_gecko_inputs, store_gecko_inputs
 from pyutils.gecko.settings import Choices
 from pyutils.readers.concepts import read_concepts
 from pyutils.task.errors import InputError
+from pyutils.task.records import read_record
 from tests.conftest import PROJECT
 
 TEXTS = "class,concept,description,synonyms\nLUAD,glands,round; open,adeno\nLUSC,pearls,pink whorls,\n"
@@ -30,7 +31,7 @@ def read(write):
 def test_labels_meet_classes_by_name_or_synonym_and_texts_the_encoder_that_reads(read, tmp_path):
     found, inputs = read(TEXTS, {"uni": False, "conch": True}, label="TYPE", gecko_encoder="uni")
     store_gecko_inputs(found, tmp_path / "stored.json")
-    assert stored_gecko_inputs(tmp_path / "stored.json") == found
+    assert read_record(GeckoInputs, tmp_path / "stored.json") == found
     assert (found.labels, found.concept_encoder, found.deep_encoder) == ({"p1": "LUAD", "p2": "LUSC"}, "conch", "uni")
     assert "1 patients are small cell" in inputs.warnings[0]
 

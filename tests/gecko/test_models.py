@@ -5,9 +5,8 @@ import pytest
 import torch
 from torch.nn import functional
 
-from pyutils.gecko.loss import contrastive_loss, similarities
-from pyutils.gecko.models import Gecko, gene_encoder
-from pyutils.gecko.objectives import Batch, Objective
+from pyutils.gecko.networks import Gecko, gene_encoder
+from pyutils.gecko.objectives import Batch, Objective, contrastive_loss, similarities
 from pyutils.gecko.pretraining import learning_rate
 from pyutils.mil.layers import Dropout, NormGelu, PerturbedTopK
 from tests.fixtures.bags import SMALL

@@ -6,7 +6,7 @@ import numpy as np
 import pandas as pd
 import pytest
 
-from pyutils.gecko.anchored import anchored_attention
+from pyutils.gecko.baselines import anchored_attention
 from pyutils.gecko.settings import Settings
 from tests.fixtures.attention import outcome, trained_once
 from tests.fixtures.bags import fitted_by, scenario

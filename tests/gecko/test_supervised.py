@@ -12,10 +12,8 @@ from scipy.special import softmax
 from pyutils.benchmark.attention import score_attention
 from pyutils.benchmark.harness import Competitor
 from pyutils.gecko.baselines import conceppath_zero
-from pyutils.gecko.conceppath import ConcepPath
 from pyutils.gecko.metrics import metric_tables
-from pyutils.gecko.supervised import classifier
-from pyutils.gecko.trained import train
+from pyutils.gecko.networks import ConcepPath, classifier
 from pyutils.mil.bags import Bag
 from pyutils.mil.supervised import kept_aside, outputs, regress
 from tests.fixtures.bags import evaluated, scenario
@@ -26,19 +24,15 @@ from tests.fixtures.endpoints import Cohort
 @pytest.mark.parametrize(("name", "low", "high"), [("clean", 0.9, 1), ("null", 0.35, 0.65)])
 def test_the_labels_are_learned_only_where_the_tiles_carry_them(method, name, low, high):
     job, _ = scenario(name, 0, train=72, test=100, tiles=24, method=method)
-    predictions = pd.DataFrame(evaluated(job, None, threads=1, progress=None).tables["predictions"])
-    (row,) = metric_tables(predictions, ["A", "B"], examples=0, seed=0)["summary"]
-    assert pd.isna(row["shots"])
-    assert low <= row["auc"] <= high
+    (row,) = metric_tables(evaluated(job).tested, ["A", "B"], examples=0, seed=0).summary
+    assert row.shots is None
+    assert low <= row.auc.value <= high
 
 
 def test_no_label_of_the_test_side_reaches_the_weights():
     job, _ = scenario("null", 0, train=24, test=8, tiles=12, method="abmil")
     slides = job.split.slides.assign(label=lambda rows: rows["label"].where(rows["train"], "A"))
-    first, second = (
-        train(own, None, threads=1, progress=None).model.weights
-        for own in (job, replace(job, split=replace(job.split, slides=slides)))
-    )
+    first, second = (own.fit().model.weights for own in (job, replace(job, split=replace(job.split, slides=slides))))
     np.testing.assert_equal(first, second)
 
 
@@ -51,7 +45,7 @@ def test_whole_patients_of_every_class_decide_when_to_stop():
 
 
 def test_conceppath_with_nothing_learned_is_conceppath_zero(monkeypatch):
-    monkeypatch.setattr("pyutils.gecko.conceppath.LEARNED_CONCEPTS", 0)
+    monkeypatch.setattr("pyutils.gecko.networks.LEARNED_CONCEPTS", 0)
     job, _ = scenario("clean", 0, train=4, test=0, tiles=24)
     model, tiles = ConcepPath(job.prior), job.prior.concepts.joint(job.bags["s000"].concept)
     torch.nn.init.zeros_(model.adapter[2].weight)

@@ -6,8 +6,8 @@ import pytest
 import torch
 
 from pyutils.gecko.checkpoint import load_checkpoint, save_checkpoint
-from pyutils.gecko.evaluation import Split
-from pyutils.gecko.sampling import Sampler
+from pyutils.gecko.pretraining import Sampler
+from pyutils.gecko.splits import Split
 from pyutils.mil.bags import Bag, Bags
 from pyutils.task.errors import InputError
 from tests.fixtures.bags import SMALL, evaluated, scenario, write_features
@@ -20,6 +20,10 @@ def small(method="gecko", scheme="all"):
 
 def trained(job, expression=None, progress=None):
     return evaluated(job, expression, threads=1, progress=progress)
+
+
+def predictions_of(result):
+    return pd.DataFrame([row for part in result.tested for row in part.rows()])
 
 
 def expression_of(job):
@@ -38,7 +42,7 @@ def same_weights(first, second):
 def test_every_method_learns_and_nothing_of_the_test_patients_reaches_it(method):
     job = replace(small(method), settings=replace(SMALL, epochs=12, rate=3e-3))
     first, expression = trained(job, expression_of(job)), expression_of(job)
-    losses = [row["loss"] for row in first.tables["training"]]
+    losses = [row.loss for row in first.tables.training]
     assert np.mean(losses[-3:]) < losses[0]
     for slide, patient in job.split.side(train=False)["patient_id"].items():
         job.bags[slide], expression.loc[patient] = Bag(*[job.bags[slide].deep[:7] * 3] * 2, None), 99
@@ -61,7 +65,7 @@ def test_an_interrupted_training_goes_on_to_the_same_weights(tmp_path, monkeypat
     resumed = trained(job, expression_of(job), progress)
     assert epochs == [0, 1, 2, 2]
     assert same_weights(whole, resumed)
-    assert resumed.tables["training"] == whole.tables["training"]
+    assert resumed.tables.training == whole.tables.training
 
 
 def test_a_checkpoint_alone_gives_the_same_embeddings_and_a_second_cohort_its_own_shots(tmp_path):
@@ -73,7 +77,7 @@ def test_a_checkpoint_alone_gives_the_same_embeddings_and_a_second_cohort_its_ow
     applied = evaluated(second, saved=saved)
     for slide, vector in applied.vectors["concept"].items():
         np.testing.assert_array_equal(vector, first.vectors["concept"][slide])
-    before, after = (pd.DataFrame(own.tables["predictions"]) for own in (first, applied))
+    before, after = (predictions_of(own) for own in (first, applied))
     np.testing.assert_allclose(*(np.stack(own[own["shots"].isna()]["scores"]) for own in (before, after)))
     assert after.query("shots == 1 and embedding == 'deep'").groupby("repeat").size().tolist() == [8] * 10
     (tmp_path / "cut.safetensors").write_bytes((tmp_path / "model.safetensors").read_bytes()[:-9])
@@ -84,21 +88,21 @@ def test_a_checkpoint_alone_gives_the_same_embeddings_and_a_second_cohort_its_ow
 def test_a_slide_with_fewer_tiles_than_k_is_explained_on_the_same_scale_with_a_note():
     job = small()
     job.bags["s000"] = Bag(*[job.bags["s000"].deep[:2]] * 2, None)
-    tables = trained(job).tables
-    rows = pd.DataFrame(tables["slide_concepts"]).query("slide_id == 's000'")
+    maps = trained(job).maps
+    rows = pd.DataFrame(maps.slide_concepts).query("slide_id == 's000'")
     np.testing.assert_allclose(
         rows["value"], rows["weight"] * job.prior(job.bags["s000"].concept).mean(axis=0), rtol=1e-5
     )
-    assert sorted(row["row"] for row in tables["top_tiles"] if row["slide_id"] == "s000") == [0, 1]
-    assert "1 have fewer than K = 4 tiles" in trained(replace(job, method="untrained")).tables["notes"][0]["reason"]
+    assert sorted(row.row for row in maps.top_tiles if row.slide_id == "s000") == [0, 1]
+    assert "1 have fewer than K = 4 tiles" in trained(replace(job, method="untrained")).tables.notes[0].reason
 
 
 def test_patients_without_expression_are_left_out_of_pretraining_and_still_predicted():
     job = small("tangle", "evaluation")
     expression = expression_of(job)
-    tables = trained(job, expression[:9]).tables
-    assert (tables["training"][0]["slides"], len({row["patient_id"] for row in tables["predictions"]})) == (9, 10)
-    assert "2 training patients have the data" in trained(job, expression[:2]).tables["notes"][0]["reason"]
+    result = trained(job, expression[:9])
+    assert (result.tables.training[0].slides, predictions_of(result)["patient_id"].nunique()) == (9, 10)
+    assert "2 training patients have the data" in trained(job, expression[:2]).tables.notes[0].reason
 
 
 @pytest.mark.parametrize("method", ["gecko", "intra"])

@@ -3,12 +3,10 @@ from dataclasses import replace
 import numpy as np
 import pytest
 
-from pyutils.gecko.assessment import assess
-from pyutils.gecko.attempts import progress_file
 from pyutils.gecko.embedding import embed_slides
 from pyutils.gecko.fitted import read_fitted, read_vectors, write_fitted, write_vectors
-from pyutils.gecko.tables import MAPS
-from pyutils.gecko.trained import train
+from pyutils.gecko.fitting import progress_file
+from pyutils.gecko.predictions import Predicted, predict
 from pyutils.gecko.training_bags import sampling_note, write_bags
 from pyutils.mil.bags import Bags, staged_bags
 from pyutils.tables.features import feature_writer
@@ -39,19 +37,20 @@ def test_bags_keep_to_both_bounds_and_hold_the_same_tiles_of_both_encoders(tmp_p
     assert sampling_note({"small": counts["small"]}) is None
 
 
-def test_fitting_embedding_by_batch_and_assessing_through_files_is_the_same_as_all_at_once(tmp_path):
+def test_fitting_embedding_by_batch_and_predicting_through_files_is_the_same_as_all_at_once(tmp_path):
     job = scenario("stain", 0, train=16, test=8, tiles=20)[0]
-    write_fitted(train(job, None, threads=1, progress=None), tmp_path / "fitted")
+    write_fitted(job.fit(), tmp_path / "fitted")
     fitted, slides = read_fitted(tmp_path / "fitted"), list(job.split.slides.index)
     for number in (0, 1):
         (vectors,), _ = embed_slides([fitted], job.bags, slides[number::2])
         write_vectors({"gecko": vectors}, tmp_path / f"{number}.safetensors")
-    apart = assess(fitted, read_vectors(sorted(tmp_path.glob("*.safetensors")))["gecko"])
-    together = evaluated(job, None, threads=1, progress=None)
-    assert len(together.tables["predictions"]) > 8
-    np.testing.assert_equal(
-        dict(apart.tables), {name: own for name, own in together.tables.items() if name not in MAPS}
-    )
+    apart, together = Predicted(), evaluated(job)
+    predict(fitted, read_vectors(sorted(tmp_path.glob("*.safetensors")))["gecko"], apart)
+    assert sum(len(part.labels) for part in together.tested) > 8
+    assert apart.tables == together.tables
+    for name in ("tested", "evidence", "attended"):
+        rows = ([vars(row) for part in getattr(result, name) for row in part.rows()] for result in (apart, together))
+        np.testing.assert_equal(*rows)
 
 
 def test_a_model_that_was_trained_on_samples_explains_every_tile(tmp_path):
@@ -59,8 +58,8 @@ def test_a_model_that_was_trained_on_samples_explains_every_tile(tmp_path):
     files = stored(tmp_path / "concept", {slide: bag.deep for slide, bag in job.bags.items()})
     write_bags(Bags(files, files), tmp_path / "bags", tiles=10, slide_bytes=1e9, seed=0)
     job = replace(job, split=replace(job.split, scheme="all"), bags=staged_bags(tmp_path / "bags"))
-    tables = embed_slides([train(job, None, threads=1, progress=None)], Bags(files, files), files)[1]
-    assert [len(row["attention"]) for row in tables["attention"]] == [60] * 8
+    tables = embed_slides([job.fit()], Bags(files, files), files)[1]
+    assert [len(row.attention) for row in tables.attention] == [60] * 8
 
 
 def test_an_attempt_copies_the_epochs_of_the_same_job_alone_and_writes_only_in_its_own_folder(
@@ -72,7 +71,7 @@ def test_an_attempt_copies_the_epochs_of_the_same_job_alone_and_writes_only_in_i
     def attempt(folder, settings):
         (tmp_path / "work" / folder).mkdir(parents=True)
         monkeypatch.chdir(tmp_path / "work" / folder)
-        return progress_file(job, [write("settings.json", settings)], work=tmp_path / "work").absolute()
+        return progress_file(job.model, job.bags, [write("settings.json", settings)], work=tmp_path / "work").absolute()
 
     attempt("aa/1", "one").write_text("epochs")
     assert not attempt("bb/2", "other").exists()

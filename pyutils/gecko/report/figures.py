@@ -1,15 +1,35 @@
 """GECKO's charts, as SVG."""
 
+from collections.abc import Iterator
 from itertools import cycle
 
 import pandas as pd
 
 from pyutils.display.drawing import DARK_GREY, PALETTE, Drawn, drawing, drawn, wrapped
+from pyutils.gecko.settings import ANCHORED
 
 MARKERS = "osD^vPX*"
+# The one embedding by which each method is drawn beside the others.
+COMPARED = dict.fromkeys(("gecko", "gecko_genes", ANCHORED), "ensemble")
+COMPARED |= dict.fromkeys(("mean", "abmil", "tangle", "intra", "panther"), "deep") | {"top_k_prior": "concept"}
 
 
-def shots_figure(file: str, title: str, curves: dict[str, pd.DataFrame]) -> Drawn:
+def shots_figures(summary: pd.DataFrame) -> Iterator[Drawn]:
+    curves = dict(list(summary.groupby(["method", "embedding"])))
+    if parts := {name: curves["gecko", name] for name in ("ensemble", "deep", "concept") if ("gecko", name) in curves}:
+        yield _figure("embeddings", "The embeddings of gecko", parts)
+    if not COMPARED.items().isdisjoint(curves):
+        # Scores with no probe come from a method's concepts, whichever embedding is probed.
+        zero = summary[(summary["shots"] == 0) & (summary["embedding"] == "concept")]
+        compared = {
+            method: pd.concat([zero[zero["method"] == method], curves[method, embedding].query("shots != 0")])
+            for method, embedding in COMPARED.items()
+            if (method, embedding) in curves
+        }
+        yield _figure("baselines", "Against the baselines", compared)
+
+
+def _figure(file: str, title: str, curves: dict[str, pd.DataFrame]) -> Drawn:
     """AUC against the labels of each class. Each curve is rows of `summary`; the first also shows its interval."""
     steps = sorted({shots for rows in curves.values() for shots in rows["shots"].dropna()})
     with drawing(5.6, 3.6) as figure:

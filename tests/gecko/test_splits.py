@@ -1,12 +1,13 @@
 from dataclasses import replace
+from types import SimpleNamespace
 
 import numpy as np
 import pandas as pd
 import pytest
 
-from pyutils.gecko.concepts import named_concepts
+from pyutils.gecko.concepts import named_concepts, with_example_tiles
 from pyutils.gecko.inputs import GeckoInputs
-from pyutils.gecko.planning import labels_used, make_plan, with_example_tiles
+from pyutils.gecko.splits import make_splits
 from pyutils.gecko.training_bags import example_tile
 from pyutils.readers.concepts import ConceptRow, Region, annotated_concepts
 from pyutils.task.errors import InputError
@@ -29,9 +30,9 @@ COHORT = pd.DataFrame(
 
 
 def planned(inputs=INPUTS, by="patient", slides=SLIDES):
-    plan = make_plan(inputs, slides, folds=5, by=by, cohort=COHORT, benchmark=True, seed=0)
-    return plan, {
-        name: [split for split in plan.splits if split.scheme == name] for name in ("all", "evaluation", "benchmark")
+    splits, tables = make_splits(inputs, slides, folds=5, by=by, cohort=COHORT, benchmark=True, seed=0)
+    return SimpleNamespace(splits=splits, notes=tables.notes), {
+        name: [split for split in splits if split.scheme == name] for name in ("all", "evaluation", "benchmark")
     }
 
 
@@ -40,7 +41,7 @@ def test_folds_keep_patients_or_sites_whole_and_lack_those_who_gave_examples(by)
     plan, splits = planned(by=by)
     assert all({"p00", "p01", "p03", "p06"}.isdisjoint(split.slides["patient_id"]) for split in plan.splits)
     tested = pd.concat(split.labels(train=False) for split in splits["evaluation"])
-    assert (len(tested), tested.index.is_unique, labels_used(INPUTS)) == (50, True, 4)
+    assert (len(tested), tested.index.is_unique, INPUTS.labels_used) == (50, True, 4)
     for split in splits["evaluation"]:
         groups = SLIDES["patient_id" if by == "patient" else "site"]
         assert set(groups[split.side(train=True).index]).isdisjoint(groups[split.side(train=False).index])
@@ -59,10 +60,10 @@ def test_models_for_the_benchmark_never_train_on_the_patients_of_its_fold_and_ar
 
 def test_examples_from_one_hospital_and_a_class_of_one_patient_are_warned_of():
     plan, splits = planned(replace(INPUTS, labels=INPUTS.labels | {"p59": "C"}))
-    assert [note["what"] for note in plan.notes] == ["the examples of A", "class C"]
+    assert [note.what for note in plan.notes] == ["the examples of A", "class C"]
     assert all("C" not in set(split.slides["label"]) for split in splits["evaluation"])
     plan, splits = planned(replace(INPUTS, labels=dict.fromkeys(INPUTS.labels, "A") | {"p59": "B"}))
-    assert (splits["evaluation"], plan.notes[-1]["status"]) == ([], "skipped")
+    assert (splits["evaluation"], plan.notes[-1].status) == ([], "skipped")
 
 
 def test_with_no_labels_one_model_is_still_trained():
@@ -75,7 +76,7 @@ def test_an_allowed_split_by_slide_is_followed_and_warned_of():
         replace(INPUTS, splits={slide: 0 if at > 80 else None for at, slide in enumerate(SLIDES.index)})
     )
     assert [len(split.side(train=False)) for split in splits["evaluation"]] == [39]
-    assert "1 patients are on both sides" in plan.notes[-1]["reason"]
+    assert "1 patients are on both sides" in plan.notes[-1].reason
 
 
 def test_a_second_cohort_is_not_evaluated_on_patients_whom_the_model_has_seen():
