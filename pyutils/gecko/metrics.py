@@ -77,7 +77,7 @@ def resampled_aucs(
 
     Scores are made to sum to 1 over those classes, and each weighs as its patients, as in the benchmark.
     """
-    truth = predictions.labels.to_numpy(object)[:, None] == np.array(classes, object)
+    truth = predictions.labels.to_numpy(object)[:, None] == np.array(list(classes), object)
     tested = np.flatnonzero(truth.any(axis=0)).tolist()
     scores, truth = predictions.scores[:, tested], truth[:, tested]
     scores = scores / scores.sum(axis=1, keepdims=True).clip(1e-300)
