@@ -7,7 +7,7 @@ from pathlib import Path
 import numpy as np
 from PIL import Image
 
-from pyutils.gecko.tables import GECKO_TABLES
+from pyutils.gecko.tables import Maps
 from pyutils.slides.cutting import tiles_to_show
 from pyutils.tables.features import GRID
 from pyutils.task.batch import StagedSlide
@@ -15,7 +15,7 @@ from pyutils.task.errors import SlideError
 
 
 def cut_strips(slides: Sequence[StagedSlide], grids: Path, findings: Path, out: Path) -> None:
-    top = dict(list(GECKO_TABLES.read(findings, "top_tiles").groupby("slide_id")))
+    top = dict(list(Maps.kinds()["top_tiles"].frame(findings / "top_tiles.parquet").groupby("slide_id")))
     out.mkdir(parents=True)
     for slide in (slide for slide in slides if slide.slide_id in top):
         side = GRID.provenance(grids / f"{slide.slide_id}.parquet")["slide"]["tile_level0_px"]

@@ -10,14 +10,13 @@ import pytest
 from pyutils.atlas.model import load_atlas
 from pyutils.benchmark.models import read_saved
 from pyutils.encoders.versions import numbers_recipe
-from pyutils.gecko.assessment import assess
 from pyutils.gecko.checkpoint import load_checkpoint
-from pyutils.gecko.embedding import embed_slides
-from pyutils.gecko.evaluation import Split
-from pyutils.gecko.explanations import slide_output
+from pyutils.gecko.embedding import embed_slides, slide_output
 from pyutils.gecko.fitted import Fitted
+from pyutils.gecko.fitting import restored
+from pyutils.gecko.predictions import Predicted, predict
 from pyutils.gecko.settings import Choice
-from pyutils.gecko.trained import restored
+from pyutils.gecko.splits import Split
 from pyutils.mil.bags import Bags
 from pyutils.plan.analyses import ANALYSES
 from pyutils.pooling.patients import check_same_recipe, read_representation
@@ -101,7 +100,8 @@ def test_anchored_attention_of_6375e18_gives_its_scores_and_counts_as_untested()
         {"patient_id": [slide.removesuffix("-1") for slide in files], "train": False, "label": None}, files
     )
     fitted = Fitted(saved, Split("applied", 0, slides))
-    ours = pd.DataFrame(assess(fitted, embed_slides([fitted], Bags(files, files), files)[0][0]).tables["scores"])
+    predict(fitted, embed_slides([fitted], Bags(files, files), files)[0][0], predicted := Predicted())
+    ours = pd.DataFrame(predicted.tables.scores).rename(columns={"class_": "class"})
     both = ours.merge(pd.read_parquet(stored / "gecko/scores.parquet"), on=["method", "patient_id", "class"])
     assert len(both) == len(ours) > 0
     np.testing.assert_allclose(both["score_x"], both["score_y"], atol=1e-5)
