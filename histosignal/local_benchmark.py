@@ -3,8 +3,8 @@
 from pathlib import Path
 
 from pyutils.benchmark.run import run_budgets, run_conclusions, run_contest, run_genes, run_saved_models
-from pyutils.benchmark.settings import Part
-from pyutils.benchmark.study import read_study
+from pyutils.predict.settings import Part
+from pyutils.predict.study import read_study
 from pyutils.plan.benchmark import BenchmarkJobs
 from pyutils.run.local import LocalRun
 from pyutils.store.memo import Memo

@@ -5,8 +5,8 @@ from dataclasses import replace
 from functools import partial
 from pathlib import Path
 
-from pyutils.benchmark.settings import Part
-from pyutils.benchmark.study import read_study
+from pyutils.predict.settings import Part
+from pyutils.predict.study import read_study
 from pyutils.encoders.importing import read_features
 from pyutils.export.tiles import TileTables, run_maps
 from pyutils.plan.benchmark import BenchmarkJobs

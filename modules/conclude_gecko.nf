@@ -12,15 +12,17 @@ process CONCLUDE_GECKO {
     path 'results/gecko/metrics.parquet', emit: metrics
     path 'results/gecko/checkpoints', emit: checkpoints, optional: true
     path 'results/representations/*/gecko.parquet', emit: representations, optional: true
+    path 'strips.json', emit: wanted
     path 'results', emit: results
 
     script:
     """
-    conclude_gecko.py --plan plan --fitted fitted --embedded embedded --others others --out results
+    conclude_gecko.py --plan plan --fitted fitted --embedded embedded --others others --wanted strips.json --out results
     """
 
     stub:
     """
+    echo '[{"patient_id": "SIM-0001", "slide_id": "SIM-0001-1"}]' >strips.json
     mkdir -p results/gecko
     touch results/gecko/{metrics,top_tiles,leads}.parquet
     """

@@ -1,5 +1,5 @@
 include { BUILD_ATLAS } from '../modules/build_atlas'
-include { CUT_PROTOTYPES } from '../modules/cut_prototypes'
+include { PICTURES } from './pictures'
 
 // An atlas for each encoder, or with --apply this cohort in a finished run's atlases.
 workflow ATLAS {
@@ -23,24 +23,18 @@ workflow ATLAS {
     def progress = new Progress()
     BUILD_ATLAS.out.charts.combine(jobs).subscribe { meta, _table, job -> log.info(progress.next('Atlas', job.atlases.size(), meta.encoder)) }
 
-    // The central patients' slides are read in batches, like any others.
     def features = study.features.map { meta, files -> [[encoder: meta.encoder], files] }.groupTuple()
-    CUT_PROTOTYPES(
-        BUILD_ATLAS.out.central.join(features).combine(study.plan).combine(study.albums).flatMap { meta, json, files, plan, albums ->
-            def central = meta.encoder in plan.atlas.with_prototypes ? Staging.read(json) : []
-            central.groupBy { row -> plan.patients[row.patient_id]?.batch }.findAll { batch, _rows -> batch }.collect { batch, rows ->
-                def slides = rows*.patient_id.unique().collectMany { patient -> plan.patients[patient].slides }
-                [meta + [batch: batch], Staging.json(work, 'central.json', rows), files.flatten().findAll { file -> file.baseName in slides*.slide_id }] +
-                    Staging.shown(work, slides, albums) + [Staging.json(work, 'encoder.json', plan.records[meta.encoder]), plan.weights[meta.encoder]]
-            }
-        },
-        study.status,
-        Bundle.of(workflow, 'cut_prototypes.py'),
-    )
+    def wanted = BUILD_ATLAS.out.central
+        .join(features)
+        .combine(jobs)
+        .filter { meta, _json, _files, job -> meta.encoder in job.with_prototypes }
+        .map { meta, json, files, _job -> [meta + [folder: "atlas/${meta.encoder}/prototypes".toString(), rollout: meta.encoder], json, files.flatten()] }
+    // The report joins these parts, and writes them into the results.
+    PICTURES(study, wanted)
 
     report = BUILD_ATLAS.out.charts
         .map { meta, table -> [[analysis: 'atlas', name: 'tables', owner: meta.encoder], table.parent] }
-        .mix(CUT_PROTOTYPES.out.prototypes.map { meta, folder -> [[analysis: 'atlas', name: 'prototype_parts', owner: meta.encoder, batch: meta.batch], folder] })
+        .mix(PICTURES.out.pictures.map { meta, folder -> [[analysis: 'atlas', name: 'prototype_parts', owner: meta.encoder, batch: meta.batch], folder] })
     results = BUILD_ATLAS.out.results
 
     emit:

@@ -4,7 +4,7 @@ include { PLAN_GECKO } from '../modules/plan_gecko'
 include { TRAIN_GECKO } from '../modules/train_gecko'
 include { EMBED_SLIDES } from '../modules/embed_slides'
 include { CONCLUDE_GECKO } from '../modules/conclude_gecko'
-include { CUT_TOP_TILES } from '../modules/cut_top_tiles'
+include { PICTURES } from './pictures'
 
 // Each method is fitted on bags of bounded size, run over whole slides batch by batch, and then evaluated.
 // With --apply, a finished run's models stand in for the training.
@@ -71,23 +71,20 @@ workflow GECKO {
         Bundle.of(workflow, 'conclude_gecko.py'),
     )
     def findings = CONCLUDE_GECKO.out.metrics.map { table -> table.parent }
-    CUT_TOP_TILES(
-        study.tiled
-            .combine(findings)
-            .combine(plans)
-            .filter { meta, _tiling, _folder, plan -> plan.geometries[meta.geometry].wanted.keys[plan.gecko.concept_encoder] }
-            .combine(study.albums)
-            .map { meta, tiling, folder, plan, albums -> [meta, tiling] + Staging.shown(work, plan.slides[meta.batch], albums) + [folder.resolve('top_tiles.parquet')] },
-        Bundle.of(workflow, 'cut_top_tiles.py'),
-    )
+    // Imported features have no grids, and so no pictures.
+    def grids = study.tiled
+        .combine(plans)
+        .filter { meta, _tiling, plan -> plan.geometries[meta.geometry].wanted.keys[plan.gecko.concept_encoder] }
+        .map { _meta, tiling, _plan -> [[folder: 'gecko/top_tiles'], tiling.resolve('grids').listFiles()?.toList() ?: []] }
+    PICTURES(study, grids.groupTuple().combine(CONCLUDE_GECKO.out.wanted).map { meta, files, json -> [meta, json, files.flatten()] })
 
     attention = EMBED_SLIDES.out.embedded.map { meta, folder -> [meta, folder.resolve('findings/attention.parquet')] }.mix(findings.map { folder -> [[:], folder.resolve('leads.parquet')] })
     representations = CONCLUDE_GECKO.out.representations.flatten().map { file -> [[encoder: file.parent.name], file] }
     report = findings
         .map { folder -> [[analysis: 'gecko', name: 'tables'], folder] }
         .mix(CONCLUDE_GECKO.out.checkpoints.map { folder -> [[analysis: 'gecko', name: 'checkpoints'], folder] })
-        .mix(CUT_TOP_TILES.out.strips.map { meta, strips -> [[analysis: 'gecko', name: 'top_tiles', owner: meta.batch], [strips].flatten().first().parent] })
-    results = CONCLUDE_GECKO.out.results.mix(CUT_TOP_TILES.out.results)
+        .mix(PICTURES.out.pictures.map { meta, folder -> [[analysis: 'gecko', name: 'top_tiles', owner: meta.batch], folder] })
+    results = CONCLUDE_GECKO.out.results.mix(PICTURES.out.results)
 
     emit:
     attention // [meta: batch; every method's table], and [no meta; a table that says whose is shown]

@@ -17,7 +17,7 @@ from pyutils.tables.features import SlideFeatures
 from pyutils.tables.parquet import stamp_of
 from pyutils.tables.results import SlideStatus
 from pyutils.task.errors import InputError, examples
-from pyutils.tissues.held_out import HeldOut, read_held_out
+from pyutils.predict.fold_models import HeldOut, read_held_out
 from pyutils.tissues.tables import TARGET_TILES, TYPED, ReadSlides, TargetTile, usable_rows
 
 

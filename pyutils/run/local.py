@@ -5,7 +5,7 @@ from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
 
-from pyutils.benchmark.settings import Part
+from pyutils.predict.settings import Part
 from pyutils.run.analysis import CohortPlan
 
 

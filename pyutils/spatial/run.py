@@ -7,9 +7,9 @@ from pathlib import Path
 
 import numpy as np
 
-from pyutils.benchmark.models import read_saved
-from pyutils.benchmark.settings import Scoring
-from pyutils.benchmark.study import read_study
+from pyutils.predict.saved import read_saved
+from pyutils.predict.settings import Scoring
+from pyutils.predict.study import read_study
 from pyutils.pooling.patients import read_representation
 from pyutils.predict.saved import read_saved
 from pyutils.predict.settings import Scoring

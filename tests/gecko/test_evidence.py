@@ -11,7 +11,7 @@ from sklearn.model_selection import LeaveOneOut, cross_val_predict
 from sklearn.preprocessing import scale
 
 from pyutils.benchmark.harness import Competitor, score, site_folds
-from pyutils.benchmark.study import Study
+from pyutils.predict.study import Study
 from pyutils.gecko.choice import attention_averages, attention_tests, choose, fold_candidates, lead_predictions
 from pyutils.gecko.inputs import GeckoInputs
 from pyutils.gecko.metrics import Predictions, metric_tables

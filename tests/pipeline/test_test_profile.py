@@ -247,7 +247,7 @@ def test_no_task_stages_more_tile_features_than_one_batch_or_the_bags(first):
     for task in task_folders(first, ".py"):
         staged = [link.resolve() for link in task.rglob("*.parquet") if link.is_symlink()]
         slides = sum(file.is_relative_to(first.results.parent / "work" / "features") for file in staged)
-        assert slides < 24 if "cut_prototypes" in (task / ".command.sh").read_text() else slides <= max(batches)
+        assert slides < 24 if "/prototypes" in (task / ".command.sh").read_text() else slides <= max(batches)
 
 
 def test_a_check_forecasts_the_run_and_leaves_its_results_alone(first, launch):

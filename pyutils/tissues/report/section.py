@@ -18,7 +18,7 @@ from pyutils.display.section import Facts, Handed, Renamed, Section
 from pyutils.display.sharing import Safe, group_size, only
 from pyutils.explain.tissue_types import RESAMPLES
 from pyutils.store.memo import Memo
-from pyutils.tissues.carriers import RESAMPLES
+from pyutils.explain.tissue_types import RESAMPLES
 from pyutils.tissues.finding import AXES
 from pyutils.tissues.report.carriers import named_carriers, sentence, types_figure
 from pyutils.tissues.tables import CARRIERS, GALLERY, TARGET_TILES, TYPES, GalleryTile, TargetTile, TypeSummary
