@@ -5,13 +5,12 @@ from dataclasses import replace
 from functools import partial
 from pathlib import Path
 
-from pyutils.predict.settings import Part
-from pyutils.predict.study import read_study
 from pyutils.encoders.importing import read_features
 from pyutils.export.tiles import TileTables, run_maps
 from pyutils.plan.benchmark import BenchmarkJobs
 from pyutils.plan.tissues import TissueJobs, Typing
 from pyutils.pooling.patients import usable_slides
+from pyutils.predict.settings import Part
 from pyutils.run.batches import Batch
 from pyutils.run.local import LocalRun
 from pyutils.tables.features import SlideFeatures
@@ -64,10 +63,12 @@ def _explain(run: LocalRun, encoder: str) -> None:
     work, folder, scores = run.work / "tissues" / encoder, run.out / "tissues" / encoder, run.out / "benchmark"
     tables, maps, extremes = TileTables(run.status), run.cohort.options.maps, []
     if benchmark := record_of(BenchmarkJobs, run.jobs):
-        study = read_study(run.out / "cohort", benchmark.scoring, threads=run.threads)
         saved = Path(run.cohort.saved.models[0]).parent if run.cohort.saved.models else None
         held_out, carriers = work / "held_out.parquet", folder / "carriers.parquet"
-        run_carriers(work / "looks.parquet", run.means[encoder], scores, saved, study, models=held_out, out=carriers)
+        looks, mean, cohort = work / "looks.parquet", run.means[encoder], run.out / "cohort"
+        run_carriers(
+            looks, mean, scores, saved, cohort=cohort, scoring=benchmark.scoring, models=held_out, out=carriers
+        )
         tables = TileTables(run.status, (saved or scores) / "models.parquet", held_out=held_out)
         run.handed["tissues", "carriers", encoder] = carriers
     for batch in run.cohort.batches if maps.wanted or benchmark else ():

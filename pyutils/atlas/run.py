@@ -6,14 +6,14 @@ from pathlib import Path
 
 from pyutils.atlas.analysis import analyse, project
 from pyutils.atlas.model import load_atlas, save_atlas
-from pyutils.atlas.prototypes import central_patients
+from pyutils.atlas.prototypes import prototype_pictures
 from pyutils.atlas.settings import Settings
 from pyutils.atlas.study import read_atlas_study
 from pyutils.atlas.tables import AtlasStamp, AtlasTables
 from pyutils.pooling.patients import check_same_recipe, read_representation
 from pyutils.store.recognition import recognised
 from pyutils.store.upgrades import gene_summary
-from pyutils.task.files import write_json
+from pyutils.task.records import write_record
 
 
 def run_atlas(
@@ -49,6 +49,6 @@ def run_atlas(
 def run_atlas_task(
     settings: Settings, representation: Path, tables: Path, saved: Path | None, threads: int, central: Path, out: Path
 ) -> None:
-    """`tables` has the cohort's too. The patients nearest each centroid are written to `central`."""
+    """`tables` has the cohort's too. The pictures to cut of the central patients are written to `central`."""
     run_atlas(replace(settings, threads=threads), representation, tables=tables, cohort=tables, saved=saved, out=out)
-    write_json(central, central_patients(AtlasTables.read(out, "patients").patients))
+    write_record(central, prototype_pictures(out))

@@ -14,12 +14,12 @@ from pyutils.cohort.targets import MIN_PATIENTS
 from pyutils.predict.predictions import Predictions
 from pyutils.predict.saved import Model, served
 from pyutils.predict.study import Study
-from pyutils.tables.parquet import Provenance
+from pyutils.tables.features import Recipe
 from pyutils.verdict.scores import corrected
 from pyutils.verdict.tables import VerdictRow
 
 # By encoder: its `(patients, dimensions)` values and their recipe.
-Representations = Mapping[str, tuple[pd.DataFrame, Provenance]]
+Representations = Mapping[str, tuple[pd.DataFrame, Recipe]]
 NO_FEATURES = "this cohort has no features from this encoder"
 
 

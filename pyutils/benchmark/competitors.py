@@ -17,7 +17,7 @@ from pyutils.predict.saved import fit_models
 from pyutils.predict.study import Study
 from pyutils.stats.graph_decoder import CrossValidatedGraph
 from pyutils.tables.families import FAMILIES, KNOWN
-from pyutils.tables.parquet import Provenance
+from pyutils.tables.features import Recipe
 from pyutils.tables.table_set import Tables
 from pyutils.verdict.assessment import assess, held_out
 from pyutils.verdict.gates import by_gates, through_gates
@@ -68,7 +68,7 @@ def score_encoder(embedding: Competitor, study: Study) -> BenchmarkTables:
     return BenchmarkTables.joined(parts)
 
 
-def score_model(encoders: Sequence[Competitor], study: Study, recipes: Mapping[str, Provenance]) -> BenchmarkTables:
+def score_model(encoders: Sequence[Competitor], study: Study, recipes: Mapping[str, Recipe]) -> BenchmarkTables:
     """The verdict's model, fitted in folds and then on everyone."""
     model = Ensemble(averaged(encoders), study)
     others = [encoder for encoder in encoders if not any(encoder is kept for kept in model.encoders)]

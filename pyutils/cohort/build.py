@@ -10,6 +10,7 @@ from pyutils.cohort.known import settle_known
 from pyutils.cohort.options import CohortJob
 from pyutils.cohort.patients import match_patients, without_controls, without_features
 from pyutils.cohort.rna_quality import depth_controls
+from pyutils.cohort.rna_sketch import rna_sketch
 from pyutils.cohort.status import left_out_by_steps
 from pyutils.cohort.stored import known_rows, stored_inputs, write_matrix
 from pyutils.tables.features import STEPS
@@ -89,5 +90,7 @@ def run_cohort(job: CohortJob, tables: Path, slides: Path, measurements: Staged,
     write_with_tsv(KNOWN, out / "known.parquet", known_rows(known.values), of_known)
     write_matrix(out / "audited.parquet", inputs.predictions)
     write_matrix(out / "survival_covariates.parquet", inputs.prognostic)
+    if inputs.expression is not None and set(targets.scores) - genes.keys():
+        write_matrix(out / "rna_sketch.parquet", rna_sketch(inputs.expression, included))
     if inputs.genes:
         PATHWAYS.write(out / "pathways.parquet", [Pathway(name, genes) for name, genes in inputs.pathways.items()])

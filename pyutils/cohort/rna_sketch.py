@@ -16,7 +16,7 @@ def rna_sketch(expression: pd.DataFrame, patients: list[str]) -> pd.DataFrame:
 
     A gene is left out if any of them lacks it.
     """
-    values = expression.loc[with_expression(expression).intersection(patients).sort_values()].dropna(axis=1)
+    values = expression.loc[sorted(set(with_expression(expression)) & set(patients))].dropna(axis=1)
     codes = np.array([zlib.crc32(gene.encode()) for gene in values], int)
     signs, places = 1 - 2 * (codes // WIDTH % 2), (np.arange(len(codes)), codes % WIDTH)
     return pd.DataFrame(values.to_numpy() @ csr_array((signs, places), (len(codes), WIDTH)), values.index).rename(

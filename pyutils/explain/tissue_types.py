@@ -24,12 +24,25 @@ from pyutils.stats.correlation import column_ranks, pearson
 from pyutils.stats.estimate import Estimate
 from pyutils.stats.shares import share_of, within
 from pyutils.tables.parquet import Table
-from pyutils.tissues.cohort import Looks
 
 RESAMPLES = 1000
 # A type carries a target from this share of its signal on.
 CARRIES = 0.1
 AMOUNT, APPEARANCE, EITHER, SITE = "amount", "appearance", "either", "site"
+
+
+@dataclass(frozen=True)
+class Looks:
+    """A patient's mean tile is the sum over types of `shares` times `means`."""
+
+    patients: list[str]
+    shares: np.ndarray  # (patients, types)
+    means: np.ndarray  # (patients, types, dimensions); 0 for a type that the patient lacks
+
+    def usual(self, rows: np.ndarray) -> np.ndarray:
+        """`(types, dimensions)`: the mean tile of each type in those patients together."""
+        shares = self.shares[rows]
+        return np.asarray(np.einsum("pt,ptd->td", shares, self.means[rows]) / shares.sum(axis=0)[:, None].clip(1e-12))
 
 
 @dataclass(frozen=True, kw_only=True)

@@ -8,16 +8,16 @@ from typing import Annotated
 import numpy as np
 import pyarrow.parquet as pq
 
-from pyutils.benchmark.tables import TABLES
 from pyutils.export.qupath import Attention, write_tile_map
 from pyutils.export.settings import MapOptions
+from pyutils.predict.fold_models import HeldOut, read_held_out
+from pyutils.predict.saved import SavedTables
 from pyutils.slides.grid import tile_side
 from pyutils.stats.ridge import LinearModel, tile_scores
 from pyutils.tables.features import SlideFeatures
 from pyutils.tables.parquet import stamp_of
 from pyutils.tables.results import SlideStatus
 from pyutils.task.errors import InputError, examples
-from pyutils.predict.fold_models import HeldOut, read_held_out
 from pyutils.tissues.tables import TARGET_TILES, TYPED, ReadSlides, TargetTile, usable_rows
 
 
@@ -57,7 +57,7 @@ def run_maps(
         if held_out and types:
             tiles += _extremes(slide, usable[name], held_out, *types)
     if held_out:
-        best_first = list(dict.fromkeys((model["target"], model["class"]) for model in held_out.models))
+        best_first = list(dict.fromkeys((model.target, model.class_) for model in held_out.models))
         TARGET_TILES.write(extremes, tiles, {"best_first": best_first})
 
 
@@ -67,14 +67,14 @@ def _extremes(
     """The slide's highest and lowest tile by each model that was not trained on its patient."""
     if not (models := held_out.of(owner.patient_id)):
         return
-    weights, intercepts = [model["weights"] for model in models], [model["intercept"] for model in models]
+    weights, intercepts = [model.weights for model in models], [model.intercept for model in models]
     side = tile_side(slide)
     for model, scores in zip(models, tile_scores(slide.embeddings, weights, intercepts).T, strict=True):
         for end, row in (("highest", scores.argmax()), ("lowest", scores.argmin())):
             x, y = (None, None) if slide.corners is None else slide.corners[row]
             yield TargetTile(
-                target=model["target"],
-                class_=model["class"],
+                target=model.target,
+                class_=model.class_,
                 end=end,
                 score=scores[row],
                 type=names[kinds[row]],
@@ -89,15 +89,15 @@ def _extremes(
 
 
 def _models(path: Path | None, encoder: str, targets: Collection[str]) -> dict[str, LinearModel]:
-    saved = TABLES["models"].read(path).to_pylist() if path else []
-    if unknown := sorted(set(targets) - {row["target"] for row in saved}):
+    saved = SavedTables.kinds()["models"].rows(path) if path else []
+    if unknown := sorted(set(targets) - {row.target for row in saved}):
         raise InputError(
             f"--tile_map_targets: there is no model of {examples(unknown)}. Spell them as cohort/programmes.tsv does."
         )
     return {
-        " = ".join(filter(None, (row["target"], row.get("class")))): LinearModel.of(row)
+        " = ".join(filter(None, (row.target, row.class_))): row.fit
         for row in saved
-        if row["features"] == encoder and (not targets or row["target"] in targets)
+        if row.features == encoder and (not targets or row.target in targets)
     }
 
 

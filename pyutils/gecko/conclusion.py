@@ -15,9 +15,11 @@ from pyutils.gecko.fitted import Fitted, SlideVectors, fitted_folders, read_fitt
 from pyutils.gecko.metrics import metric_tables
 from pyutils.gecko.predictions import Predicted, predict
 from pyutils.gecko.settings import BASELINES, FOR_BENCHMARK, SUPERVISED, Choice
+from pyutils.gecko.strips import strip_pictures
 from pyutils.gecko.tables import GeckoStamp, GeckoTables, Maps, Note, read_stamp
 from pyutils.tables.results import REPRESENTATION, PatientEmbedding, RepresentationStamp
 from pyutils.task.command import Staged
+from pyutils.task.records import write_record
 
 # The largest attention of a bag, over the even share, below which it has singled out nothing.
 FLAT = 2
@@ -26,8 +28,8 @@ FLAT = 2
 Representations = dict[str, tuple[list[PatientEmbedding], RepresentationStamp]]
 
 
-def run_conclusions(plan: Path, fitted: Staged, embedded: Staged, others: Staged, out: Path) -> None:
-    """Write `gecko/` and the representations that enter the benchmark.
+def run_conclusions(plan: Path, fitted: Staged, embedded: Staged, others: Staged, wanted: Path, out: Path) -> None:
+    """Write `gecko/`, the representations that enter the benchmark, and the pictures that are `wanted`.
 
     `embedded` has each batch's vectors and maps, and `others` the means of the run's other encoders.
     """
@@ -50,6 +52,7 @@ def run_conclusions(plan: Path, fitted: Staged, embedded: Staged, others: Staged
         each.write(out / "gecko", asdict(replace(stamp, lead=choice.lead, choice=choice)))
     for file, model in checkpoints.items():
         save_checkpoint(replace(model, choice=choice), out / "gecko" / "checkpoints" / f"{file}.safetensors")
+    write_record(wanted, strip_pictures(out / "gecko"))
 
 
 def _checkpoint_name(fitted: Fitted) -> str | None:

@@ -3,6 +3,8 @@
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field, replace
 
+from pyutils.gecko.settings import BagJob
+from pyutils.pooling.settings import ReductionJob
 from pyutils.predict.settings import (
     PERMUTATIONS_PER_TEST,
     BenchmarkOptions,
@@ -11,8 +13,6 @@ from pyutils.predict.settings import (
     Scoring,
     further_permutations,
 )
-from pyutils.gecko.settings import BagJob
-from pyutils.pooling.settings import ReductionJob
 from pyutils.run.analysis import Analysis, CohortPlan, Representation, Run
 from pyutils.run.names import refused
 from pyutils.run.parameters import Parameters

@@ -39,7 +39,7 @@ def run_pooling(
         REPRESENTATION.write(out, [], {**stamp, "skipped": "it needs tile positions, and these features have none"})
         return messages
     patients, pooled = pool_patients(vectors, patient_of)
-    recognised = identities(vectors, patient_of, training) if job.checked else {}
+    recognised = identities(vectors, patient_of, training) if job.checked else None
     if job.checked:
         pairs = find_duplicates(vectors, patient_of)
         messages += duplicate_messages(pairs, patient_of, encoder=job.encoder)
@@ -57,7 +57,7 @@ def run_pooling(
         if training and patients:
             messages += _against_training(job, pd.DataFrame(pooled, patients), usable, stamp["recipe"], training)
     rows = [PatientEmbedding(patient, None, vector) for patient, vector in zip(patients, pooled, strict=True)]
-    REPRESENTATION.write(out, rows, {**stamp, **recognised})
+    REPRESENTATION.write(out, rows, {**stamp, **(recognised or {})})
     return messages
 
 

@@ -14,7 +14,8 @@ from pyutils.cohort.targets import MIN_PATIENTS
 from pyutils.pooling.patients import check_same_recipe
 from pyutils.predict.competitor import Competitor
 from pyutils.stats.ridge import WholeRidge
-from pyutils.tables.parquet import Provenance, Table, as_lists, as_matrix, stamp
+from pyutils.tables.features import Recipe
+from pyutils.tables.parquet import Table, as_lists, as_matrix, stamp
 from pyutils.task.files import written_whole
 
 GENES_AT_ONCE = 2048
@@ -31,14 +32,14 @@ class GeneModel:
 @dataclass(frozen=True)
 class GeneModelsStamp:
     features: str
-    recipe: Provenance
+    recipe: Recipe
     patients: Sequence[str]  # whom they were fitted on
 
 
 GENE_MODELS = Table("gene_models", GeneModel)
 
 
-def write_gene_models(path: Path, embedding: Competitor, values: pd.DataFrame, *, recipe: Provenance) -> None:
+def write_gene_models(path: Path, embedding: Competitor, values: pd.DataFrame, *, recipe: Recipe) -> None:
     """Of `(patients, genes)` log expression. Too few patients give a table with no rows."""
 
     def parts() -> Iterator[object]:
@@ -57,7 +58,7 @@ def write_gene_models(path: Path, embedding: Competitor, values: pd.DataFrame, *
     GENE_MODELS.write_parts(path, parts() if len(values) >= MIN_PATIENTS else (), asdict(described))
 
 
-def predict_genes(path: Path, features: pd.DataFrame, recipe: Provenance) -> pd.DataFrame:
+def predict_genes(path: Path, features: pd.DataFrame, recipe: Recipe) -> pd.DataFrame:
     """`(patients, genes)`, on the scale of the expression that the models were fitted to."""
     fitted, models = GENE_MODELS.stamp(path, GeneModelsStamp), GENE_MODELS.read(path)
     check_same_recipe(fitted.features, fitted.recipe, recipe)

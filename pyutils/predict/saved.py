@@ -18,7 +18,8 @@ from pyutils.predict.predictions import Predictions
 from pyutils.predict.study import Study, rows_of
 from pyutils.stats.ridge import LinearModel, WholeRidge
 from pyutils.store.recognition import recognised
-from pyutils.tables.parquet import Provenance, Table
+from pyutils.tables.features import Recipe
+from pyutils.tables.parquet import Table
 from pyutils.tables.table_set import Tables
 
 
@@ -88,7 +89,7 @@ class Model:
     fits: Sequence[SavedFit]
     patients: frozenset[str]  # whom it was fitted on, also by their ids in the new cohort
 
-    def predict(self, values: pd.DataFrame, recipe: Provenance) -> Predictions:
+    def predict(self, values: pd.DataFrame, recipe: Recipe) -> Predictions:
         check_same_recipe(self.features, json.loads(self.fits[0].recipe), recipe)
         columns = {row.class_ or "": row.fit.predict(values.to_numpy(float)) for row in self.fits}
         return Predictions(self.target, self.features, pd.DataFrame(columns, values.index))
@@ -97,7 +98,7 @@ class Model:
 def fit_models(
     encoders: Sequence[Competitor],
     study: Study,
-    recipes: Mapping[str, Provenance],
+    recipes: Mapping[str, Recipe],
     held_out: Sequence[Predictions] = (),
 ) -> SavedTables:
     """Each encoder's models. The `held_out` predictions of their average give its calibration."""

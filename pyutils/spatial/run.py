@@ -7,11 +7,8 @@ from pathlib import Path
 
 import numpy as np
 
-from pyutils.predict.saved import read_saved
-from pyutils.predict.settings import Scoring
-from pyutils.predict.study import read_study
 from pyutils.pooling.patients import read_representation
-from pyutils.predict.saved import read_saved
+from pyutils.predict.saved import read_models
 from pyutils.predict.settings import Scoring
 from pyutils.predict.study import read_study
 from pyutils.readers.gene_names import read_gene_map
@@ -46,7 +43,7 @@ def run_comparison(
     `batch` has those whose pixels are `staged`, `features` a file for each, and `saved` a finished run's models.
     """
     means, pooled = read_representation(representation)
-    encoder, finished = pooled["features"], read_saved(saved, [representation]) if saved else []
+    encoder, finished = pooled["features"], read_models(saved, [representation]) if saved else []
     study = read_study(cohort, Scoring(components=settings.components))
     refitted = cache(partial(refitted_models, study, means))
     usable = {slide.slide_id: slide for slide in STATUS.rows(status) if slide.status == "ok"}

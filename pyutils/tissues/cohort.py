@@ -2,7 +2,6 @@
 
 import shutil
 from collections.abc import Iterator, Mapping, Sequence
-from dataclasses import dataclass
 from pathlib import Path
 from typing import cast
 
@@ -10,6 +9,7 @@ import numpy as np
 import pandas as pd
 from scipy.stats import f as f_distribution
 
+from pyutils.explain.tissue_types import Looks
 from pyutils.pooling.patients import pool_patients, read_representation
 from pyutils.tables.names import MIX
 from pyutils.tables.results import REPRESENTATION, TYPE_MEANS, PatientEmbedding, SlideStatus, TypeMean, write_with_tsv
@@ -36,20 +36,6 @@ from pyutils.tissues.tables import (
 
 # A type follows the hospital if that explains this much of the variance of its share, and surely some of it.
 SITE_VARIANCE, SITE_P = 0.3, 0.01
-
-
-@dataclass(frozen=True)
-class Looks:
-    """A patient's mean tile is the sum over types of `shares` times `means`."""
-
-    patients: list[str]
-    shares: np.ndarray  # (patients, types)
-    means: np.ndarray  # (patients, types, dimensions); 0 for a type that the patient lacks
-
-    def usual(self, rows: np.ndarray) -> np.ndarray:
-        """`(types, dimensions)`: the mean tile of each type in those patients together."""
-        shares = self.shares[rows]
-        return np.asarray(np.einsum("pt,ptd->td", shares, self.means[rows]) / shares.sum(axis=0)[:, None].clip(1e-12))
 
 
 class SlideTypes:

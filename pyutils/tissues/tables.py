@@ -10,8 +10,8 @@ import numpy as np
 import pyarrow as pa
 
 from pyutils.tables.features import SlideFeatures, slides_in
-from pyutils.tables.parquet import Kind, Table
-from pyutils.tables.results import COUNT, FLAG, REAL, STATUS, TEXT, SlideStatus
+from pyutils.tables.parquet import Table
+from pyutils.tables.results import STATUS, SlideStatus
 
 Vector = Annotated[np.ndarray, pa.list_(pa.float32())]
 Integers = Annotated[np.ndarray, pa.list_(pa.int64())]
@@ -120,18 +120,6 @@ TARGET_TILES = Table("tissue_target_tiles", TargetTile)
 EXAMPLES = Table("tissue_examples", Example)
 TYPED = Table("tissue_typed", TypedSlide)
 LOOKS = Table("tissue_looks", PatientLook)
-
-CARRIERS = Kind(
-    "tissue_carriers",
-    pa.schema(
-        {"target": TEXT, "features": TEXT, "type": TEXT, "part": TEXT, "share": REAL, "ci_low": REAL, "ci_high": REAL}
-        | {"direction": COUNT, "class": TEXT, "carries": FLAG, "n": COUNT}
-    ),
-)
-HELD_OUT = Kind(
-    "tissue_held_out_models",
-    pa.schema({"target": TEXT, "class": TEXT, "fold": COUNT, "weights": pa.list_(REAL), "intercept": REAL}),
-)
 
 
 def usable_rows(status: Path) -> dict[str, SlideStatus]:

@@ -11,7 +11,6 @@ from sklearn.model_selection import LeaveOneOut, cross_val_predict
 from sklearn.preprocessing import scale
 
 from pyutils.benchmark.harness import Competitor, score, site_folds
-from pyutils.predict.study import Study
 from pyutils.gecko.choice import attention_averages, attention_tests, choose, fold_candidates, lead_predictions
 from pyutils.gecko.inputs import GeckoInputs
 from pyutils.gecko.metrics import Predictions, metric_tables
@@ -20,6 +19,7 @@ from pyutils.gecko.probes import ridge_probe
 from pyutils.gecko.settings import Choice, Settings
 from pyutils.gecko.splits import Split, make_splits
 from pyutils.gecko.tables import AttentionTest, Cell
+from pyutils.predict.study import Study
 from pyutils.stats.folds import patient_folds
 from pyutils.stats.ridge import WholeRidge, fit_scaling
 from tests.fixtures.bags import concluded, fitted_by, scenario

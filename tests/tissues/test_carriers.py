@@ -4,10 +4,10 @@ import pytest
 import statsmodels.formula.api as smf
 
 from pyutils.benchmark.harness import Competitor, score
-from pyutils.explain.tissue_types import split_predictions, type_carriers
+from pyutils.explain.tissue_types import Looks, split_predictions, type_carriers
 from pyutils.predict.fold_models import fold_models
 from pyutils.predict.study import Study
-from pyutils.tissues.cohort import Looks, site_effect
+from pyutils.tissues.cohort import site_effect
 
 PATIENTS = [f"p{at:03d}" for at in range(200)]
 FOLDS, SITES = (pd.Series(np.arange(200) % count, PATIENTS) for count in (5, 4))

@@ -26,9 +26,9 @@ def _left_out(atlases: list[AtlasView]) -> Iterator[LeftOut]:
 
 
 def _join(handed: Handed) -> Iterator[Named]:
-    for encoder in handed.files["tables"]:
+    for encoder, atlas in handed.files["tables"].items():
         if parts := [file.path for file in handed.named if (file.name, file.owner) == ("prototype_parts", encoder)]:
-            join_prototypes(parts, folder := handed.out / "atlas" / encoder / "prototypes")
+            join_prototypes(atlas, parts, folder := handed.out / "atlas" / encoder / "prototypes")
             yield Named("atlas", "prototypes", encoder, folder)
 
 

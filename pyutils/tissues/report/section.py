@@ -16,12 +16,11 @@ from pyutils.display.overlays import as_jpeg, class_map
 from pyutils.display.references import Methods, listed, titled
 from pyutils.display.section import Facts, Handed, Renamed, Section
 from pyutils.display.sharing import Safe, group_size, only
-from pyutils.explain.tissue_types import RESAMPLES
+from pyutils.explain.tissue_types import RESAMPLES, TYPE_CARRIERS
 from pyutils.store.memo import Memo
-from pyutils.explain.tissue_types import RESAMPLES
 from pyutils.tissues.finding import AXES
 from pyutils.tissues.report.carriers import named_carriers, sentence, types_figure
-from pyutils.tissues.tables import CARRIERS, GALLERY, TARGET_TILES, TYPES, GalleryTile, TargetTile, TypeSummary
+from pyutils.tissues.tables import GALLERY, TARGET_TILES, TYPES, GalleryTile, TargetTile, TypeSummary
 
 # Of so many targets and slides, the page has the figures and the maps.
 MOST_TARGETS, MOST_MAPS = 24, 4
@@ -84,7 +83,7 @@ def _view(encoder: str, folder: Path, handed: Handed) -> TypesView:
 
 def _targets(carriers: Path, types: list[TypeSummary], memo: Memo) -> dict[str, TargetView]:
     by_target, colours = defaultdict(list), {row.type: row.colour for row in types}
-    for row in CARRIERS.read(carriers).to_pylist():
+    for row in TYPE_CARRIERS.read(carriers).to_pylist():
         by_target[row["target"]].append(row)
     return {
         target: TargetView(
