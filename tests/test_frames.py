@@ -48,7 +48,7 @@ def as_people_load(path, rng):
 def everything(files):
     inputs = read_inputs(files, targets=["MSI", "risk group:classes"] if "input" in files else [])
     assert inputs.problems == []
-    vectors = inputs.embeddings and pd.DataFrame(inputs.embeddings.vectors).T
+    vectors = pd.DataFrame(inputs.embeddings["embeddings"].vectors).T if inputs.embeddings else None
     frames = [vectors, inputs.columns, inputs.known, inputs.expression, inputs.predictions]
     frames += [inputs.covariates.set_index(["patient_id", "name"])["value"]]
     return (
@@ -84,7 +84,9 @@ def test_a_label_is_no_dimension_and_dimensions_go_by_their_numbers(public_data,
         frame = pd.read_csv(path := cases / f"{file}.csv", index_col=0)
         for given in (path, frame, anndata.AnnData(frame.astype(float))):
             inputs = read(input=given)
-            np.testing.assert_allclose(list(inputs.embeddings.vectors.values()), frame[[f"f{at}" for at in range(24)]])
+            np.testing.assert_allclose(
+                list(inputs.embeddings["embeddings"].vectors.values()), frame[[f"f{at}" for at in range(24)]]
+            )
             assert any("not used: MSI" in text for text in inputs.warnings) == ("MSI" in frame)
 
 
