@@ -103,8 +103,11 @@ def _sheets(page: Page) -> Iterator[Sheet]:
 
 def _without_folders(run: RunRecord) -> RunRecord:
     """`pipeline_info/` has the paths."""
-    texts = {name: FOLDERS.sub("…/", value) for name, value in run.parameters.items() if isinstance(value, str)}
-    return replace(run, parameters={**run.parameters, **texts})
+    parameters = dict(run.parameters)
+    if isinstance(named := parameters.get("input"), dict):
+        parameters["input"] = ", ".join(f"{encoder}: {path}" for encoder, path in named.items())
+    texts = {name: FOLDERS.sub("…/", value) for name, value in parameters.items() if isinstance(value, str)}
+    return replace(run, parameters=parameters | texts)
 
 
 def _assembled(run: RunRecord, handed: Handed, measurements: Sequence[Path], table_one: TableOne) -> Page:

@@ -6,7 +6,7 @@ from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, fields, replace
 from typing import Any, get_args, get_origin
 
-from pydantic import TypeAdapter, ValidationError
+from pydantic import JsonValue, TypeAdapter, ValidationError
 
 from pyutils.run.parameters import Parameters
 from pyutils.task.errors import InputError
@@ -44,7 +44,7 @@ PARAMETERS = {
 }
 
 
-def by_name(parameters: Parameters) -> dict[str, object]:
+def by_name(parameters: Parameters) -> dict[str, JsonValue]:
     values = {name: getattr(getattr(parameters, spec.group), spec.field) for name, spec in PARAMETERS.items()}
     return {name: list(value) if isinstance(value, tuple) else value for name, value in values.items()}
 
