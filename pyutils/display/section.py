@@ -24,7 +24,6 @@ Settings = TypeVar("Settings")
 Files = defaultdict[str, dict[str, Path]]
 # Turns patients' ids into the names that they have in `models/`.
 Renamed = Callable[[Iterable[str]], list[str]]
-LeftOut = Exclusion
 
 
 class Named(NamedTuple):

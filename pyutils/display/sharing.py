@@ -24,8 +24,6 @@ class Safe(SimpleNamespace):
 
 def only(record: object, names: str, /, **others: object) -> Safe:
     """The attributes of those `names`, which have spaces between them, and `others` that were made safe."""
-    if isinstance(record, Mapping):
-        return Safe(**{name: record[name] for name in names.split() if name in record} | others)
     return Safe(**{name: getattr(record, name) for name in names.split()} | others)
 
 

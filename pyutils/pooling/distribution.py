@@ -146,8 +146,8 @@ def training_sites(paths: Iterable[Path]) -> list[str]:
     sites = []
     for path in paths:
         if (stamp := stamp_of(path))["kind"] == PATIENTS.name:
-            rows = [row for row in PATIENTS.read(path).to_pylist() if row["included"] and row["site"]]
-            sites += list(dict.fromkeys(patient_site(row) for row in rows))
+            named = [patient_site(row.patient_id, row.site) for row in PATIENTS.rows(path) if row.included and row.site]
+            sites += list(dict.fromkeys(named))
         sites += stamp.get("sites", [])
     return sites
 

@@ -99,9 +99,9 @@ def atlas_settings(stored: Mapping[str, Any]) -> dict[str, Any]:
     return {"site_adjusted": False, **stored}
 
 
-def patient_site(row: Mapping[str, Any]) -> str:
+def patient_site(patient: str, site: str) -> str:
     """From a row of a run's `cohort/patients`, which may have TCGA's code in the place of the hospital."""
-    return str(real_site(row["patient_id"], row["site"]))
+    return str(real_site(patient, site))
 
 
 def named_among(saved: Collection[str], names: Iterable[str]) -> set[str]:

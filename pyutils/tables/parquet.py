@@ -2,7 +2,6 @@
 
 import json
 from collections.abc import Iterable, Mapping
-from dataclasses import dataclass
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, Generic, TypeVar
 
@@ -21,24 +20,25 @@ if TYPE_CHECKING:
 FORMAT_VERSION = 1
 METADATA_KEY = b"histosignal"
 
-Provenance = Mapping[str, Any]
-Row = dict[str, Any]
+Provenance = Mapping[str, Any]  # what is written into a file's stamp, as JSON
 Record = TypeVar("Record")
 Stamp = TypeVar("Stamp")
 
 
-@dataclass(frozen=True)
-class Kind:
-    """One of the tables that histosignal writes."""
+class Table(Generic[Record]):
+    """One of the tables that histosignal writes. Its columns are the fields of `record`: see `columns.py`."""
 
-    name: str
-    schema: pa.Schema
+    def __init__(self, name: str, record: type[Record]) -> None:
+        self.name = name
+        self.record: Any = record
+        self.fields = fields_of(self.record)
+        self.schema = pa.schema([column for field in self.fields for column in field.columns])
 
     def stamped(self, provenance: Provenance) -> pa.Schema:
         return self.schema.with_metadata(stamp(self.name, provenance))
 
     def write(self, path: Path, columns: Any, provenance: Provenance | None = None) -> None:
-        """Write a table, a data frame, a mapping of columns or a list of rows. NaN is stored as null."""
+        """Write a table, a data frame, a mapping of columns or a list of records. NaN is stored as null."""
         self.write_parts(path, [columns], provenance)
 
     def write_parts(self, path: Path, parts: Iterable[Any], provenance: Provenance | None = None) -> None:
@@ -52,39 +52,21 @@ class Kind:
         """From whatever `write` takes."""
         if isinstance(columns, pa.Table):
             return columns.select(self.schema.names)
-        if isinstance(columns, list):
-            columns = {name: [row.get(name) for row in columns] for name in self.schema.names}
-        return pa.table(
-            [pa.array(columns[own.name], own.type, from_pandas=True) for own in self.schema], schema=self.schema
-        )
+        if isinstance(columns, list | tuple):
+            values = (column for field in self.fields for column in field.written(columns))
+            columns = dict(zip(self.schema.names, values, strict=True))
+        arrays = [pa.array(columns[column.name], column.type, from_pandas=True) for column in self.schema]
+        return pa.table(arrays, schema=self.schema)
 
     def provenance(self, path: Path) -> dict[str, Any]:
         """What the file says of itself. Refuses another kind of file, or one from a newer release."""
         return checked_stamp(path.name, (pq.read_schema(path).metadata or {}).get(METADATA_KEY), self.name)
 
     def read(self, path: Path) -> pa.Table:
+        """A column that the table has gained since the file was written is null."""
         self.provenance(path)
         with pq.ParquetFile(path) as file:
-            return file.read()
-
-
-class Table(Kind, Generic[Record]):
-    """One of the tables that histosignal writes. Its columns are the fields of `record`: see `columns.py`."""
-
-    def __init__(self, name: str, record: type[Record]) -> None:
-        self.record: Any = record
-        self.fields = fields_of(self.record)
-        super().__init__(name, pa.schema([column for field in self.fields for column in field.columns]))
-
-    def table(self, columns: Any) -> pa.Table:
-        if isinstance(columns, list | tuple):
-            values = (column for field in self.fields for column in field.written(columns))
-            columns = dict(zip(self.schema.names, values, strict=True))
-        return super().table(columns)
-
-    def read(self, path: Path) -> pa.Table:
-        """A column that the table has gained since the file was written is null."""
-        table = super().read(path)
+            table = file.read()
         for column in (column for column in self.schema if column.name not in table.column_names):
             table = table.append_column(column, pa.nulls(len(table), column.type))
         return table

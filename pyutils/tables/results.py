@@ -3,17 +3,15 @@
 import re
 from dataclasses import dataclass, field
 from pathlib import Path
-from typing import Annotated, Literal, TypedDict
+from typing import Annotated, Any, Literal, TypedDict
 
 import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
 from pyutils.tables.features import Recipe
-from pyutils.tables.parquet import Kind, Provenance, Table
+from pyutils.tables.parquet import Provenance, Table
 from pyutils.task.files import written_whole
-
-TEXT, COUNT, REAL, FLAG = pa.string(), pa.int64(), pa.float64(), pa.bool_()
 
 
 @dataclass(frozen=True)
@@ -259,7 +257,7 @@ class RepresentationStamp(TypedDict, total=False):
     tissue_type: str
 
 
-def write_with_tsv(kind: Kind, path: Path, rows: object, provenance: Provenance | None = None) -> None:
+def write_with_tsv(kind: Table[Any], path: Path, rows: object, provenance: Provenance | None = None) -> None:
     """Write a table that people open by hand: Parquet, and a TSV beside it."""
     table = kind.table(rows)
     kind.write(path, table, provenance)

@@ -1,16 +1,15 @@
 """The result tables of one analysis, which share a folder."""
 
 from collections import defaultdict
-from collections.abc import Collection, Mapping
+from collections.abc import Collection
 from dataclasses import dataclass, fields
 from functools import cache
 from pathlib import Path
 from typing import Annotated, Any, ClassVar, Self, get_args, get_origin, get_type_hints
 
 import pandas as pd
-import pyarrow as pa
 
-from pyutils.tables.parquet import Kind, Provenance, Table
+from pyutils.tables.parquet import Provenance, Table
 from pyutils.tables.results import write_with_tsv
 
 
@@ -65,32 +64,5 @@ class Tables:
     def write(self, folder: Path, provenance: Provenance, *, tsv: bool = True) -> None:
         """Empty tables are written too, so that no earlier run's is left."""
         for name, kind in self.kinds().items():
-            write = write_with_tsv if tsv and name not in self.parquet_only else Kind.write
+            write = write_with_tsv if tsv and name not in self.parquet_only else Table.write
             write(kind, folder / f"{name}.parquet", rows if len(rows := getattr(self, name)) else [], provenance)
-
-
-class TableSet:
-    def __init__(
-        self, prefix: str, columns: Mapping[str, Mapping[str, pa.DataType]], *, parquet_only: Collection[str] = ()
-    ) -> None:
-        self.kinds = {name: Kind(prefix + name, pa.schema(own)) for name, own in columns.items()}
-        self._parquet_only = parquet_only
-
-    def write(self, tables: Mapping[str, Any], folder: Path, provenance: Provenance, *, tsv: bool = True) -> None:
-        """Frames or lists of rows, by name. The others are written empty, so that no earlier run's is left."""
-        for name, kind in self.kinds.items():
-            write = write_with_tsv if tsv and name not in self._parquet_only else Kind.write
-            write(kind, folder / f"{name}.parquet", tables.get(name, []), provenance)
-
-    def frame(self, name: str, rows: list[dict[str, Any]]) -> pd.DataFrame:
-        return pd.DataFrame(rows, columns=self.kinds[name].schema.names)
-
-    def read(self, folder: Path, name: str) -> pd.DataFrame:
-        return self.kinds[name].read(folder / f"{name}.parquet").to_pandas()
-
-    def rows(self, folder: Path, name: str) -> list[dict[str, Any]]:
-        return list(self.kinds[name].read(folder / f"{name}.parquet").to_pylist())
-
-    def provenance(self, folder: Path) -> dict[str, Any]:
-        name, kind = next(iter(self.kinds.items()))
-        return kind.provenance(folder / f"{name}.parquet")

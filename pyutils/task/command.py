@@ -19,8 +19,6 @@ from pyutils.task.errors import InputError, is_out_of_memory, is_out_of_space
 from pyutils.task.image import check_image
 from pyutils.task.records import Json
 
-EXISTING = click.Path(exists=True, path_type=Path)
-NEW = click.Path(path_type=Path)
 # conf/base.config retries the last of these, with more memory, and not the others.
 BAD_INPUT, DISK_FULL, OUT_OF_MEMORY = 65, 74, 104
 # Nextflow passes these as one folder, which holds the nth file in `<n>/`.
@@ -39,7 +37,7 @@ def command(step: Callable[..., object]) -> click.Command:
             click.echo(text)
 
     options = [_option(argument) for argument in inspect.signature(step).parameters.values()]
-    return Worker(step.__name__, params=options, callback=run, help=step.__doc__)
+    return _Worker(step.__name__, params=options, callback=run, help=step.__doc__)
 
 
 def _option(argument: inspect.Parameter) -> click.Parameter:
@@ -50,14 +48,16 @@ def _option(argument: inspect.Parameter) -> click.Parameter:
         kind = click.types.convert_type(lambda text: get_args(hint)[1](Path(text)))
     elif hint is Path and is_optional:
         kind = click.types.convert_type(lambda text: Path(text) if Path(text).exists() else None)
+    elif hint is Path:
+        kind = click.Path(path_type=Path)
     else:
-        kind = NEW if hint is Path else hint if hint in (str, int, float, bool) else Json(hint)
+        kind = hint if hint in (str, int, float, bool) else Json(hint)
     if argument.default is argument.empty:
         return click.Option(names, type=kind, required=not is_optional)
     return click.Option(names, type=kind, callback=lambda _, __, value: argument.default if value is None else value)
 
 
-class Worker(click.Command):
+class _Worker(click.Command):
     """A command that logs to standard error, and reports without a traceback what is no fault of its own."""
 
     def invoke(self, ctx: click.Context) -> Any:

@@ -11,7 +11,7 @@ from click.testing import CliRunner
 from pyutils.encoders.catalogue import CATALOGUE
 from pyutils.encoders.networks import load_errors_reported
 from pyutils.slides.opening import damage_reported
-from pyutils.task.command import BAD_INPUT, DISK_FULL, OUT_OF_MEMORY, Staged, Worker, command, exhaustion_reported
+from pyutils.task.command import BAD_INPUT, DISK_FULL, OUT_OF_MEMORY, Staged, command, exhaustion_reported
 from pyutils.task.files import write_text
 
 
@@ -56,7 +56,7 @@ def test_a_task_refuses_an_image_of_another_lock(tmp_path, monkeypatch, built, s
     monkeypatch.setattr("sys.prefix", str(tmp_path / "histosignal"))
     monkeypatch.setattr("pyutils.task.command.start_task", lambda: None)
     monkeypatch.setenv("PYTHONPATH", str(tmp_path / "pyutils.zip"))
-    result = CliRunner().invoke(click.command(cls=Worker)(lambda: None))
+    result = CliRunner().invoke(command(lambda: None))
     assert (result.exit_code, "containers/build.sh cuda" in result.output) == (status, bool(status))
 
 

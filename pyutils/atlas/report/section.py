@@ -8,7 +8,8 @@ from pyutils.atlas.prototypes import join_prototypes
 from pyutils.atlas.report.methods import describe
 from pyutils.atlas.report.sharing import AGGREGATES, share
 from pyutils.atlas.report.view import AtlasView, atlas_view
-from pyutils.display.section import Handed, LeftOut, Named, Renamed, Section
+from pyutils.display.section import Handed, Named, Renamed, Section
+from pyutils.tables.results import Exclusion
 
 
 def _read(handed: Handed) -> list[AtlasView]:
@@ -19,10 +20,10 @@ def _read(handed: Handed) -> list[AtlasView]:
     ]
 
 
-def _left_out(atlases: list[AtlasView]) -> Iterator[LeftOut]:
+def _left_out(atlases: list[AtlasView]) -> Iterator[Exclusion]:
     for atlas in atlases:
         for row in atlas.tables.exclusions:
-            yield LeftOut(row.kind, row.id, f"{row.scope} ({atlas.encoder})", row.reason)
+            yield Exclusion(row.kind, row.id, f"{row.scope} ({atlas.encoder})", row.reason)
 
 
 def _join(handed: Handed) -> Iterator[Named]:

@@ -6,7 +6,8 @@ from pathlib import Path
 
 import pandas as pd
 
-from pyutils.display.section import Handed, LeftOut, Named, Renamed, Section
+from pyutils.display.section import Handed, Named, Renamed, Section
+from pyutils.tables.results import Exclusion
 from pyutils.display.sharing import Safe, group_size, only
 from pyutils.gecko.checkpoint import load_checkpoint, save_checkpoint
 from pyutils.gecko.report.methods import describe
@@ -27,9 +28,9 @@ def _share(gecko: GeckoView | None, memo: Memo) -> Safe | None:
     return only(gecko, SHARED, tables=tables, capped=group_size(gecko.capped) or 0)
 
 
-def _left_out(gecko: GeckoView | None) -> Iterator[LeftOut]:
+def _left_out(gecko: GeckoView | None) -> Iterator[Exclusion]:
     for row in gecko.tables.exclusions if gecko else ():
-        yield LeftOut(row.kind, row.id, f"{row.scope} (GECKO)", row.reason)
+        yield Exclusion(row.kind, row.id, f"{row.scope} (GECKO)", row.reason)
 
 
 def chart_concepts(patients: pd.DataFrame, slide_concepts: pd.DataFrame) -> list[ChartConcept]:

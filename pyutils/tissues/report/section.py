@@ -19,7 +19,7 @@ from pyutils.display.sharing import Safe, group_size, only
 from pyutils.explain.tissue_types import RESAMPLES, TYPE_CARRIERS
 from pyutils.store.memo import Memo
 from pyutils.tissues.finding import AXES
-from pyutils.tissues.report.carriers import named_carriers, sentence, types_figure
+from pyutils.tissues.report.carriers import first_type, sentence, types_figure
 from pyutils.tissues.tables import GALLERY, TARGET_TILES, TYPES, GalleryTile, TargetTile, TypeSummary
 
 # Of so many targets and slides, the page has the figures and the maps.
@@ -58,11 +58,11 @@ class TypesView:
 def _read(handed: Handed) -> dict[str, TypesView]:
     tissues = {name: _view(name, folder, handed) for name, folder in sorted(handed.files["tables"].items())}
     # A target whose tissues and cells were not measured leads with the picture of its tissue types instead.
-    for target in (target for target in handed.views[BENCHMARK]["leading"] if not target["measured"]):
-        view = tissues.get(target["verdict"]["features"])
-        if view and (typed := view.targets.get(target["name"])) and typed.figure:
-            target["figures"] = list(filter(None, [target["carriers"], *target["figures"]]))
-            target["carriers"], view.targets[target["name"]] = typed.figure, replace(typed, figure=None)
+    for target in (target for target in handed.views[BENCHMARK].targets if target.leads and not target.measured):
+        view = tissues.get(target.verdict.features) if target.verdict else None
+        if view and (typed := view.targets.get(target.name)) and typed.figure:
+            handed.views[BENCHMARK] = handed.views[BENCHMARK].led_by(target.name, typed.figure)
+            view.targets[target.name] = replace(typed, figure=None)
     return tissues
 
 
@@ -83,12 +83,12 @@ def _view(encoder: str, folder: Path, handed: Handed) -> TypesView:
 
 def _targets(carriers: Path, types: list[TypeSummary], memo: Memo) -> dict[str, TargetView]:
     by_target, colours = defaultdict(list), {row.type: row.colour for row in types}
-    for row in TYPE_CARRIERS.read(carriers).to_pylist():
-        by_target[row["target"]].append(row)
+    for row in TYPE_CARRIERS.rows(carriers):
+        by_target[row.target].append(row)
     return {
         target: TargetView(
-            sentence(rows, {row.type: vars(row) for row in types}),
-            next((row["type"] for row in named_carriers(rows)), None),
+            sentence(rows, [row.type for row in types if row.follows_site]),
+            first_type(rows),
             remembered(memo, types_figure, rows, colours) if rank < MOST_TARGETS else None,
         )
         for rank, (target, rows) in enumerate(by_target.items())
