@@ -2,7 +2,6 @@ import errno
 from pathlib import Path
 from zipfile import ZipFile
 
-import click
 import numpy as np
 import pytest
 import torch

@@ -7,13 +7,12 @@ from pathlib import Path
 import pandas as pd
 
 from pyutils.display.section import Handed, Named, Renamed, Section
-from pyutils.tables.results import Exclusion
 from pyutils.display.sharing import Safe, group_size, only
 from pyutils.gecko.checkpoint import load_checkpoint, save_checkpoint
 from pyutils.gecko.report.methods import describe
 from pyutils.gecko.report.view import GeckoView, read_view
 from pyutils.store.memo import Memo
-from pyutils.tables.results import CHART_CONCEPTS, ChartConcept, write_with_tsv
+from pyutils.tables.results import CHART_CONCEPTS, ChartConcept, Exclusion, write_with_tsv
 
 SHARED = "stamp choice words zero full plain chosen contrasts table patients figures accuracy"
 SHARED_NOTES = ("training", "attention", "evaluation", "the bags")
