@@ -7,6 +7,7 @@ from pyutils.task.parameter import parameter
 
 ALPHA = 0.05
 FEWEST_CHARTS = 4
+ORDERINGS = ("pca_norm", "pc1", "pc2", "diffusion", "graph", "random")
 
 
 @dataclass(frozen=True)
@@ -41,7 +42,7 @@ class Settings:
     ordering: str = parameter(
         "pca_norm",
         "The ordering that paths follow and genes are tested against.",
-        choices=("pca_norm", "pc1", "pc2", "diffusion", "graph", "random"),
+        choices=ORDERINGS,
         name="atlas_ordering",
     )
     genes: int = parameter(

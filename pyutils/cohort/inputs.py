@@ -4,18 +4,20 @@ import json
 from collections import Counter
 from collections.abc import Mapping, Sequence
 from pathlib import Path
-from typing import Any
+
+from pydantic import TypeAdapter
 
 from pyutils.cohort.checked import Inputs
 from pyutils.cohort.controls import covariate_owners, covariate_rows
 from pyutils.cohort.degenerate import exclusion_warnings, usable_covariates
+from pyutils.cohort.named_features import read_named_features
 from pyutils.cohort.options import SlideOptions, TargetOptions
 from pyutils.cohort.patient_tables import check_ids, patient_records
 from pyutils.cohort.predicted import match_predictions, named_targets
 from pyutils.cohort.predictions import read_predictions, with_labels
 from pyutils.cohort.rna_quality import empty_samples, quality_warnings, sample_quality
 from pyutils.cohort.samples import SCALE_NOTES, patient_expression, tumour_samples, without_repeats
-from pyutils.cohort.slide_choice import LISTING, left_out, read_slides
+from pyutils.cohort.slide_choice import LISTING, SlideInput, left_out, read_slides
 from pyutils.cohort.subgroup import keep_subgroup
 from pyutils.cohort.target_inputs import add_columns, add_genes, add_known, add_mutations, check_targets
 from pyutils.cohort.targets import MIN_PATIENTS
@@ -30,7 +32,8 @@ from pyutils.readers.records import Records
 from pyutils.readers.star_counts import read_star_counts
 from pyutils.readers.tcga_sites import real_site
 from pyutils.readers.text import UTF8
-from pyutils.tables.results import SAVED_TARGETS, Exclusion
+from pyutils.tables.names import NAMED_INPUT
+from pyutils.tables.results import SAVED_TARGETS, Exclusion, SavedTarget
 from pyutils.task.errors import InputError, examples
 from pyutils.task.files import sha256
 
@@ -58,7 +61,7 @@ def read_inputs(
     `splits` and `shared` are as in `read_folds`. `samples` are the files of an expression that comes sample by sample,
     and `mafs` those of such mutations. `panels` are those of gene panels, and `folds` those of predictions.
     """
-    wanted = wanted or TargetOptions()
+    wanted, slides = wanted or TargetOptions(), slides or SlideOptions()
     inputs = Inputs(gene_share=wanted.min_gene_share, mafs=mafs, panels=panels, encoding=encoding)
     for name, path in files.items():
         with inputs.checking():
@@ -66,20 +69,28 @@ def read_inputs(
             inputs.digests[name] = {"file": path.name, "sha256": sha256(path)}
     if inputs.problems:
         return inputs
-    many = {"expression": (samples, "files of samples"), "mutations": (mafs, "MAF files")}
-    for name, (own, what) in (many | {"panels": (panels, "files of panels"), "predictions": (folds, "files")}).items():
-        if own:
-            inputs.digests[name] = {"file": f"{len(own)} {what}", "sha256": sha256(*own)}
-    if "input" in files:
-        with inputs.checking():
-            _read_slides(inputs, files["input"], slides or SlideOptions())
+    for name, paths, what in (
+        ("expression", samples, "files of samples"),
+        ("mutations", mafs, "MAF files"),
+        ("panels", panels, "files of panels"),
+        ("predictions", folds, "files"),
+    ):
+        if paths:
+            inputs.digests[name] = {"file": f"{len(paths)} {what}", "sha256": sha256(*paths)}
+    by_encoder = {name.removeprefix(NAMED_INPUT): path for name, path in files.items() if name.startswith(NAMED_INPUT)}
+    has_input = "input" in files or bool(by_encoder)
+    with inputs.checking():
+        if by_encoder:
+            _add_slides(inputs, read_named_features(by_encoder, slides, encoding=encoding), slides)
+        elif has_input:
+            _add_slides(inputs, [read_slides(files["input"], slides, encoding=encoding)], slides)
     audited, truths = None, list[str]()
     if wanted.predicted_by and "predictions" not in files:
         inputs.problems.append("--predicted_by: it names columns of --predictions. Give that file.")
     if "predictions" in files:
         with inputs.checking():
-            audited = read_predictions(inputs, _by_origin(files["predictions"], folds), slides or SlideOptions())
-            inputs.sites |= {p: site for p, site in (slides.sites if slides else {}).items() if p in inputs.sites}
+            audited = read_predictions(inputs, _by_origin(files["predictions"], folds), slides)
+            inputs.sites |= {p: site for p, site in slides.sites.items() if p in inputs.sites}
             # Beside expression or mutations, those names may be of programmes or genes.
             named = named_targets(wanted.predicted_by) * files.keys().isdisjoint(("expression", "mutations"))
             targets = targets or named or audited.targets
@@ -87,18 +98,18 @@ def read_inputs(
         with inputs.checking():
             inputs.naming = GeneNames(read_gene_map(files["gene_map"], encoding=encoding))
     inputs.naming.warnings = inputs.warnings
-    if "covariates" in files and (inputs.sites or "input" not in files):
+    if "covariates" in files and (inputs.sites or not has_input):
         with inputs.checking():
             _read_covariates(inputs, files["covariates"], files.get("covariate_families"))
     inputs.sites = {patient: real_site(patient, site) for patient, site in inputs.sites.items()}
     saved = []
     if "models" in files:
         with inputs.checking():
-            saved = SAVED_TARGETS.read(files["models"]).to_pylist()
+            saved = TypeAdapter(list[SavedTarget]).validate_python(SAVED_TARGETS.read(files["models"]).to_pylist())
     if "expression" in files and inputs.sites:
         with inputs.checking():
             _read_expression(inputs, files["expression"], samples, expression_scale, repeated_samples)
-            inputs.gene_sets = inputs.naming.in_sets({row["target"]: row["genes"] for row in saved if row["genes"]})
+            inputs.gene_sets = inputs.naming.in_sets({model.target: model.genes for model in saved if model.genes})
     if "clinical" in files or audited:
         with inputs.checking():
             records = _read_clinical(inputs, files["clinical"]) if "clinical" in files else None
@@ -109,7 +120,7 @@ def read_inputs(
             inputs.records = records
             if subgroup:
                 keep_subgroup(inputs, records, subgroup)
-            add_columns(inputs, records, targets, [model for model in saved if not model["genes"]], wanted)
+            add_columns(inputs, records, targets, [model for model in saved if not model.genes], wanted)
     if "mutations" in files and inputs.sites:
         with inputs.checking():
             add_mutations(inputs, files["mutations"], wanted.mutated_genes, saved if "models" in files else None)
@@ -125,29 +136,29 @@ def read_inputs(
     if audited and not inputs.problems:
         with inputs.checking():
             match_predictions(inputs, audited, truths, targets=targets, predicted_by=wanted.predicted_by)
-    if (
-        "models" not in files
-        and (inputs.gene_sets or inputs.genes or inputs.columns is not None)
-        and not inputs.problems
-    ):
+    has_targets = inputs.gene_sets or inputs.genes or inputs.columns is not None
+    if "models" not in files and has_targets and not inputs.problems:
         with inputs.checking():
             add_known(inputs, wanted.known, files.get("mutations"))
     if (inputs.gene_sets and inputs.expression is not None) or inputs.columns is not None:
         with inputs.checking():
             check_targets(inputs, required="models" not in files and not wanted.genes, only=wanted.only_with_targets)
+    if inputs.left_out and inputs.rows:
+        inputs.problems += [
+            f"--{NAMED_INPUT}{encoder}: every slide is left out. Give features of the slides that are used."
+            for encoder in sorted(by_encoder.keys() - {row.encoder for row in inputs.rows})
+        ]
     return inputs
 
 
-def _read_slides(inputs: Inputs, path: Path, options: SlideOptions) -> None:
-    found = read_slides(path, options, encoding=inputs.encoding)
-    rows, reasons, inputs.embeddings = found.rows, left_out(found.rows, options), found.embeddings
-    inputs.rows = [row for row in rows if row.slide_id not in reasons]
-    inputs.left_out = list(
-        {row.slide_id: (row, reasons[row.slide_id]) for row in rows if row.slide_id in reasons}.values()
-    )
+def _add_slides(inputs: Inputs, sources: Sequence[SlideInput], options: SlideOptions) -> None:
+    for source in sources:
+        inputs.rows += source.rows
+        inputs.embeddings |= {source.embeddings.encoder: source.embeddings} if source.embeddings else {}
+        inputs.problems += source.problems
+        inputs.warnings += source.warnings
+    inputs.leave_out(reasons := left_out(inputs.rows, options))
     inputs.exclusions += [Exclusion("slide", slide, "cohort", reason) for slide, reason in reasons.items()]
-    inputs.problems += found.problems
-    inputs.warnings += found.warnings
     if not inputs.rows:
         raise InputError(f"--input: every slide is left out. The first is {next(iter(reasons.values()))}.")
     for reason, count in Counter(reasons.values()).items():
@@ -166,7 +177,7 @@ def _by_origin(path: Path, files: Sequence[Path]) -> dict[str, Path]:
 
 def _read_clinical(inputs: Inputs, path: Path) -> Records:
     records, excluded = patient_records(path, inputs.sites, scope="clinical", encoding=inputs.encoding)
-    inputs.clinical = records.cells
+    inputs.with_clinical = list(records.cells.index)
     inputs.exclusions += excluded
     if records.repeated:
         inputs.warnings.append(
@@ -187,10 +198,10 @@ def _read_covariates(inputs: Inputs, path: Path, mapping: Path | None) -> None:
         inputs.sites = {patient: site_of(patient) for patient in owners["patient_id"]}
     owners = owners[owners["patient_id"].isin(list(inputs.sites))]
     if owners.empty:
-        theirs = sorted(inputs.slides if covariates.by_slide else inputs.sites)
+        listed = sorted(inputs.slides if covariates.by_slide else inputs.sites)
         raise InputError(
             f"{path.name} and the samplesheet share no {'slide' if covariates.by_slide else 'patient'}. It has "
-            f"{examples(ids)}; the samplesheet has {examples(theirs)}. Use the same ids in both."
+            f"{examples(ids)}; the samplesheet has {examples(listed)}. Use the same ids in both."
         )
     if covariates.sites is not None:
         for key, site in covariates.sites[owners.index].dropna().items():
@@ -224,10 +235,9 @@ def _read_expression(inputs: Inputs, path: Path, files: Sequence[Path], scale: s
                 f"--expression_scale: files of single samples hold counts and TPM, not {scale}. Leave it out."
             )
         scale = "counts" if scale == "auto" else scale
-        wanted: dict[str, Any] = {"patients": inputs.sites, "tpm": scale == "tpm", "naming": inputs.naming}
-        wanted["encoding"] = inputs.encoding
-        table = read_quantified(_by_origin(path, files), **wanted)
-        table = read_star_counts(files, **wanted) if table is None else table
+        patients, tpm, naming, encoding = inputs.sites, scale == "tpm", inputs.naming, inputs.encoding
+        table = read_quantified(_by_origin(path, files), patients=patients, tpm=tpm, naming=naming, encoding=encoding)
+        table = table or read_star_counts(files, patients=patients, tpm=tpm, naming=naming, encoding=encoding)
     else:
         table = read_expression(
             path,
@@ -236,9 +246,9 @@ def _read_expression(inputs: Inputs, path: Path, files: Sequence[Path], scale: s
             repeats=repeated in ("mean", "first"),
             encoding=inputs.encoding,
         )
-        check_ids(path.name, map(patient_of, table.index), inputs.sites)
-    name, normal, depth = inputs.digests["expression"]["file"], table.attrs.pop("normal"), table.attrs.pop("depth", {})
-    order, (samples, excluded) = list(table.index), tumour_samples(table, scope="expression", normal=normal)
+        check_ids(path.name, map(patient_of, table.expression.index), inputs.sites)
+    name, order, depth = inputs.digests["expression"]["file"], list(table.expression.index), table.depth
+    samples, excluded = tumour_samples(table.expression, scope="expression", normal=table.normal)
     del table
     if empty := empty_samples(samples):
         samples = samples.drop(index=empty)
@@ -249,9 +259,11 @@ def _read_expression(inputs: Inputs, path: Path, files: Sequence[Path], scale: s
     inputs.expression, scale = patient_expression(samples, scale=scale, name=name, warnings=inputs.warnings)
     inputs.expression_scale = SCALE_NOTES[scale]
     inputs.exclusions += excluded
-    ours = samples.index.map(patient_of).isin(list(inputs.sites))
-    if ours.any():
-        inputs.rna_quality = sample_quality(samples if ours.all() else samples[ours], scale=scale, depth=depth)
+    in_cohort = samples.index.map(patient_of).isin(list(inputs.sites))
+    if in_cohort.any():
+        inputs.rna_quality = sample_quality(
+            samples if in_cohort.all() else samples[in_cohort], scale=scale, depth=depth
+        )
         inputs.warnings += quality_warnings(inputs.rna_quality, file=name)
 
 

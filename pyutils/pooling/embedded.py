@@ -1,20 +1,24 @@
 """A table of embeddings takes the place of importing and reducing feature files."""
 
 import json
-from collections.abc import Iterable
+from collections.abc import Collection, Iterable
 from pathlib import Path
 
-from pyutils.pooling.reduced import REDUCED
+from pyutils.pooling.reduced import REDUCED, ReducedSlide
 from pyutils.readers.embeddings import Embeddings
-from pyutils.tables.features import STEPS
+from pyutils.tables.features import STEPS, Recipe, Step
 
 
-def write_embedded(table: Embeddings, slides: Iterable[str], folder: Path) -> None:
+def write_embedded(tables: Iterable[Embeddings], slides: Collection[str], folder: Path) -> None:
     """What importing and reducing these slides would give, if each were a file with one tile."""
-    vectors = {slide: table.vectors[slide] for slide in slides}
-    named = {"columns": table.order} if table.names else {}
-    recipe = json.dumps({"dimensions": len(next(iter(vectors.values()))), "encoder": table.encoder, **named})
-    rows = [{"slide_id": slide, "recipe": recipe, "embedding": vector} for slide, vector in vectors.items()]
-    REDUCED.write(folder / "mean.parquet", rows)
-    step = {"step": "import", "encoder": table.encoder, "status": "ok", "n_tiles": 1}
-    STEPS.write(folder / "steps.parquet", [step | {"slide_id": slide} for slide in vectors])
+    steps = []
+    for table in tables:
+        recipe = Recipe(dimensions=len(next(iter(table.vectors.values()))), encoder=table.encoder)
+        if table.order:
+            recipe["columns"] = table.order
+        rows = [
+            ReducedSlide(slide, json.dumps(recipe), table.vectors[slide]) for slide in slides if slide in table.vectors
+        ]
+        REDUCED.write(folder / "encoders" / table.encoder / "mean.parquet", rows)
+        steps += [Step(row.slide_id, "import", table.encoder, n_tiles=1) for row in rows]
+    STEPS.write(folder / "steps.parquet", steps)

@@ -9,10 +9,9 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from pyutils.tables.parquet import Kind, Provenance, Table
+from pyutils.tables.features import Recipe
+from pyutils.tables.parquet import Provenance, Table
 from pyutils.task.files import written_whole
-
-TEXT, COUNT, REAL, FLAG = pa.string(), pa.int64(), pa.float64(), pa.bool_()
 
 
 @dataclass(frozen=True)
@@ -94,7 +93,8 @@ class SavedTarget:
 
     target: str
     genes: list[str] | None
-    classes: list[str] | None
+    classes: list[str] | None = None
+    kind: str | None = None
 
 
 @dataclass(frozen=True)
@@ -154,12 +154,6 @@ class PatientNumbers:
 
 
 @dataclass(frozen=True)
-class PatientCells:
-    patient_id: str
-    values: list[str | None]
-
-
-@dataclass(frozen=True)
 class PatientEmbedding:
     patient_id: str
     fold: int | None  # for which it was learned
@@ -201,7 +195,6 @@ COVARIATES = Table("covariates", Covariate)
 RNA_QUALITY = Table("rna_quality", RnaQuality)
 EXCLUSIONS = Table("exclusions", Exclusion)
 MATRIX = Table("matrix", PatientNumbers)
-CLINICAL = Table("clinical", PatientCells)
 REPRESENTATION = Table("representation", PatientEmbedding)
 CHART_CONCEPTS = Table("chart_concepts", ChartConcept)
 TYPE_MEANS = Table("type_means", TypeMean)
@@ -252,7 +245,7 @@ class RepresentationStamp(TypedDict, total=False):
 
     features: str
     pooling: str
-    recipe: Any  # as the feature files have it
+    recipe: Recipe
     seed: int
     simulated: bool
     skipped: str  # why it has no rows
@@ -264,7 +257,7 @@ class RepresentationStamp(TypedDict, total=False):
     tissue_type: str
 
 
-def write_with_tsv(kind: Kind, path: Path, rows: object, provenance: Provenance | None = None) -> None:
+def write_with_tsv(kind: Table[Any], path: Path, rows: object, provenance: Provenance | None = None) -> None:
     """Write a table that people open by hand: Parquet, and a TSV beside it."""
     table = kind.table(rows)
     kind.write(path, table, provenance)

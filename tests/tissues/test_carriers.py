@@ -4,10 +4,10 @@ import pytest
 import statsmodels.formula.api as smf
 
 from pyutils.benchmark.harness import Competitor, score
-from pyutils.explain.tissue_types import split_predictions, type_carriers
+from pyutils.explain.tissue_types import Looks, split_predictions, type_carriers
 from pyutils.predict.fold_models import fold_models
 from pyutils.predict.study import Study
-from pyutils.tissues.cohort import Looks, site_effect
+from pyutils.tissues.cohort import site_effect
 
 PATIENTS = [f"p{at:03d}" for at in range(200)]
 FOLDS, SITES = (pd.Series(np.arange(200) % count, PATIENTS) for count in (5, 4))
@@ -98,4 +98,4 @@ def test_a_change_in_every_tile_alike_is_carried_by_no_type():
 def test_a_type_follows_the_hospital_by_the_adjusted_r_squared(effect, follows):
     shares = effect * SITES + np.random.default_rng(0).normal(size=200)
     expected = smf.ols("shares ~ C(sites)", pd.DataFrame({"shares": shares, "sites": SITES})).fit().rsquared_adj
-    assert site_effect(shares, SITES) == {"site_variance": pytest.approx(max(expected, 0)), "follows_site": follows}
+    assert site_effect(shares, SITES) == (pytest.approx(max(expected, 0)), follows)
