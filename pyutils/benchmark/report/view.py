@@ -198,7 +198,8 @@ def _target(name: str, tables: BenchmarkTables) -> Target:
     score: ModelScore | Score | None = by_split.get("patient")
     if verdict:
         # GECKO's embeddings have rows in these too.
-        model = tables.by("features")[verdict.features]
+        of_all = BenchmarkTables(adjusted=tables.adjusted, known=tables.known, strata=tables.strata)
+        model = of_all.by("features")[verdict.features]
         tables = replace(tables, adjusted=model.adjusted, known=model.known, strata=model.strata)
     else:
         scored = (row for row in controls.values() if row.measures and row.features != "intercept")
