@@ -182,6 +182,7 @@ def test_another_tools_scores_get_no_confusion_matrix_unless_they_are_probabilit
     features, clinical = simulated("Qzxold")
     clinical["copy"] = clinical["marker"]
     given = pd.DataFrame({"marker": 5 * features[0], "copy": 1 / (1 + np.exp(-3 * features[0]))})
-    results = hs.benchmark(predictions=given, clinical=clinical, targets=list(given), permutations=99, outdir=tmp_path)
+    targets = ["marker=yes", "copy=yes"]
+    results = hs.benchmark(predictions=given, clinical=clinical, targets=targets, permutations=99, outdir=tmp_path)
     assert "The audited models predict 2 of 2 targets" in results.report.html
     assert [file.name for file in results.folder.glob("figures/confusion*.svg")] == ["confusion-copy-predictions.svg"]

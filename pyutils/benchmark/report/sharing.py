@@ -55,8 +55,11 @@ def _variables(columns: Iterable[str]) -> list[str]:
 
 def _large(tables: BenchmarkTables, names: str) -> Safe:
     """Those tables, without the rows that are about a few patients."""
-    rows = {name: getattr(tables, name) for name in names.split()}
-    return Safe(**{name: [row for row in rows[name] if not 0 < getattr(row, "n", 0) < SMALLEST_GROUP] for name in rows})
+    large = {
+        name: [row for row in getattr(tables, name) if not (size := getattr(row, "n", None)) or size >= SMALLEST_GROUP]
+        for name in names.split()
+    }
+    return Safe(**large)
 
 
 def _is_of_groups(score: CalibrationScore, tables: BenchmarkTables) -> bool:
