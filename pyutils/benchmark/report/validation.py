@@ -79,9 +79,9 @@ def strata_figure(strata: Sequence[Stratum], overall: Measures, patients: int) -
     """A forest plot. If there are too many levels, those with the fewest patients give way."""
     largest = sorted(strata, key=lambda row: -row.n)[:MOST_STRATA]
     shown = sorted((row for row in strata if row in largest), key=lambda row: (row.by, row.level == WITHIN))
-    labels = [f"All patients ({patients:,})", *(wrapped(_stratum_name(row), 38) for row in shown)]
+    labels = [f"All patients ({patients:,})", *(_stratum_name(row) for row in shown)]
     scores = [overall.main, *(row.measures.main for row in shown)]
-    with drawing(5.4, 1.2 + 0.2 * len(labels) + 0.2 * "".join(labels).count("\n")) as figure:
+    with drawing(5.4, 1.2 + 0.2 * len(labels)) as figure:
         axes = figure.subplots()
         for y, (score, is_level) in enumerate(
             zip(scores, [False, *(row.level != WITHIN for row in shown)], strict=True)
@@ -101,7 +101,9 @@ def strata_figure(strata: Sequence[Stratum], overall: Measures, patients: int) -
 
 def _stratum_name(row: Stratum) -> str:
     variable = "hospital" if row.by == "site" else variable_name(row.by)
-    return f"Within each {variable} ({row.n:,})" if row.level == WITHIN else f"{variable}: {row.level} ({row.n:,})"
+    name = f"Within each {variable}" if row.level == WITHIN else f"{variable}: {row.level}"
+    # One line, which keeps both ends of a long name.
+    return f"{name if len(name) <= 34 else f'{name[:23]}…{name[-10:]}'} ({row.n:,})"
 
 
 def learning_figure(points: Sequence[LearningPoint]) -> Drawn:
