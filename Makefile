@@ -58,7 +58,7 @@ lint: setup
 WITH_PEERS = $(if $(PEERS),$(COMMA)--peers=$(PEERS))
 COMMA := ,
 BENCHMARKS = permutations grid endpoints,targets endpoints,genes gecko reading$(WITH_PEERS) encoding features$(WITH_PEERS) forecast \
-	controls memory sampling tables scale cohort tissues sites lung study
+	accuracy controls memory sampling tables scale cohort tissues sites lung study
 ON_ONE_THREAD = atlas pooling
 
 perf: setup

@@ -14,6 +14,8 @@ from pyutils.stats.logistic import fit_logistic
 RISK_GROUPS = ("low risk", "middle risk", "high risk")
 # For one standard deviation. A score that went the wrong way in training gives everyone nearly one probability.
 LEAST_SLOPE = 1e-3
+# A log hazard past this makes an event certain.
+CERTAIN = 30
 
 
 @dataclass(frozen=True)
@@ -31,7 +33,7 @@ class Calibration:
         """`(patients, columns)`, of each class or of an event by the horizon."""
         line = self.intercepts + self.slopes * scores
         if self.horizon is not None:
-            return np.asarray(-np.expm1(-np.exp(line)))
+            return np.asarray(-np.expm1(-np.exp(line.clip(max=CERTAIN))))
         odds = expit(line)
         return np.asarray(odds / odds.sum(axis=1, keepdims=True) if odds.shape[1] > 1 else odds)
 
@@ -42,12 +44,14 @@ class Calibration:
 def called(probabilities: np.ndarray, thresholds: np.ndarray, calls: Sequence[str]) -> np.ndarray:
     """Of several classes, the one that is farthest above its threshold, so that rare classes are called too."""
     if probabilities.shape[1] > 1:
-        return np.asarray(np.take(calls, np.argmax(probabilities / thresholds, axis=1)))
-    return np.asarray(np.take(calls, np.searchsorted(thresholds, probabilities[:, 0])))
+        return np.asarray(np.take(list(calls), np.argmax(probabilities / thresholds, axis=1)))
+    return np.asarray(np.take(list(calls), np.searchsorted(thresholds, probabilities[:, 0])))
 
 
 def thirds(values: np.ndarray) -> np.ndarray:
-    return np.asarray(np.quantile(values, [1 / 3, 2 / 3]))
+    """The two cuts, each halfway between two of the values."""
+    ordered, places = np.sort(values, axis=None), np.array([1, 2]) * values.size // 3
+    return np.asarray(ordered[places - 1] + ordered[places]) / 2
 
 
 def fit_calibration(endpoint: Endpoint, scores: np.ndarray, calls: Sequence[str], train: np.ndarray) -> Calibration:

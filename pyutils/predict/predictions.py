@@ -65,11 +65,10 @@ class Predictions:
         for test in (folds == fold for fold in np.unique(folds)):
             calibration = self.calibration(study, ~test) or whole
             probabilities[test], calls[test] = calibration.probabilities(scores[test]), calibration.called(scores[test])
-        return replace(
-            self.calibrated(whole),
-            probabilities=pd.DataFrame(probabilities, self.values.index, self.values.columns),
-            calls=pd.Series(calls, self.values.index),
-        )
+        table = pd.DataFrame(probabilities, self.values.index, self.values.columns)
+        predictions = replace(self.calibrated(whole), probabilities=table)
+        # Risk groups are thirds of the scores, which no outcome has a part in.
+        return predictions if self.target in study.events else replace(predictions, calls=pd.Series(calls, table.index))
 
     def rows(self, study: Study) -> pd.DataFrame:
         """A row for each class and patient, with the columns of `PatientPrediction`."""
