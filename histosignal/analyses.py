@@ -12,7 +12,7 @@ import pandas as pd
 from threadpoolctl import threadpool_limits
 from tqdm.auto import tqdm
 
-from histosignal.frames import File, GeneSets, Matrix, as_parameter, sites_by_patient
+from histosignal.frames import Features, File, GeneSets, Matrix, as_parameter, sites_by_patient
 from histosignal.paths import checked, request_for
 from histosignal.results import Results
 from histosignal.study import run_jobs
@@ -36,7 +36,7 @@ PIPELINE_ONLY |= {
 
 
 def benchmark(
-    embeddings: Matrix | File | None = None,
+    embeddings: Features | None = None,
     *,
     predictions: pd.DataFrame | File | None = None,
     known: Sequence[str] = (),
@@ -61,11 +61,12 @@ def benchmark(
 ) -> Results:
     """Do the embeddings predict each target, and better than the controls and the hospital?
 
-    `embeddings` is a frame or AnnData, a file of one, or a folder of feature files. Every frame is indexed by patient,
-    and a patient's rows are averaged. `controls` is as `--covariates`. `sites` defaults to an AnnData's `obs["site"]`,
-    or to TCGA barcodes. With `apply`, the models of those results predict, and nothing is fitted. Another tool's
-    `predictions` can take the place of the embeddings. Feature files are also split into tissue types, as by the
-    function `tissues`, unless the argument of that name is false.
+    `embeddings` is a frame or AnnData, a file of one, or a folder of feature files; or several of those by their
+    encoders' names, such as `{"uni": a, "conch": b}`. Every frame is indexed by patient, and a patient's rows are
+    averaged. `controls` is as `--covariates`. `sites` defaults to an AnnData's `obs["site"]`, or to TCGA barcodes. With
+    `apply`, the models of those results predict, and nothing is fitted. Another tool's `predictions` can take the place
+    of the embeddings. Feature files are also split into tissue types, as by the function `tissues`, unless the argument
+    of that name is false.
 
     Any other of the pipeline's `parameters`, such as `min_gene_share`, goes by its name there, and all have its
     defaults. Raises `InputError` with every problem of the inputs.
@@ -88,7 +89,7 @@ def benchmark(
 
 
 def tissues(
-    features: File,
+    features: File | Mapping[str, File],
     *,
     tissue_types: pd.DataFrame | File | None = None,
     sites: pd.Series | None = None,
@@ -113,7 +114,7 @@ def tissues(
 
 
 def atlas(
-    embeddings: Matrix | File,
+    embeddings: Features,
     *,
     expression: Matrix | File | None = None,
     gene_sets: GeneSets | None = None,

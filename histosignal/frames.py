@@ -3,6 +3,7 @@
 import os
 from collections.abc import Mapping, Sequence
 from pathlib import Path
+from tempfile import mkdtemp
 from typing import TypeAlias
 
 import anndata
@@ -18,9 +19,11 @@ from pyutils.readers.gene_names import ID_COLUMNS, SYMBOL_COLUMNS
 from pyutils.readers.mutations import MAF_SAMPLE
 from pyutils.readers.records import PATIENT_COLUMNS, PERSON_COLUMNS
 from pyutils.readers.spelling import classes_of
+from pyutils.task.errors import InputError
 
 Matrix: TypeAlias = pd.DataFrame | anndata.AnnData
 File = str | os.PathLike[str]
+Features: TypeAlias = Matrix | File | Mapping[str, Matrix | File]  # of one encoder, or of several by name
 GeneSets = Mapping[str, Sequence[str]] | File
 # Messages name a table by its file, so a frame is saved under the name of its argument.
 ARGUMENTS = {"input": "embeddings", "covariates": "controls"}
@@ -32,6 +35,8 @@ def as_parameter(name: str, value: object, folder: Path) -> JsonValue:
     path = folder / ARGUMENTS.get(name, name)
     if isinstance(value, Matrix):
         return str(_save(name, _as_frame(name, value), path))
+    if isinstance(value, Mapping) and name == "input":
+        return {str(encoder): _named_features(str(encoder), features, folder) for encoder, features in value.items()}
     if isinstance(value, Mapping):
         rows = pd.DataFrame([[title, "given", *genes] for title, genes in value.items()])
         rows.to_csv(path := path.with_suffix(".gmt"), sep="\t", header=False, index=False)
@@ -40,6 +45,13 @@ def as_parameter(name: str, value: object, folder: Path) -> JsonValue:
         return str(os.fspath(value))
     plain: JsonValue = np.asarray(value if np.isscalar(value) else list(value)).tolist()  # type: ignore[call-overload]
     return plain
+
+
+def _named_features(encoder: str, features: object, folder: Path) -> JsonValue:
+    if not isinstance(features, Matrix | str | os.PathLike):
+        raise InputError(f"embeddings: '{encoder}' is {type(features).__name__}. Give a frame, an AnnData or a path.")
+    # Each frame is saved under the same name.
+    return as_parameter("input", features, Path(mkdtemp(dir=folder)))
 
 
 def sites_by_patient(sites: pd.Series | None) -> dict[str, str]:

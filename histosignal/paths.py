@@ -16,6 +16,7 @@ from pyutils.plan.checking import check_tables
 from pyutils.plan.files import LAUNCH, SLIDES
 from pyutils.plan.inputs import SURVEYED, Chosen, Request
 from pyutils.plan.places import Answered, Listing, Seen, SeenResults
+from pyutils.tables.names import NAMED_INPUT
 from pyutils.task.errors import InputError
 from pyutils.task.files import write_json
 
@@ -42,7 +43,11 @@ def seen(path: Path, *, with_files: bool = True) -> Seen:
 
 def request_for(values: Mapping[str, JsonValue], launch: Path) -> Request:
     """Relative paths start in `launch`."""
-    places = {name: seen(located(values[name], launch), with_files=False) for name in SURVEYED if name in values}
+    paths = {name: values[name] for name in SURVEYED if name in values}
+    if isinstance(named := paths.get("input"), dict):
+        del paths["input"]
+        paths |= {NAMED_INPUT + encoder: path for encoder, path in named.items()}
+    places = {name: seen(located(path, launch), with_files=False) for name, path in paths.items()}
     finished = None
     if "apply" in values:
         folder = located(values["apply"], launch)
@@ -69,7 +74,7 @@ def checked(chosen: Chosen, launch: Path, folder: Path) -> tuple[CheckedTables, 
     ]:
         raise InputError(*chosen.problems, *absent)
     tables = check_tables(files, listed, chosen.check, folder)
-    bases = {name: path.parent for name, path in files.items()} | {LAUNCH: launch}
+    bases = {LAUNCH: launch, SLIDES: launch} | {name: path.parent for name, path in files.items()}
     if chosen.options.files.slide_dir:
         bases[SLIDES] = located(chosen.options.files.slide_dir, launch)
     return tables, [Answered(asked, seen(located(asked.path, bases[asked.base]))) for asked in tables.paths]

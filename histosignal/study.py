@@ -51,10 +51,9 @@ def run_jobs(
 
 def _reduce(run: LocalRun, reductions: Mapping[str, Reduction]) -> list[Step]:
     """Each batch's converted features are deleted once they are reduced."""
-    if run.cohort.embedded:
-        run.reduced[Part(run.cohort.embedded, "mean")].append(run.work / "embedded" / "mean.parquet")
-        return read_steps(run.work / "embedded" / "steps.parquet")
-    steps: list[Step] = []
+    steps = read_steps(run.work / "embedded" / "steps.parquet") if run.cohort.embedded else []
+    for encoder in run.cohort.embedded:
+        run.reduced[Part(encoder, "mean")].append(run.work / "embedded" / "encoders" / encoder / "mean.parquet")
     for number, batch in enumerate(run.cohort.batches, 1):
         run.starting(f"Reading features, batch {number} of {len(run.cohort.batches)}")
         slides = [

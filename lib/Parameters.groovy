@@ -47,12 +47,14 @@ class Parameters {
         if (unrunnable || !values.check_only)
             Problems.stopOn(problems + unrunnable)
         def accepted = values.subMap(typedIn - refused.keySet())
-        [parameters: values, values: accepted, surveyed: accepted.findAll { name, _ -> specs[name].surveyed }, refused: refused.keySet().toList(), problems: problems]
+        [parameters: values, values: accepted, surveyed: flattened(accepted.findAll { name, _ -> specs[name].surveyed }), refused: refused.keySet().toList(), problems: problems]
     }
 
     private static Object typed(Object typedIn, Map spec, Path launchDir) {
         if (typedIn == null)
             return null
+        if (typedIn instanceof Map)
+            return byName(typedIn, spec, launchDir)
         def text = typedIn.toString().trim()
         def refuse = { why -> throw new IllegalArgumentException("'${text}' ${why}") }
         if (spec.type == 'boolean')
@@ -75,6 +77,25 @@ class Parameters {
         def path = spec.format == 'file-path' || (spec.format == 'file-path-pattern' && !(text =~ /[*?\[{]/)) ? Locations.resolve(text, launchDir) : null
         def problem = path == null ? null : spec.format == 'file-path' && path.isDirectory() ? 'is a folder. Give a file.' : Locations.problemWith(path)
         problem ? refuse(problem) : text
+    }
+
+    /** From a map in a params file, or from `--input.uni a.csv --input.conch b/`, of which Nextflow makes one. */
+    private static Map byName(Map values, Map spec, Path launchDir) {
+        if (!spec.named || !values)
+            throw new IllegalArgumentException(values ? 'it takes one value, and no names.' : 'it needs a value.')
+        new TreeMap(flattened(values)).collectEntries { name, value ->
+            try {
+                return [name, typed(value ?: '', spec, launchDir)]
+            }
+            catch (IllegalArgumentException problem) {
+                throw new IllegalArgumentException("for ${name}, ${problem.message}")
+            }
+        }
+    }
+
+    /** The keys of nested maps, joined by dots as they are on the command line. */
+    private static Map<String, Object> flattened(Map values, String prefix = '') {
+        values.collectEntries { name, value -> value instanceof Map && value ? flattened(value, "${prefix}${name}.") : [(prefix + name): value] }
     }
 
     private static List<Map> groups(workflow) {

@@ -30,7 +30,7 @@ workflow REPRESENTATIONS {
     )
     batches = REDUCE.out.rows
     // A table of embeddings is one batch, which the check of the tables has reduced.
-    def embedded = plan.filter { jobs -> jobs.embedded }.combine(tables).map { jobs, folder -> [[batch: 'table', encoder: jobs.embedded], folder.resolve('embedded/mean.parquet')] }
+    def embedded = plan.flatMap { jobs -> jobs.embedded }.combine(tables).map { name, folder -> [[batch: 'table', encoder: name], folder.resolve("embedded/encoders/${name}/mean.parquet")] }
     // Sorted, because POOL's cache reads them in order.
     reduced = batches
         .mix(embedded)

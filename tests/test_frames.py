@@ -48,7 +48,7 @@ def as_people_load(path, rng):
 def everything(files):
     inputs = read_inputs(files, targets=["MSI", "risk group:classes"] if "input" in files else [])
     assert inputs.problems == []
-    vectors = inputs.embeddings and pd.DataFrame(inputs.embeddings.vectors).T
+    vectors = next((pd.DataFrame(table.vectors).T for table in inputs.embeddings.values()), None)
     frames = [vectors, inputs.columns, inputs.known, inputs.expression, inputs.predictions]
     frames += [inputs.covariates.set_index(["patient_id", "name"])["value"]]
     return (
@@ -84,7 +84,8 @@ def test_a_label_is_no_dimension_and_dimensions_go_by_their_numbers(public_data,
         frame = pd.read_csv(path := cases / f"{file}.csv", index_col=0)
         for given in (path, frame, anndata.AnnData(frame.astype(float))):
             inputs = read(input=given)
-            np.testing.assert_allclose(list(inputs.embeddings.vectors.values()), frame[[f"f{at}" for at in range(24)]])
+            (table,) = inputs.embeddings.values()
+            np.testing.assert_allclose(list(table.vectors.values()), frame[[f"f{at}" for at in range(24)]])
             assert any("not used: MSI" in text for text in inputs.warnings) == ("MSI" in frame)
 
 
@@ -92,7 +93,7 @@ def test_our_own_means_and_a_name_with_a_digit_are_embeddings(public_data, read)
     cases = public_data / "failing_inputs"
     expected = pd.read_csv(cases / "encoder_name_with_digit/embeddings.csv", index_col=0)
     for file in ("own_mean_parquet/mean.parquet", "encoder_name_with_digit/embeddings.csv"):
-        found = read(input=cases / file).embeddings
+        (found,) = read(input=cases / file).embeddings.values()
         assert (found.encoder, [row.patient_id for row in found.rows]) == ("embeddings", list(expected.index))
         np.testing.assert_allclose(list(found.vectors.values()), expected, atol=1e-6)
 

@@ -24,6 +24,7 @@ def described(name: str, parameter: Parameter) -> dict[str, Any]:
         "maximum": highest,
         "default": None if rules.get("derived") else default,
         "hidden": not rules.get("common") or None,
+        "named": rules.get("named"),
         "surveyed": name in SURVEYED or None,
         "description": parameter.description,
     }

@@ -25,7 +25,7 @@ class Inputs:
     """The tables as read, with all of their problems. A table that was not given, or is unreadable, is None."""
 
     rows: list[SlideRow] = field(default_factory=list)
-    embeddings: Embeddings | None = None  # if --input is one table of them
+    embeddings: dict[str, Embeddings] = field(default_factory=dict)  # by encoder, those that --input has as tables
     left_out: list[ListedSlide] = field(default_factory=list)  # slides that are not in `rows`
     sites: dict[str, str | None] = field(default_factory=dict)  # of every patient who could be included
     expression: pd.DataFrame | None = None

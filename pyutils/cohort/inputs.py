@@ -10,13 +10,14 @@ from pydantic import TypeAdapter
 from pyutils.cohort.checked import Inputs
 from pyutils.cohort.controls import covariate_owners, covariate_rows
 from pyutils.cohort.degenerate import exclusion_warnings, usable_covariates
+from pyutils.cohort.named_features import read_named_features
 from pyutils.cohort.options import SlideOptions, TargetOptions
 from pyutils.cohort.patient_tables import check_ids, patient_records
 from pyutils.cohort.predicted import match_predictions, named_targets
 from pyutils.cohort.predictions import read_predictions, with_labels
 from pyutils.cohort.rna_quality import empty_samples, quality_warnings, sample_quality
 from pyutils.cohort.samples import SCALE_NOTES, patient_expression, tumour_samples, without_repeats
-from pyutils.cohort.slide_choice import LISTING, left_out, read_slides
+from pyutils.cohort.slide_choice import LISTING, SlideInput, left_out, read_slides
 from pyutils.cohort.subgroup import keep_subgroup
 from pyutils.cohort.target_inputs import add_columns, add_genes, add_known, add_mutations, check_targets
 from pyutils.cohort.targets import MIN_PATIENTS
@@ -31,6 +32,7 @@ from pyutils.readers.records import Records
 from pyutils.readers.star_counts import read_star_counts
 from pyutils.readers.tcga_sites import real_site
 from pyutils.readers.text import UTF8
+from pyutils.tables.names import NAMED_INPUT
 from pyutils.tables.results import SAVED_TARGETS, Exclusion, SavedTarget
 from pyutils.task.errors import InputError, examples
 from pyutils.task.files import sha256
@@ -75,9 +77,13 @@ def read_inputs(
     ):
         if paths:
             inputs.digests[name] = {"file": f"{len(paths)} {what}", "sha256": sha256(*paths)}
-    if "input" in files:
-        with inputs.checking():
-            _read_slides(inputs, files["input"], slides)
+    by_encoder = {name.removeprefix(NAMED_INPUT): path for name, path in files.items() if name.startswith(NAMED_INPUT)}
+    has_input = "input" in files or bool(by_encoder)
+    with inputs.checking():
+        if by_encoder:
+            _add_slides(inputs, read_named_features(by_encoder, slides, encoding=encoding), slides)
+        elif has_input:
+            _add_slides(inputs, [read_slides(files["input"], slides, encoding=encoding)], slides)
     audited, truths = None, list[str]()
     if wanted.predicted_by and "predictions" not in files:
         inputs.problems.append("--predicted_by: it names columns of --predictions. Give that file.")
@@ -92,7 +98,7 @@ def read_inputs(
         with inputs.checking():
             inputs.naming = GeneNames(read_gene_map(files["gene_map"], encoding=encoding))
     inputs.naming.warnings = inputs.warnings
-    if "covariates" in files and (inputs.sites or "input" not in files):
+    if "covariates" in files and (inputs.sites or not has_input):
         with inputs.checking():
             _read_covariates(inputs, files["covariates"], files.get("covariate_families"))
     inputs.sites = {patient: real_site(patient, site) for patient, site in inputs.sites.items()}
@@ -137,16 +143,22 @@ def read_inputs(
     if (inputs.gene_sets and inputs.expression is not None) or inputs.columns is not None:
         with inputs.checking():
             check_targets(inputs, required="models" not in files and not wanted.genes, only=wanted.only_with_targets)
+    if inputs.left_out and inputs.rows:
+        inputs.problems += [
+            f"--{NAMED_INPUT}{encoder}: every slide is left out. Give features of the slides that are used."
+            for encoder in sorted(by_encoder.keys() - {row.encoder for row in inputs.rows})
+        ]
     return inputs
 
 
-def _read_slides(inputs: Inputs, path: Path, options: SlideOptions) -> None:
-    slides = read_slides(path, options, encoding=inputs.encoding)
-    inputs.rows, inputs.embeddings = slides.rows, slides.embeddings
+def _add_slides(inputs: Inputs, sources: Sequence[SlideInput], options: SlideOptions) -> None:
+    for source in sources:
+        inputs.rows += source.rows
+        inputs.embeddings |= {source.embeddings.encoder: source.embeddings} if source.embeddings else {}
+        inputs.problems += source.problems
+        inputs.warnings += source.warnings
     inputs.leave_out(reasons := left_out(inputs.rows, options))
     inputs.exclusions += [Exclusion("slide", slide, "cohort", reason) for slide, reason in reasons.items()]
-    inputs.problems += slides.problems
-    inputs.warnings += slides.warnings
     if not inputs.rows:
         raise InputError(f"--input: every slide is left out. The first is {next(iter(reasons.values()))}.")
     for reason, count in Counter(reasons.values()).items():

@@ -112,7 +112,7 @@ def check_targets(inputs: Inputs, *, required: bool, only: bool) -> None:
     """With `only`, the slides of patients who have no target are left out."""
     if clash := sorted(set(inputs.gene_sets) & set(() if inputs.columns is None else inputs.columns)):
         raise InputError(f"--targets: '{clash[0]}' is also the name of a programme or gene. Rename one of them.")
-    dimensions = set(map(column_key, inputs.embeddings.names if inputs.embeddings else ()))
+    dimensions = {column_key(name) for table in inputs.embeddings.values() for name in table.names}
     columns = (part for name in (() if inputs.columns is None else inputs.columns) for part in columns_in(name))
     for name in (name for name in (*inputs.gene_sets, *columns) if column_key(name) in dimensions):
         raise InputError(f"--input: '{name}' is both a target and a dimension of the embedding. Remove that column.")

@@ -1,6 +1,6 @@
 """The results folder that --apply names. A new cohort's features must be made as that run's were."""
 
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Collection, Iterator, Mapping, Sequence
 
 from pyutils.encoders.recipe import Encoder
 from pyutils.plan.places import Seen, SeenResults
@@ -8,7 +8,7 @@ from pyutils.run.names import PARAMETERS, by_name, changed
 from pyutils.run.parameters import Parameters
 from pyutils.run.saved import FinishedRun
 from pyutils.store.upgrades import run_inputs, run_parameters
-from pyutils.task.errors import InputError
+from pyutils.task.errors import InputError, Messages
 
 RECIPE = ("tile_mpp", "tissue_mask", "min_tissue", "max_tiles", "apply_icc")
 
@@ -40,6 +40,22 @@ def other_recipe(options: Parameters, finished: FinishedRun) -> Iterator[str]:
         if now[name] != before[name]:
             fitted = str(before[name]).lower()
             yield f"--{name}: the saved models were fitted with {fitted}, and refuse another recipe. Leave it out."
+
+
+def missing_encoders(saved: Collection[str], ours: Collection[str], *, named: bool) -> Messages:
+    """Encoders that the user has `named` must be those of the saved run. Any other input may have only some."""
+    # A variant, such as uni@10x, is made from the same slides.
+    expected = sorted(name for name in saved if "@" not in name)
+    missing = ", ".join(name for name in expected if name not in ours)
+    unknown = ", ".join(sorted(set(ours) - set(expected)))
+    messages, fitted = Messages(), f"--apply: that run was fitted on {', '.join(expected)}"
+    if named and missing:
+        messages.problems.append(f"{fitted}, and --input lacks {missing}. Give the same encoders, by the same names.")
+    if named and unknown:
+        messages.problems.append(f"{fitted}, and has nothing for {unknown}. Correct the name, or leave it out.")
+    if not named and missing and not set(ours).isdisjoint(expected):
+        messages.warnings.append(f"{fitted}, and this cohort lacks {missing}. What needs those is not applied.")
+    return messages
 
 
 def other_encoders(before: Mapping[str, str | None], ours: Sequence[Encoder], imported: list[str]) -> Iterator[str]:

@@ -32,7 +32,7 @@ class CheckedTables:
     warnings: list[str]
     notes: list[str]  # for the log
     rows: list[SlideRow]
-    embedded: str | None  # the encoder's name, if --input is one table of embeddings
+    embedded: list[str]  # the encoders that came as tables of embeddings
     encoders: list[Encoder]
     slide_encoders: list[Encoder]
     models: list[Encoder]  # whose weights are needed: to encode slides, or examples and texts
@@ -45,4 +45,4 @@ class CheckedTables:
 
     @property
     def rows_with_files(self) -> list[SlideRow]:
-        return [] if self.embedded else self.rows
+        return [row for row in self.rows if row.encoder not in self.embedded]

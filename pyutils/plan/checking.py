@@ -52,7 +52,7 @@ def check_tables(
     if not inputs.problems:
         store_inputs(inputs, folder)
         if inputs.embeddings:
-            write_embedded(inputs.embeddings, inputs.slides, folder / "embedded")
+            write_embedded(inputs.embeddings.values(), inputs.slides, folder / "embedded")
     for name in (name for name in ANNOTATED if listed.get(name)):
         inputs.digests[name] = {"file": f"{len(listed[name])} annotated slides", "sha256": sha256(*listed[name])}
     encoding = encoders if any(row.slide for row in inputs.rows) else []
@@ -62,7 +62,7 @@ def check_tables(
         warnings=inputs.warnings,
         notes=inputs.notes,
         rows=inputs.rows,
-        embedded=inputs.embeddings.encoder if inputs.embeddings else None,
+        embedded=sorted(inputs.embeddings),
         encoders=encoders,
         slide_encoders=slide_encoders,
         models=list({model.name: model for model in models}.values()),

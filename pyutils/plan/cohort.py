@@ -5,6 +5,7 @@ from collections.abc import Iterable, Mapping
 from dataclasses import replace
 
 from pyutils.plan.analyses import ANALYSES
+from pyutils.plan.applying import missing_encoders
 from pyutils.plan.checked import CheckedTables
 from pyutils.plan.files import LAUNCH, Survey
 from pyutils.plan.input_errors import (
@@ -40,18 +41,23 @@ def plan_cohort(chosen: Chosen, checked: CheckedTables, answers: Iterable[Answer
 
     encoders, whole = checked.encoders if slides else [], checked.slide_encoders
     imported = sorted({row.encoder for row in checked.rows if row.features and row.encoder})
+    # With tables alone, `without_tiles` says what is wrong.
+    tiled = {entry.encoder or "" for entry in imports} or set(imported)
     patient_of = {row.slide_id: row.patient_id for row in rows}
-    shared = shared_files(slides + imports, patient_of)
+    messages = shared_files(slides + imports, patient_of)
+    if chosen.saved.weights and not (chosen.problems or checked.problems):
+        names = [*(encoder.name for encoder in encoders + whole), *imported]
+        messages += missing_encoders(chosen.saved.weights, names, named=bool(options.files.named_inputs))
     problems = [*chosen.problems, *checked.problems, *abridged(survey.problems, "files")]
-    problems += [*name_problems(encoders + whole, imported), *unserved(whole, imported, has_slides=bool(slides))]
-    problems += [*too_coarse(slides, encoders, len(patient_of), options.tiling), *shared.problems]
+    problems += [*name_problems(encoders + whole, imported), *unserved(whole, tiled, has_slides=bool(slides))]
+    problems += [*too_coarse(slides, encoders, len(patient_of), options.tiling), *messages.problems]
     problems += beyond_the_disk(slides, options.fetching)
     cohort = CohortPlan(
         options=options,
         skipped=dict(chosen.skipped),
         saved=replace(chosen.saved),
         problems=problems,
-        warnings=[*checked.warnings, *shared.warnings, *undetected(detections, patient_of)],
+        warnings=[*checked.warnings, *messages.warnings, *undetected(detections, patient_of)],
         targets=len(checked.targets),
         models=checked.models,
         local_weights=local,

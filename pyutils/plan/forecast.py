@@ -51,7 +51,7 @@ def forecast(plan: Plan, counts: Counts) -> str:
         files = sum(entry.encoder == name for batch in cohort.batches for entry in batch.imports)
         total += sum(sizes := counts.imported.get(name, []))
         usable = f"{len(sizes)} of {files} feature files usable, {_size(sum(sizes))}"
-        lines.append(f"{name}: {'one table of embeddings' if name == cohort.embedded else usable}")
+        lines.append(f"{name}: {'one table of embeddings' if name in cohort.embedded else usable}")
     lines += [
         f"Analyses: {', '.join(name for name, why in cohort.skipped.items() if not why) or 'none'}",
         f"Disk: about {_size(total)} in the work folder and as much in --outdir, besides weights and result tables",

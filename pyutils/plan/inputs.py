@@ -18,7 +18,7 @@ from pyutils.plan.places import Listing, Seen, SeenResults
 from pyutils.run.names import PARAMETERS, by_name, changed, from_names
 from pyutils.run.parameters import Parameters
 from pyutils.run.saved import Saved
-from pyutils.tables.names import FEATURES, PICTURES, SLIDES
+from pyutils.tables.names import FEATURES, NAMED_INPUT, PICTURES, SAFE_NAME, SLIDES
 from pyutils.task.errors import InputError
 from pyutils.task.records import write_record
 
@@ -43,7 +43,7 @@ GLOB = re.compile(r"[*?\[{]")
 @dataclass(frozen=True)
 class Request:
     values: Mapping[str, JsonValue]  # of the parameters that the user set
-    places: Mapping[str, Seen]  # what is at those of them that are SURVEYED
+    places: Mapping[str, Seen]  # what is at those of them that are SURVEYED, and at each such as `input.uni`
     project: str  # the pipeline's folder
     finished: SeenResults | None = None
     simulated: str = ""  # the folder of any simulated cohort
@@ -93,8 +93,10 @@ def plan_inputs(request: Request) -> Chosen:
 def _paths(chosen: Chosen, request: Request) -> dict[str, str]:
     """Of the tables to read. It adds the listings, the download and the problems that it meets to `chosen`."""
     options, files, places, simulated = chosen.options, chosen.options.files, request.places, request.simulated
+    named = {NAMED_INPUT + name: path for name, path in files.named_inputs.items() if SAFE_NAME.fullmatch(name)}
+    single = files.input if isinstance(files.input, str) else None
     paths = {
-        "input": f"{simulated}/samplesheet.csv" if simulated else files.input,
+        **({"input": f"{simulated}/samplesheet.csv"} if simulated else {"input": single, **named}),
         "expression": f"{simulated}/expression.csv" if simulated else files.expression,
         "clinical": f"{simulated}/clinical.csv" if simulated else files.clinical,
         "covariates": files.covariates,
@@ -111,8 +113,8 @@ def _paths(chosen: Chosen, request: Request) -> dict[str, str]:
         chosen.problems.append(f"--gene_sets: '{files.gene_sets}' {problem}")
         paths.pop("gene_sets", None)
     # Not those of a simulated cohort, or that the pipeline brings.
-    values = by_name(options)
-    listable = {name: path for name in LISTABLE if (path := paths.get(name)) and path == values[name]}
+    values = by_name(options) | named
+    listable = {name: path for name in (*LISTABLE, *named) if (path := paths.get(name)) and path == values[name]}
     for name, text in listable.items():
         try:
             if listing := _listing(name, text, places[name]):
@@ -143,7 +145,7 @@ def _check_job(chosen: Chosen, paths: dict[str, str]) -> CheckJob:
         analyses=[cast(CheckSettings, record) for record in settings.values()],
         paths=paths,
         # Slides and features are opened later, batch by batch.
-        listed=[name for name in paths if name in chosen.listings and name != "input"],
+        listed=[name for name in paths if name in chosen.listings and name.partition(".")[0] != "input"],
     )
 
 

@@ -153,7 +153,8 @@ def _representations(cohort: CohortPlan, encoders: list[Encoder], whole: list[En
     for encoder in encoders:
         yield Representation(encoder.name, ["mean"] if encoder.variant_of else poolings, variant_of=encoder.variant_of)
     for name in cohort.imported:
-        yield Representation(name, poolings, imported=True, whole_slides=name == cohort.embedded)
+        is_table = name in cohort.embedded
+        yield Representation(name, ["mean"] if is_table else poolings, imported=True, whole_slides=is_table)
     for encoder in whole:
         yield Representation(encoder.name, ["mean"], imported=True, whole_slides=True)
 

@@ -1,10 +1,13 @@
 """The defaults that depend on other parameters, and the parameters that contradict each other."""
 
+import posixpath
 from collections.abc import Iterator, Sequence
+from itertools import combinations
 
 from pyutils.plan.analyses import ANALYSES, lacking
 from pyutils.run.names import changed, refused
 from pyutils.run.parameters import Parameters
+from pyutils.tables.names import NAME_RULE, SAFE_NAME
 
 FITTING = "analyses concepts programmes targets genes mutated_genes fold_file magnifications abmil gecko_lead known"
 FITTING += " tissue_types tissue_count pooled_types"
@@ -33,6 +36,7 @@ def conflicts(options: Parameters) -> Iterator[str]:
         yield from refused(options, ["input", "expression", "clinical", "programmes"], why)
     else:
         yield from _missing_tables(options)
+    yield from _named_input_conflicts(options)
     if options.running.check_only:
         yield from refused(options, ["download_only"], "--check_only downloads nothing. Run one after the other.")
     if options.encoding.stable_mean:
@@ -44,6 +48,19 @@ def conflicts(options: Parameters) -> Iterator[str]:
         yield from refused(options, FITTING.split(), "--apply fits nothing and uses the saved targets. Leave it out.")
     for analysis in ANALYSES:
         yield from analysis.conflicts(options)
+
+
+def _named_input_conflicts(options: Parameters) -> Iterator[str]:
+    if not (paths := options.files.named_inputs):
+        return
+    yield from refused(options, ["imported_as"], "--input names its encoders already. Leave it out.")
+    for name in (name for name in paths if not SAFE_NAME.fullmatch(name)):
+        yield f"--input: '{name}' cannot be an encoder's name. {NAME_RULE}"
+    for first, second in combinations(paths, 2):
+        if first.casefold() == second.casefold():
+            yield f"--input: {first} and {second} differ only in their capitals. Give one another name."
+        elif posixpath.normpath(paths[first]) == posixpath.normpath(paths[second]):
+            yield f"--input: {first} and {second} are both '{paths[first]}'. Give each encoder its own features."
 
 
 def _missing_tables(options: Parameters) -> Iterator[str]:

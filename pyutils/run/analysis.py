@@ -39,7 +39,7 @@ class CohortPlan:
     encoders: list[str]  # that encode slides
     tries_models: bool  # whether they are loaded and timed before any slide is opened
     imported: list[str]
-    embedded: str | None  # the one of those that came as a table of embeddings
+    embedded: list[str]  # those of them that came as tables of embeddings
     images: dict[str, list[str]]  # where the examples are, by the table that names them
     spots: dict[str, Entry]
     batches: list[Batch]
@@ -47,7 +47,7 @@ class CohortPlan:
 
     @property
     def has_tiles(self) -> bool:
-        return not self.embedded
+        return not self.embedded or self.embedded != self.imported
 
 
 @dataclass(frozen=True)

@@ -35,8 +35,7 @@ class Checking:
     @property
     def imported(self) -> set[str]:
         """The names of the tile features that were made elsewhere."""
-        rows = [] if self.inputs.embeddings else self.inputs.rows
-        return {row.encoder for row in rows if row.features and row.encoder}
+        return {row.encoder for row in self.inputs.rows if row.features and row.encoder} - set(self.inputs.embeddings)
 
     @property
     def tiled(self) -> set[str]:

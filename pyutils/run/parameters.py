@@ -22,11 +22,13 @@ Group = TypeVar("Group")
 
 @dataclass(frozen=True)
 class Files:
-    input: str | None = parameter(
+    input: str | dict[str, str] | None = parameter(
         None,
         "Slides or their features: a folder, a quoted glob, a GDC manifest or a samplesheet. Or one table or h5ad "
-        "with an embedding for each slide or patient.",
+        "with an embedding for each slide or patient. Give several encoders' features by name: --input.uni a.csv "
+        "--input.conch b/.",
         path=FILES,
+        named=True,
         common=True,
     )
     slide_dir: str | None = parameter(
@@ -117,6 +119,11 @@ class Files:
         choices=("copy", "link", "symlink"),
     )
     export_h5: bool = parameter(False, "Also write the features as .h5 files for TRIDENT and CLAM.")
+
+    @property
+    def named_inputs(self) -> dict[str, str]:
+        """By encoder, if --input is several."""
+        return self.input if isinstance(self.input, dict) else {}
 
 
 @dataclass(frozen=True)

@@ -9,6 +9,9 @@ from pyutils.task.parameter import parameter
 SAFE_NAME = re.compile(r"[A-Za-z0-9][A-Za-z0-9._-]{0,199}")
 NAME_RULE = "Use at most 200 letters, digits, '.', '_' and '-', starting with a letter or digit."
 
+# The start of the name of a table, such as `input.uni`, that has the features of one encoder among several.
+NAMED_INPUT = "input."
+
 # The endings of files.
 SLIDES: tuple[str, ...] = (
     ".svs",

@@ -18,6 +18,7 @@ class Rules(TypedDict, total=False):
     choices: tuple[str, ...]
     pattern: str
     path: str
+    named: bool  # whether it also takes several values by name, as --input.uni does
     name: str  # on the command line, if that is not the field's
     common: bool  # whether --help shows it
     derived: bool  # whether the plan works out the default that users get
