@@ -11,7 +11,7 @@ For example:
         embedding: Annotated[np.ndarray, pa.list_(pa.float32())]
 """
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass, fields, is_dataclass
 from functools import cache
 from math import nan
@@ -60,10 +60,12 @@ def records_of(table: pa.Table, record: Any) -> list[Any]:
     return [record(**dict(zip(columns, row, strict=True))) for row in zip(*columns.values(), strict=True)]
 
 
-@cache
-def fields_of(record: Any) -> list[Field]:
+def _fields(record: Any) -> list[Field]:
     hints = get_type_hints(record, include_extras=True)
     return [_field(field.name, hints[field.name]) for field in fields(record)]
+
+
+fields_of: Callable[[Any], list[Field]] = cache(_fields)
 
 
 def _field(name: str, hint: Any) -> Field:

@@ -29,9 +29,7 @@ class Table(Generic[Record]):
     """One of the tables that histosignal writes. Its columns are the fields of `record`: see `columns.py`."""
 
     def __init__(self, name: str, record: type[Record]) -> None:
-        self.name = name
-        self.record: Any = record
-        self.fields = fields_of(self.record)
+        self.name, self.record, self.fields = name, record, fields_of(record)
         self.schema = pa.schema([column for field in self.fields for column in field.columns])
 
     def stamped(self, provenance: Provenance) -> pa.Schema:
