@@ -88,10 +88,11 @@ def test_the_first_screen_says_which_held_which_fell_and_which_had_failed_in_tra
     with opened(second.folder / "report.html") as page:
         page.set_viewport_size({"width": 1366, "height": 768})
         assert page.locator("#best").inner_text().startswith("The saved models predict 2 of 5 targets.")
-        held, fell, only_here, unscored = page.locator("#fates p").all_inner_texts()
-        box = page.locator("#fates").bounding_box()
+        held, fell, only_here, drifted, unscored = page.locator(".fate").all_inner_texts()
+        box = page.locator(".fate").last.bounding_box()
     assert box["y"] + box["height"] < 768
     assert (held[:12], fell[:11], unscored) == ("Held: marker", "Fell: level", "Not evaluated: panel, unmeasured.")
+    assert drifted.startswith("The probabilities did not carry over for marker")
     assert only_here.startswith("Predicted here but not in training")
     assert only_here.endswith(
         "overall survival (C-index {} in training → {} here; the clinical variables alone had {} in training and {} "

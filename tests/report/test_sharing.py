@@ -10,6 +10,7 @@ from pyutils.benchmark.report.predictions import against_truth
 from pyutils.benchmark.report.sharing import grouped_roc, grouped_scatter
 from pyutils.display.curves import grouped_survival
 from pyutils.stats.censored import FollowUp
+from pyutils.stats.survival import kaplan_meier
 from pyutils.store.memo import Memo
 
 RNG = np.random.default_rng(0)
@@ -51,7 +52,7 @@ def test_a_class_of_four_has_no_curve():
 
 def test_survival_is_estimated_at_round_times_that_are_five_events_apart():
     times, died = RNG.exponential(30, 90), RNG.random(90) < 0.6
-    curve = pd.DataFrame(FollowUp(times, died).kaplan_meier()).assign(tertile=1)
+    curve = pd.DataFrame(kaplan_meier(FollowUp(times, died), np.ones(90, int))).rename(columns={"group": "tertile"})
     points = grouped_survival(curve, ("risk", "os")).numbers.to_pandas()
     events = np.histogram(times[died], points["time"])[0]
     assert len(points) > 2

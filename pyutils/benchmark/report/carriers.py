@@ -71,7 +71,7 @@ def parts_figure(
     parts = sorted(parts, key=lambda part: -part.share.value)
     shown = [part for part in parts if part.share.value >= DRAWN][:MOST_DRAWN]
     if others := parts[len(shown) :]:
-        words = "all others" if shown else "all of them"
+        words = "all others" if shown else "all that was measured"
         shown.append(Part((words, "others"), words, Estimate(sum(part.share.value for part in others))))
     shown += last
     rows = [(*part.keys, *part.share, part.direction) for part in shown]

@@ -21,7 +21,7 @@ BENCHMARK = """source applied audited tally fates gates ranking genes encoders a
     encoder_pairs most_ranked most_gated"""
 TABLES = "scores comparisons adjusted strata site_prediction decoders tile_budgets skipped applied_scores"
 TARGET = """name title rank verdict training score measures unseen rival rival_name predicted words training_words
-    known_names measured falls_elsewhere fate summary leads carriers"""
+    known_names measured falls_elsewhere calibration_faults holds fate summary leads carriers"""
 OF_TARGET = "scores applied_scores classes survival best_encoders known strata hazard_ratios learning_curves"
 
 

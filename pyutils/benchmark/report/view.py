@@ -11,7 +11,7 @@ from pyutils.slides.accuracy import Accuracy
 from pyutils.tables.families import FAMILIES, GATES, KNOWN, Gate
 from pyutils.verdict.rule import ALPHA, Outcome
 from pyutils.verdict.scores import Measures
-from pyutils.verdict.tables import ModelScore, VerdictRow
+from pyutils.verdict.tables import CalibrationScore, ModelScore, VerdictRow
 from pyutils.verdict.wording import WORDS, control_names, standing, target_name
 
 # A fall in `standing` is called large if it is this much, or half of this and also a fifth.
@@ -91,6 +91,15 @@ class Target:
     @property
     def falls_elsewhere(self) -> bool:
         return bool(self.predicted and self.measures and self.unseen and _falls(self.measures, self.unseen))
+
+    @property
+    def calibration_faults(self) -> dict[str, list[str]]:
+        """By class, how its probabilities are clearly wrong."""
+        return {row.class_ or "an event": faults for row in self.tables.calibration if (faults := _faults(row))}
+
+    @property
+    def holds(self) -> bool:
+        return self.fate in (Fate.HELD, Fate.WEAKER)
 
     @property
     def fate(self) -> Fate | None:
@@ -214,6 +223,16 @@ def _target(name: str, tables: BenchmarkTables) -> Target:
         unseen=by_split["site"].measures if "site" in by_split else None,
         rival=controls.get(verdict.strongest_control or "") if verdict else None,
     )
+
+
+def _faults(score: CalibrationScore) -> list[str]:
+    faults = {
+        "too high": score.intercept and score.intercept.high < 0,
+        "too low": score.intercept and score.intercept.low > 0,
+        "too extreme": score.slope and score.slope.high < 1,
+        "too cautious": score.slope and score.slope.low > 1,
+    }
+    return [fault for fault, is_clear in faults.items() if is_clear]
 
 
 def _falls(before: Measures, after: Measures) -> bool:
