@@ -187,3 +187,15 @@ def test_another_tools_scores_get_no_confusion_matrix_unless_they_are_probabilit
     results = hs.benchmark(predictions=given, clinical=clinical, targets=targets, permutations=99, outdir=tmp_path)
     assert "The audited models predict 2 of 2 targets" in results.report.html
     assert [file.name for file in results.folder.glob("figures/confusion*.svg")] == ["confusion-copy-predictions.svg"]
+
+
+def test_each_pair_of_encoders_is_compared_and_their_average_with_each(tmp_path, monkeypatch):
+    monkeypatch.setattr("pyutils.benchmark.report.section.MOST_DRAWN", 0)
+    features, clinical = simulated("Qzxold")
+    encoders = {"seeing": features[[0, 1]], "blind": features[[4, 5]]}
+    results = hs.benchmark(encoders, clinical=clinical, targets=["marker"], permutations=99, outdir=tmp_path)
+    gain = results.table("benchmark/comparisons").query("features == 'seeing' and against == 'blind'")["gain"].item()
+    with opened(results.folder / "report.html") as page:
+        assert column(page.locator("#plain-ridge ~ .scroll").first, 3) == ["blind", "seeing"]
+        cells = page.locator("details", has_text="Each pair of encoders").locator("td").all_text_contents()
+    assert [*cells[:3], cells[4].split()[0]] == ["marker", "seeing", "blind", *shown(gain)]
