@@ -5,10 +5,9 @@ from dataclasses import replace
 from functools import partial
 from pathlib import Path
 
+from pyutils.benchmark.plan import BenchmarkJobs
 from pyutils.encoders.importing import read_features
 from pyutils.export.tiles import TileTables, run_maps
-from pyutils.plan.benchmark import BenchmarkJobs
-from pyutils.plan.tissues import TissueJobs, Typing
 from pyutils.pooling.patients import usable_slides
 from pyutils.predict.settings import Part
 from pyutils.run.batches import Batch
@@ -22,6 +21,7 @@ from pyutils.tissues.cohort import run_shares
 from pyutils.tissues.examples import run_examples
 from pyutils.tissues.fitting import run_fitting
 from pyutils.tissues.inputs import TypeExamples
+from pyutils.tissues.plan import TissueJobs, Typing
 from pyutils.tissues.targets import run_carriers
 
 

@@ -9,9 +9,9 @@ from functools import partial
 from importlib import metadata
 from pathlib import Path
 
-from histosignal.local_atlas import build_atlases
-from histosignal.local_benchmark import score_targets
 from histosignal.local_tissues import explain_by_types, find_types
+from pyutils.atlas.local import build_atlases
+from pyutils.benchmark.local import score_targets
 from pyutils.cohort.build import run_cohort
 from pyutils.cohort.status import read_steps, run_status
 from pyutils.encoders.importing import import_slides

@@ -97,7 +97,7 @@ def located(uri) {
     Locations.resolve(uri, workflow.launchDir)
 }
 
-// See TrainingTask in pyutils/gecko/plan.py.
+// See TrainingTask in pyutils/gecko/tasks.py.
 def tasksIn(folder) {
     Staging.read(folder.resolve('tasks.json')).tasks
 }

@@ -7,7 +7,7 @@ workflow SPATIAL {
 
     main:
     def work = workflow.workDir
-    // [meta: batch, encoder; see Comparison in pyutils/plan/spatial.py]
+    // [meta: batch, encoder; see Comparison in pyutils/spatial/plan.py]
     def comparisons = study.plan.flatMap { plan -> (plan.spatial?.comparisons ?: []).collect { comparison -> [comparison.subMap('batch', 'encoder'), comparison] } }
     def means = study.pooled.filter { meta, _file -> meta.pooling == 'mean' }.toList().map { all -> all.collectEntries { meta, file -> [meta.encoder, file] } }
     COMPARE_SPOTS(

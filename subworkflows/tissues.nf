@@ -12,7 +12,7 @@ workflow TISSUES {
 
     main:
     def work = workflow.workDir
-    // [meta: encoder; see Typing in pyutils/plan/tissues.py; the plan]
+    // [meta: encoder; see Typing in pyutils/tissues/plan.py; the plan]
     def jobs = study.plan.flatMap { plan -> (plan.tissues?.encoders ?: [:]).collect { name, job -> [[encoder: name], job, plan] } }
     // [meta: encoder; the batch's name; its files]
     def batches = study.features.map { meta, files -> [meta.subMap('encoder'), meta.batch, files] }

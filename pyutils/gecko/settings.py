@@ -1,9 +1,8 @@
 """What the user chooses about GECKO, and what its tasks are told."""
 
-from collections.abc import Mapping, Sequence
-from dataclasses import dataclass, field
+from collections.abc import Sequence
+from dataclasses import dataclass
 
-from pyutils.readers.concepts import ConceptRow, Region
 from pyutils.task.parameter import parameter
 
 UNTRAINED, PANTHER = BASELINES = ("untrained", "panther")
@@ -129,17 +128,6 @@ class Choice:
     embedding: str  # of the lead
     mapped: str
     passed: bool | None  # whether its attention passed the test, or None if there was none
-
-
-@dataclass(frozen=True)
-class BagJob:
-    """The most that is kept of each slide for training, and the examples to take from them, by their row."""
-
-    tiles: int
-    slide_bytes: float
-    seed: int
-    examples: Mapping[int, ConceptRow] = field(default_factory=dict)
-    regions: Sequence[Region] = ()
 
 
 @dataclass(frozen=True)

@@ -6,8 +6,8 @@ from pathlib import Path
 
 import numpy as np
 
-from pyutils.gecko.settings import BagJob
 from pyutils.mil.bags import Bags, staged_bags
+from pyutils.mil.settings import BagJob
 from pyutils.readers.concepts import ConceptRow, Region
 from pyutils.slides.annotated import annotated_tiles
 from pyutils.slides.grid import seeded_sample, tile_side

@@ -2,16 +2,16 @@
 
 from collections.abc import Collection, Mapping
 
+from pyutils.atlas.plan import Atlas, AtlasCheck, AtlasJobs
+from pyutils.benchmark.plan import Benchmark, BenchmarkJobs
+from pyutils.gecko.plan import Gecko, GeckoFindings, GeckoJobs
 from pyutils.gecko.settings import Choices
-from pyutils.plan.atlas import Atlas, AtlasCheck, AtlasJobs
-from pyutils.plan.benchmark import Benchmark, BenchmarkJobs
-from pyutils.plan.gecko import Gecko, GeckoFindings, GeckoJobs
-from pyutils.plan.spatial import Spatial, SpatialJobs
-from pyutils.plan.tissues import TissueFindings, TissueJobs, Tissues
 from pyutils.run.analysis import Analysis
 from pyutils.run.parameters import Parameters
 from pyutils.run.saved import FinishedRun, Saved
+from pyutils.spatial.plan import Spatial, SpatialJobs
 from pyutils.task.errors import InputError
+from pyutils.tissues.plan import TissueFindings, TissueJobs, Tissues
 
 ANALYSES = (Benchmark(), Tissues(), Atlas(), Gecko(), Spatial())
 # Their records, which go from task to task as JSON. In each line, no two may have the same fields.

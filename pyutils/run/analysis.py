@@ -5,7 +5,7 @@ from dataclasses import dataclass, field
 from typing import Protocol
 
 from pyutils.encoders.recipe import Encoder
-from pyutils.gecko.settings import BagJob
+from pyutils.mil.settings import BagJob
 from pyutils.pooling.settings import ReductionJob
 from pyutils.run.batches import Batch
 from pyutils.run.checking import Checking

@@ -32,7 +32,7 @@ def test_a_further_target_with_more_patients_moves_no_score_and_has_nothing_scor
         said.append(run_contest(contest, representations, **options | {"memo": Memo(Place.at(tmp_path))}))
 
     fresh = hs.benchmark(**given, targets=["first", "further"])
-    monkeypatch.setattr("histosignal.local_benchmark.run_contest", remembering)
+    monkeypatch.setattr("pyutils.benchmark.local.run_contest", remembering)
     alone, _ = (hs.benchmark(**given, targets=targets) for targets in (["first"], ["first", "further"]))
     assert said[3:] == ["1 targets scored, 1 as before"] * 3
     for name in ("scores", "model_scores", "adjusted", "ceilings", "known", "carriers", "predictions"):

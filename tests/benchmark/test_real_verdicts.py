@@ -15,7 +15,7 @@ QUICK = {"permutations": 499}
 
 @pytest.fixture(autouse=True)
 def only_what_the_verdicts_need(monkeypatch):
-    monkeypatch.setattr("histosignal.local_benchmark.run_contest", only_the_verdicts)
+    monkeypatch.setattr("pyutils.benchmark.local.run_contest", only_the_verdicts)
 
 
 def with_noise(values, deviation):

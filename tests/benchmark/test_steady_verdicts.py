@@ -12,7 +12,7 @@ PASSING = ["beyond_controls", "imprecise_controls", "controls_missing"]
 
 
 def test_over_ten_seeds_no_verdict_is_reversed_and_95_in_100_are_the_usual_one(public_data, monkeypatch):
-    monkeypatch.setattr("histosignal.local_benchmark.run_contest", only_the_verdicts)
+    monkeypatch.setattr("pyutils.benchmark.local.run_contest", only_the_verdicts)
     runs = []
     for seed in range(10):
         runs.append(

@@ -10,7 +10,7 @@ from sklearn.linear_model import Ridge
 from sklearn.model_selection import LeaveOneOut, cross_val_predict
 from sklearn.preprocessing import scale
 
-from pyutils.benchmark.harness import Competitor, score, site_folds
+from pyutils.benchmark.harness import score
 from pyutils.gecko.choice import attention_averages, attention_tests, choose, fold_candidates, lead_predictions
 from pyutils.gecko.inputs import GeckoInputs
 from pyutils.gecko.metrics import Predictions, metric_tables
@@ -19,10 +19,12 @@ from pyutils.gecko.probes import ridge_probe
 from pyutils.gecko.settings import Choice, Settings
 from pyutils.gecko.splits import Split, make_splits
 from pyutils.gecko.tables import AttentionTest, Cell
+from pyutils.predict.competitor import Competitor, site_folds
 from pyutils.predict.study import Study
 from pyutils.stats.folds import patient_folds
 from pyutils.stats.ridge import WholeRidge, fit_scaling
 from tests.fixtures.bags import concluded, fitted_by, scenario
+from tests.fixtures.studies import flat
 
 
 def passes(seed, attention_from, *, patients=120, tiles=32, dimensions=16):
@@ -72,7 +74,7 @@ def test_the_mean_has_the_benchmarks_auc_on_the_same_patients(by, sizes):
     values = rng.normal(size=(200, 60)) + 0.25 * rng.normal(size=(3, 60))[codes] + rng.normal(0, 0.5, (12, 60))[sites]
     values, folds = values * rng.lognormal(0, 2, 60), pd.Series(patient_folds(names, folds=5, seed=0))
     study = Study(pd.DataFrame({"y": codes}, names), folds, sites.astype(str), permutations=9, classes={"y": classes})
-    (theirs,) = score(Competitor("e", pd.DataFrame(values, names), "primary"), study, split=by)["scores"]
+    (theirs,) = flat(score(Competitor("e", pd.DataFrame(values, names), "primary"), study, split=by))["scores"]
 
     inputs = GeckoInputs(classes=classes, labels=dict(zip(names, np.array(classes)[codes], strict=True)))
     slides = pd.DataFrame({"patient_id": names, "site": study.sites}, names)

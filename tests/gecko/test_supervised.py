@@ -10,14 +10,15 @@ import torch
 from scipy.special import softmax
 
 from pyutils.benchmark.attention import score_attention
-from pyutils.benchmark.harness import Competitor
 from pyutils.gecko.baselines import conceppath_zero
 from pyutils.gecko.metrics import metric_tables
 from pyutils.gecko.networks import ConcepPath, classifier
 from pyutils.mil.bags import Bag
 from pyutils.mil.supervised import kept_aside, outputs, regress
+from pyutils.predict.competitor import Competitor
 from tests.fixtures.bags import evaluated, scenario
 from tests.fixtures.endpoints import Cohort
+from tests.fixtures.studies import flat
 
 
 @pytest.mark.parametrize("method", ["abmil", "conceppath"])
@@ -59,10 +60,10 @@ def test_in_the_benchmark_attention_beats_the_mean_where_one_tile_carries_the_ta
     bags = {patient: Bag(own, own, None) for patient, own in zip(cohort.ids, tiles, strict=True)}
     study = cohort.study(np.column_stack([cohort.morphology, np.where(cohort.age > 1, np.nan, cohort.tissue)]))
     mean = Competitor("encoder", pd.DataFrame(tiles.mean(axis=1), cohort.ids), "primary")
-    found = score_attention(mean, partial(regress, bags, dict(zip(bags, bags, strict=True)), seed=0), study)
+    found = flat(score_attention(mean, partial(regress, bags, dict(zip(bags, bags, strict=True)), seed=0), study))
     planted, noise = found["scores"]
     assert (planted["rho"] > 0.8, abs(noise["rho"]) < 0.25, noise["n"]) == (True, True, (cohort.age <= 1).sum())
-    assert "p" not in planted
+    assert planted["p"] is None
     assert found["comparisons"][0]["ci_low"] > 0
 
 

@@ -7,7 +7,7 @@ import numpy as np
 import pandas as pd
 import pytest
 
-from pyutils.benchmark.tables import write_findings
+from pyutils.benchmark.tables import write_tables
 from pyutils.display.section import Handed, Named
 from pyutils.report.page import write_report
 from pyutils.report.record import RunRecord
@@ -17,7 +17,7 @@ from tests.fixtures.browser import check_figures, check_first_screen, check_layo
 from tests.fixtures.endpoints import Cohort
 from tests.fixtures.nextflow import nextflow
 from tests.fixtures.platforms import task_folders
-from tests.fixtures.studies import benchmark
+from tests.fixtures.studies import concluded
 
 pytestmark = [pytest.mark.pipeline, pytest.mark.slow, pytest.mark.ci]
 
@@ -166,8 +166,8 @@ def test_the_first_screen_names_the_best_and_those_beyond_the_controls(first, tm
     study = replace(cohort.study(values, "composition", "cells"), permutations=40 * count)
     names = [*(f"HALLMARK_NOTHING_AT_ALL_{number}" for number in range(count - 2)), "tissue", "shape"]
     study = replace(study, targets=study.targets.set_axis(names, axis=1))
-    found = benchmark(study, cohort.embedding)
-    write_findings(found, tmp_path / "found", {"further_permutations": study.permutations})
+    found = concluded(study, cohort.embedding)
+    write_tables(found.arrow(), tmp_path / "found", {"further_permutations": study.permutations})
     task = min(task_folders(first, "write_report"), key=lambda folder: folder.stat().st_mtime)
     named, run = [Named("benchmark", "tables", "", tmp_path / "found")], read_record(RunRecord, task / "run.json")
     write_report(run, Handed("cohort", named, task / "tables", pictures={}, simulated=False, out=tmp_path))

@@ -6,16 +6,18 @@ import pytest
 from lifelines.utils import concordance_index
 from sklearn.metrics import roc_auc_score
 
-from pyutils.benchmark.harness import Competitor, score
-from pyutils.benchmark.selection import add_holm
-from pyutils.benchmark.tables import TABLES
+from pyutils.benchmark.harness import score
+from pyutils.benchmark.tables import BenchmarkTables
 from pyutils.pooling.patients import read_representation
+from pyutils.predict.competitor import Competitor
 from pyutils.predict.settings import Scoring
 from pyutils.predict.study import read_study
 from pyutils.stats.folds import patient_folds
+from pyutils.verdict.scores import corrected
 from tests.fixtures.browser import check_figures
 from tests.fixtures.nextflow import nextflow, tcga_clinical, tcga_samplesheet
 from tests.fixtures.released import RELEASE
+from tests.fixtures.studies import flat
 
 pytestmark = [pytest.mark.pipeline, pytest.mark.slow, pytest.mark.ci]
 
@@ -57,11 +59,10 @@ def test_the_scores_are_the_releases_on_its_folds(run):
     study, released = read_study(run.results / "cohort", Scoring()), pd.read_csv(RELEASE / "tcga_brca_scores.csv")
     study = replace(study, folds=pd.Series(patient_folds(study.folds.index, folds=5, seed=0)))
     hipt = Competitor("hipt", read_representation(run.results / "representations/hipt/mean.parquet")[0], "primary")
-    ours = score(hipt, study)["scores"]
-    add_holm(ours)
+    ours = corrected(score(hipt, study).scores)
     tables = (
         table.query("features == 'hipt' and split == 'patient'").reindex(columns=list(released)).reset_index(drop=True)
-        for table in (TABLES["scores"].table(ours).to_pandas(), released)
+        for table in (BenchmarkTables.kinds()["scores"].table(ours).to_pandas(), released)
     )
     pd.testing.assert_frame_equal(*tables, rtol=0, atol=1e-5)
 
@@ -80,9 +81,9 @@ def test_the_hospitals_share_of_the_signal_is_the_references(run):
     study = read_study(run.results / "cohort", Scoring(permutations=1))
     site = Competitor("site", study.controls["site"], "control")
     draws = (pd.Series(patient_folds(study.folds.index, folds=5, seed=seed)) for seed in range(8))
-    alone = pd.DataFrame(row for folds in draws for row in score(site, replace(study, folds=folds))["scores"])
+    alone = pd.DataFrame(row for folds in draws for row in flat(score(site, replace(study, folds=folds)))["scores"])
     assert alone.groupby("target")["rho"].mean().to_dict() == pytest.approx(SITE_ALONE, abs=0.05)
-    ours = {row["target"]: row["rho"] for row in score(site, study)["scores"]}
+    ours = {row["target"]: row["rho"] for row in flat(score(site, study))["scores"]}
     assert scores_of(run, "site", "patient")["rho"].to_dict() == pytest.approx(ours)
     assert scores_of(run, "hipt", "site")["rho"].to_dict() == pytest.approx(SITES_HELD_OUT, abs=0.05)
     assert run.table("benchmark/site_prediction")["accuracy"].item() == pytest.approx(0.91, abs=0.03)

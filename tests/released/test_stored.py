@@ -20,10 +20,9 @@ from pyutils.mil.bags import Bags
 from pyutils.plan.analyses import ANALYSES
 from pyutils.pooling.patients import check_same_recipe, read_representation
 from pyutils.pooling.reduced import reduce_slide
-from pyutils.predict.saved import read_saved
+from pyutils.predict.saved import read_models
 from pyutils.slides.settings import Tiling
 from pyutils.slides.tiling import tile_slides
-from pyutils.stats.ridge import LinearModel
 from pyutils.store.feature_files import FeatureFile
 from pyutils.store.features import FeatureStore
 from pyutils.store.lookup import matches
@@ -58,13 +57,14 @@ def test_its_features_pool_to_its_embeddings(files, means):
 
 
 def test_its_benchmark_models_predict_what_they_did_and_refuse_a_later_pixel_version(stored, means):
-    saved, fitted = read_saved(stored / "benchmark"), pd.read_parquet(stored / "benchmark/fitted.parquet")
+    saved, fitted = read_models(stored / "benchmark"), pd.read_parquet(stored / "benchmark/fitted.parquet")
     fitted = fitted.pivot(index="patient_id", columns="target", values="predicted")
     assert len(saved) == 4
-    for row in saved:
-        np.testing.assert_allclose(LinearModel.of(row).predict(means.to_numpy()), fitted[row["target"]], atol=1e-9)
-        assert sorted(row["patients"]) == list(means.index)
-    recipe = json.loads(saved[0]["recipe"])
+    for model in saved:
+        (row,) = model.fits
+        np.testing.assert_allclose(row.fit.predict(means.to_numpy()), fitted[model.target], atol=1e-9)
+        assert sorted(model.patients) == list(means.index)
+    recipe = json.loads(saved[0].fits[0].recipe)
     check_same_recipe("e", recipe, recipe | {"pixel_version": 1, "loader_version": 1})
     with pytest.raises(InputError, match="pixel_version was 1 and is 2"):
         check_same_recipe("e", recipe, recipe | {"pixel_version": 2})

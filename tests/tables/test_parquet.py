@@ -1,12 +1,15 @@
 import numpy as np
 import pandas as pd
+import pyarrow as pa
 import pytest
 
-from pyutils.benchmark.tables import TABLES
+from pyutils.benchmark.tables import BenchmarkTables
 from pyutils.tables import parquet
 from pyutils.tables.features import FEATURES, embedding_blocks, feature_writer
 from pyutils.tables.results import EXCLUSIONS, write_with_tsv
 from pyutils.task.errors import InputError
+
+SCORES = BenchmarkTables.kinds()["scores"]
 
 
 def test_streamed_features_read_back_whole_across_row_groups(tmp_path):
@@ -36,13 +39,12 @@ def test_another_kind_of_file_and_a_newer_format_are_refused(tmp_path, monkeypat
     with pytest.raises(InputError, match="newer histosignal"):
         EXCLUSIONS.read(tmp_path / "a.parquet")
     with pytest.raises(InputError, match="not a histosignal 'scores' file"):
-        TABLES["scores"].read(tmp_path / "a.parquet")
+        SCORES.read(tmp_path / "a.parquet")
 
 
 def test_a_formula_stays_text_in_the_tsv_and_unchanged_in_the_parquet(tmp_path):
-    write_with_tsv(
-        TABLES["scores"], tmp_path / "s.parquet", [{"target": "=cmd()", "n": 3, "rho": -0.5}, {"target": "b"}]
-    )
+    rows = pa.Table.from_pylist([{"target": "=cmd()", "n": 3, "rho": -0.5}, {"target": "b"}], SCORES.schema)
+    write_with_tsv(SCORES, tmp_path / "s.parquet", rows)
     tsv = pd.read_csv(tmp_path / "s.tsv", sep="\t", dtype=str)
     assert tsv.loc[0, ["target", "n", "rho"]].tolist() == ["'=cmd()", "3", "-0.5"]
     assert pd.read_parquet(tmp_path / "s.parquet")["target"][0] == "=cmd()"

@@ -3,11 +3,13 @@ import pandas as pd
 import pytest
 import statsmodels.formula.api as smf
 
-from pyutils.benchmark.harness import Competitor, score
-from pyutils.explain.tissue_types import Looks, split_predictions, type_carriers
+from pyutils.benchmark.harness import score
+from pyutils.explain.tissue_types import TYPE_CARRIERS, Looks, split_predictions, type_carriers
+from pyutils.predict.competitor import Competitor
 from pyutils.predict.fold_models import fold_models
 from pyutils.predict.study import Study
 from pyutils.tissues.cohort import site_effect
+from tests.fixtures.studies import flat
 
 PATIENTS = [f"p{at:03d}" for at in range(200)]
 FOLDS, SITES = (pd.Series(np.arange(200) % count, PATIENTS) for count in (5, 4))
@@ -26,7 +28,8 @@ def pooled(looks):
 def carriers(looks, target, **kinds):
     study = Study(pd.DataFrame({"y": target}, PATIENTS), FOLDS, SITES.astype(str), **kinds)
     held_out = fold_models(study, pooled(looks), ["y"])
-    return pd.DataFrame(type_carriers(looks, list("abc"), held_out, study, "y", named=True))
+    rows = type_carriers(looks, list("abc"), held_out, study, "y", encoder="e", named=True)
+    return TYPE_CARRIERS.table(list(rows)).to_pandas()
 
 
 @pytest.mark.parametrize("seed", range(5))
@@ -48,16 +51,14 @@ def test_the_held_out_models_make_the_benchmarks_predictions_for_every_kind_of_t
     study = Study(pd.DataFrame(targets, PATIENTS), FOLDS, permutations=9, **kinds)
     held_out, rows = (
         fold_models(study, means, list(targets)),
-        score(Competitor("e", means, "primary"), study)["predictions"],
+        flat(score(Competitor("e", means, "primary"), study))["predictions"],
     )
     assert len(rows) > 900
     for row in rows:
         (model,) = (
-            own
-            for own in held_out.of(row["patient_id"])
-            if (own["target"], own["class"]) == (row["target"], row["class"])
+            own for own in held_out.of(row["patient_id"]) if (own.target, own.class_) == (row["target"], row["class"])
         )
-        assert means.loc[row["patient_id"]] @ model["weights"] + model["intercept"] == pytest.approx(row["predicted"])
+        assert means.loc[row["patient_id"]] @ model.weights + model.intercept == pytest.approx(row["predicted"])
 
 
 def test_less_of_the_commonest_type_is_put_on_it_and_not_on_those_that_fill_its_place():

@@ -2,8 +2,8 @@
 
 from pathlib import Path
 
+from pyutils.benchmark.plan import BenchmarkJobs
 from pyutils.benchmark.run import run_budgets, run_conclusions, run_contest, run_genes, run_saved_models
-from pyutils.plan.benchmark import BenchmarkJobs
 from pyutils.predict.settings import Part
 from pyutils.run.local import LocalRun
 from pyutils.store.memo import Memo

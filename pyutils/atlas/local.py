@@ -3,8 +3,8 @@
 from dataclasses import replace
 from pathlib import Path
 
+from pyutils.atlas.plan import AtlasJobs
 from pyutils.atlas.run import run_atlas
-from pyutils.plan.atlas import AtlasJobs
 from pyutils.run.local import LocalRun
 from pyutils.task.records import record_of
 

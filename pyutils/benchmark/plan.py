@@ -3,7 +3,7 @@
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field, replace
 
-from pyutils.gecko.settings import BagJob
+from pyutils.mil.settings import BagJob
 from pyutils.pooling.settings import ReductionJob
 from pyutils.predict.settings import (
     PERMUTATIONS_PER_TEST,
