@@ -81,7 +81,7 @@ def _evaluate(predictions: Predictions, seen: frozenset[str], study: Study, *, i
         else:
             tables = score(replace(fixed_competitor(held_out, part, model="saved"), role="variant"), part)
         (scored,) = tables.scores
-        statistic, reason = scored.null and scored.null.statistic, scored.reason or row.reason
+        statistic, reason = scored.null.statistic if scored.null else None, scored.reason or row.reason
         row = replace(
             row, measures=scored.measures, test=scored.test, statistic=statistic, kind=scored.kind, reason=reason
         )
@@ -92,7 +92,7 @@ def _evaluate(predictions: Predictions, seen: frozenset[str], study: Study, *, i
 
 def _beside(row: VerdictRow, training: Sequence[VerdictRow]) -> VerdictRow:
     for before in training:
-        score = before.measures and before.measures.main.value
+        score = before.measures.main.value if before.measures else None
         row = replace(
             row, training_verdict=before.verdict, training_score=score, training_known_score=before.known_score
         )

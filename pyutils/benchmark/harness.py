@@ -68,8 +68,8 @@ def _score_group(
         row = replace(
             rows[name],
             measures=measured(endpoint, predicted, seed=study.seed, clusters=sites),
-            test=result and Significance.of(result.statistic, result.null),
-            null=result and NullSummary.of(result),
+            test=Significance.of(result.statistic, result.null) if result else None,
+            null=NullSummary.of(result) if result else None,
             reason=competitor.untested,
             rho_min=min(ranges.get(name, ()), default=None),
             rho_max=max(ranges.get(name, ()), default=None),

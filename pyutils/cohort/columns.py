@@ -75,7 +75,7 @@ def saved_columns(records: Records, models: Sequence[SavedTarget], *, censoring:
             wanted = " and ".join(f"'{name}'" for name in (columns_in(target) if timed else [target]))
             columns.warnings.append(
                 f"Target '{target}': it is predicted and not scored, for that needs {wanted} in {records.name}. If "
-                "the table has it under another name, rename that."
+                "the table has it under another name, give --rename with that name, an = and this one."
             )
     return columns
 

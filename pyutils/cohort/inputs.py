@@ -112,7 +112,7 @@ def read_inputs(
             inputs.gene_sets = inputs.naming.in_sets({model.target: model.genes for model in saved if model.genes})
     if "clinical" in files or audited:
         with inputs.checking():
-            records = _read_clinical(inputs, files["clinical"]) if "clinical" in files else None
+            records = _read_clinical(inputs, files["clinical"]).renamed(wanted.rename) if "clinical" in files else None
             if audited:
                 asked = [*targets, *subgroup, *wanted.known, *wanted.survival_covariates]
                 records, truths = with_labels(audited, records, asked)
@@ -137,7 +137,7 @@ def read_inputs(
         with inputs.checking():
             match_predictions(inputs, audited, truths, targets=targets, predicted_by=wanted.predicted_by)
     has_targets = inputs.gene_sets or inputs.genes or inputs.columns is not None
-    if "models" not in files and has_targets and not inputs.problems:
+    if has_targets and not inputs.problems:
         with inputs.checking():
             add_known(inputs, wanted.known, files.get("mutations"))
     if (inputs.gene_sets and inputs.expression is not None) or inputs.columns is not None:

@@ -75,6 +75,12 @@ class TargetOptions:
         "by commas. For several classes, * stands for the class: subtype=prob_*.",
         pattern=r"^[^,]+=[^=,]+(,[^,]+=[^=,]+)*$",
     )
+    rename: Sequence[str] = parameter(
+        (),
+        "New names for columns of --clinical, such as er_ihc=ER_STATUS, separated by commas. It lets a second cohort "
+        "go by the names that the models of --apply know.",
+        pattern=r"^[^=,]+=[^=,]+(,[^=,]+=[^=,]+)*$",
+    )
     genes: Sequence[str] = parameter((), "Genes to predict one by one: all, or names separated by commas.", common=True)
     min_gene_share: float = parameter(
         0.5, "The share of a programme's genes that must be measured. Lower it for a gene panel.", between=(0, 1)

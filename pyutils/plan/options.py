@@ -9,8 +9,8 @@ from pyutils.run.names import changed, refused
 from pyutils.run.parameters import Parameters
 from pyutils.tables.names import NAME_RULE, SAFE_NAME
 
-FITTING = "analyses concepts programmes targets genes mutated_genes fold_file magnifications abmil gecko_lead known"
-FITTING += " tissue_types tissue_count pooled_types"
+FITTING = "analyses concepts programmes targets genes mutated_genes fold_file magnifications abmil gecko_lead"
+FITTING += " tissue_types tissue_count pooled_types rna_teacher"
 
 
 def completed(options: Parameters) -> Parameters:
@@ -80,5 +80,7 @@ def _missing_tables(options: Parameters) -> Iterator[str]:
         yield from refused(
             options, ["targets", "subgroup", "label"], "it names columns of --clinical. Give that table."
         )
+    if not files.clinical:
+        yield from refused(options, ["rename"], "it renames columns of --clinical. Give that table.")
     if not files.expression:
         yield from refused(options, ["gene_map"], "it is of no use without --expression. Give that table.")

@@ -14,7 +14,7 @@ from pyutils.readers.clinical_names import meanings
 from pyutils.readers.delimited import column_key, open_sheet
 from pyutils.readers.numbers import NUMBER, has_decimal_comma, is_missing, read_column, without_percent
 from pyutils.readers.text import UTF8
-from pyutils.task.errors import InputError, abridged
+from pyutils.task.errors import InputError, abridged, examples
 
 SAMPLE_COLUMNS = ("sample_id", "sample", "sampleid")
 # These can name nothing but a patient.
@@ -81,6 +81,21 @@ class Records:
             whole = column.replace(",", "\0").replace("\\", "\\\\")
             text = re.sub(rf"(?i)(?<![^,:+]){parts}(?![^,:+=])", whole, text)
         return list(dict.fromkeys(name.replace("\0", ",") for name in text.split(",") if name))
+
+    def renamed(self, pairs: Iterable[str]) -> "Records":
+        """By the `old=new` pairs of --rename."""
+        names: dict[str, str] = {}
+        for old, new in (map(str.strip, pair.split("=")) for pair in pairs):
+            if column_key(old) not in self.named:
+                raise InputError(
+                    f"--rename: {self.name} has no column '{old}'. It has {examples(self.cells.columns, 8)}. Put its "
+                    "own name first, and the new one after the =."
+                )
+            names[self.named[column_key(old)]] = new
+        cells = self.cells.rename(columns=names)
+        if twice := list(cells.columns[cells.columns.map(column_key).duplicated(keep=False)]):
+            raise InputError(f"--rename: {self.name} would have '{twice[0]}' twice. Rename the other column too.")
+        return replace(self, cells=cells)
 
     def without(self, columns: Collection[str]) -> "Records":
         return replace(self, cells=self.cells.drop(columns=list(columns)))

@@ -80,7 +80,7 @@ def _of_survival(predictions: Predictions, endpoint: Survival, risk: np.ndarray)
     """The slope is the Cox coefficient of the log hazard. The curve has Kaplan and Meier's risk by the horizon."""
     cell, horizon = (predictions.target, predictions.features), predictions.horizon or 0
     fit = fit_cox(endpoint.values, endpoint.events, np.log(-np.log1p(-risk))[:, None])
-    slope = fit and _wald(fit.coefficients[0], fit.errors[0])
+    slope = _wald(fit.coefficients[0], fit.errors[0]) if fit else None
     curve = []
     for group in (group for group in _groups(risk) if endpoint.values[group].max() >= horizon):
         steps = kaplan_meier(endpoint.follow_up.of(group), np.zeros(len(group), int))

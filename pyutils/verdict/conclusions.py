@@ -17,11 +17,11 @@ def verdict_of(score: ModelScore, tables: VerdictTables, study: Study) -> Verdic
     evidence = Evidence(
         _signal(score, study),
         {gate: _adjusted(gate, row, score.n) for gate, row in gates.items()},
-        ceiling and _reliability(ceiling),
+        _reliability(ceiling) if ceiling else None,
     )
     verdict = judge(evidence)
     reached = ceiling if verdict.outcome in (Outcome.BEYOND_CONTROLS, Outcome.IMPRECISE_CONTROLS) else None
-    lead_is_lost = reached and _lead_is_lost(reached)
+    lead_is_lost = _lead_is_lost(reached) if reached else None
     known, restated = study.known_names(score.target), study.restated.get(score.target, ())
     account = Account(evidence, verdict, not study.audited.empty, known, restated, bool(lead_is_lost))
     technique, beyond_known, composition = (gates[gate].test if gate in gates else None for gate in Gate)
@@ -38,19 +38,19 @@ def verdict_of(score: ModelScore, tables: VerdictTables, study: Study) -> Verdic
         auc=measures.auc.value if measures and measures.auc else None,
         c_index=measures.c_index.value if measures and measures.c_index else None,
         known_score=next((row.measures.main.value for row in clinical if row.model == "known"), None),
-        p_plain=score.test and score.test.p_holm,
-        q_plain=score.test and score.test.q,
-        p_technical=technique and technique.p_holm,
-        q_technical=technique and technique.q,
-        p_known=beyond_known and beyond_known.p_holm,
-        q_known=beyond_known and beyond_known.q,
-        p_composition=composition and composition.p_holm,
-        q_composition=composition and composition.q,
-        p_corrected=ceiling and ceiling.test.p_holm,
-        q_corrected=ceiling and ceiling.test.q,
-        ceiling=reached and reached.ceiling,
-        reliability=reached and _reliability(reached).needed,
-        reliability_assumed=reached and reached.reliability,
+        p_plain=score.test.p_holm if score.test else None,
+        q_plain=score.test.q if score.test else None,
+        p_technical=technique.p_holm if technique else None,
+        q_technical=technique.q if technique else None,
+        p_known=beyond_known.p_holm if beyond_known else None,
+        q_known=beyond_known.q if beyond_known else None,
+        p_composition=composition.p_holm if composition else None,
+        q_composition=composition.q if composition else None,
+        p_corrected=ceiling.test.p_holm if ceiling else None,
+        q_corrected=ceiling.test.q if ceiling else None,
+        ceiling=reached.ceiling if reached else None,
+        reliability=_reliability(reached).needed if reached else None,
+        reliability_assumed=reached.reliability if reached else None,
         lead_is_lost=lead_is_lost,
         adds_to=account.adds_to,
         stopped_by=account.stopped_by,

@@ -2,6 +2,7 @@
 
 from collections import defaultdict
 from collections.abc import Sequence
+from statistics import fmean
 
 import numpy as np
 
@@ -30,7 +31,7 @@ def learning_curves(model: Ensemble, targets: Sequence[str]) -> list[LearningPoi
                 scores[target, measure].append(score)
         points += [
             LearningPoint(
-                target, model.name, round(np.sum(masks) / len(masks)), measure, np.mean(each), min(each), max(each)
+                target, model.name, round(np.sum(masks) / len(masks)), measure, fmean(each), min(each), max(each)
             )
             for (target, measure), each in scores.items()
         ]
