@@ -137,7 +137,7 @@ def read_inputs(
         with inputs.checking():
             match_predictions(inputs, audited, truths, targets=targets, predicted_by=wanted.predicted_by)
     has_targets = inputs.gene_sets or inputs.genes or inputs.columns is not None
-    if "models" not in files and has_targets and not inputs.problems:
+    if has_targets and not inputs.problems:
         with inputs.checking():
             add_known(inputs, wanted.known, files.get("mutations"))
     if (inputs.gene_sets and inputs.expression is not None) or inputs.columns is not None:

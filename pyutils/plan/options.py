@@ -9,7 +9,7 @@ from pyutils.run.names import changed, refused
 from pyutils.run.parameters import Parameters
 from pyutils.tables.names import NAME_RULE, SAFE_NAME
 
-FITTING = "analyses concepts programmes targets genes mutated_genes fold_file magnifications abmil gecko_lead known"
+FITTING = "analyses concepts programmes targets genes mutated_genes fold_file magnifications abmil gecko_lead"
 FITTING += " tissue_types tissue_count pooled_types"
 
 
