@@ -12,6 +12,7 @@ include { BENCHMARK } from './subworkflows/benchmark'
 include { SPATIAL } from './subworkflows/spatial'
 include { ATLAS } from './subworkflows/atlas'
 include { TILES } from './subworkflows/tiles'
+include { PICTURES } from './subworkflows/pictures'
 include { HANDOVER } from './subworkflows/handover'
 include { PUBLISHING } from './subworkflows/publishing'
 include { BUILD_COHORT } from './modules/build_cohort'
@@ -48,12 +49,13 @@ workflow HISTOSIGNAL {
     SPATIAL(study)
     ATLAS(study)
     TILES(study, [typed: TISSUES.out.typed, looks: TISSUES.out.looks, gallery: TISSUES.out.gallery], [models: BENCHMARK.out.models, scores: BENCHMARK.out.scores], GECKO.out.attention)
-    HANDOVER(study, BENCHMARK.out.report.mix(TISSUES.out.report, TILES.out.report, SPATIAL.out.report, ATLAS.out.report, GECKO.out.report))
+    PICTURES(study, TILES.out.wanted.mix(ATLAS.out.wanted, GECKO.out.wanted))
+    HANDOVER(study, BENCHMARK.out.report.mix(TISSUES.out.report, TILES.out.report, SPATIAL.out.report, ATLAS.out.report, GECKO.out.report, PICTURES.out.report))
     REPORT(HANDOVER.out.record, HANDOVER.out.tables, HANDOVER.out.tilings, study.measurements, HANDOVER.out.named, folders.memo, Bundle.of(workflow, 'write_report.py'))
 
     def results = REPORT.out.results
         .mix(INPUTS.out.results, FEATURES.out.results, REPRESENTATIONS.out.results, BUILD_COHORT.out.results)
-        .mix(TISSUES.out.results, TILES.out.results, GECKO.out.results, BENCHMARK.out.results, ATLAS.out.results)
+        .mix(TISSUES.out.results, TILES.out.results, GECKO.out.results, BENCHMARK.out.results, ATLAS.out.results, PICTURES.out.results)
         .toList()
         .map { all -> [results: all, problems: [], message: "Report: ${options.outdir}/report.html"] }
     def complete = results.combine(REPORT.out.page).map { end, _page -> end }

@@ -9,7 +9,7 @@ process CUT_TILES {
 
     output:
     tuple val(meta), path("results/${meta.folder}"), emit: pictures
-    path 'results', emit: results
+    tuple val(meta), path('results'), emit: results
 
     script:
     """

@@ -4,22 +4,24 @@ It is of TCGA-BRCA's receptors and mutations, in the patients who have RNA and a
 data.
 """
 
-import warnings
 from dataclasses import replace
 
 import click
 import numpy as np
 import pandas as pd
 
-import histosignal as hs
 from perf.study import DATA
 from pyutils.benchmark.harness import score
+from pyutils.cohort.rna_sketch import rna_sketch
+from pyutils.encoders.importing import read_features
 from pyutils.predict.competitor import Competitor, by_patients
 from pyutils.predict.control_set import ControlSet
 from pyutils.predict.ensemble import Ensemble
 from pyutils.predict.saved import Model, fit_models, served
-from pyutils.predict.settings import Scoring
-from pyutils.predict.study import Study, read_study
+from pyutils.predict.study import Study
+from pyutils.predict.teacher import Teacher
+from pyutils.readers.barcodes import site_of
+from pyutils.readers.tcga_sites import real_site
 from pyutils.stats.correlation import auc
 from pyutils.stats.folds import patient_folds
 from pyutils.verdict.calibration import calibration_of
@@ -31,27 +33,25 @@ LEAST_GAIN, MOST_LOSS, SLOPES = 0.02, 0.01, (0.85, 1.15)
 
 
 def breast() -> tuple[list[Competitor], Study]:
+    slides = {name: pd.read_csv(DATA / f"{name}_slide_means.csv.gz", index_col=0) for name in ("conch", "uni")}
+    regions = {path.stem: read_features(path).embeddings.mean(axis=0, dtype=float) for path in DATA.glob("hipt/*")}
+    slides["hipt"] = pd.DataFrame(regions).T
+    tables = {name: table.groupby(table.index.str[:12]).mean() for name, table in sorted(slides.items())}
+    expression = pd.read_csv(DATA / "rna_log2_6000genes.csv.gz", index_col=0)
+    patients = sorted(set(expression.index).intersection(*(table.index for table in tables.values())))
+
     samples = pd.read_csv(DATA / "receptor_status_pam50_slides.tsv", sep="\t").query("Tumor_or_normal == 'Tumor'")
-    receptors = (
-        samples.groupby(samples["sample"].str[:12].rename(None))[list(RECEPTORS)].first().rename(columns=RECEPTORS)
+    receptors = samples.groupby(samples["sample"].str[:12])[list(RECEPTORS)].first().rename(columns=RECEPTORS)
+    calls = pd.read_csv(DATA / "mutations.tsv", sep="\t", index_col="SAMPLE_ID")[GENES]
+    mutated = (calls != "WT").groupby(calls.index.str[:12]).max()
+    targets = (
+        receptors.map({"Positive": 1, "Negative": 0}.get).join(mutated, how="outer").reindex(patients).astype(float)
     )
-    results = hs.benchmark(
-        {"uni": DATA / "uni_slide_means.csv.gz", "conch": DATA / "conch_slide_means.csv.gz", "hipt": DATA / "hipt"},
-        expression=DATA / "rna_log2_6000genes.csv.gz",
-        programmes={"ESR1": ["ESR1"]},
-        clinical=receptors.where(receptors.isin(["Positive", "Negative"])),
-        targets=list(receptors),
-        mutations=DATA / "mutations.tsv",
-        mutated_genes=GENES,
-        permutations=1,
-        tissues=False,
-    )
-    study = read_study(results.folder / "cohort", Scoring(permutations=1))
-    assert study.teacher
-    tables = {name: results.embeddings(name).to_df().astype(float) for name in results.encoders}
-    patients = sorted(set(study.teacher.sketch.index).intersection(*(table.index for table in tables.values())))
-    encoders = [Competitor(name, table.loc[patients], "primary") for name, table in tables.items()]
-    return encoders, replace(study.only(list(study.clinical_targets)), controls={})
+
+    sites = pd.Series({patient: real_site(patient, site_of(patient)) for patient in patients})
+    folds, teacher = pd.Series(patient_folds(patients, folds=5, seed=0)), Teacher(rna_sketch(expression, patients))
+    study = Study(targets, folds, sites, permutations=1, clinical_targets=list(targets), teacher=teacher)
+    return [Competitor(name, table.loc[patients], "primary") for name, table in tables.items()], study
 
 
 def areas(model: Ensemble) -> dict[tuple[str, str], float]:
@@ -108,7 +108,6 @@ def slopes(encoders: list[Competitor], study: Study, seed: int) -> dict[str, flo
 
 @click.command(help=__doc__)
 def main() -> None:
-    warnings.simplefilter("ignore", UserWarning)
     encoders, study = breast()
     table = pd.concat([compared(encoders, study, seed) for seed in SEEDS]).groupby(level=[0, 1]).mean()
     gains = table["all three, taught"] - table["UNI, plain ridge"]

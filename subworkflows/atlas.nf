@@ -1,5 +1,4 @@
 include { BUILD_ATLAS } from '../modules/build_atlas'
-include { PICTURES } from './pictures'
 
 // An atlas for each encoder, or with --apply this cohort in a finished run's atlases.
 workflow ATLAS {
@@ -24,20 +23,17 @@ workflow ATLAS {
     BUILD_ATLAS.out.charts.combine(jobs).subscribe { meta, _table, job -> log.info(progress.next('Atlas', job.atlases.size(), meta.encoder)) }
 
     def features = study.features.map { meta, files -> [[encoder: meta.encoder], files] }.groupTuple()
-    def wanted = BUILD_ATLAS.out.central
+    wanted = BUILD_ATLAS.out.central
         .join(features)
         .combine(jobs)
         .filter { meta, _json, _files, job -> meta.encoder in job.with_prototypes }
-        .map { meta, json, files, _job -> [meta + [folder: "atlas/${meta.encoder}/prototypes".toString(), rollout: meta.encoder], json, files.flatten()] }
-    // The report joins these parts, and writes them into the results.
-    PICTURES(study, wanted)
+        .map { meta, json, files, _job -> [[analysis: 'atlas', name: 'prototype_parts', owner: meta.encoder, folder: "atlas/${meta.encoder}/prototypes".toString(), rollout: meta.encoder], json, files.flatten()] }
 
-    report = BUILD_ATLAS.out.charts
-        .map { meta, table -> [[analysis: 'atlas', name: 'tables', owner: meta.encoder], table.parent] }
-        .mix(PICTURES.out.pictures.map { meta, folder -> [[analysis: 'atlas', name: 'prototype_parts', owner: meta.encoder, batch: meta.batch], folder] })
+    report = BUILD_ATLAS.out.charts.map { meta, table -> [[analysis: 'atlas', name: 'tables', owner: meta.encoder], table.parent] }
     results = BUILD_ATLAS.out.results
 
     emit:
+    wanted // see PICTURES
     report
     results
 }

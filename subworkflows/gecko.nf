@@ -4,7 +4,6 @@ include { PLAN_GECKO } from '../modules/plan_gecko'
 include { TRAIN_GECKO } from '../modules/train_gecko'
 include { EMBED_SLIDES } from '../modules/embed_slides'
 include { CONCLUDE_GECKO } from '../modules/conclude_gecko'
-include { PICTURES } from './pictures'
 
 // Each method is fitted on bags of bounded size, run over whole slides batch by batch, and then evaluated.
 // With --apply, a finished run's models stand in for the training.
@@ -75,18 +74,18 @@ workflow GECKO {
     def grids = study.tiled
         .combine(plans)
         .filter { meta, _tiling, plan -> plan.geometries[meta.geometry].wanted.keys[plan.gecko.concept_encoder] }
-        .map { _meta, tiling, _plan -> [[folder: 'gecko/top_tiles'], tiling.resolve('grids').listFiles()?.toList() ?: []] }
-    PICTURES(study, grids.groupTuple().combine(CONCLUDE_GECKO.out.wanted).map { meta, files, json -> [meta, json, files.flatten()] })
+        .map { _meta, tiling, _plan -> [[analysis: 'gecko', name: 'top_tiles', folder: 'gecko/top_tiles'], tiling.resolve('grids').listFiles()?.toList() ?: []] }
+    wanted = grids.groupTuple().combine(CONCLUDE_GECKO.out.wanted).map { meta, files, json -> [meta, json, files.flatten()] }
 
     attention = EMBED_SLIDES.out.embedded.map { meta, folder -> [meta, folder.resolve('findings/attention.parquet')] }.mix(findings.map { folder -> [[:], folder.resolve('leads.parquet')] })
     representations = CONCLUDE_GECKO.out.representations.flatten().map { file -> [[encoder: file.parent.name], file] }
     report = findings
         .map { folder -> [[analysis: 'gecko', name: 'tables'], folder] }
         .mix(CONCLUDE_GECKO.out.checkpoints.map { folder -> [[analysis: 'gecko', name: 'checkpoints'], folder] })
-        .mix(PICTURES.out.pictures.map { meta, folder -> [[analysis: 'gecko', name: 'top_tiles', owner: meta.batch], folder] })
-    results = CONCLUDE_GECKO.out.results.mix(PICTURES.out.results)
+    results = CONCLUDE_GECKO.out.results
 
     emit:
+    wanted // see PICTURES
     attention // [meta: batch; every method's table], and [no meta; a table that says whose is shown]
     representations // [meta: encoder; file], each learned by fold
     report

@@ -1,10 +1,12 @@
 include { CUT_TILES } from '../modules/cut_tiles'
 
-// The pictures of tiles that an analysis asks for, in batches of patients. Only the slides that they need are staged.
+// The pictures of tiles that the analyses ask for, in batches of patients. Only the slides that they need are staged.
 workflow PICTURES {
     take:
     study // see main.nf
-    wanted // [meta: folder in the results, and an encoder whose rollout is wanted; see Picture in pyutils/tables/pictures.py; any grids or features]
+    // [meta: the analysis and name for the report, the folder, any owner and any encoder whose rollout is wanted;
+    // see Picture in pyutils/tables/pictures.py; any grids or features]
+    wanted
 
     main:
     def work = workflow.workDir
@@ -17,10 +19,11 @@ workflow PICTURES {
         }
     }
     CUT_TILES(batches, study.status, Bundle.of(workflow, 'cut_tiles.py'))
-    pictures = CUT_TILES.out.pictures
-    results = CUT_TILES.out.results
+    report = CUT_TILES.out.pictures.map { meta, folder -> [[owner: meta.batch] + meta.subMap('analysis', 'name', 'owner', 'batch'), folder] }
+    // The report joins an owner's parts, and writes those into the results itself.
+    results = CUT_TILES.out.results.filter { meta, _folder -> !meta.owner }.map { _meta, folder -> folder }
 
     emit:
-    pictures // [meta, with the batch; folder]
+    report
     results
 }

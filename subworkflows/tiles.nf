@@ -1,7 +1,6 @@
 include { SPLIT_SIGNAL } from '../modules/split_signal'
 include { MAP_TILES } from '../modules/map_tiles'
 include { CHOOSE_TILES } from '../modules/choose_tiles'
-include { PICTURES } from './pictures'
 
 // From the benchmark back to the tiles: which type carries each target, each slide's map for QuPath, and the tiles to show.
 workflow TILES {
@@ -35,15 +34,17 @@ workflow TILES {
         .combine(MAP_TILES.out.extremes.toList().map { all -> Batches.byEncoder(all) })
         .map { meta, gallery, extremes -> [meta, gallery, extremes[meta.encoder] ?: []] }
     CHOOSE_TILES(candidates, Bundle.of(workflow, 'choose_tiles.py'))
-    PICTURES(study, CHOOSE_TILES.out.wanted.map { meta, json -> [meta + [folder: "tissues/${meta.encoder}/pictures".toString()], json, []] })
+    wanted = CHOOSE_TILES.out.wanted.map { meta, json ->
+        [[analysis: 'tissues', name: "pictures of ${meta.encoder}".toString(), folder: "tissues/${meta.encoder}/pictures".toString()], json, []]
+    }
 
     report = SPLIT_SIGNAL.out.carriers
         .map { meta, table -> [[analysis: 'tissues', name: 'carriers', owner: meta.encoder], table] }
         .mix(CHOOSE_TILES.out.tiles.map { meta, table -> [[analysis: 'tissues', name: 'target_tiles', owner: meta.encoder], table] })
-        .mix(PICTURES.out.pictures.map { meta, folder -> [[analysis: 'tissues', name: "pictures of ${meta.encoder}".toString(), owner: meta.batch], folder] })
-    results = MAP_TILES.out.results.mix(SPLIT_SIGNAL.out.results, CHOOSE_TILES.out.results, PICTURES.out.results)
+    results = MAP_TILES.out.results.mix(SPLIT_SIGNAL.out.results, CHOOSE_TILES.out.results)
 
     emit:
+    wanted // see PICTURES
     report
     results
 }
