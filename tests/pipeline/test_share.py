@@ -38,7 +38,8 @@ MEANS = "representations/made/mean.parquet"
 @pytest.fixture(scope="module")
 def trained(tmp_path_factory):
     folder = tmp_path_factory.mktemp(f"{PLANTED}folder")
-    return nextflow(folder, *write_private_cohort(folder)).succeeded()
+    # As in b466348. A model that RNA has taught gives back a blend of the label and the RNA.
+    return nextflow(folder, *write_private_cohort(folder), "--rna_teacher", "false").succeeded()
 
 
 @pytest.fixture

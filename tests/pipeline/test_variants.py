@@ -29,11 +29,15 @@ def test_every_optional_comparison_fans_out(tmp_path, real_model):
         *((f"dinov2_small{suffix}", "mean", "ridge") for suffix in suffixes),
         *(("dinov2_small", pooling, "ridge") for pooling in poolings),
         ("dinov2_small", "mean", "graph"),
+        ("dinov2_small@taught", "mean", "taught"),
     }
     assert lost_outputs(run.results, only=POOLED_OTHERWISE) == []
     assert run.executed.count("SCORE") == 11
     assert (run.results / "pipeline_info" / "trace.txt").exists()
-    assert (scores["auc"].between(0, 1) & scores["rho"].between(scores["rho_min"], scores["rho_max"])).all()
+    assert scores["auc"].between(0, 1).all()
+    # The verdict's model is already the mean over its draws of folds, and so has no range.
+    repeated = scores.query("model != 'taught'")
+    assert repeated["rho"].between(repeated["rho_min"], repeated["rho_max"]).all()
     assert run.table("benchmark/decoders")["cells"].tolist() == [6]
     all_tiles = run.table("benchmark/tile_budgets").query("tiles == 50 and target == 'label'")
     assert all_tiles["rho"].item() == pytest.approx(scores.query("role == 'primary'")["rho"].item())
