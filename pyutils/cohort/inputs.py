@@ -112,7 +112,7 @@ def read_inputs(
             inputs.gene_sets = inputs.naming.in_sets({model.target: model.genes for model in saved if model.genes})
     if "clinical" in files or audited:
         with inputs.checking():
-            records = _read_clinical(inputs, files["clinical"]) if "clinical" in files else None
+            records = _read_clinical(inputs, files["clinical"]).renamed(wanted.rename) if "clinical" in files else None
             if audited:
                 asked = [*targets, *subgroup, *wanted.known, *wanted.survival_covariates]
                 records, truths = with_labels(audited, records, asked)
