@@ -19,13 +19,16 @@ from tests.fixtures.notebook import run_notebook, write_notebook_files
 
 pytestmark = [pytest.mark.pipeline, pytest.mark.slow, pytest.mark.ci]
 
-PATIENTS = 40
+PATIENTS, SECOND = 40, 20
 
 
 @pytest.fixture(scope="module")
 def walked(tmp_path_factory):
     folder, store = tmp_path_factory.mktemp("brca"), tmp_path_factory.mktemp("gdc")
     write_portal_files(folder, store, patients=PATIENTS)
+    shutil.copy(min(store.glob("*/*.svs")), folder)
+    (folder / "second").mkdir()
+    write_portal_files(folder / "second", store, patients=SECOND, first=PATIENTS)
     commands = "".join(re.findall(r"(?s)```bash\n(.*?)```", (PROJECT / "docs/walkthrough.md").read_text()))
     path = os.pathsep.join([str(Path(sys.executable).parent), os.environ["PATH"]])
     environment = os.environ | {"PATH": path, "NXF_ANSI_LOG": "false"}
@@ -34,7 +37,6 @@ def walked(tmp_path_factory):
         done = subprocess.run(
             ["bash", "-e", "-c", commands], cwd=folder, env=environment, capture_output=True, text=True
         )
-    shutil.copy(min(store.glob("*/*.svs")), folder)
     assert done.returncode == 0, done.stdout + done.stderr
     return folder
 
@@ -59,6 +61,12 @@ def test_the_walk_through_leads_to_the_planted_verdict_and_its_carriers(walked):
     assert carriers.loc[carriers["share"].idxmax(), "family"] in ("composition", "cells")
     assert results.table("tissues/dinov2_small/carriers").query("target == 'proliferation'")["carries"].any()
     assert "The slides predict proliferation" in re.sub(r"<[^>]*>", "", results.report.html)
+
+
+def test_the_walk_through_ends_with_a_second_cohort_in_which_the_planted_model_holds(walked):
+    first, second = (hs.load_results(walked / name).verdicts for name in ("results", "results_second"))
+    assert (second["training_verdict"].to_dict(), set(second["n"])) == (first["verdict"].to_dict(), {SECOND})
+    assert second.index[second["predicted"]].tolist() == ["proliferation"]
 
 
 def test_the_notebooks_numbers_are_the_pipelines(walked, tmp_path, real_model):
