@@ -92,7 +92,7 @@ def test_the_first_screen_says_which_held_which_fell_and_which_had_failed_in_tra
         box = page.locator(".fate").last.bounding_box()
     assert box["y"] + box["height"] < 768
     assert (held[:12], fell[:11], unscored) == ("Held: marker", "Fell: level", "Not evaluated: panel, unmeasured.")
-    assert drifted.startswith("The probabilities did not carry over for marker")
+    assert drifted.startswith("The probabilities look miscalibrated here for marker")
     assert only_here.startswith("Predicted here but not in training")
     assert only_here.endswith(
         "overall survival (C-index {} in training → {} here; the clinical variables alone had {} in training and {} "
