@@ -94,6 +94,10 @@ def _beside(row: VerdictRow, training: Sequence[VerdictRow]) -> VerdictRow:
     for before in training:
         score = before.measures.main.value if before.measures else None
         row = replace(
-            row, training_verdict=before.verdict, training_score=score, training_known_score=before.known_score
+            row,
+            taught=before.taught,
+            training_verdict=before.verdict,
+            training_score=score,
+            training_known_score=before.known_score,
         )
     return row

@@ -1,6 +1,7 @@
 """Are the probabilities right, and what do the calls get right? Nothing here changes them."""
 
 from collections.abc import Iterator
+from itertools import pairwise
 
 import numpy as np
 import pandas as pd
@@ -11,14 +12,15 @@ from pyutils.predict.endpoints import Survival
 from pyutils.predict.predictions import Predictions, columns_of
 from pyutils.predict.study import Study, rows_of
 from pyutils.stats.bootstrap import estimate, resample_counts, with_original
+from pyutils.stats.censored import FollowUp
 from pyutils.stats.cox import fit_cox
 from pyutils.stats.estimate import Estimate
 from pyutils.stats.logistic import fit_logistic
 from pyutils.stats.survival import kaplan_meier
 from pyutils.verdict.tables import CalibrationPoint, CalibrationScore, NetBenefit, Skipped, VerdictTables
 
-# The curve has up to this many groups of patients, none of them smaller than the second number.
-MOST_GROUPS, SMALLEST_GROUP = 10, 20
+# The curve has up to this many groups of patients, with on average this many patients, or events, in each.
+MOST_GROUPS, IN_A_GROUP = 10, 20
 DECISION_THRESHOLDS = np.arange(1, 20) / 20
 # Probabilities of 0 and 1 have no log odds.
 NEAREST = 1e-9
@@ -64,7 +66,7 @@ def _of_class(
     )
     curve = [
         CalibrationPoint(*cell, label, len(group), probability[group].mean(), observed)
-        for group in _groups(probability)
+        for group in _groups(probability, size)
         if (observed := _wilson(truth[group]))
     ]
     benefits = [
@@ -81,18 +83,28 @@ def _of_survival(predictions: Predictions, endpoint: Survival, risk: np.ndarray)
     cell, horizon = (predictions.target, predictions.features), predictions.horizon or 0
     fit = fit_cox(endpoint.values, endpoint.events, np.log(-np.log1p(-risk))[:, None])
     slope = _wald(fit.coefficients[0], fit.errors[0]) if fit else None
-    curve = []
-    for group in (group for group in _groups(risk) if endpoint.values[group].max() >= horizon):
-        steps = kaplan_meier(endpoint.follow_up.of(group), np.zeros(len(group), int))
-        observed = 1 - min(step.survival for step in steps if step.time <= horizon)
-        curve.append(CalibrationPoint(*cell, None, len(group), risk[group].mean(), Estimate(observed)))
+    curve = [
+        CalibrationPoint(*cell, None, len(group), risk[group].mean(), _risk_by(horizon, endpoint.follow_up.of(group)))
+        for group in _groups(risk, endpoint.events.sum())
+        if endpoint.values[group].max() >= horizon
+    ]
     score = CalibrationScore(*cell, class_=None, n=len(risk), slope=slope, horizon=horizon)
     return VerdictTables(calibration=[score], calibration_curves=curve)
 
 
-def _groups(probability: np.ndarray) -> Iterator[np.ndarray]:
+def _risk_by(horizon: float, follow_up: FollowUp) -> Estimate:
+    """With Greenwood's interval, on the scale of the log hazard."""
+    steps = [step for step in kaplan_meier(follow_up, np.zeros(len(follow_up.time), int)) if step.time <= horizon]
+    if not 0 < (survival := steps[-1].survival) < 1:
+        return Estimate(1 - survival)
+    variance = sum((before.survival / step.survival - 1) / step.at_risk for before, step in pairwise(steps))
+    factors = np.exp(ndtri([0.5, 0.025, 0.975]) * np.sqrt(variance) / -np.log(survival))
+    return Estimate(*(1 - survival**factors))
+
+
+def _groups(probability: np.ndarray, counted: int) -> Iterator[np.ndarray]:
     """The positions of patients with similar probabilities. Equal ones stay together."""
-    count = np.clip(len(probability) // SMALLEST_GROUP, 1, MOST_GROUPS)
+    count = np.clip(counted // IN_A_GROUP, 1, MOST_GROUPS)
     groups = np.ceil(count * pd.Series(probability).rank(pct=True).round(12))
     return (np.flatnonzero(groups == group) for group in np.unique(groups))
 

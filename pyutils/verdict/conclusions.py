@@ -34,6 +34,7 @@ def verdict_of(score: ModelScore, tables: VerdictTables, study: Study) -> Verdic
         encoders=score.encoders,
         predicted=verdict.predicted,
         n=score.n,
+        taught=score.taught,
         rho=measures.rho.value if measures and measures.rho else None,
         auc=measures.auc.value if measures and measures.auc else None,
         c_index=measures.c_index.value if measures and measures.c_index else None,

@@ -5,6 +5,7 @@ from collections.abc import Iterator
 import numpy as np
 import pandas as pd
 
+from pyutils.cohort.degenerate import FEWEST_DIFFERENT
 from pyutils.cohort.ordinal import in_order
 from pyutils.cohort.targets import MIN_PATIENTS
 from pyutils.predict.control_set import ControlSet
@@ -111,10 +112,17 @@ def _within(predictions: Predictions, by: str, values: pd.Series, study: Study) 
             scores.append(resampled(measure, endpoint, predicted, counts))
             pairs.append(_pairs(measure, endpoint))
             sizes.append(len(members))
-            if len(members) >= (LARGE_SITE if by == "site" else MIN_PATIENTS):
+            if len(members) >= (LARGE_SITE if by == "site" else MIN_PATIENTS) and _has_enough_cases(endpoint):
                 yield row(level, len(members), scores[-1])
     if sum(pairs):
         yield row(WITHIN, sum(sizes), np.average(scores, axis=0, weights=pairs))
+
+
+def _has_enough_cases(endpoint: Endpoint) -> bool:
+    """With fewer, many a resample has none, and the interval would say nothing."""
+    if isinstance(endpoint, Survival):
+        return bool(endpoint.events.sum() >= FEWEST_DIFFERENT)
+    return bool(len(endpoint.values) - np.unique(endpoint.values, return_counts=True)[1].max() >= FEWEST_DIFFERENT)
 
 
 def _pairs(measure: str, endpoint: Endpoint) -> float:

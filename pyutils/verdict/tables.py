@@ -208,6 +208,7 @@ class VerdictRow:
     encoders: Sequence[str] | None = None
     adds_to: Sequence[str] = ()
     stopped_by: Sequence[str] = ()
+    taught: bool | None = None  # by RNA, in training
     known_score: float | None = None  # of what is known alone, in the same measure
     # Of a saved model, in the cohort that it was fitted on.
     training_verdict: str | None = None

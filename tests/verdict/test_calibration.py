@@ -125,9 +125,11 @@ def test_a_risk_is_lifelines_by_the_horizon_and_its_curve_kaplan_and_meiers():
     np.testing.assert_allclose(calibration.probabilities(scores)[:, 0], theirs, atol=0.002)
     tables = calibration_of(Predictions.of("0", "", cohort.ids, endpoint, scores).calibrated(calibration), study)
     assert tables.calibration[0].slope.value == pytest.approx(1, abs=0.01)
-    lowest = frame.nsmallest(40, "score")
-    observed = 1 - KaplanMeierFitter().fit(lowest["time"], lowest["event"]).predict(calibration.horizon)
-    assert tables.calibration_curves[0].observed.value == pytest.approx(observed)
+    first = tables.calibration_curves[0]
+    lowest = frame.nsmallest(first.n, "score")
+    theirs = KaplanMeierFitter().fit(lowest["time"], lowest["event"])
+    high, low = 1 - theirs.confidence_interval_.loc[: calibration.horizon].iloc[-1]
+    assert first.observed == pytest.approx((1 - theirs.predict(calibration.horizon), low, high))
 
 
 def test_a_first_cohort_has_probabilities_calls_and_a_learning_curve_that_rises(rough_intervals):

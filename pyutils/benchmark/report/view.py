@@ -169,7 +169,7 @@ class Benchmark:
     @property
     def taught(self) -> list[str]:
         """The targets whose models learned from RNA too."""
-        return [target.title for target in self.targets if any(row.taught for row in target.tables.model_scores)]
+        return [target.title for target in self.targets if any(row.taught for row in target.tables.verdicts)]
 
     def _comparisons_of(self, *models: str) -> list[Comparison]:
         cells = {(row.target, row.features) for row in self.tables.scores if row.cell.model in models}
