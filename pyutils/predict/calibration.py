@@ -78,9 +78,9 @@ def _line(scores: np.ndarray, flags: np.ndarray) -> tuple[float, float]:
 def _of_survival(
     time: np.ndarray, event: np.ndarray, scores: np.ndarray, centres: np.ndarray, spreads: np.ndarray
 ) -> Calibration:
-    """A Cox model, with Breslow's baseline at the median follow-up."""
+    """A Cox model, with Breslow's baseline at the median time of an event."""
     slopes = CoxModel(time, event, scores).fit(penalty=PENALTY).clip(LEAST_SLOPE)
-    hazards, horizon = np.exp(scores @ slopes), float(f"{np.median(time):.2g}")
+    hazards, horizon = np.exp(scores @ slopes), float(f"{np.median(time[event] if event.any() else time):.2g}")
     at_risk = (time >= time[event & (time <= horizon), None]) @ hazards
     # With no event by then, as if there had been half of one.
     baseline = np.sum(1 / at_risk) or 0.5 / hazards.sum()

@@ -124,7 +124,7 @@ def describe_outputs(benchmark: Benchmark) -> Iterator[str]:
         )
     if any(row.horizon for row in calibrated):
         yield (
-            "Risks at the median follow-up came from a Cox model of the training patients' out-of-fold scores, and "
+            "Risks by the median event time came from a Cox model of the training patients' out-of-fold scores, and "
             "risk groups were cut at the thirds of those patients."
         )
     yield (
