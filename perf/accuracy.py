@@ -5,15 +5,21 @@ data.
 """
 
 from dataclasses import replace
+from functools import partial
+from pathlib import Path
+from tempfile import TemporaryDirectory
 
 import click
 import numpy as np
 import pandas as pd
 
 from perf.study import DATA
+from pyutils.benchmark.attention import score_attention
 from pyutils.benchmark.harness import score
 from pyutils.cohort.rna_sketch import rna_sketch
-from pyutils.encoders.importing import read_features
+from pyutils.encoders.importing import import_slides, read_features
+from pyutils.mil.bags import Bags
+from pyutils.mil.supervised import regress
 from pyutils.predict.competitor import Competitor, by_patients
 from pyutils.predict.control_set import ControlSet
 from pyutils.predict.ensemble import Ensemble
@@ -24,6 +30,7 @@ from pyutils.readers.barcodes import site_of
 from pyutils.readers.tcga_sites import real_site
 from pyutils.stats.correlation import auc
 from pyutils.stats.folds import patient_folds
+from pyutils.task.batch import StagedSlide
 from pyutils.verdict.calibration import calibration_of
 
 RECEPTORS = {"er_status_by_ihc": "ER", "pr_status_by_ihc": "PR", "HER2_status": "HER2"}
@@ -69,8 +76,27 @@ def plain_areas(encoder: Competitor, study: Study) -> dict[tuple[str, str], floa
     return {(row.cell.split, row.target): row.measures.main.value for row in rows if row.measures}
 
 
-def compared(encoders: list[Competitor], study: Study, seed: int) -> pd.DataFrame:
-    study = replace(study, seed=seed, folds=pd.Series(patient_folds(study.folds.index, folds=5, seed=seed)))
+def dealt(study: Study, seed: int) -> Study:
+    return replace(study, seed=seed, folds=pd.Series(patient_folds(study.folds.index, folds=5, seed=seed)))
+
+
+def beside_abmil(hipt: Competitor, studies: list[Study]) -> pd.Series:
+    """Mean AUCs by patient. Only HIPT has features of regions to attend to."""
+    files = [path for path in DATA.glob("hipt/*") if path.name[:12] in hipt.values.index]
+    scores = []
+    with TemporaryDirectory() as folder:
+        list(import_slides([StagedSlide(path.stem, path, encoder="hipt") for path in files], out=Path(folder)))
+        bags = {path.stem: path for path in Path(folder).glob("features/hipt/*")}
+        for study in studies:
+            learn = partial(regress, Bags(bags, bags), {slide: slide[:12] for slide in bags}, seed=study.seed)
+            attention = score_attention(hipt, learn, study).scores
+            table = pd.DataFrame({"plain ridge": plain_areas(hipt, study), "taught": areas(Ensemble([hipt], study))})
+            abmil = {row.target: row.measures.main.value for row in attention if row.measures}
+            scores.append(table.loc["patient"].assign(ABMIL=pd.Series(abmil)))
+    return pd.concat(scores).mean()
+
+
+def compared(encoders: list[Competitor], study: Study) -> pd.DataFrame:
     (uni,), untaught = [encoder for encoder in encoders if encoder.features == "uni"], replace(study, teacher=None)
     models = {
         "UNI, five draws": Ensemble([uni], untaught),
@@ -109,11 +135,13 @@ def slopes(encoders: list[Competitor], study: Study, seed: int) -> dict[str, flo
 @click.command(help=__doc__)
 def main() -> None:
     encoders, study = breast()
-    table = pd.concat([compared(encoders, study, seed) for seed in SEEDS]).groupby(level=[0, 1]).mean()
+    table = pd.concat([compared(encoders, dealt(study, seed)) for seed in SEEDS]).groupby(level=[0, 1]).mean()
     gains = table["all three, taught"] - table["UNI, plain ridge"]
     click.echo(f"{len(encoders[0].values)} patients; mean AUC over {len(SEEDS)} seeds")
     click.echo(table.assign(gain=gains).round(3).to_string())
     click.echo(table.assign(gain=gains).groupby(level=0).mean().round(3).to_string())
+    (hipt,) = (encoder for encoder in encoders if encoder.features == "hipt")
+    click.echo(f"HIPT alone: {beside_abmil(hipt, [dealt(study, seed) for seed in SEEDS]).round(3).to_dict()}")
     halves = pd.DataFrame([slopes(encoders, study, seed) for seed in HALVES])
     slope = halves.stack().median()
     click.echo(

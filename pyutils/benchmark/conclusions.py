@@ -3,7 +3,7 @@
 from dataclasses import replace
 
 from pyutils.benchmark.selection import best_encoders, decoders
-from pyutils.benchmark.tables import BenchmarkTables, Score
+from pyutils.benchmark.tables import BenchmarkTables
 from pyutils.predict.study import Study
 from pyutils.tables.families import GATES, KNOWN
 from pyutils.tables.names import TYPE_MIX
@@ -32,14 +32,15 @@ def conclude(tables: BenchmarkTables, study: Study) -> BenchmarkTables:
     return replace(tables, verdicts=verdicts, survival=survival, carriers=carriers, skipped=skipped)
 
 
-def shown_signals(tables: BenchmarkTables) -> list[Score]:
-    """The encoders' scores for the targets that they were shown to predict."""
+def shown_signals(tables: BenchmarkTables, encoder: str) -> list[str]:
+    """The targets that are predicted, and by that encoder too. The highest ρ comes first."""
     predicted = {row.target for row in tables.verdicts if row.predicted}
-    rows = (row for row in tables.scores if row.role != "control" and row.target in predicted)
+    rows = (row for row in tables.scores if row.features == encoder and row.target in predicted)
     plain = (
         row for row in rows if (row.cell.split, row.cell.pooling) == ("patient", "mean") and row.cell.model != "graph"
     )
-    return [row for row in plain if row.measures and row.measures.rho and row.measures.rho.low > 0]
+    scores = {row.target: row.measures.rho for row in plain if row.measures and row.measures.rho}
+    return sorted((target for target in scores if scores[target].low > 0), key=lambda target: -scores[target].value)
 
 
 def _corrected(tables: BenchmarkTables, study: Study) -> BenchmarkTables:

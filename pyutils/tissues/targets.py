@@ -28,10 +28,7 @@ def run_carriers(
     """`benchmark` is the folder of its tables, and `saved` that of --apply. The held-out `models` are written too."""
     (by_type, stamp), study = read_looks(looks), read_study(cohort, scoring)
     encoder = stamp["features"]
-    signals = [
-        row for row in shown_signals(BenchmarkTables.read(benchmark, "scores", "verdicts")) if row.features == encoder
-    ]
-    targets = [row.target for row in sorted(signals, key=lambda row: row.measures.standing if row.measures else 0)]
+    targets = shown_signals(BenchmarkTables.read(benchmark, "scores", "verdicts"), encoder)
     if saved:
         held_out = saved_models(
             [model for model in read_models(saved, [mean]) if model.features == encoder], by_type.patients, targets
