@@ -17,7 +17,7 @@ def tile_map(folder, corners, slide, **options):
 
 
 def test_tiles_count_from_the_scanned_area_and_carry_predictions_and_attention(tmp_path):
-    models = {'100% "ER"': LinearModel(np.array([1.0, -2]), 0.5, np.zeros(2), 1)}
+    models = {'100% "ER"': LinearModel(penalty=1, intercept=0.5, weights=np.array([1.0, -2]), median=np.zeros(2))}
     attention = Attention("gecko", np.array([100, 100, 150]), np.array([250, 200, 200]), np.array([0.5, 0.3, 0.2]))
     slide = {"tile_level0_px": 40, "bounds": {"x": 100, "y": 150}}
     tiles = tile_map(tmp_path, CORNERS, slide, models=models, attention=attention)
@@ -36,7 +36,7 @@ def test_imported_tiles_are_as_large_as_their_spacing_and_need_positions(tmp_pat
 def test_a_real_slide_with_fifty_targets_fits_its_bound_and_keeps_its_mean_and_commonest_types(tmp_path):
     rng = np.random.default_rng(0)
     features, corners = rng.normal(size=(10_000, 8)).astype(np.float32), 31 + 448 * np.argwhere(np.ones((100, 100)))
-    models = {f"HALLMARK_OF_SOME_LENGTH_{n}": LinearModel(rng.normal(size=8), 3.0, np.zeros(8), 1) for n in range(50)}
+    models = {f"HALLMARK_OF_SOME_LENGTH_{n}": LinearModel(1, 3.0, rng.normal(size=8), np.zeros(8)) for n in range(50)}
     types = ["stroma", '100% "tumour"'], (corners[:, 0] > 448 * 2).astype(int)
     write_tile_map(SlideFeatures("s", features, corners), tmp_path / "map", models=models, attention=None, types=types)
     assert (tmp_path / "map").stat().st_size <= 4e6

@@ -9,6 +9,7 @@ from sklearn.linear_model import RidgeCV
 from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import StandardScaler
 
+from pyutils.predict.saved import Model, SavedFit
 from pyutils.simulate.pyramid import write_pyramid
 from pyutils.simulate.tissue import Staining, Tissue, draw_section
 from pyutils.spatial.comparison import compare_slide
@@ -22,7 +23,7 @@ from tests.fixtures.rates import assert_valid
 
 SIDE, ACROSS = 100, 24
 CORNERS = SIDE * np.argwhere(np.ones((ACROSS, ACROSS)))
-MODEL = LinearModel(np.array([1.0, 0]), 0, np.zeros(2), 1)
+MODEL = LinearModel(penalty=1, intercept=0, weights=np.array([1.0, 0]), median=np.zeros(2))
 MODELS = Models("fold", {"planted": MODEL, "absent": MODEL}, {"planted": ["g1", "G2"], "absent": ["G9"]})
 
 
@@ -61,7 +62,7 @@ def test_spots_in_other_units_are_refused(tmp_path):
 @pytest.mark.parametrize("site", [None, "2"])
 def test_a_model_is_fitted_without_the_fold_and_the_site(site):
     cohort = Cohort(0)
-    study, values = cohort.study(cohort.morphology, provenance={"genes": {"0": ["G"]}}), cohort.embedding.values
+    study, values = cohort.study(cohort.morphology, genes={"0": ["G"]}), cohort.embedding.values
     train = (study.folds != 1) & (cohort.sites != site)
     ridge = make_pipeline(StandardScaler(), RidgeCV(np.logspace(-2, 6, 17))).fit(
         values[train], cohort.morphology[train]
@@ -71,7 +72,8 @@ def test_a_model_is_fitted_without_the_fold_and_the_site(site):
 
 
 def test_a_saved_model_that_saw_the_patient_says_so():
-    saved = [{"target": "t", "features": "e", "genes": None, "patients": ["p1"]}]
+    fit = SavedFit(target="t", features="e", fit=MODEL, recipe="{}", genes=None, classes=None, class_=None, kind=None)
+    saved = [Model("t", "e", [fit], frozenset({"p1"}))]
     assert [saved_models(saved, "e", patient).held_out for patient in ("p1", "p2")] == [SEEN, "cohort"]
 
 
