@@ -155,7 +155,10 @@ def test_the_report_stands_alone_and_says_simulated(first):
     assert "This cohort is simulated" in page
     sections = dict(re.findall(r'(?s)<h2 id="(\w+)"(.*?)(?=<h2 |$)', page))
     pictures = {name: (own.count("data:image/jpeg"), own.count("data:image/svg")) for name, own in sections.items()}
-    assert [pictures[name] for name in ("slides", "benchmark", "gecko")] == [(24, 0), (0, 15), (48, 2)]
+    forests = first.table("benchmark/strata").query("features == 'dinov2_small' and n >= 5")["target"].nunique()
+    curves = (first.table("benchmark/learning_curves")["target"].value_counts() > 1).sum()
+    drawn = 15 + forests + curves
+    assert [pictures[name] for name in ("slides", "benchmark", "gecko")] == [(24, 0), (0, drawn), (48, 2)]
     assert pictures["atlas"][0] == 2 * len(first.table("atlas/dinov2_small/prototypes/prototypes"))
     assert "uses 20 labels" in page
     assert re.search(r"(?s)Pretrained GECKO with all labels [\w\s]+ the plain average and [\w\s]+ ABMIL", page)
