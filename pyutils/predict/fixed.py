@@ -64,10 +64,10 @@ def audited(target: str, study: Study) -> Predictions:
     scores = values.to_numpy()
     if target in study.events:
         return replace(predictions, calls=pd.Series(called(scores, thirds(scores), RISK_GROUPS), values.index))
-    if len(names := study.class_names(target)) > 2 > len(labels) or ((scores < 0) | (scores > 1)).any():
+    names = study.class_names(target, predictions.patients)
+    if (len(labels) == 1 and len(names) != 2) or ((scores < 0) | (scores > 1)).any():
         return predictions
     # The likeliest class is called, as STAMP and CLAM do.
     calls = pd.Series(called(scores, np.full(len(labels), 0.5), names), values.index)
-    return replace(
-        predictions, probabilities=predictions.values, calls=calls, threshold=0.5 if len(names) == 2 else None
-    )
+    predictions = replace(predictions, probabilities=predictions.values, calls=calls)
+    return replace(predictions, positive=names[1], threshold=0.5) if len(labels) == 1 else predictions

@@ -20,7 +20,8 @@ class Predictions:
     values: pd.DataFrame  # by patient, with a column for each of several classes, or else one that is called ""
     probabilities: pd.DataFrame | None = None  # likewise
     calls: pd.Series | None = None  # by patient: a class or a risk group
-    threshold: float | None = None  # the probability above which the second of two classes is called
+    positive: str | None = None  # of two classes, the one that the scores are for
+    threshold: float | None = None  # the probability above which that is called
     horizon: float | None = None  # the time that the probabilities of an event are for
 
     @classmethod
@@ -40,11 +41,13 @@ class Predictions:
 
     def calibrated(self, calibration: Calibration) -> "Predictions":
         scores = self.values.to_numpy()
+        has_two_classes = scores.shape[1] == 1 and calibration.horizon is None
         return replace(
             self,
             probabilities=pd.DataFrame(calibration.probabilities(scores), self.values.index, self.values.columns),
             calls=pd.Series(calibration.called(scores), self.values.index),
-            threshold=calibration.thresholds[0] if len(calibration.calls) == 2 else None,
+            positive=calibration.calls[1] if has_two_classes else None,
+            threshold=calibration.thresholds[0] if has_two_classes else None,
             horizon=calibration.horizon,
         )
 
@@ -53,7 +56,7 @@ class Predictions:
         endpoint, scores = self.among(self.patients, study)
         if endpoint.measure == "rho":
             return None
-        calls = list(self.values) if endpoint.kind == "classes" else study.class_names(self.target)
+        calls = list(self.values) if endpoint.kind == "classes" else study.class_names(self.target, self.patients)
         return fit_calibration(endpoint, scores, calls, np.ones(len(scores), bool) if train is None else train)
 
     def calibrated_in_folds(self, study: Study) -> "Predictions":

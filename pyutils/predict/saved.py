@@ -156,7 +156,7 @@ def _fits(
 def _on_scale_of(held_out: Predictions, saved: pd.DataFrame) -> Predictions:
     """The folds' models shrink more or less than the saved one, so their scores are given its mean and spread."""
     scores = held_out.values - held_out.values.mean()
-    return replace(held_out, values=saved.mean() + scores * (saved.std() / scores.std()).fillna(0))
+    return replace(held_out, values=saved.mean() + (scores / scores.std()).fillna(0) * saved.std())
 
 
 def read_models(folder: Path, means: Sequence[Path] = ()) -> list[Model]:

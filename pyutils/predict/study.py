@@ -111,9 +111,10 @@ class Study(Scoring):
         pupils = {target: endpoint for target, endpoint in endpoints.items() if target in self.clinical_targets}
         return endpoints | (self.teacher.teaching(pupils, patients) if self.teacher else {})
 
-    def class_names(self, target: str) -> Sequence[str]:
-        """Of a target with two values, the low one's and the high one's."""
-        return self.classes.get(target) or [f"{value:g}" for value in np.unique(self.targets[target].dropna())]
+    def class_names(self, target: str, patients: Sequence[str]) -> Sequence[str]:
+        """From the lowest. The classes of a number are the values that those patients have."""
+        values = np.unique(self.targets[target].reindex(patients).dropna())
+        return self.classes.get(target) or [f"{value:g}" for value in values]
 
     def patients(self, target: str, *tables: pd.DataFrame | pd.Series) -> list[str]:
         """In order, those who have a fold, this target, and a row in each of the tables."""

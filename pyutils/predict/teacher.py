@@ -7,6 +7,7 @@ prediction. Each patient's prediction is made without them, or it would only rep
 from collections.abc import Mapping, Sequence
 from dataclasses import replace
 from functools import cached_property, partial
+from hashlib import sha256
 
 import numpy as np
 import pandas as pd
@@ -25,7 +26,7 @@ class Teacher:
     def __init__(self, sketch: pd.DataFrame) -> None:
         """`sketch` is `(patients, sums of genes)`, for those who have RNA."""
         self.sketch = sketch
-        self._lessons: dict[tuple[bytes, bytes], np.ndarray] = {}
+        self._lessons: dict[bytes, np.ndarray] = {}
 
     @cached_property
     def _profiles(self) -> np.ndarray:
@@ -41,8 +42,8 @@ class Teacher:
             return {}
 
         def lesson(target: str, train: np.ndarray) -> np.ndarray:
-            def key(name: str) -> tuple[bytes, bytes]:
-                return rows[train].tobytes(), endpoints[name].training_response(train).tobytes()
+            def key(name: str) -> bytes:
+                return sha256(rows[train].tobytes() + endpoints[name].training_response(train).tobytes()).digest()
 
             # All of the targets are taught at once, since the fit to the RNA is most of the work.
             if (wanted := key(target)) not in self._lessons:

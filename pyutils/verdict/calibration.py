@@ -39,7 +39,7 @@ def calibration_of(predictions: Predictions, study: Study) -> VerdictTables:
     probabilities = rows_of(predictions.probabilities[columns_of(endpoint)], patients).clip(NEAREST, 1 - NEAREST)
     if isinstance(endpoint, Survival):
         return _of_survival(predictions, endpoint, probabilities[:, 0])
-    labels = [label or study.class_names(target)[-1] for label in endpoint.labels]
+    labels = [label or str(predictions.positive) for label in endpoint.labels]
     columns = zip(labels, probabilities.T, endpoint.positive.T, strict=True)
     calls = predictions.calls[patients].to_numpy()
     return VerdictTables.joined([_of_class(predictions, *column, calls == column[0], study.seed) for column in columns])
