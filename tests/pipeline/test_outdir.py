@@ -70,7 +70,8 @@ def test_a_run_at_the_same_time_is_refused_a_killed_one_changes_nothing_and_the_
     second = nextflow(folder, *SECOND).succeeded()
     (aside,) = (results / "earlier").iterdir()
     assert (contents(aside), f"The earlier results are now in {aside}" in second.log) == (before, True)
-    assert [name for name in results_in(results) if name.startswith(("benchmark/", "atlas/", "figures/"))] == []
+    left = {name for name in results_in(results) if name.startswith(("benchmark/", "atlas/", "figures/"))}
+    assert left == {f"figures/flow-{who}.{kind}" for who in ("patients", "slides") for kind in ("svg", "tsv")}
     assert second.table("cohort/patients")["patient_id"][0] == "b0"
     assert (stamps(results), (results / "qupath").is_symlink()) == (users, True)
     assert len(list(results.glob("features/made/*"))) == 48
