@@ -96,7 +96,6 @@ class Results:
     @property
     def report(self) -> Report:
         """The whole page, which a notebook shows."""
-        self._draw()
         return Report(self._file("report.html", "report", []).read_text(encoding="utf-8"))
 
     @property
@@ -120,6 +119,9 @@ class Results:
         return patients_as_anndata(path, self.folder / "cohort")
 
     def _file(self, name: str, what: str, choices: list[str]) -> Path:
+        # A few tables, such as Table 1, are made with the report.
+        if not (self.folder / name).is_file():
+            self._draw()
         if not (self.folder / name).is_file():
             raise InputError(f"{self.folder} has no {what}. It has: {examples(choices, 100) or 'none'}.")
         return self.folder / name

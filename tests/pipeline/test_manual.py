@@ -26,7 +26,7 @@ PATIENTS, SECOND = 40, 20
 def walked(tmp_path_factory):
     folder, store = tmp_path_factory.mktemp("brca"), tmp_path_factory.mktemp("gdc")
     write_portal_files(folder, store, patients=PATIENTS)
-    shutil.copy(min(store.glob("*/*.svs")), folder)
+    slide = min(store.glob("*/*.svs"))
     (folder / "second").mkdir()
     write_portal_files(folder / "second", store, patients=SECOND, first=PATIENTS)
     commands = "".join(re.findall(r"(?s)```bash\n(.*?)```", (PROJECT / "docs/walkthrough.md").read_text()))
@@ -37,6 +37,7 @@ def walked(tmp_path_factory):
         done = subprocess.run(
             ["bash", "-e", "-c", commands], cwd=folder, env=environment, capture_output=True, text=True
         )
+    shutil.copy(slide, folder)
     assert done.returncode == 0, done.stdout + done.stderr
     return folder
 
