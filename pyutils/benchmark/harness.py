@@ -29,8 +29,8 @@ def score(competitor: Competitor, study: Study, *, split: Split = "patient") -> 
 
 def cell_predictions(cell: Cell, predictions: Predictions, study: Study, folds: np.ndarray) -> pd.DataFrame:
     """Its rows of the table `predictions`."""
-    rows = predictions.rows(study).assign(pooling=cell.pooling, model=cell.model, split=cell.split)
-    return rows.assign(fold=rows["patient_id"].map(dict(zip(predictions.patients, folds, strict=True))))
+    every_fold = np.tile(folds, predictions.values.shape[1])
+    return predictions.rows(study, pooling=cell.pooling, model=cell.model, split=cell.split, fold=every_fold)
 
 
 def _score_group(

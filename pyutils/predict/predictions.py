@@ -73,25 +73,25 @@ class Predictions:
         # Risk groups are thirds of the scores, which no outcome has a part in.
         return predictions if self.target in study.events else replace(predictions, calls=pd.Series(calls, table.index))
 
-    def rows(self, study: Study) -> pd.DataFrame:
-        """A row for each class and patient, with the columns of `PatientPrediction`."""
-        patients, measured = self.values.index, self.measured(study)
-        truth, events = pd.DataFrame(), pd.Series(dtype=object)
-        if measured:
-            endpoint = study.endpoint(self.target, measured)
-            observed = endpoint.values if isinstance(endpoint, Survival) else endpoint.response
-            truth = (
-                pd.DataFrame(observed, measured, columns_of(endpoint)).reindex(columns=self.values.columns).fillna(0)
-            )
-            events = pd.Series(endpoint.events, measured, object) if isinstance(endpoint, Survival) else events
-        columns = {"target": self.target, "features": self.features, "patient_id": patients, "event": events}
-        parts = [
-            columns
-            | {"observed": truth.get(label, np.nan), "predicted": self.values[label], "class": label or None}
-            | {"probability": np.nan if self.probabilities is None else self.probabilities[label], "call": self.calls}
-            for label in self.values
-        ]
-        return pd.concat([pd.DataFrame(part, patients) for part in parts], ignore_index=True)
+    def rows(self, study: Study, **further: str | np.ndarray) -> pd.DataFrame:
+        """A row for each class and patient, with the columns of `PatientPrediction` and any `further` ones."""
+        patients, labels = self.patients, list(self.values)
+        observed, events = np.full(self.values.shape, np.nan), np.full(len(patients), None)
+        if measured := self.measured(study):
+            endpoint, at = study.endpoint(self.target, measured), self.values.index.get_indexer(measured)
+            if isinstance(endpoint, Survival):
+                observed[at, 0], events[at] = endpoint.values, endpoint.events
+            else:
+                observed[at] = 0
+                observed[np.ix_(at, [labels.index(label) for label in columns_of(endpoint)])] = endpoint.response
+        calls = np.full(len(patients), None) if self.calls is None else self.calls[patients].to_numpy()
+        probabilities = np.nan * observed if self.probabilities is None else rows_of(self.probabilities, patients)
+        of_patient = {"patient_id": np.array(patients, object), "event": events, "call": calls}
+        of_class = {"observed": observed, "predicted": self.values.to_numpy(), "probability": probabilities}
+        columns = {name: values.ravel("F") for name, values in of_class.items()}
+        columns |= {name: np.tile(values, len(labels)) for name, values in of_patient.items()}
+        classes = np.repeat(np.array([label or None for label in labels], object), len(patients))
+        return pd.DataFrame({"target": self.target, "features": self.features, "class": classes, **columns, **further})
 
     def measured(self, study: Study) -> list[str]:
         """The patients who have a value to compare with. Of several classes, it must be one that has a score."""
