@@ -1,6 +1,6 @@
 """Each kind of target holds its level, on simulated tables in which the embedding has nothing to add.
 
-`make test` runs the short form of each, and `make test-simulations` the long.
+CI runs the short form of each, and `make test-simulations` the long.
 """
 
 from dataclasses import replace
@@ -18,7 +18,10 @@ from tests.fixtures.rates import assert_rate_at_most, assert_valid
 from tests.fixtures.studies import adjusted, flat
 
 pytestmark = [
-    pytest.mark.parametrize("runs", [20, pytest.param(200, marks=pytest.mark.simulation)]),
+    pytest.mark.parametrize(
+        "runs",
+        [pytest.param(20, marks=[pytest.mark.slow, pytest.mark.ci]), pytest.param(200, marks=pytest.mark.simulation)],
+    ),
     pytest.mark.usefixtures("rough_intervals"),
 ]
 

@@ -1,4 +1,4 @@
-"""Error rates on simulated tables. `make test` runs the short form of each, and `make test-simulations` the long."""
+"""Error rates on simulated tables. CI runs the short form of each, and `make test-simulations` the long."""
 
 from collections import Counter
 from dataclasses import replace
@@ -17,7 +17,10 @@ from tests.fixtures.endpoints import Cohort
 from tests.fixtures.rates import assert_rate_at_most, assert_valid
 from tests.fixtures.studies import adjusted, flat, judged, planted
 
-pytestmark = pytest.mark.parametrize("runs", [40, pytest.param(200, marks=pytest.mark.simulation)])
+pytestmark = pytest.mark.parametrize(
+    "runs",
+    [pytest.param(40, marks=[pytest.mark.slow, pytest.mark.ci]), pytest.param(200, marks=pytest.mark.simulation)],
+)
 PATIENTS = 200
 IDS = [f"p{number:03d}" for number in range(PATIENTS)]
 EXPECTED = {
