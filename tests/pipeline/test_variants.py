@@ -1,5 +1,6 @@
 import pytest
 
+from pyutils.cohort.controls import BUILT_IN
 from pyutils.simulate.cohort import simulate_cohort
 from tests.fixtures.nextflow import nextflow
 from tests.fixtures.released import POOLED_OTHERWISE, lost_outputs
@@ -32,7 +33,7 @@ def test_every_optional_comparison_fans_out(tmp_path, real_model):
         ("dinov2_small@taught", "mean", "taught"),
     }
     assert lost_outputs(run.results, only=POOLED_OTHERWISE) == []
-    assert run.executed.count("SCORE") == 11
+    assert run.executed.count("SCORE") == 12
     assert (run.results / "pipeline_info" / "trace.txt").exists()
     assert scores["auc"].between(0, 1).all()
     # The verdict's model is already the mean over its draws of folds, and so has no range.
@@ -41,4 +42,4 @@ def test_every_optional_comparison_fans_out(tmp_path, real_model):
     assert run.table("benchmark/decoders")["cells"].tolist() == [6]
     all_tiles = run.table("benchmark/tile_budgets").query("tiles == 50 and target == 'label'")
     assert all_tiles["rho"].item() == pytest.approx(scores.query("role == 'primary'")["rho"].item())
-    assert set(run.table("cohort/controls").query("family == 'composition'")["source"]) == {"covariates.csv"}
+    assert set(run.table("cohort/controls").query("family == 'composition'")["source"]) == {"covariates.csv", BUILT_IN}
