@@ -6,7 +6,7 @@ process BUILD_ATLAS {
     cache 'deep'
 
     input:
-    tuple val(meta), path('representation.parquet'), path('saved/*'), path('settings.json')
+    tuple val(meta), path('representation.parquet'), path('saved/*'), path('settings.json'), path('cohort/*')
     path 'tables/*'
     path 'pyutils.zip'
 
@@ -18,7 +18,7 @@ process BUILD_ATLAS {
     script:
     """
     MPLCONFIGDIR=.matplotlib build_atlas.py --settings settings.json --representation representation.parquet --tables tables \\
-        --saved saved --threads ${task.cpus} --central central.json --out results/atlas/${meta.encoder}
+        --cohort cohort --saved saved --threads ${task.cpus} --central central.json --out results/atlas/${meta.encoder}
     """
 
     stub:

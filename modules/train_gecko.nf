@@ -15,8 +15,8 @@ process TRAIN_GECKO {
 
     script:
     """
-    # The allocator keeps what one step frees, or the system would have to supply gigabytes afresh for the next.
-    MALLOC_TRIM_THRESHOLD_=8000000000 MALLOC_MMAP_THRESHOLD_=33554432 \\
+    # One step frees gigabytes, which the next needs again.
+    MALLOC_TRIM_THRESHOLD_=8000000000 \\
         train_gecko.py --job job.json --inputs inputs --features features --work ../.. --threads ${task.cpus} --out fitted
     """
 

@@ -1,3 +1,4 @@
+include { NARROW_COHORT } from '../modules/narrow_cohort'
 include { BUILD_ATLAS } from '../modules/build_atlas'
 
 // An atlas for each encoder, or with --apply this cohort in a finished run's atlases.
@@ -9,16 +10,12 @@ workflow ATLAS {
     def work = workflow.workDir
     def jobs = study.plan.flatMap { plan -> [plan.atlas].findAll() }
     // Only the files that it reads, none of which changes with the targets.
-    def tables = study.tables.combine(study.cohort.map { files -> [cohort: files] }).map { folder, settled ->
-        (folder.listFiles().toList() + settled.cohort).findAll { file -> file.name ==~ /(atlas_.*|expression|slides|patients|controls)\.parquet/ }.sort { file -> file.name }
+    def tables = study.tables.map { folder -> folder.listFiles().findAll { file -> file.name ==~ /(atlas_.*|expression|slides)\.parquet/ }.sort { file -> file.name } }.first()
+    def encoders = study.pooled.combine(jobs).filter { meta, _file, job -> meta.pooling == 'mean' && job.atlases.containsKey(meta.encoder) }.map { meta, file, job ->
+        [[encoder: meta.encoder], file, job.atlases[meta.encoder].collect { uri -> Locations.resolve(uri, workflow.launchDir) }, Staging.json(work, 'settings.json', job.settings)]
     }
-    BUILD_ATLAS(
-        study.pooled.combine(jobs).filter { meta, _file, job -> meta.pooling == 'mean' && job.atlases.containsKey(meta.encoder) }.map { meta, file, job ->
-            [[encoder: meta.encoder], file, job.atlases[meta.encoder].collect { uri -> Locations.resolve(uri, workflow.launchDir) }, Staging.json(work, 'settings.json', job.settings)]
-        },
-        tables.first(),
-        Bundle.of(workflow, 'build_atlas.py'),
-    )
+    NARROW_COHORT(encoders, tables, study.cohort, Bundle.of(workflow, 'narrow_cohort.py'))
+    BUILD_ATLAS(encoders.join(NARROW_COHORT.out.cohort), tables, Bundle.of(workflow, 'build_atlas.py'))
     def progress = new Progress()
     BUILD_ATLAS.out.charts.combine(jobs).subscribe { meta, _table, job -> log.info(progress.next('Atlas', job.atlases.size(), meta.encoder)) }
 

@@ -33,19 +33,16 @@ log = logging.getLogger(__name__)
 def analyse(
     study: AtlasStudy, settings: Settings, *, starting: Callable[[str], None] | None = None
 ) -> tuple[Atlas | None, AtlasTables]:
-    """The atlas is built on the patients who have expression, so that its charts are large enough for the tests.
-
-    `starting` is told the name of each part as it begins.
-    """
+    """`starting` is told the name of each part as it begins."""
     analysis, atlas = _Analysis(study, settings, starting), None
     embeddings = study.embeddings.sort_index()
-    cohort = sorted(set(study.included) & set(embeddings.index))
+    cohort = study.tested(settings)
     measured, needed = sorted(set(cohort) & set(with_expression(study.expression))), FEWEST_CHARTS * settings.min_chart
     centre = None
     if settings.site_adjusted and study.sites.nunique() > 1:
         centre, embeddings = embeddings.to_numpy(float).mean(axis=0), site_adjusted(embeddings, study.sites)
     with analysis.part("the atlas"):
-        atlas = build_atlas(embeddings.loc[measured if len(measured) >= needed else cohort], settings)
+        atlas = build_atlas(embeddings.loc[cohort], settings)
     if atlas is None:
         return None, analysis.tables
 

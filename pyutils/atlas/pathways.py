@@ -2,7 +2,6 @@
 
 from collections.abc import Iterator, Mapping, Sequence
 
-import gseapy
 import numpy as np
 import pandas as pd
 from scipy.stats import zscore
@@ -57,6 +56,9 @@ def enrichment_table(sets: Sets, genes: pd.DataFrame, pathways: pd.DataFrame, se
 
 
 def _preranked(sets: dict[str, list[str]], genes: pd.DataFrame, settings: Settings) -> Iterator[pd.DataFrame]:
+    # It takes a second to import, and many runs have no gene sets.
+    import gseapy
+
     for axis in ("pc1", "ordering"):
         effects = genes["effect"][genes["test"] == axis].to_numpy()
         # Equal correlations are put in the order of the genes' names.
@@ -78,6 +80,8 @@ def _preranked(sets: dict[str, list[str]], genes: pd.DataFrame, settings: Settin
 
 def _over_represented(sets: dict[str, list[str]], genes: pd.DataFrame) -> Iterator[pd.DataFrame]:
     """gseapy leaves out a set with no hit. It is a test all the same, with p = 1."""
+    import gseapy
+
     for contrast, tests in genes[genes["test"].isin(["chart", "hotspot"])].groupby("contrast", observed=True):
         background = np.array([f"G{at}" for at in range(len(tests))])
         for direction, sign in (("up", 1), ("down", -1)):

@@ -96,5 +96,5 @@ def atlas_jobs(run: Run) -> AtlasJobs:
         replace(run.options.atlas, seed=run.options.seed),
         {encoder.name: saved.get(encoder.name, []) for encoder in encoders},
         pictured,
-        tasks=len(encoders) + len(pictured) * len(run.batches),
+        tasks=2 * len(encoders) + len(pictured) * len(run.batches),
     )

@@ -47,8 +47,15 @@ def run_atlas(
 
 
 def run_atlas_task(
-    settings: Settings, representation: Path, tables: Path, saved: Path | None, threads: int, central: Path, out: Path
+    settings: Settings,
+    representation: Path,
+    tables: Path,
+    cohort: Path,
+    saved: Path | None,
+    threads: int,
+    central: Path,
+    out: Path,
 ) -> None:
-    """`tables` has the cohort's too. The pictures to cut of the central patients are written to `central`."""
-    run_atlas(replace(settings, threads=threads), representation, tables=tables, cohort=tables, saved=saved, out=out)
+    """The pictures to cut of the central patients are written to `central`."""
+    run_atlas(replace(settings, threads=threads), representation, tables=tables, cohort=cohort, saved=saved, out=out)
     write_record(central, prototype_pictures(out))

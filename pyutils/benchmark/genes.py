@@ -7,8 +7,7 @@ from pathlib import Path
 
 import numpy as np
 import pandas as pd
-from scipy.stats import mannwhitneyu
-from scipy.stats import t as student
+import scipy
 
 from pyutils.benchmark.tables import GENE_TESTS, BenchmarkTables, GenePathway, GeneTest
 from pyutils.cohort.genes import symbols, variable_genes, with_expression
@@ -119,7 +118,9 @@ def _pathways(
     for name, members in pathways.items():
         rows = sorted({at for gene in members for at in columns.get(gene.upper(), ())})
         if SMALLEST_PATHWAY <= len(rows) < len(genes):
-            p = mannwhitneyu(scores[rows], np.delete(scores, rows), alternative="greater", method="asymptotic").pvalue
+            p = scipy.stats.mannwhitneyu(
+                scores[rows], np.delete(scores, rows), alternative="greater", method="asymptotic"
+            ).pvalue
             hits, expected = int(predictable[rows].sum()), len(rows) * predictable.mean()
             yield GenePathway(name, encoder, test, len(rows), hits, expected, np.median(scores[rows]), p)
 
@@ -143,7 +144,7 @@ def evaluate_genes(
             measured.to_numpy()[:, list(matched.values())],
         )
         scores, freedom = spearman(ours, theirs), len(measured) - 2
-        p = student.sf(scores * np.sqrt(freedom / (1 - scores**2).clip(1e-12)), freedom)
+        p = scipy.stats.t.sf(scores * np.sqrt(freedom / (1 - scores**2).clip(1e-12)), freedom)
         for name, values in {"n": len(measured), "rho": scores, "p": p, "reason": None}.items():
             rows.loc[list(matched), name] = values
     return rows

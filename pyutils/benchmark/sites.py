@@ -1,11 +1,6 @@
 """How well an embedding names the hospital."""
 
 import numpy as np
-from sklearn.linear_model import LogisticRegression
-from sklearn.metrics import balanced_accuracy_score
-from sklearn.model_selection import StratifiedKFold, cross_val_predict
-from sklearn.pipeline import make_pipeline
-from sklearn.preprocessing import StandardScaler
 
 from pyutils.benchmark.tables import BenchmarkTables, SitePrediction
 from pyutils.predict.competitor import Competitor
@@ -25,6 +20,13 @@ def predict_site(embedding: Competitor, study: Study) -> BenchmarkTables:
     if len(kept) < 2:
         reason = f"it needs two sites with {FOLDS} patients each"
         return BenchmarkTables(skipped=[Skipped(f"predicting the site from {embedding.features}", reason)])
+    # It takes a second to import, and few tasks get here.
+    from sklearn.linear_model import LogisticRegression
+    from sklearn.metrics import balanced_accuracy_score
+    from sklearn.model_selection import StratifiedKFold, cross_val_predict
+    from sklearn.pipeline import make_pipeline
+    from sklearn.preprocessing import StandardScaler
+
     sites = sites[sites.isin(kept.index)]
     labels = sites.to_numpy(str)
     model = make_pipeline(StandardScaler(), LogisticRegression(max_iter=2000))

@@ -35,7 +35,7 @@ def overlay(thumbnail: Path, grid: Path | None, *, longest_px: int | None = None
             draw.rectangle(box, fill=60)
         else:
             draw.rectangle(box, outline=255, width=1 if box[2] - box[0] < 40 else 2)
-    rim = ImageChops.subtract(covered.filter(ImageFilter.MaxFilter(3)), covered.filter(ImageFilter.MinFilter(3)))
+    rim = covered.filter(ImageFilter.BoxBlur(1)).point(lambda level: 255 * (0 < level < 255))
     image.paste(OUTLINE, mask=ImageChops.lighter(lines, rim))
     return image
 

@@ -16,7 +16,7 @@ from pyutils.gecko.settings import MEAN, OWN, SUPERVISED, UNTRAINED, Settings
 from pyutils.gecko.splits import Split
 from pyutils.gecko.tables import Cell, ClassScore, GeckoTables, Note
 from pyutils.pooling.patients import read_representation
-from pyutils.stats.ridge import fit_scaling
+from pyutils.stats.ridge import Scaling
 
 # By embedding and slide.
 Vectors = dict[str, dict[str, np.ndarray]]
@@ -157,7 +157,7 @@ def probe_embeddings(
     if known.nunique() < 2:
         return Probed()
     train = {name: split.means(by_slide, known, train=not applied) for name, by_slide in vectors.items()}
-    scalings = {name: fit_scaling(values) for name, values in train.items()}
+    scalings = {name: Scaling(values) for name, values in train.items()}
 
     def fit(name: str, drawn: pd.Series) -> Probe:
         values = train[name][known.index.get_indexer(drawn.index)]

@@ -9,7 +9,7 @@ from scipy.special import softmax
 from pyutils.gecko.checkpoint import Probe
 from pyutils.gecko.concepts import Concepts
 from pyutils.gecko.tables import ConceptAccuracy
-from pyutils.stats.ridge import Ridge, Scaling, decompose, fit_scaling
+from pyutils.stats.ridge import Ridge, Scaling, decompose
 
 SHOTS, REPEATS, TOP_CONCEPTS = (1, 5, 10, 25), 10, (1, 3, 5)
 
@@ -21,7 +21,7 @@ def ridge_probe(
 
     Few patients cannot tell how a feature varies, so they are standardised by the `scaling` of more.
     """
-    scaling, flags = scaling or fit_scaling(values), (labels.to_numpy()[:, None] == np.array(classes)).astype(float)
+    scaling, flags = scaling or Scaling(values), (labels.to_numpy()[:, None] == np.array(classes)).astype(float)
     centred = (values - (mean := values.mean(axis=0))) / scaling.deviation
     ridge, unseen = Ridge(centred), np.where(flags.any(axis=0), 0, -np.inf)
     penalties, dual = ridge.solve(flags, len(classes))
@@ -49,7 +49,7 @@ def logistic_probe(
     from sklearn import config_context
     from sklearn.linear_model import LogisticRegression
 
-    mean, scale = values.mean(axis=0), fit_scaling(values).deviation if standardise else 1.0
+    mean, scale = values.mean(axis=0), Scaling(values).deviation if standardise else 1.0
     centred, axes = (values - mean) / scale, None
     if values.shape[1] > len(values) and centred.any():
         basis, eigenvalues = decompose(centred)

@@ -7,7 +7,7 @@ from pathlib import Path
 import pandas as pd
 
 from pyutils.cohort.genes import with_expression
-from pyutils.cohort.stored import read_matrix
+from pyutils.cohort.stored import MATRIX, read_matrix
 from pyutils.gecko.checkpoint import Checkpoint, load_checkpoint, save_checkpoint
 from pyutils.gecko.concepts import Prior, named_concepts, with_example_tiles
 from pyutils.gecko.inputs import GeckoInputs
@@ -117,7 +117,9 @@ def _tasks(
         return f"{method if method in job.saved else job.saved[0]}.safetensors" if job.saved else CONCEPTS_FILE
 
     every = [Fit(method, split.name, source(method)) for split in splits for method in job.methods[split.scheme]]
-    size = Size([kept for kept, _ in summary.tiles.values()], summary.dimensions, job.settings)
+    genes_measured = len(MATRIX.provenance(expression)["columns"]) if expression.exists() else 0
+    settings = replace(job.settings, genes=min(job.settings.genes, genes_measured))
+    size = Size([kept for kept, _ in summary.tiles.values()], summary.dimensions, settings)
     digests, tasks = {file.name: sha256(file) for file in [*folder.glob("*.*"), expression] if file.exists()}, []
     # A second cohort has one split, and nothing to train.
     for fits in [every] if job.saved else pack(every, size):

@@ -7,10 +7,7 @@ from pathlib import Path
 
 import numpy as np
 import pyarrow.parquet as pq
-from scipy.sparse import csr_array
-from scipy.sparse.linalg import matrix_power
-from scipy.spatial import KDTree
-from scipy.special import expit, softmax
+import scipy
 
 from pyutils.tables.features import BLOCK_TILES, embedding_blocks, feature_stamp, read_corners
 
@@ -61,11 +58,13 @@ def gated_attention(tiles: Tiles, seed: int) -> np.ndarray:
 def graph_attention(tiles: Tiles, seed: int) -> np.ndarray:
     """Each tile twice becomes the mean of itself and its nearest tiles, weighted by their cosines; then attention."""
     count = len(tiles.embeddings)
-    ends = KDTree(tiles.positions()).query(tiles.positions(), range(1, min(NEIGHBOURS + 1, count) + 1))[1]
+    ends = scipy.spatial.KDTree(tiles.positions()).query(tiles.positions(), range(1, min(NEIGHBOURS + 1, count) + 1))[1]
     weights = np.vstack([_cosines(tiles.embeddings, rows, ends[rows]) for rows in _blocks(tiles)]).clip(1e-6)
     weights /= weights.sum(axis=1, keepdims=True)
-    step = csr_array((weights.ravel(), ends.ravel(), np.arange(0, ends.size + 1, ends.shape[1])), (count, count))
-    smoothing = matrix_power(step, HOPS)
+    step = scipy.sparse.csr_array(
+        (weights.ravel(), ends.ravel(), np.arange(0, ends.size + 1, ends.shape[1])), (count, count)
+    )
+    smoothing = scipy.sparse.linalg.matrix_power(step, HOPS)
     attention = _attention((smoothing[rows] @ tiles.embeddings for rows in _blocks(tiles)), seed)
     # Smoothing is linear, so the smoothed tiles need never be in memory together.
     return _weighted(tiles.embeddings, attention @ smoothing)
@@ -81,7 +80,7 @@ def spatial_kernel(tiles: Tiles, seed: int) -> np.ndarray:
     """Gaussian weights around the tissue's centroid. σ is a quarter of the slide's width, or else of the tissue's."""
     offsets = tiles.positions() - tiles.positions().mean(axis=0)
     sigma = (tiles.slide_width or np.ptp(offsets, axis=0).max() or 1) / 4
-    return _weighted(tiles.embeddings, softmax(-np.square(offsets / sigma).sum(axis=1) / 2))
+    return _weighted(tiles.embeddings, scipy.special.softmax(-np.square(offsets / sigma).sum(axis=1) / 2))
 
 
 @cache
@@ -101,8 +100,8 @@ def _attention(blocks: Iterable[np.ndarray], seed: int) -> np.ndarray:
     scores = []
     for unit in map(_unit, blocks):
         v, u, w = attention_weights(unit.shape[1], seed)
-        scores.append((np.tanh(unit @ v) * expit(unit @ u)) @ w)
-    return np.asarray(softmax(np.concatenate(scores)))
+        scores.append((np.tanh(unit @ v) * scipy.special.expit(unit @ u)) @ w)
+    return np.asarray(scipy.special.softmax(np.concatenate(scores)))
 
 
 def _cosines(embeddings: np.ndarray, rows: slice, neighbours: np.ndarray) -> np.ndarray:

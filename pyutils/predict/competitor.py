@@ -18,8 +18,8 @@ from pyutils.stats.ridge import CrossValidatedRidge, Features
 SITE_FOLDS = 5
 # Every fold needs a site.
 MIN_SITES = SITE_FOLDS
-# A fit of this many patients times dimensions takes about 150 MB.
-FITS_KEPT, LARGEST_FIT_KEPT = 4, 2_500_000
+# Up to this many fits are kept, if all their patients times dimensions are within the second, which is 600 MB.
+FITS_KEPT, ROOM_FOR_FITS = 4, 10_000_000
 
 # A mean-pooled encoder is primary.
 Role = Literal["primary", "control", "variant"]
@@ -52,14 +52,14 @@ class Competitor:
         """The last few fits are kept, since most tests are of the same patients in the same folds."""
         key = tuple(patients), folds.tobytes()
         if (model := self._fits.pop(key, None)) is None:
-            for oldest in list(self._fits)[: 1 - FITS_KEPT]:
-                del self._fits[oldest]
+            kept = np.clip(ROOM_FOR_FITS // (len(patients) * min(self.values.shape)), 1, FITS_KEPT)
+            while len(self._fits) >= kept:
+                del self._fits[next(iter(self._fits))]
             if self.decoder:
                 model = self.decoder(rows_of(self.values, patients), folds)
             else:
                 model = CrossValidatedRidge(self.arrays(patients), folds, components=self.components)
-        if len(patients) * min(self.values.shape) <= LARGEST_FIT_KEPT:
-            self._fits[key] = model
+        self._fits[key] = model
         return model
 
     def calibrated(self, predictions: Predictions, study: Study) -> Predictions:

@@ -98,7 +98,7 @@ class PermutationTest:
             statistics = self._statistics(endpoint, endpoint.response[:, None])[0]
         blocks = self._null(endpoint, self._residuals(endpoint.response), study)
         weights = endpoint.weights(adjusted=adjusted)
-        if not (study.has_many_targets or self.fewest):
+        if not (study.stops_early or self.fewest):
             return PermutationResult(statistics, np.vstack(list(blocks)), weights)
         nulls = until_certain(blocks, np.average(statistics, weights=weights), fewest=self.fewest, weights=weights)
         return PermutationResult(statistics, nulls, weights)

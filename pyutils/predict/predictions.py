@@ -51,22 +51,22 @@ class Predictions:
             horizon=calibration.horizon,
         )
 
-    def calibration(self, study: Study, train: np.ndarray | None = None) -> Calibration | None:
-        """Fitted to the patients in the `train` mask, or to all."""
+    def calibration(self, study: Study) -> Calibration | None:
+        """Fitted to all of the patients."""
         endpoint, scores = self.among(self.patients, study)
         if endpoint.measure == "rho":
             return None
         calls = list(self.values) if endpoint.kind == "classes" else study.class_names(self.target, self.patients)
-        return fit_calibration(endpoint, scores, calls, np.ones(len(scores), bool) if train is None else train)
+        return fit_calibration(endpoint, scores, calls, np.ones(len(scores), bool))
 
     def calibrated_in_folds(self, study: Study) -> "Predictions":
         """Each fold's probabilities and calls come from a calibration that was fitted to the other folds."""
         if not (whole := self.calibration(study)):
             return self
-        scores, folds = self.values.to_numpy(), study.folds[self.patients].to_numpy()
+        (endpoint, scores), folds = self.among(self.patients, study), study.folds[self.patients].to_numpy()
         probabilities, calls = np.empty(scores.shape), np.empty(len(scores), object)
         for test in (folds == fold for fold in np.unique(folds)):
-            calibration = self.calibration(study, ~test) or whole
+            calibration = fit_calibration(endpoint, scores, whole.calls, ~test)
             probabilities[test], calls[test] = calibration.probabilities(scores[test]), calibration.called(scores[test])
         table = pd.DataFrame(probabilities, self.values.index, self.values.columns)
         predictions = replace(self.calibrated(whole), probabilities=table)

@@ -12,6 +12,8 @@ MANY_TARGETS = 10
 PERMUTATIONS_PER_TEST = 40
 # The fewest permutations of a test other than an embedding's own. A p of 0.05 is then known to within 0.011.
 FEWEST_FURTHER = 1500
+# A target has up to seven controls, whose tests get half of those permutations each.
+CONTROL_TESTS = 3.5
 # The fewest of one of the verdict's tests, however clear its answer.
 FEWEST_JUDGED = 1024
 
@@ -113,11 +115,11 @@ class Contest:
 
 def further_permutations(permutations: int, *, targets: int, encoders: int) -> int:
     """A permutation p is valid with any number. These are enough for Holm's correction of each family of tests."""
-    if targets > MANY_TARGETS:
-        return permutations
-    return min(permutations, max(FEWEST_FURTHER, PERMUTATIONS_PER_TEST * targets * encoders, permutations // 10))
+    tests = targets * max(encoders, CONTROL_TESTS)
+    needed = FEWEST_FURTHER if PERMUTATIONS_PER_TEST * tests <= FEWEST_FURTHER else fewest_permutations(tests)
+    return min(permutations, max(needed, permutations // 10))
 
 
-def fewest_permutations(targets: int) -> int:
+def fewest_permutations(tests: float) -> int:
     """Enough for Holm's correction. It is a power of two, so that a further target seldom changes it."""
-    return max(FEWEST_JUDGED, 1 << math.ceil(math.log2(PERMUTATIONS_PER_TEST * max(targets, 1))))
+    return max(FEWEST_JUDGED, 1 << math.ceil(math.log2(PERMUTATIONS_PER_TEST * max(tests, 1))))

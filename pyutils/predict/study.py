@@ -46,15 +46,21 @@ class Study(Scoring):
     fixed_folds: bool = False  # whether the user gave them
     audited: pd.DataFrame = field(default_factory=pd.DataFrame)  # another tool's predictions
     teacher: Teacher | None = None
+    is_further: bool = False
 
     @property
     def has_many_targets(self) -> bool:
         return max(self.all_targets, self.targets.shape[1]) > MANY_TARGETS
 
     @property
+    def stops_early(self) -> bool:
+        """Whether a test ends once it cannot be significant. An embedding's own goes on, as in the paper."""
+        return self.is_further or self.has_many_targets
+
+    @property
     def further(self) -> "Study":
-        """The study as the controls, the comparisons and the adjusted tests see it."""
-        return replace(self, permutations=self.further_permutations or self.permutations)
+        """The study as the controls, the comparisons and the held-out sites see it."""
+        return replace(self, permutations=self.further_permutations or self.permutations, is_further=True)
 
     def only(self, targets: Sequence[str]) -> "Study":
         """With some of the targets, each of which gets the results that it has among all."""

@@ -52,8 +52,10 @@ def _write_sheet(workbook: xlsxwriter.Workbook, name: str, table: pa.Table) -> N
     )
     for row, values in enumerate(rows, 1):
         for column, value in enumerate(values):
-            if isinstance(value, int | float) and math.isfinite(value):
-                sheet.write(row, column, value)
+            if isinstance(value, bool):
+                sheet.write_boolean(row, column, value)
+            elif isinstance(value, (int, float)) and math.isfinite(value):
+                sheet.write_number(row, column, value)
             elif value is not None and value == value:
                 # As a string, whatever it looks like: a formula, an address, a number or a date.
                 text = ", ".join(map(str, value)) if isinstance(value, list) else str(value)

@@ -9,7 +9,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from pyutils.stats.ridge import Features, Ridge, decompose, fit_scaling, of_fold
+from pyutils.stats.ridge import Features, Ridge, Scaling, decompose, of_fold
 
 # No training patient's controls are farther than 1 from 0, in the basis of their fit. A test patient's are drawn in to
 # this. Shares that add up to 1 vary only by rounding, and one patient whose shares do not would swamp all the others.
@@ -32,7 +32,8 @@ class Adjustment:
         mean = train.mean(axis=0)
         train, test = train - mean, test - mean
         coefficients, noise = self.basis.T @ train, 1e-9 * np.abs(train).max(axis=0)
-        train, test = train - self.basis @ coefficients, test - self.test_rows[: len(test)] @ coefficients
+        train -= self.basis @ coefficients
+        test -= self.test_rows[: len(test)] @ coefficients
         train[np.abs(train) <= noise], test[np.abs(test) <= noise] = 0, 0
         return train, test
 
@@ -46,7 +47,7 @@ def fit_adjustment(numeric: np.ndarray, groups: np.ndarray | None, test: np.ndar
 
     Past a quarter as many numeric controls as patients, that many of their principal components stand for them.
     """
-    scaled = fit_scaling(numeric[~test]).apply(numeric)
+    scaled = Scaling(numeric[~test]).apply(numeric)
     basis, eigenvalues = decompose(scaled[~test])
     limit = len(numeric) // 4
     scores = scaled @ (scaled[~test].T @ basis[:, :limit] / eigenvalues[:limit])
@@ -63,8 +64,7 @@ def fit_adjustment(numeric: np.ndarray, groups: np.ndarray | None, test: np.ndar
 class _Fold:
     test: np.ndarray  # a mask of the patients
     adjustment: Adjustment
-    # For each set of features: its ridge, and the test patients' `(test, rank)` scores on that ridge's directions.
-    ridges: list[tuple[Ridge, np.ndarray]]
+    ridges: list[Ridge]  # one for each set of features
 
     def predict(self, train: np.ndarray, duals: Sequence[np.ndarray], together: int) -> np.ndarray:
         """The test patients' mean prediction, from each ridge's solution for the `train` residuals."""
@@ -73,8 +73,8 @@ class _Fold:
             return np.asarray(np.sqrt(squares.reshape(-1, together).sum(axis=1)).repeat(together))
 
         pairs = list(zip(self.ridges, duals, strict=True))
-        predicted = np.mean([scores.astype(dual.dtype, copy=False) @ dual for (_, scores), dual in pairs], axis=0)
-        fitted = np.mean([length(ridge.fitted_squares(dual)) for (ridge, _), dual in pairs], axis=0)
+        predicted = np.mean([ridge.scores.astype(dual.dtype, copy=False) @ dual for ridge, dual in pairs], axis=0)
+        fitted = np.mean([length(ridge.fitted_squares(dual)) for ridge, dual in pairs], axis=0)
         wanted = LEAST_SPREAD * length(np.einsum("ij,ij->j", train, train))
         return np.asarray(predicted * (wanted / np.where(fitted > 0, fitted, np.inf)).clip(1))
 
@@ -120,7 +120,7 @@ class AdjustedRidge:
         for fold in self._folds:
             train = fold.adjustment.unexplained(targets_of(~fold.test))
             parts.append(np.zeros((len(fold.test), train.shape[1])))
-            duals = [ridge.solve(train, together)[1] for ridge, _ in fold.ridges]
+            duals = [ridge.solve(train, together)[1] for ridge in fold.ridges]
             parts[-1][fold.test] = fold.predict(train, duals, together)
         return np.asarray(np.sum(parts, axis=0) / self._draws)
 
@@ -137,18 +137,15 @@ class AdjustedRidge:
             coefficients = basis.T @ (train := centred[~fold.test])
             train -= basis @ coefficients
             left[fold.test] += centred[fold.test] - test_rows @ coefficients
-            duals = [ridge.solve_permuted(train, together, exact=False) for ridge, _ in fold.ridges]
+            duals = [ridge.solve_permuted(train, together, exact=False) for ridge in fold.ridges]
             predictions[fold.test] += fold.predict(train, duals, together)
         return predictions * (scale / self._draws), left * (scale / self._draws) if self._has_controls else targets
 
 
-def _fit(
-    features: np.ndarray, test: np.ndarray, adjustment: Adjustment, components: int | None
-) -> tuple[Ridge, np.ndarray]:
+def _fit(features: np.ndarray, test: np.ndarray, adjustment: Adjustment, components: int | None) -> Ridge:
     if np.isnan(features).any():
-        features = fit_scaling(features[~test]).apply(features)
+        features = Scaling(features[~test]).apply(features)
     train, held_out = adjustment.residuals(features[~test], features[test])
     deviation = np.where(train.any(axis=0), train.std(axis=0), np.inf)
     train /= deviation
-    ridge = Ridge(train, components=components, removed=adjustment.basis)
-    return ridge, (held_out / deviation) @ train.T @ ridge.basis
+    return Ridge(train, held_out / deviation, components=components, removed=adjustment.basis)

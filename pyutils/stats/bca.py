@@ -1,12 +1,11 @@
 """Bias-corrected and accelerated bootstrap intervals for the effects of rank tests."""
 
-import math
 from itertools import groupby
 
 import numpy as np
 from scipy.special import ndtr, ndtri
 
-from pyutils.stats.bootstrap import resample_counts, resampled_ranks
+from pyutils.stats.bootstrap import Ranker, resample_counts, with_original
 from pyutils.stats.influence import Levels, pseudo_values
 
 # With more patients than this, the jackknife that gives the acceleration leaves out groups of them.
@@ -23,8 +22,8 @@ def effect_intervals(
     patients = values.shape[1]
     groups = min(patients, JACKKNIFE_GROUPS)
     left_out = np.random.default_rng([seed, 7]).permutation(patients) % groups
-    drawn = resample_counts(patients, seed=seed, resamples=resamples)
-    counts = np.vstack([np.ones(patients), drawn, left_out != np.arange(groups)[:, None]], dtype=np.float32)
+    drawn = with_original(resample_counts(patients, seed=seed, resamples=resamples))
+    counts = np.asfortranarray(np.vstack([drawn, left_out != np.arange(groups)[:, None]]))
     if patients > RANKED_PATIENTS:
         effects = _linear_effects(values, scores, two_groups, wanted, counts)
     else:
@@ -36,52 +35,14 @@ def _ranked_effects(
     values: np.ndarray, scores: np.ndarray, two_groups: np.ndarray, wanted: np.ndarray, counts: np.ndarray
 ) -> np.ndarray:
     """`(pairs, resamples)`, for `(resamples, patients)` counts."""
-    weights = {at: _weights(scores[at], two_groups[at], counts) for at in np.unique(wanted[:, 0])}
-    effects, ranker = np.empty((len(wanted), len(counts)), np.float32), _Ranker(counts)
+    effects, ranker = np.empty((len(wanted), len(counts)), np.float32), Ranker(counts)
+    weights = {at: _weights(scores[at], two_groups[at], counts, ranker) for at in np.unique(wanted[:, 0])}
     for gene, rows in groupby(np.argsort(wanted[:, 1], kind="stable"), key=lambda row: wanted[row, 1]):
         ranks, length = ranker.rank(values[gene])
         for row in rows:
             members, factors = weights[contrast := wanted[row, 0]]
             effects[row] = np.einsum("ij,ij->j", factors, ranks[members]) / (2 if two_groups[contrast] else length)
     return effects
-
-
-class _Ranker:
-    """`resampled_ranks` for many genes. Whole rows of small integers are several times quicker to move and add."""
-
-    def __init__(self, counts: np.ndarray) -> None:
-        resamples, patients = counts.shape
-        self._side = math.isqrt(patients) + 1
-        # A last row of zeros pads the running sum to a square.
-        self._counts = np.vstack([counts.T, np.zeros(resamples)]).astype(np.int16, order="C")
-        self._order = np.full(self._side**2, patients)
-        self._totals = counts.sum(axis=1).astype(np.int16)
-        self._cubes = np.power(self._counts, 3, dtype=np.float32)
-        self._untied = self._totals.astype(float) ** 3 - self._cubes.sum(axis=0, dtype=float)
-        self._ranks = np.empty((patients, resamples), np.float32)
-
-    def rank(self, values: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-        """Twice the centred ranks as `(patients, resamples)`, until the next call; and each resample's length."""
-        _, level, sizes = np.unique(values, return_inverse=True, return_counts=True)
-        self._order[1 : len(values) + 1] = np.argsort(values, kind="stable")
-        below, ends = self._running_sum(), np.cumsum(sizes)
-        doubled = below[ends[level]]
-        doubled += below[(ends - sizes)[level]]
-        doubled -= self._totals
-        self._ranks[:] = doubled
-        # The squares of N centred ranks sum to (N³ − Σt³) / 12, where t is the size of each tie.
-        tied = sizes > 1
-        ties = (below[ends[tied]] - below[(ends - sizes)[tied]]).astype(float)
-        squares = self._untied - np.einsum("ij,ij,ij->j", ties, ties, ties) + self._cubes[:-1][tied[level]].sum(axis=0)
-        return self._ranks, np.sqrt(squares.clip(0) / 3).clip(2e-6)
-
-    def _running_sum(self) -> np.ndarray:
-        """From 0. Within blocks and then across them, because numpy's own would go down one column at a time."""
-        blocks = self._counts[self._order].reshape(self._side, self._side, -1)
-        for row in range(1, self._side):
-            blocks[:, row] += blocks[:, row - 1]
-        blocks[1:] += np.cumsum(blocks[:-1, -1], axis=0, dtype=np.int16)[:, None]
-        return blocks.reshape(self._side**2, -1)
 
 
 def _linear_effects(
@@ -115,13 +76,14 @@ def bca_interval(observed: np.ndarray, resampled: np.ndarray, jackknife: np.ndar
     return np.asarray(low + (high - low) * (places % 1))
 
 
-def _weights(scores: np.ndarray, two_groups: bool, counts: np.ndarray) -> tuple[np.ndarray | slice, np.ndarray]:
+def _weights(
+    scores: np.ndarray, two_groups: bool, counts: np.ndarray, ranker: Ranker
+) -> tuple[np.ndarray | slice, np.ndarray]:
     """The patients whose centred ranks count, and the `(those patients, resamples)` that they are multiplied by."""
     if two_groups:
         members = np.flatnonzero(scores)
         first = counts[:, members].sum(axis=1, keepdims=True)
         pairs = np.maximum(first * (counts.sum(axis=1, keepdims=True) - first), 1)
         return members, np.ascontiguousarray((2 * counts[:, members] / pairs).T)
-    ranks = resampled_ranks(scores, counts)
-    length = np.sqrt(np.vecdot(counts * ranks, ranks)).clip(1e-6)
-    return slice(None), np.ascontiguousarray((counts * ranks / length[:, None]).T)
+    ranks, length = ranker.rank(scores)
+    return slice(None), np.ascontiguousarray(counts.T * ranks / length, np.float32)

@@ -9,7 +9,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from pyutils.stats.cox import CoxModel
-from pyutils.stats.ridge import fit_scaling
+from pyutils.stats.ridge import Scaling
 
 # On standardised covariates. It is too weak to matter, unless a category has no event and would have no estimate.
 PENALTY = 0.1
@@ -35,7 +35,7 @@ class FollowUp:
 
     def log_hazard(self, covariates: np.ndarray, train: np.ndarray) -> np.ndarray:
         """For everyone, from a Cox model of `(patients, columns)` that is fitted on the `train` mask."""
-        scaled, known = fit_scaling(covariates[train]).apply(covariates), self.of(train)
+        scaled, known = Scaling(covariates[train]).apply(covariates), self.of(train)
         return np.asarray(scaled @ CoxModel(known.time, known.event, scaled[train], known.strata).fit(penalty=PENALTY))
 
 

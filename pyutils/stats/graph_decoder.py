@@ -5,7 +5,7 @@ from scipy.sparse import csr_array
 from scipy.sparse.csgraph import dijkstra
 from scipy.spatial import KDTree
 
-from pyutils.stats.ridge import decompose, fit_scaling
+from pyutils.stats.ridge import Scaling, decompose
 
 COMPONENTS, METRIC_NEIGHBOURS, GRAPH_NEIGHBOURS, VOTERS = 16, 32, 8, 15
 SHRINKAGE = 0.5
@@ -17,7 +17,7 @@ class CrossValidatedGraph:
     def __init__(self, features: np.ndarray, folds: np.ndarray) -> None:
         weights = np.zeros((len(features), len(features)))
         for test in (folds == fold for fold in np.unique(folds)):
-            scaling = fit_scaling(features[~test])
+            scaling = Scaling(features[~test])
             train = scaling.apply(features[~test])
             basis, eigenvalues = decompose(train, components=COMPONENTS)
             axes = train.T @ basis / np.sqrt(eigenvalues)

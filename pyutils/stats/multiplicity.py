@@ -1,7 +1,7 @@
 """Corrections for testing many hypotheses."""
 
 import numpy as np
-from scipy.stats import false_discovery_control
+import scipy
 
 
 def holm(p: np.ndarray) -> np.ndarray:
@@ -18,7 +18,7 @@ def holm(p: np.ndarray) -> np.ndarray:
 def benjamini_hochberg(p: np.ndarray) -> np.ndarray:
     """q-values over all entries of an array of any shape. NaN is treated as in `holm`."""
     q, run = np.full(p.shape, np.nan), ~np.isnan(p)
-    q[run] = false_discovery_control(p[run])
+    q[run] = scipy.stats.false_discovery_control(p[run])
     return q
 
 

@@ -1,10 +1,9 @@
 """Is one model's ρ higher than another's on the same patients?"""
 
 import numpy as np
-from scipy.stats import rankdata
 
 from pyutils.stats.bootstrap import percentile_interval, resample_counts, resampled_rho
-from pyutils.stats.correlation import as_columns, rho
+from pyutils.stats.correlation import as_columns, column_ranks, rho
 from pyutils.stats.estimate import Estimate
 from pyutils.stats.permutation import p_value, sign_blocks, until_certain
 
@@ -57,7 +56,7 @@ def swap_test(
 
 
 def _unit(values: np.ndarray, ranked: bool) -> np.ndarray:
-    values = rankdata(values, axis=0) if ranked else values
+    values = column_ranks(values) if ranked else values
     centred = values - values.mean(axis=0)
     lengths = np.linalg.norm(centred, axis=0)
     return np.asarray(centred / np.where(lengths > 0, lengths, 1))

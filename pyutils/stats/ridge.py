@@ -22,35 +22,40 @@ FEWEST_TO_SCREEN = 64
 Features = np.ndarray | Mapping[int, np.ndarray]
 
 
-@dataclass(frozen=True)
 class Scaling:
-    """Imputation and standardisation. A feature that does not vary in training gets an infinite deviation."""
+    """Imputation and standardisation, from `(patients, features)` with NaN where a value is missing.
 
-    median: np.ndarray
-    mean: np.ndarray
-    deviation: np.ndarray
+    A feature that does not vary there gets an infinite deviation.
+    """
+
+    def __init__(self, train: np.ndarray) -> None:
+        self._train, filled = train, train
+        if (missing := np.isnan(train)).any():
+            self.median = np.nanmedian(np.where(missing.all(axis=0), 0, train), axis=0)
+            filled = np.where(missing, self.median, train)
+        self.mean, deviation = filled.mean(axis=0), filled.std(axis=0)
+        self.deviation = np.where(deviation > len(train) * np.finfo(float).eps * np.abs(self.mean), deviation, np.inf)
+
+    @cached_property
+    def median(self) -> np.ndarray:
+        """Seldom needed. A sort is several times faster than the selection that `np.median` makes."""
+        middle = [(len(self._train) - 1) // 2, len(self._train) // 2]
+        return np.asarray(np.sort(np.ascontiguousarray(self._train.T))[:, middle].mean(axis=1))
 
     def apply(self, features: np.ndarray) -> np.ndarray:
-        return np.asarray((np.where(np.isnan(features), self.median, features) - self.mean) / self.deviation)
-
-
-def fit_scaling(train: np.ndarray) -> Scaling:
-    """From `(patients, features)`, with NaN where a value is missing."""
-    missing = np.isnan(train)
-    if missing.any():
-        median = np.nanmedian(np.where(missing.all(axis=0), 0, train), axis=0)
-        train = np.where(missing, median, train)
-    else:
-        # A sort is several times faster than the selection that `np.median` makes.
-        median = np.sort(np.ascontiguousarray(train.T))[:, [(len(train) - 1) // 2, len(train) // 2]].mean(axis=1)
-    mean, deviation = train.mean(axis=0), train.std(axis=0)
-    return Scaling(
-        median, mean, np.where(deviation > len(train) * np.finfo(float).eps * np.abs(mean), deviation, np.inf)
-    )
+        filled = np.where(missing, self.median, features) if (missing := np.isnan(features)).any() else features
+        return np.asarray((filled - self.mean) / self.deviation)
 
 
 def decompose(centred: np.ndarray, *, components: int | None = None) -> tuple[np.ndarray, np.ndarray]:
-    """U and S² of X = U S Vᵀ, largest first and without the zeros, worked out in the smaller dimension."""
+    """U and S² of X = U S Vᵀ, largest first and without the zeros."""
+    return _decomposed(centred, centred[:0], components)[:2]
+
+
+def _decomposed(
+    centred: np.ndarray, others: np.ndarray, components: int | None
+) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
+    """The same, and Z Xᵀ U for the rows Z of `others`. All is worked out in the smaller dimension."""
     patients, features = centred.shape
     wide = features > patients
     eigenvalues, vectors = np.linalg.eigh(centred @ centred.T if wide else centred.T @ centred)
@@ -58,26 +63,34 @@ def decompose(centred: np.ndarray, *, components: int | None = None) -> tuple[np
     rank = int(np.sum(eigenvalues > eigenvalues.max(initial=0) * patients * np.finfo(float).eps))
     rank = min(rank, patients - 1, components or rank)
     eigenvalues, vectors = eigenvalues[:rank], np.ascontiguousarray(vectors[:, :rank])
-    return vectors if wide else centred @ (vectors / np.sqrt(eigenvalues)), eigenvalues
+    if wide:
+        return vectors, eigenvalues, others @ centred.T @ vectors
+    return centred @ (vectors / np.sqrt(eigenvalues)), eigenvalues, others @ vectors * np.sqrt(eigenvalues)
 
 
 class Ridge:
     """Everything about a training set that does not depend on its targets.
 
     `removed` is an orthonormal basis of what was regressed out of features and targets, if that is more than the mean.
+    The predictions for the `held_out` patients are `scores @ D`.
     """
 
     def __init__(
-        self, standardised: np.ndarray, *, components: int | None = None, removed: np.ndarray | None = None
+        self,
+        standardised: np.ndarray,
+        held_out: np.ndarray | None = None,
+        *,
+        components: int | None = None,
+        removed: np.ndarray | None = None,
     ) -> None:
-        self.basis, self._eigenvalues = decompose(standardised, components=components)
+        others = standardised[:0] if held_out is None else held_out
+        self.basis, self._eigenvalues, self.scores = _decomposed(standardised, others, components)
         self._unfitted = PENALTIES[:, None] / (self._eigenvalues + PENALTIES[:, None])
         self._removed = np.full((len(self.basis), 1), len(self.basis) ** -0.5) if removed is None else removed
         unpenalised = np.square(self._removed).sum(axis=1)
         total = unpenalised + (1 - self._unfitted) @ np.square(self.basis).T
         # A patient whom the controls fit exactly, such as a site's only one, says nothing about the penalty.
         self._loo_weights = np.where(unpenalised > 1 - 1e-9, np.inf, 1 - total) ** -2
-        self._single_basis = self.basis.astype(np.float32)
 
     def solve(self, targets: np.ndarray, together: int = 1) -> tuple[np.ndarray, np.ndarray]:
         """For `(patients, targets)`: each one's best leave-one-out penalty, and D such that its weights are Xᵀ U D.
@@ -147,6 +160,10 @@ class Ridge:
         return np.asarray(projected / (self._eigenvalues[:, None] + penalties))
 
     @cached_property
+    def _single_basis(self) -> np.ndarray:
+        return self.basis.astype(np.float32)
+
+    @cached_property
     def _narrow_terms(self) -> tuple[np.ndarray, np.ndarray]:
         """Uᵀ W and Uᵀ W U, for each penalty's weights W."""
         weighted = self._loo_weights[:, None, :] * self.basis.T
@@ -188,27 +205,25 @@ class CrossValidatedRidge:
         self._folds = []
         for fold in np.unique(folds):
             test, values = folds == fold, of_fold(features, fold)
-            scaling = fit_scaling(values[~test])
-            train = scaling.apply(values[~test])
-            ridge = Ridge(train, components=components)
+            scaling = Scaling(train := values[~test])
             # Patients with equal features must tie exactly, which a matrix product's rounding does not promise.
             distinct, which = _distinct_rows(scaling.apply(values[test]))
-            self._folds.append((test, ridge, distinct @ train.T @ ridge.basis, which))
+            self._folds.append((test, Ridge(scaling.apply(train), distinct, components=components), which))
 
     def predict(self, targets: np.ndarray, together: int = 1) -> np.ndarray:
         """`(patients, targets)` in and out. A patient's prediction never depends on a target in its own fold."""
         predictions = np.empty(targets.shape)
-        for test, ridge, test_scores, which in self._folds:
+        for test, ridge, which in self._folds:
             train = targets[~test]
-            predictions[test] = (test_scores @ ridge.solve(train, together)[1] + train.mean(axis=0))[which]
+            predictions[test] = (ridge.scores @ ridge.solve(train, together)[1] + train.mean(axis=0))[which]
         return predictions
 
     def predict_permuted(self, targets: np.ndarray, together: int = 1) -> np.ndarray:
         """The same by `Ridge.solve_permuted`."""
         predictions = np.empty(targets.shape)
-        for test, ridge, test_scores, which in self._folds:
+        for test, ridge, which in self._folds:
             dual = ridge.solve_permuted(train := targets[~test], together)
-            predictions[test] = (test_scores.astype(dual.dtype, copy=False) @ dual + train.mean(axis=0))[which]
+            predictions[test] = (ridge.scores.astype(dual.dtype, copy=False) @ dual + train.mean(axis=0))[which]
         return predictions
 
 
@@ -245,15 +260,14 @@ class WholeRidge:
     """Ridge on all of `(patients, features)`, decomposed once for any number of targets."""
 
     def __init__(self, features: np.ndarray, *, components: int | None = None) -> None:
-        self._scaling = fit_scaling(features)
-        standardised = self._scaling.apply(features)
-        self._ridge = Ridge(standardised, components=components)
-        self._axes = standardised.T @ self._ridge.basis
+        self._scaling = Scaling(features)
+        self._standardised = self._scaling.apply(features)
+        self._ridge = Ridge(self._standardised, components=components)
 
     def fit(self, targets: np.ndarray, together: int = 1) -> list[LinearModel]:
         """One model for each column of `(patients, targets)`."""
         scaling, (penalties, dual) = self._scaling, self._ridge.solve(targets, together)
-        weights = dual.T @ self._axes.T / scaling.deviation
+        weights = np.linalg.multi_dot([dual.T, self._ridge.basis.T, self._standardised]) / scaling.deviation
         return [
             LinearModel(float(penalty), float(mean - scaling.mean @ row), row, scaling.median)
             for row, mean, penalty in zip(weights, targets.mean(axis=0), penalties, strict=True)

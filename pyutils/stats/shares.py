@@ -7,7 +7,7 @@ import pandas as pd
 
 from pyutils.stats.bootstrap import percentile_interval
 from pyutils.stats.estimate import Estimate
-from pyutils.stats.ridge import fit_scaling
+from pyutils.stats.ridge import Scaling
 
 MOST_CHOSEN = 10
 
@@ -47,7 +47,7 @@ class Measurements:
 
     def __init__(self, values: np.ndarray, sites: np.ndarray, counts: np.ndarray) -> None:
         self._sites, self._counts = sites, counts.astype(float)
-        self.inside = within(fit_scaling(values).apply(values), sites)
+        self.inside = within(Scaling(values).apply(values), sites)
         self._squares = self._counts @ np.square(self.inside)
         self._freedom = max(len(values) - len(np.unique(sites)), 1)
 

@@ -6,7 +6,7 @@ from dataclasses import dataclass
 import numpy as np
 from scipy.special import ndtri
 
-from pyutils.stats.bootstrap import BOOTSTRAPS, percentile_interval, resample_counts
+from pyutils.stats.bootstrap import BOOTSTRAPS, estimate, resample_counts, with_original
 from pyutils.stats.censored import FollowUp, concordance
 from pyutils.stats.cox import fit_cox
 from pyutils.stats.estimate import Estimate
@@ -85,10 +85,8 @@ def cox_regression(follow_up: FollowUp, terms: Mapping[str, np.ndarray]) -> CoxF
 
 def c_index(follow_up: FollowUp, risk: np.ndarray, *, seed: int, resamples: int = BOOTSTRAPS) -> Estimate:
     """Harrell's C of `(patients,)` over all pairs, whatever their strata, with its bootstrap interval."""
-    drawn = resample_counts(len(risk), seed=seed, resamples=resamples)
-    counts = np.vstack([np.ones(len(risk)), drawn], dtype=np.float32)
-    scores = concordance(follow_up.time, follow_up.event, risk, counts)
-    return Estimate(float(scores[0]), *percentile_interval(scores[1:]))
+    counts = with_original(resample_counts(len(risk), seed=seed, resamples=resamples))
+    return estimate(concordance(follow_up.time, follow_up.event, risk, counts))
 
 
 def kaplan_meier(follow_up: FollowUp, groups: np.ndarray) -> list[CurvePoint]:

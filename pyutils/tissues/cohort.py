@@ -7,7 +7,7 @@ from typing import cast
 
 import numpy as np
 import pandas as pd
-from scipy.stats import f as f_distribution
+from scipy.special import fdtrc
 
 from pyutils.explain.tissue_types import Looks
 from pyutils.pooling.patients import pool_patients, read_representation
@@ -151,7 +151,7 @@ def site_effect(shares: pd.Series, sites: pd.Series) -> tuple[float, bool] | Non
     left = np.square(shares - shares.groupby(sites).transform("mean")).sum()
     explained = max(1 - left / within / shares.var(), 0)
     ratio = (shares.var() * (len(shares) - 1) - left) / between / max(left / within, 1e-30)
-    return explained, bool(explained >= SITE_VARIANCE and f_distribution.sf(ratio, between, within) <= SITE_P)
+    return explained, bool(explained >= SITE_VARIANCE and fdtrc(between, within, ratio) <= SITE_P)
 
 
 def _gallery(slides: Mapping[str, SlideTypes], at: int, *, pictured: bool) -> list[GalleryTile]:

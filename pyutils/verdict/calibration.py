@@ -5,8 +5,8 @@ from itertools import pairwise
 
 import numpy as np
 import pandas as pd
+import scipy
 from scipy.special import logit, ndtri
-from scipy.stats import binomtest
 
 from pyutils.predict.endpoints import Survival
 from pyutils.predict.predictions import Predictions, columns_of
@@ -120,4 +120,4 @@ def _wald(value: float, error: float) -> Estimate | None:
 def _wilson(flags: np.ndarray) -> Estimate | None:
     if not len(flags):
         return None
-    return Estimate(flags.mean(), *binomtest(int(flags.sum()), len(flags)).proportion_ci(method="wilson"))
+    return Estimate(flags.mean(), *scipy.stats.binomtest(int(flags.sum()), len(flags)).proportion_ci(method="wilson"))

@@ -12,7 +12,7 @@ from pyutils.predict.control_set import ControlSet
 from pyutils.predict.endpoints import Endpoint
 from pyutils.predict.ensemble import Ensemble
 from pyutils.stats.bootstrap import resampled_columns
-from pyutils.stats.ridge import WholeRidge, fit_scaling
+from pyutils.stats.ridge import Scaling, WholeRidge
 from pyutils.verdict.scores import Significance
 from pyutils.verdict.tables import CeilingScore
 
@@ -28,7 +28,7 @@ class Ceiling:
     ) -> None:
         self._model, self._earlier, self._counts, self._reliability = model, earlier, counts, reliability
         # Scaling fills any gaps too, which the adjustment could not take.
-        self._controls = earlier.whole.unexplained(fit_scaling(controls).apply(controls))
+        self._controls = earlier.whole.unexplained(Scaling(controls).apply(controls))
         self._ridge = WholeRidge(self._controls)
 
     def test(self, target: str, endpoint: Endpoint, slides: np.ndarray, controls: np.ndarray) -> CeilingScore:

@@ -15,7 +15,7 @@ from pyutils.predict.permutation_test import PermutationTest
 from pyutils.predict.study import rows_of
 from pyutils.stats.bootstrap import estimate, resample_counts, resampled_columns, with_original
 from pyutils.stats.paired import widened
-from pyutils.stats.ridge import decompose, fit_scaling
+from pyutils.stats.ridge import Scaling, decompose
 from pyutils.tables.families import GATES, Gate
 from pyutils.verdict.ceiling import Ceiling
 from pyutils.verdict.scores import Significance
@@ -112,4 +112,4 @@ def _best_scores(test: PermutationTest, endpoint: Endpoint, counts: np.ndarray) 
 
 def _distinct(columns: np.ndarray) -> int:
     """Two shares that add up to 1 are one measurement."""
-    return int(np.sum(decompose(fit_scaling(columns).apply(columns))[1] > DISTINCT * len(columns)))
+    return int(np.sum(decompose(Scaling(columns).apply(columns))[1] > DISTINCT * len(columns)))

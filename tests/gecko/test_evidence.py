@@ -22,7 +22,7 @@ from pyutils.gecko.tables import AttentionTest, Cell
 from pyutils.predict.competitor import Competitor, site_folds
 from pyutils.predict.study import Study
 from pyutils.stats.folds import patient_folds
-from pyutils.stats.ridge import WholeRidge, fit_scaling
+from pyutils.stats.ridge import Scaling, WholeRidge
 from tests.fixtures.bags import concluded, fitted_by, scenario
 from tests.fixtures.studies import flat
 
@@ -176,5 +176,5 @@ def test_with_no_labels_the_maps_are_never_geckos_own_and_a_named_lead_is_kept()
 def test_rounding_does_not_move_a_probe_of_one_patient_a_class(seed):
     values = (rng := np.random.default_rng(seed)).normal(size=(12, 30))
     nudged = values + rng.normal(0, 1e-7, values.shape)
-    probes = (ridge_probe(own[:2], pd.Series(["A", "B"]), ["A", "B"], fit_scaling(own))[0] for own in (values, nudged))
+    probes = (ridge_probe(own[:2], pd.Series(["A", "B"]), ["A", "B"], Scaling(own))[0] for own in (values, nudged))
     np.testing.assert_allclose(*(probe(values) for probe in probes), atol=1e-5)
