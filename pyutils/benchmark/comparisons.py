@@ -43,7 +43,7 @@ def in_folds(
     competitor: Competitor, targets: Sequence[str], patients: list[str], study: Study
 ) -> Iterator[Predictions]:
     """As the harness predicts them."""
-    model = competitor.fit(patients, folds := study.folds[patients].to_numpy())
+    model = competitor.fit(patients, folds := study.folds[patients].to_numpy(), study.threads)
     for target in targets:
         endpoint = study.endpoint(target, patients)
         yield Predictions.of(target, competitor.features, patients, endpoint, endpoint.predict(model, folds))

@@ -52,7 +52,7 @@ def _score_group(
     unscored = BenchmarkTables(scores=[row for name, row in rows.items() if name not in endpoints])
     if not endpoints:
         return unscored
-    model = competitor.fit(patients, folds)
+    model = competitor.fit(patients, folds, study.threads)
     results = (
         {} if competitor.untested else _tested(PermutationTest(model, sites), competitor, study, patients, endpoints)
     )
@@ -114,7 +114,7 @@ def _ranges(
     """Each target's ρ in the study's own folds and in further draws of them."""
     scores: dict[str, list[float]] = {name: [] for name in endpoints}
     for folds in fold_draws(study, patients, study.repeats):
-        model = competitor.fit(patients, folds)
+        model = competitor.fit(patients, folds, study.threads)
         for name, endpoint in endpoints.items():
             scores[name].append(rho(endpoint.predict(model, folds), endpoint.response, ranked=endpoint.ranked))
     return scores

@@ -48,7 +48,7 @@ class Competitor:
             return {fold: rows_of(values, patients) for fold, values in self.by_fold.items()}
         return rows_of(self.values, patients)
 
-    def fit(self, patients: list[str], folds: np.ndarray) -> CrossValidated:
+    def fit(self, patients: list[str], folds: np.ndarray, threads: int = 1) -> CrossValidated:
         """The last few fits are kept, since most tests are of the same patients in the same folds."""
         key = tuple(patients), folds.tobytes()
         if (model := self._fits.pop(key, None)) is None:
@@ -58,7 +58,7 @@ class Competitor:
             if self.decoder:
                 model = self.decoder(rows_of(self.values, patients), folds)
             else:
-                model = CrossValidatedRidge(self.arrays(patients), folds, components=self.components)
+                model = CrossValidatedRidge(self.arrays(patients), folds, components=self.components, threads=threads)
         self._fits[key] = model
         return model
 

@@ -49,7 +49,9 @@ class ControlSet:
     def test(self, competitors: Sequence[Competitor], draws: Sequence[np.ndarray]) -> PermutationTest:
         """Does their average, over those `draws` of folds, predict what these controls leave?"""
         features = [competitor.arrays(self.patients) for competitor in competitors]
-        model = AdjustedRidge(features, draws, self.numeric, self.sites, components=competitors[0].components)
+        model = AdjustedRidge(
+            features, draws, self.numeric, self.sites, components=competitors[0].components, threads=self.study.threads
+        )
         return PermutationTest(model, self.sites, self.whole.unexplained if self.families else None)
 
 

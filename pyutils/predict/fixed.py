@@ -38,7 +38,7 @@ class FixedCompetitor(Competitor):
     def takes_any_folds(self) -> bool:
         return False
 
-    def fit(self, patients: list[str], folds: np.ndarray) -> CrossValidated:
+    def fit(self, patients: list[str], folds: np.ndarray, threads: int = 1) -> CrossValidated:
         return Unchanging(self.source.among(patients, self.study)[1])
 
     def calibrated(self, predictions: Predictions, study: Study) -> Predictions:

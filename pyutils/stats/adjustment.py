@@ -5,6 +5,7 @@ features than patients ridge recovers the test fold's residuals from those alone
 """
 
 from collections.abc import Callable, Sequence
+from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass
 
 import numpy as np
@@ -94,14 +95,20 @@ class AdjustedRidge:
         groups: np.ndarray | None = None,
         *,
         components: int | None = None,
+        threads: int = 1,
     ) -> None:
         self._has_controls = bool(numeric.shape[1]) or groups is not None
-        self._draws = len(draws)
-        self._folds = []
-        for test, fold in ((folds == fold, fold) for folds in draws for fold in np.unique(folds)):
-            adjustment = fit_adjustment(numeric, groups, test)
-            ridges = [_fit(of_fold(values, fold), test, adjustment, components) for values in features]
-            self._folds.append(_Fold(test, adjustment, ridges))
+        self._draws, self._threads = len(draws), threads
+
+        def fitted(folds: np.ndarray, fold: int) -> _Fold:
+            adjustment = fit_adjustment(numeric, groups, test := folds == fold)
+            return _Fold(
+                test, adjustment, [_fit(of_fold(each, fold), test, adjustment, components) for each in features]
+            )
+
+        with ThreadPoolExecutor(threads) as pool:
+            fits = [pool.submit(fitted, folds, fold) for folds in draws for fold in np.unique(folds)]
+        self._folds = [fit.result() for fit in fits]
 
     def residuals(self, targets: np.ndarray) -> np.ndarray:
         """What the controls, fitted in the other folds, leave of each patient's target."""
@@ -116,13 +123,15 @@ class AdjustedRidge:
 
     def predict_from(self, targets_of: Callable[[np.ndarray], np.ndarray], together: int = 1) -> np.ndarray:
         """The same, for targets that are themselves worked out from a mask of the training patients."""
-        parts = []
-        for fold in self._folds:
+
+        def predicted(fold: _Fold) -> np.ndarray:
             train = fold.adjustment.unexplained(targets_of(~fold.test))
-            parts.append(np.zeros((len(fold.test), train.shape[1])))
-            duals = [ridge.solve(train, together)[1] for ridge in fold.ridges]
-            parts[-1][fold.test] = fold.predict(train, duals, together)
-        return np.asarray(np.sum(parts, axis=0) / self._draws)
+            part = np.zeros((len(fold.test), train.shape[1]))
+            part[fold.test] = fold.predict(train, [ridge.solve(train, together)[1] for ridge in fold.ridges], together)
+            return part
+
+        with ThreadPoolExecutor(self._threads) as pool:
+            return np.asarray(sum(pool.map(predicted, self._folds)) / self._draws)
 
     def permuted(self, targets: np.ndarray, together: int = 1) -> tuple[np.ndarray, np.ndarray]:
         """`predict` and `residuals` together, in float32 and with each penalty chosen by its estimated error.

@@ -96,8 +96,9 @@ class Ranker:
 
     def spearman(self, x: np.ndarray, y: np.ndarray) -> np.ndarray:
         """ρ in each resample; 0 where one of the two is constant."""
-        (x, x_length), (y, y_length) = self.rank(x), self.rank(y)
-        return np.asarray(np.einsum("ij,ij,ij->j", self._counts, x, y) / (x_length * y_length)).clip(-1, 1)
+        x, y = (doubled[level].astype(np.float32) for doubled, level, _ in map(self._doubled, (x, y)))
+        sums = (np.einsum("ij,ij,ij->j", self._counts, u, v).astype(float) for u, v in ((x, y), (x, x), (y, y)))
+        return _correlation(*sums)
 
     def auc(self, scores: np.ndarray, positive: np.ndarray) -> np.ndarray:
         doubled, level, _ = self._doubled(scores)

@@ -26,7 +26,6 @@ class ErrorScreen:
         inverse = np.divide(1, weights, out=np.zeros_like(weights), where=weights > 0)
         self._usual = (np.count_nonzero(weights, axis=1) / inverse.sum(axis=1))[:, None]
         self._by_patient = np.where(weights > 0, 1 - self._usual * inverse, 0).astype(np.float32)
-        self._shares = np.square(np.vstack([unfitted, 1 - unfitted])).astype(np.float32)
         probes = np.random.default_rng(0).standard_normal((len(basis), PROBES))
         probes = (probes - removed @ (removed.T @ probes)).astype(np.float32)
         projected = basis.T @ probes
@@ -53,8 +52,8 @@ class ErrorScreen:
 
     def _terms(self, targets: np.ndarray, projected: np.ndarray) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
         """The estimate, ‖y‖² and ‖g‖²."""
-        squares, inside = np.square(targets), np.square(projected)
-        within = inside.sum(axis=0, dtype=float)
+        squares, inside = np.square(targets), np.square(projected, dtype=float)
+        within = inside.sum(axis=0)
         length = within if self._complete else squares.sum(axis=0, dtype=float)
-        unexplained, fit = np.vsplit(self._shares @ inside, 2)
+        unexplained, fit = np.vsplit(np.square(np.vstack([self._unfitted, 1 - self._unfitted])) @ inside, 2)
         return self._usual * (unexplained + (length - within)) + self._by_patient @ squares, length, fit

@@ -5,6 +5,7 @@ The features are decomposed once per fold; every target, permuted or not, then c
 """
 
 from collections.abc import Mapping, Sequence
+from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass
 from functools import cached_property
 
@@ -201,14 +202,18 @@ def of_fold(features: Features, fold: int) -> np.ndarray:
 class CrossValidatedRidge:
     """Out-of-fold predictions from fixed `(patients, features)` and a fold number for each patient."""
 
-    def __init__(self, features: Features, folds: np.ndarray, *, components: int | None = None) -> None:
-        self._folds = []
-        for fold in np.unique(folds):
+    def __init__(
+        self, features: Features, folds: np.ndarray, *, components: int | None = None, threads: int = 1
+    ) -> None:
+        def fitted(fold: int) -> tuple[np.ndarray, Ridge, np.ndarray]:
             test, values = folds == fold, of_fold(features, fold)
             scaling = Scaling(train := values[~test])
             # Patients with equal features must tie exactly, which a matrix product's rounding does not promise.
             distinct, which = _distinct_rows(scaling.apply(values[test]))
-            self._folds.append((test, Ridge(scaling.apply(train), distinct, components=components), which))
+            return test, Ridge(scaling.apply(train), distinct, components=components), which
+
+        with ThreadPoolExecutor(threads) as pool:
+            self._folds = list(pool.map(fitted, np.unique(folds)))
 
     def predict(self, targets: np.ndarray, together: int = 1) -> np.ndarray:
         """`(patients, targets)` in and out. A patient's prediction never depends on a target in its own fold."""

@@ -2,6 +2,9 @@
 
 from collections import defaultdict
 from collections.abc import Sequence
+from concurrent.futures import ThreadPoolExecutor
+from functools import partial
+from itertools import chain
 from statistics import fmean
 
 import numpy as np
@@ -26,8 +29,8 @@ def learning_curves(model: Ensemble, targets: Sequence[str]) -> list[LearningPoi
     for size in np.unique(np.linspace(1, len(numbers) - 1, MOST_SIZES).round()):
         masks = [(folds - start) % len(numbers) < size for start in range(min(len(numbers), MOST_STARTS))]
         masks, scores = [train for train in masks if train.sum() >= MIN_PATIENTS], defaultdict(list)
-        for train in masks:
-            for target, measure, score in _scores(model, targets, patients, train):
+        with ThreadPoolExecutor(study.threads) as pool:
+            for target, measure, score in chain(*pool.map(partial(_scores, model, targets, patients), masks)):
                 scores[target, measure].append(score)
         points += [
             LearningPoint(
