@@ -69,8 +69,8 @@ def write_cohort(folder: Path, tested: int) -> None:
     pathways = {f"set {number}": genes[number::200] for number in range(50)}
     store_atlas_inputs(AtlasInputs(pathways=pathways), folder / "tables")
     patients = [Patient(patient_id=patient, included=True, site=f"S{at % 5}") for at, patient in enumerate(ids)]
-    PATIENTS.write(folder / "tables" / "patients.parquet", patients)
-    CONTROLS.write(folder / "tables" / "controls.parquet", [])
+    PATIENTS.write(folder / "cohort" / "patients.parquet", patients)
+    CONTROLS.write(folder / "cohort" / "controls.parquet", [])
     (folder / "settings").write_text(json.dumps({"genes": tested}))
 
 
@@ -79,7 +79,8 @@ def large_cohort_fits(tested: int) -> bool:
     with tempfile.TemporaryDirectory() as folder:
         write_cohort(Path(folder), tested)
         paths = [
-            f"--{name}={folder}/{name}" for name in ("representation", "tables", "settings", "saved", "central", "out")
+            f"--{name}={folder}/{name}"
+            for name in ("representation", "tables", "cohort", "settings", "saved", "central", "out")
         ]
         start = time.perf_counter()
         printed = subprocess.check_output([sys.executable, "-c", PEAK, *paths, "--threads=2"], text=True)

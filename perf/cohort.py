@@ -6,20 +6,22 @@ The features are simulated, 10,000 × 1,024 for each slide. The largest run need
 import json
 import tempfile
 from pathlib import Path
+from typing import Any
 
 import click
 import h5py
 import numpy as np
 import pandas as pd
 
-from perf.head import PROJECT, Head, run_pipeline
+from perf.head import PROJECT, Run, dearest, run_pipeline
 from pyutils.run.batches import FEATURE_BYTES
 from pyutils.tables.features import FEATURES
 from pyutils.task.errors import InputError
 
 TILES, WIDTH, GENES = 10_000, 1024, 2000
 SMALL, LARGE, FORECAST = 20, 200, 10_000
-OPTIONS = {
+OPTIONS: dict[str, Any] = {
+    "input": "samplesheet.csv",
     "expression": "expression.csv",
     "programmes": "programmes.gmt",
     "clinical": "clinical.csv",
@@ -36,7 +38,6 @@ OPTIONS = {
     # With copies, Nextflow itself would also write each feature file to --outdir once.
     "publish_dir_mode": "link",
 }
-TRACE = "trace.fields = 'process,workdir,peak_rss'\ntrace.raw = true\n"
 PER_BATCH = ("IMPORT_FEATURES", "REDUCE", "SAMPLE_BAGS", "EMBED_SLIDES", "MAP_TILES")
 ON_BAGS = ("TRAIN_GECKO",)
 # Parquet adds a little to the files as they were given.
@@ -80,20 +81,20 @@ def has_tiles(file: Path) -> bool:
         return False
 
 
-def run(slides: int, tiles: int) -> tuple[pd.DataFrame, Head]:
+def run(slides: int, tiles: int) -> tuple[pd.DataFrame, Run]:
     """The largest `memory`, `staged` and `tiles` of each process, in MB."""
     with tempfile.TemporaryDirectory() as name:
         write_cohort(folder := Path(name), slides, tiles)
-        (folder / "trace.config").write_text(TRACE)
-        options = [part for name, value in OPTIONS.items() for part in (f"--{name}", value)]
-        head = run_pipeline(folder, "-c", "trace.config", *options)
-        trace = pd.read_csv(folder / "results/pipeline_info/trace.txt", sep="\t", na_values="-")
+        trace = (head := run_pipeline(folder, **OPTIONS)).tasks
         trace[["staged", "tiles"]] = [staged_mb(Path(task)) for task in trace["workdir"]]
         scores = pd.read_parquet(folder / "results/benchmark/scores.parquet").query("features == 'made'")
         rho = ", ".join(f"{row.pooling} {row.rho:.2f}" for row in scores.itertuples())
     click.echo(f"{slides} slides of {tiles:,} tiles: {len(trace)} tasks in {head.seconds:.0f} s. ρ: {rho}")
-    click.echo(f"  the head: {head.cpu_seconds:.0f} s of CPU, {head.read_mb:.0f} MB read, {head.peak_mb:.0f} MB peak")
-    trace = trace.assign(process=trace["process"].str.split(":").str[-1], memory=trace["peak_rss"] / 1e6)
+    click.echo(f"  {head.cpu_seconds:.0f} s of CPU: {dearest(head)}")
+    click.echo(
+        f"  the head: {head.head_cpu_seconds:.0f} s, {head.head_read_mb:.0f} MB read, {head.head_peak_mb:.0f} MB"
+    )
+    trace = trace.assign(memory=trace["peak_rss"] / 1e6)
     return trace.groupby("process")[["memory", "staged", "tiles"]].max(), head
 
 
@@ -114,7 +115,7 @@ def main() -> None:
     (_, few_tiles), (small, many_tiles), (large, _) = run(SMALL, TILES // 100), run(SMALL, TILES), run(LARGE, TILES)
     columns = {SMALL: small, LARGE: large, FORECAST: forecast(small, large, schema["bags_gb"]["default"] * 1e3)}
     click.echo(pd.concat(columns, axis=1).round().astype("Int64").to_string())
-    ratios = [getattr(many_tiles, name) / getattr(few_tiles, name) for name in ("cpu_seconds", "read_mb")]
+    ratios = [getattr(many_tiles, name) / getattr(few_tiles, name) for name in ("head_cpu_seconds", "head_read_mb")]
     click.echo(
         f"With 100 times the tiles, the head uses {ratios[0]:.2f} times the CPU and reads {ratios[1]:.2f} times."
     )

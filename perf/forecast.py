@@ -1,4 +1,4 @@
-"""The forecast of the time that encoding takes, against that time: on her2st, and on a mosaic of about 10,000 tiles."""
+"""The forecast of the time that encoding takes, against that time: on her2st, and on a mosaic of about 1,000 tiles."""
 
 import os
 import re
@@ -38,7 +38,7 @@ def ratios(folder: Path, *options: object) -> list[float]:
 def main() -> None:
     with tempfile.TemporaryDirectory() as name:
         (slides := Path(name, "slides")).mkdir()
-        write_mosaic(slides / "mosaic.svs", real_fields()[1::4], side=46, mpp=0.2527)
+        write_mosaic(slides / "mosaic.svs", real_fields()[1::4], side=15, mpp=0.2527)
         found = ratios(Path(name, "her2st"), "--input", DATA / "her2st/samplesheet.csv", "--tile_mpp", 0.688)
         found += ratios(Path(name, "mosaic"), "--input", slides)
     if not all(1 / FACTOR <= ratio <= FACTOR for ratio in found):

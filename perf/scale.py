@@ -1,61 +1,49 @@
-"""Whole runs on many small simulated inputs, and on a tenth as many: time per slide, and the head's memory."""
+"""What slides cost however small they are: each batch's tasks, and a whole run on 1,000 simulated slides."""
 
 import tempfile
 from pathlib import Path
+from typing import Any
 
 import click
-import numpy as np
-import pandas as pd
 
-from perf.head import run_pipeline
+from perf.head import Run, dearest, run_pipeline
 from pyutils.simulate.cohort import simulate_cohort
 
-TARGET_RATIO, TARGET_MB = 1.5, 2048
-SIZES = {"slides": 1000, "features": 10_000}
+TARGET_BATCH_SECONDS, TARGET_MB = 4, 2048
+BATCHES, SLIDES = 6, 1000
+INPUTS: dict[str, Any] = {"input": "samplesheet.csv", "expression": "expression.csv", "programmes": "programmes.gmt"}
+INPUTS |= {"encoders": "timm:timm/resnet18.a1_in1k", "permutations": 199}
 
 
-def write_slides(folder: Path, count: int) -> list[str]:
-    simulate_cohort(folder, patients=count, tiles=1, seed=0, threads=2)
-    options = ["--encoders", "timm:timm/resnet18.a1_in1k", "--permutations", "199"]
-    return ["--expression", "expression.csv", "--programmes", "programmes.gmt", "--analyses", "benchmark", *options]
-
-
-def write_features(folder: Path, count: int) -> list[str]:
-    rng, names = np.random.default_rng(0), [f"S{number:05d}" for number in range(count)]
-    for name in names:
-        np.save(folder / f"{name}.npy", rng.normal(size=(20, 64)).astype(np.float32))
-    columns = {"slide_id": names, "patient_id": names, "features": [f"{name}.npy" for name in names]}
-    pd.DataFrame(columns).assign(encoder="made", simulated=True).to_csv(folder / "samplesheet.csv", index=False)
-    return ["--analyses", "none"]
-
-
-def run(kind: str, count: int) -> tuple[float, float]:
-    """Seconds for each slide, and the peak megabytes of Nextflow's own process."""
+def run(slides: int, tiles: int, **parameters: Any) -> Run:
     with tempfile.TemporaryDirectory() as name:
-        folder = Path(name)
-        options = (write_slides if kind == "slides" else write_features)(folder, count)
-        head = run_pipeline(folder, *options)
-        seconds, peak = head.seconds, head.peak_mb
-        if len(list(folder.glob("results/features/*/*"))) != count:
-            raise click.ClickException(f"the run on {count:,} {kind} lost some")
-        page = (folder / "results" / "report.html").stat().st_size / 1e6
-    click.echo(
-        f"{count:,} {kind}: {seconds:.0f} s, {seconds / count:.3f} s each, head {peak:,.0f} MB, report {page:.1f} MB"
-    )
-    return seconds / count, peak
+        simulate_cohort(folder := Path(name), patients=slides, tiles=tiles, seed=0, threads=2)
+        done = run_pipeline(folder, **INPUTS, **parameters)
+        if len(list(folder.glob("results/features/*/*"))) != slides:
+            raise click.ClickException(f"the run on {slides:,} slides lost some")
+    return done
+
+
+def batch_is_cheap() -> bool:
+    """The least that each of a batch's steps took, outside encoding."""
+    tasks = run(4 * BATCHES, 9, slide_batches=BATCHES, analyses="benchmark,tissues").tasks.groupby("process")["cpu"]
+    steps = tasks.min()[tasks.size() >= BATCHES].drop("ENCODE")
+    click.echo(f"a batch: {steps.sum():.1f} CPU seconds (target {TARGET_BATCH_SECONDS}), {steps.round(1).to_dict()}")
+    return bool(steps.sum() <= TARGET_BATCH_SECONDS)
+
+
+def head_is_small() -> bool:
+    done = run(SLIDES, 1, analyses="benchmark")
+    click.echo(f"{SLIDES:,} slides: {done.seconds:.0f} s, {done.cpu_seconds:.0f} s of CPU: {dearest(done)}")
+    click.echo(f"head {done.head_peak_mb:,.0f} MB (target {TARGET_MB:,})")
+    return done.head_peak_mb <= TARGET_MB
 
 
 @click.command(help=__doc__)
-@click.argument("kinds", type=click.Choice(list(SIZES)), nargs=-1)
-def main(kinds: tuple[str, ...]) -> None:
-    missed = False
-    for kind in kinds or SIZES:
-        (small, _), (large, peak) = run(kind, SIZES[kind] // 10), run(kind, SIZES[kind])
-        click.echo(
-            f"{kind}: ratio {large / small:.2f} (target {TARGET_RATIO}), head {peak:,.0f} MB (target {TARGET_MB:,})"
-        )
-        missed |= large / small > TARGET_RATIO or peak > TARGET_MB
-    if missed:
+@click.argument("parts", type=click.Choice(["batch", "slides"]), nargs=-1)
+def main(parts: tuple[str, ...]) -> None:
+    reached = {"batch": batch_is_cheap, "slides": head_is_small}
+    if [part for part in parts or reached if not reached[part]()]:
         raise click.ClickException("a target was missed")
 
 

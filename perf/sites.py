@@ -9,8 +9,6 @@ import pandas as pd
 
 from perf.head import run_pipeline
 
-TRACE = "trace.fields = 'process,memory,peak_rss,realtime'\ntrace.raw = true\n"
-
 
 def write_cohort(folder: Path, *, patients: int, sites: int, width: int) -> None:
     """Hospitals differ in size and shift the features. The one target follows the features."""
@@ -38,11 +36,10 @@ def main(patients: int, sites: int, width: int, permutations: int) -> None:
     with tempfile.TemporaryDirectory() as name:
         folder = Path(name)
         write_cohort(folder, patients=patients, sites=sites, width=width)
-        (folder / "trace.config").write_text(TRACE)
-        options = ["--clinical", "clinical.csv", "--targets", "score", "--permutations", str(permutations)]
-        head = run_pipeline(folder, "-c", "trace.config", *options)
-        trace = pd.read_csv(folder / "results/pipeline_info/trace.txt", sep="\t", na_values="-")
-    steps = trace.groupby(trace["process"].str.split(":").str[-1])
+        run = run_pipeline(
+            folder, input="samplesheet.csv", clinical="clinical.csv", targets="score", permutations=permutations
+        )
+    steps = run.tasks.groupby("process")
     steps = steps.agg(label=("memory", "min"), peak=("peak_rss", "max"), seconds=("realtime", "sum")) / [
         2**20,
         2**20,
@@ -51,7 +48,7 @@ def main(patients: int, sites: int, width: int, permutations: int) -> None:
     click.echo(
         steps.sort_values("peak", ascending=False).round().to_string(header=["label, MB", "peak, MB", "seconds"])
     )
-    click.echo(f"{patients:,} patients from {sites} sites: {head.seconds:.0f} s, head {head.peak_mb:,.0f} MB")
+    click.echo(f"{patients:,} patients from {sites} sites: {run.seconds:.0f} s, head {run.head_peak_mb:,.0f} MB")
     if (steps["peak"] > steps["label"]).any():
         raise click.ClickException("a step took more memory than its label")
 

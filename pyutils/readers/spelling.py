@@ -2,8 +2,10 @@
 
 import re
 import unicodedata
+from typing import TYPE_CHECKING
 
-import pandas as pd
+if TYPE_CHECKING:
+    import pandas as pd
 
 
 def spelling_key(text: str) -> str:
@@ -17,7 +19,7 @@ def spelling_key(text: str) -> str:
     return key
 
 
-def classes_of(cells: pd.Series) -> pd.Series:
+def classes_of(cells: "pd.Series") -> "pd.Series":
     """Each class under the first of its spellings in alphabetical order."""
     spellings = sorted(cells.dropna().unique(), reverse=True)
     first = {spelling_key(text): text for text in spellings}

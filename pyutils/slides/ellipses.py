@@ -9,7 +9,7 @@ from functools import lru_cache
 
 import cv2
 import numpy as np
-from scipy import fft
+import scipy
 
 # In pixels of 0.5 µm: nuclei of 8 to 100 µm².
 STEP = 1.265
@@ -106,7 +106,7 @@ def _scores(image: np.ndarray) -> np.ndarray:
     length = np.sqrt(across * across + down * down) + np.float32(FAINT)
     inwards = -_slope(across / length, 1, 0) - _slope(down / length, 0, 1)
 
-    side = 4 * fft.next_fast_len(-(-(max(image.shape) + 2 * MARGIN) // 4), real=True)
+    side = 4 * scipy.fft.next_fast_len(-(-(max(image.shape) + 2 * MARGIN) // 4), real=True)
     margins = [(MARGIN, side - MARGIN - extent) for extent in image.shape]
     edges, stain = (
         _spectrum(np.pad(layer, margins, "symmetric")) for layer in (inwards, np.minimum(image, np.float32(1.5)))
@@ -128,9 +128,9 @@ def _slope(image: np.ndarray, across: int, down: int) -> np.ndarray:
 
 def _spectrum(square: np.ndarray) -> np.ndarray:
     """The frequencies that half the resolution has, in OpenCV's layout. Its transform is four times scipy's speed."""
-    whole, kept = fft.rfft2(square), len(square) // 4
+    whole, kept = scipy.fft.rfft2(square), len(square) // 4
     low = np.concatenate([whole[:kept, : kept + 1], whole[-kept:, : kept + 1]])
-    return np.asarray(cv2.dft(fft.irfft2(low, (2 * kept, 2 * kept))))
+    return np.asarray(cv2.dft(scipy.fft.irfft2(low, (2 * kept, 2 * kept))))
 
 
 def _distances(y: np.ndarray, x: np.ndarray) -> np.ndarray:
@@ -143,7 +143,7 @@ def _distances(y: np.ndarray, x: np.ndarray) -> np.ndarray:
 @lru_cache(maxsize=2)
 def _kernels(side: int) -> list[list[np.ndarray]]:
     """For each radius, the spectra of its forms."""
-    distances = _distances(*np.meshgrid(*[fft.fftfreq(side, 1 / side)] * 2, indexing="ij")).astype(np.float32)
+    distances = _distances(*np.meshgrid(*[scipy.fft.fftfreq(side, 1 / side)] * 2, indexing="ij")).astype(np.float32)
 
     def filled(radius: float) -> np.ndarray:
         return ((radius - distances) / 1.5 + 0.5).clip(0, 1)
