@@ -63,7 +63,7 @@ ON_ONE_THREAD = atlas pooling
 
 perf: setup
 	@missed=; \
-	run() { echo "== $$1"; $(VENV)/bin/python -m perf.$$(echo "$$1" | tr , ' ') || missed="$$missed $$1"; }; \
+	run() { echo "== $$1, at $$(date +%T)"; $(VENV)/bin/python -m perf.$$(echo "$$1" | tr , ' ') || missed="$$missed $$1"; }; \
 	for name in $(BENCHMARKS); do run $$name; done; \
 	export OMP_NUM_THREADS=1; for name in $(ON_ONE_THREAD); do run $$name; done; \
 	test -z "$$missed" || { echo "Missed or failed:$$missed"; exit 1; }

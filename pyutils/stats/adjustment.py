@@ -33,8 +33,7 @@ class Adjustment:
         mean = train.mean(axis=0)
         train, test = train - mean, test - mean
         coefficients, noise = self.basis.T @ train, 1e-9 * np.abs(train).max(axis=0)
-        train -= self.basis @ coefficients
-        test -= self.test_rows[: len(test)] @ coefficients
+        train, test = train - self.basis @ coefficients, test - self.test_rows[: len(test)] @ coefficients
         train[np.abs(train) <= noise], test[np.abs(test) <= noise] = 0, 0
         return train, test
 

@@ -23,7 +23,7 @@ def effect_intervals(
     groups = min(patients, JACKKNIFE_GROUPS)
     left_out = np.random.default_rng([seed, 7]).permutation(patients) % groups
     drawn = with_original(resample_counts(patients, seed=seed, resamples=resamples))
-    counts = np.asfortranarray(np.vstack([drawn, left_out != np.arange(groups)[:, None]]))
+    counts = np.ascontiguousarray(np.vstack([drawn, left_out != np.arange(groups)[:, None]]))
     if patients > RANKED_PATIENTS:
         effects = _linear_effects(values, scores, two_groups, wanted, counts)
     else:
@@ -85,5 +85,6 @@ def _weights(
         first = counts[:, members].sum(axis=1, keepdims=True)
         pairs = np.maximum(first * (counts.sum(axis=1, keepdims=True) - first), 1)
         return members, np.ascontiguousarray((2 * counts[:, members] / pairs).T)
-    ranks, length = ranker.rank(scores)
-    return slice(None), np.ascontiguousarray(counts.T * ranks / length, np.float32)
+    ranks = np.ascontiguousarray(ranker.rank(scores)[0].T)
+    length = np.sqrt(np.vecdot(counts * ranks, ranks)).clip(1e-6)
+    return slice(None), np.ascontiguousarray((counts * ranks / length[:, None]).T)

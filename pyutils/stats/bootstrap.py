@@ -82,7 +82,7 @@ class Ranker:
         sizes, self._side = counts.sum(axis=1).astype(int), math.isqrt(patients) + 1
         # A last row of zeros pads the running sum to a square.
         self._padded = np.zeros((patients + 1, resamples), np.int16 if sizes.max() < 2**14 else np.int32)
-        self._padded[:-1] = self._counts = counts.T
+        self._padded[:-1] = self._counts = np.ascontiguousarray(counts.T)
         self._sizes = sizes.astype(self._padded.dtype)
 
     def rank(self, values: np.ndarray) -> tuple[np.ndarray, np.ndarray]:

@@ -18,6 +18,9 @@ PENALTIES = np.logspace(-2, 6, 17)
 CLOSE_CALL = 3e-5
 # With fewer directions than this, working out every error costs little.
 FEWEST_TO_SCREEN = 64
+# From this many, held-out patients are scored through V, at a tenth of the cost. Fewer may be classes, whose
+# predictions nearly tie: there another order of the same products would move ρ in its fourth decimal.
+MANY_FEATURES = 128
 
 # `(patients, features)`, or one such array for each fold if the features were themselves learned by fold.
 Features = np.ndarray | Mapping[int, np.ndarray]
@@ -64,9 +67,10 @@ def _decomposed(
     rank = int(np.sum(eigenvalues > eigenvalues.max(initial=0) * patients * np.finfo(float).eps))
     rank = min(rank, patients - 1, components or rank)
     eigenvalues, vectors = eigenvalues[:rank], np.ascontiguousarray(vectors[:, :rank])
-    if wide:
-        return vectors, eigenvalues, others @ centred.T @ vectors
-    return centred @ (vectors / np.sqrt(eigenvalues)), eigenvalues, others @ vectors * np.sqrt(eigenvalues)
+    basis = vectors if wide else centred @ (vectors / np.sqrt(eigenvalues))
+    if wide or features < MANY_FEATURES:
+        return basis, eigenvalues, others @ centred.T @ basis
+    return basis, eigenvalues, others @ vectors * np.sqrt(eigenvalues)
 
 
 class Ridge:
