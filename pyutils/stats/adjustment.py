@@ -15,6 +15,8 @@ from pyutils.stats.ridge import Features, Ridge, Scaling, decompose, of_fold
 # No training patient's controls are farther than 1 from 0, in the basis of their fit. A test patient's are drawn in to
 # this. Shares that add up to 1 vary only by rounding, and one patient whose shares do not would swamp all the others.
 FARTHEST = 2
+# A mix of standardised controls that varies less than this is only their rounding. Its fit would be rounding error too.
+FAINTEST = 1e-3
 # For a weak target, folds choose very different penalties, and the few that shrink least would decide the average.
 # So a fit is scaled up until it has this share of the target's standard deviation.
 LEAST_SPREAD = 0.3
@@ -49,7 +51,8 @@ def fit_adjustment(numeric: np.ndarray, groups: np.ndarray | None, test: np.ndar
     """
     scaled = Scaling(numeric[~test]).apply(numeric)
     basis, eigenvalues = decompose(scaled[~test])
-    limit = len(numeric) // 4
+    rank = int(np.sum(eigenvalues > FAINTEST**2 * np.sum(~test)))
+    limit = min(rank, len(numeric) // 4)
     scores = scaled @ (scaled[~test].T @ basis[:, :limit] / eigenvalues[:limit])
     indicators = np.empty((len(numeric), 0)) if groups is None else groups[:, None] == np.unique(groups[~test])
     design = np.hstack([np.ones((len(numeric), 1)), indicators, scores])
@@ -57,7 +60,7 @@ def fit_adjustment(numeric: np.ndarray, groups: np.ndarray | None, test: np.ndar
     kept = singular > 1e-8 * singular[0]
     test_rows = design[test] @ right[kept].T / singular[kept]
     test_rows /= (np.linalg.norm(test_rows, axis=1, keepdims=True) / FARTHEST).clip(1)
-    return Adjustment(left[:, kept], test_rows, reduced=len(eigenvalues) > limit)
+    return Adjustment(left[:, kept], test_rows, reduced=rank > limit)
 
 
 @dataclass(frozen=True)

@@ -114,3 +114,13 @@ def test_the_quick_path_of_permutations_gives_nearly_the_scores_of_the_exact_one
     predicted, left = model.permuted(targets)
     np.testing.assert_allclose(left, model.residuals(targets), atol=1e-4)
     assert np.median(np.abs(spearman(predicted, left) - spearman(model.predict(targets), left))) < 0.01
+
+
+@pytest.mark.parametrize("decimals", [5, 6, 7])
+def test_the_rounding_of_shares_that_add_up_to_one_is_no_control(decimals):
+    """It is so faint that a fit to it would depend on the order of the columns, and on the processor."""
+    rng, test = np.random.default_rng(decimals), np.arange(400) < 80
+    shares, target = rng.dirichlet(np.ones(4), 400), rng.normal(size=(400, 1))
+    expected = target - LinearRegression().fit(shares[~test, 1:], target[~test]).predict(shares[:, 1:])
+    left = fit_adjustment(shares.round(decimals), None, test).residuals(target[~test], target[test])[1]
+    np.testing.assert_allclose(left, expected[test], atol=1e-4)
