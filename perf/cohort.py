@@ -1,6 +1,6 @@
 """A cohort of real size through every analysis: each step's largest memory and staged bytes, and the head's work.
 
-The features are simulated, 10,000 × 1,024 for each slide. The largest run needs 25 GB of disk.
+The features are simulated, 10,000 × 1,024 for each slide. The largest run needs 13 GB of disk.
 """
 
 import json
@@ -19,7 +19,7 @@ from pyutils.tables.features import FEATURES
 from pyutils.task.errors import InputError
 
 TILES, WIDTH, GENES = 10_000, 1024, 2000
-SMALL, LARGE, FORECAST = 20, 200, 10_000
+SMALL, LARGE, FORECAST = 20, 100, 10_000
 OPTIONS: dict[str, Any] = {
     "input": "samplesheet.csv",
     "expression": "expression.csv",
