@@ -9,6 +9,8 @@ from sklearn.metrics import roc_auc_score
 from pyutils.benchmark.comparisons import compare
 from pyutils.benchmark.competitors import controls, score_pretrained, variant
 from pyutils.benchmark.harness import score
+from pyutils.predict.settings import further_permutations
+from pyutils.predict.teacher import Teacher
 from tests.fixtures.studies import benchmark, flat, planted
 from tests.stats.test_ridge import scikit_learn
 
@@ -131,3 +133,45 @@ def test_a_representation_learned_by_fold_is_read_fold_by_fold_and_has_no_p_if_i
     assert not any(row["p"] for row in found["scores"])
     assert set(found) == {"scores", "predictions"}
     assert "every fold" in flat(score_pretrained("e", {0: by_fold[0]}, study, with_genes=False))["skipped"][0]["reason"]
+
+
+def test_a_control_stops_once_it_cannot_be_significant_and_an_embedding_keeps_every_permutation():
+    embedding, study = planted(0, patients=60, dimensions=40, permutations=1000)
+    whole, stopped = scores(embedding, study), scores(replace(embedding, role="control"), study)
+    assert {row["permutations"] for row in whole.values()} == {1000}
+    assert stopped["morphology"]["p"] == whole["morphology"]["p"] == 1 / 1001
+    assert stopped["noise"]["permutations"] < 1000
+    assert stopped["noise"]["p"] == 100 / (1 + stopped["noise"]["permutations"])
+    assert stopped["noise"]["rho"] == whole["noise"]["rho"]
+
+
+@pytest.mark.parametrize("encoders", [1, 4, 11])
+def test_further_tests_have_enough_permutations_to_survive_holms_correction(encoders):
+    for targets in range(1, 200):
+        fewest = further_permutations(
+            max(10_000, 140 * targets, 40 * targets * encoders), targets=targets, encoders=encoders
+        )
+        assert targets * max(7, encoders) / (1 + fewest) <= 0.05
+
+
+def test_a_cohort_too_large_to_keep_several_fits_is_still_fitted_once_for_all_its_controls(cohort, monkeypatch):
+    monkeypatch.setattr("pyutils.predict.competitor.ROOM_FOR_FITS", 1)
+    embedding, study = cohort
+    patients, folds = list(study.folds.index), study.folds.to_numpy()
+    first = embedding.fit(patients, folds)
+    assert embedding.fit(patients, folds) is first
+    embedding.fit(patients[1:], folds[1:])
+    assert embedding.fit(patients, folds) is not first
+
+
+def test_threads_change_no_number(cohort):
+    embedding, study = cohort
+    study = replace(
+        study.only(["morphology", "noise"]),
+        clinical_targets=["noise"],
+    )
+    one, several = (
+        benchmark(replace(study, threads=threads, teacher=Teacher(embedding.values)), replace(embedding))
+        for threads in (1, 3)
+    )
+    np.testing.assert_equal(dict(one), dict(several))

@@ -40,6 +40,13 @@ def folder(tmp_path_factory):
     )
     controls = {"composition_tumour": noisy[:, 0], "composition_fat": noisy[:, 10], "cells_count": noisy[:, 11]}
     pd.DataFrame(controls, ids).to_csv(folder / "controls.csv")
+    # These have no RNA and only the later target, which therefore widens the cohort.
+    for name in ("embeddings.csv", "controls.csv", "clinical.csv"):
+        table = pd.read_csv(folder / name, index_col=0)
+        further = table[:6].rename(index=lambda patient: f"{patient}b")
+        numbers = further.select_dtypes("number").columns
+        further[numbers] = rng.normal(size=(6, len(numbers)))
+        pd.concat([table, further[["later"]] if "later" in further else further]).to_csv(folder / name)
     return folder
 
 
@@ -98,6 +105,7 @@ def test_a_new_target_is_scored_alone_to_the_same_numbers_and_leaves_the_atlas_c
     with put_back(folder):
         again = launch(folder, [*TARGETS, "later"], "-resume")
         assert re.findall(r"\((\d+) targets scored, (\d+) as before\)", again.log) == [("1", "6")] * 3
+        assert again.table("cohort/patients")["included"].sum() == 96
         assert not {"BUILD_ATLAS", "POOL"} & set(again.executed)
         table, given = frames(folder)
         fresh = hs.benchmark(table, **given, **SETTINGS, targets=[*TARGETS, "later"], mutated_genes=["TP53"])

@@ -43,13 +43,14 @@ def describe(benchmark: Benchmark, facts: Facts, methods: Methods) -> Iterator[s
         f"over patients. It was tested against {options.permutations:,} permutations of the target, each refitted in "
         "full, with Holm's correction and with false discovery rates by Benjamini and Hochberg's method."
     )
-    if benchmark.further_permutations < options.permutations:
-        yield f"Controls, comparisons and held-out sites had {benchmark.further_permutations:,} permutations."
-    if len(benchmark.targets) > MANY_TARGETS:
-        yield (
-            "Continuous targets were tested on their normal scores, against one shared null, and a test was "
-            f"stopped once {ENOUGH_HITS} permutations had reached its score (Besag and Clifford's rule)."
-        )
+    has_many = len(benchmark.targets) > MANY_TARGETS
+    yield (
+        f"Controls, comparisons and held-out sites had up to {benchmark.further_permutations:,} permutations. "
+        f"{'Any test' if has_many else 'A test of a control, or on held-out sites,'} was stopped once {ENOUGH_HITS} "
+        "permutations had reached its score (Besag and Clifford's rule)."
+    )
+    if has_many:
+        yield "Continuous targets were tested on their normal scores, against one shared null."
     yield from _model(benchmark, facts)
     yield from describe_outputs(benchmark)
     yield from _other_endpoints(tables)
