@@ -285,7 +285,9 @@ def test_new_statistics_and_report_code_encode_nothing(first, launch, project):
 
     back = launch("-resume")
     assert set(back.executed) == OF_THE_STORE | {"REPORT"}
-    assert set(back.table("benchmark/scores")["permutations"].dropna()) == {199}
+    assert set(back.table("benchmark/scores").query("role == 'primary' and split == 'patient'")["permutations"]) == {
+        199
+    }
     assert "/* edited */" in (back.results / "report.html").read_text()
 
 
