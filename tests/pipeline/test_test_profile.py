@@ -285,9 +285,8 @@ def test_new_statistics_and_report_code_encode_nothing(first, launch, project):
 
     back = launch("-resume")
     assert set(back.executed) == OF_THE_STORE | {"REPORT"}
-    assert set(back.table("benchmark/scores").query("role == 'primary' and split == 'patient'")["permutations"]) == {
-        199
-    }
+    embeddings_own = back.table("benchmark/scores").query("role == 'primary' and split == 'patient'")
+    assert set(embeddings_own["permutations"]) == {199}
     assert "/* edited */" in (back.results / "report.html").read_text()
 
 
