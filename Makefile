@@ -57,8 +57,8 @@ lint: setup
 # A comma stands for a space. PEERS is a folder of their environments: see docs/performance.md.
 WITH_PEERS = $(if $(PEERS),$(COMMA)--peers=$(PEERS))
 COMMA := ,
-BENCHMARKS = reading$(WITH_PEERS) features$(WITH_PEERS) encoding forecast fetching gecko scale study cohort sites \
-	memory tables permutations endpoints,targets endpoints,genes endpoints,patients accuracy controls
+BENCHMARKS = reading$(WITH_PEERS) features$(WITH_PEERS) encoding sampling forecast fetching gecko scale study \
+	cohort sites memory tables permutations endpoints,targets endpoints,genes endpoints,patients accuracy controls
 ON_ONE_THREAD = atlas pooling
 
 perf: setup
