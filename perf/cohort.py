@@ -19,7 +19,7 @@ from pyutils.tables.features import FEATURES
 from pyutils.task.errors import InputError
 
 TILES, WIDTH, GENES = 10_000, 1024, 2000
-SMALL, LARGE, FORECAST = 20, 100, 10_000
+SMALL, LARGE = 20, 100
 OPTIONS: dict[str, Any] = {
     "input": "samplesheet.csv",
     "expression": "expression.csv",
@@ -38,7 +38,7 @@ OPTIONS: dict[str, Any] = {
     # With copies, Nextflow itself would also write each feature file to --outdir once.
     "publish_dir_mode": "link",
 }
-PER_BATCH = ("IMPORT_FEATURES", "REDUCE", "SAMPLE_BAGS", "EMBED_SLIDES", "MAP_TILES")
+PER_BATCH = ("IMPORT_FEATURES", "REDUCE", "SAMPLE_BAGS", "EMBED_SLIDES", "MAP_TILES", "TYPE_TILES")
 ON_BAGS = ("TRAIN_GECKO",)
 # Parquet adds a little to the files as they were given.
 BATCH_MB = 1.02 * FEATURE_BYTES / 1e6
@@ -98,23 +98,12 @@ def run(slides: int, tiles: int) -> tuple[pd.DataFrame, Run]:
     return trace.groupby("process")[["memory", "staged", "tiles"]].max(), head
 
 
-def forecast(small: pd.DataFrame, large: pd.DataFrame, bags_mb: float) -> pd.DataFrame:
-    """A straight line through the two runs, but no more than a full batch or --bags_gb where that is the bound."""
-    line = large + (large - small).clip(lower=0) * (FORECAST - LARGE) / (LARGE - SMALL)
-    for process in PER_BATCH:
-        line.loc[process] = large.loc[process] * max(BATCH_MB / large.loc[process, "tiles"], 1)
-    for process in ON_BAGS:
-        line.loc[process, ["staged", "tiles"]] = line.loc[process, ["staged", "tiles"]].clip(upper=bags_mb)
-    return line
-
-
 @click.command(help=__doc__)
 def main() -> None:
     schema = json.loads((PROJECT / "nextflow_schema.json").read_bytes())["$defs"]["gecko"]["properties"]
     bags_mb = min(schema["bags_gb"]["default"] * 1e3, 1.02 * LARGE * schema["bag_tiles"]["default"] * 4 * WIDTH / 1e6)
     (_, few_tiles), (small, many_tiles), (large, _) = run(SMALL, TILES // 100), run(SMALL, TILES), run(LARGE, TILES)
-    columns = {SMALL: small, LARGE: large, FORECAST: forecast(small, large, schema["bags_gb"]["default"] * 1e3)}
-    click.echo(pd.concat(columns, axis=1).round().astype("Int64").to_string())
+    click.echo(pd.concat({SMALL: small, LARGE: large}, axis=1).round().astype("Int64").to_string())
     ratios = [getattr(many_tiles, name) / getattr(few_tiles, name) for name in ("head_cpu_seconds", "head_read_mb")]
     click.echo(
         f"With 100 times the tiles, the head uses {ratios[0]:.2f} times the CPU and reads {ratios[1]:.2f} times."

@@ -26,10 +26,9 @@ def write_slide(path: Path, tiles: int, width: int) -> None:
             writer.append(rng.standard_normal((len(rows), width), np.float32), rows)
 
 
-def added_mb(path: Path) -> float:
-    before = peak_mb()
+def peak_after(path: Path) -> float:
     reduce_slide(path, poolings=list(METHODS), budgets=[200, 100_000], seed=0)
-    return peak_mb() - before
+    return peak_mb()
 
 
 @click.command(help=__doc__)
@@ -38,12 +37,13 @@ def main() -> None:
     for tiles, width in SHAPES:
         with tempfile.TemporaryDirectory() as folder:
             write_slide(path := Path(folder, "slide.parquet"), tiles, width)
+            # Libraries load when first used, so a tiny slide goes first.
+            write_slide(tiny := Path(folder, "tiny.parquet"), 2500, 4)
             with ProcessPoolExecutor(1, multiprocessing.get_context("spawn")) as process:
-                added, size = process.submit(added_mb, path).result(), 4 * tiles * width / 2**20
-        ratios.append(added / size)
-        click.echo(
-            f"{tiles:,} × {width:,}: {added:.0f} MB beyond the interpreter, {ratios[-1]:.2f} times its {size:.0f} MB"
-        )
+                libraries, peak = process.map(peak_after, [tiny, path])
+        size = 4 * tiles * width / 2**20
+        ratios.append((peak - libraries) / size)
+        click.echo(f"{tiles:,} × {width:,}: {peak:.0f} MB, or {libraries:.0f} and {ratios[-1]:.2f} times its size")
     if max(ratios) > TARGET:
         raise click.ClickException(f"the target of {TARGET} was missed")
 
